@@ -10,6 +10,7 @@ from pathlib import Path
 
 import of_content
 import of_indexes
+import of_overload
 import of_records
 import of_scale
 from bench import FULL, TINY, Bench
@@ -26,6 +27,7 @@ PARTS = {
     "yield": of_indexes.yielding,
     "freshness": of_indexes.freshness,
     "backlog": of_indexes.backlog,
+    "overload": of_overload.overload,
     "big": of_scale.big_run,
 }
 

@@ -69,8 +69,8 @@ class Repository:
         return documents / took
 
     @contextlib.contextmanager
-    def serve(self) -> Iterator[Server]:
-        command = [str(PROGRAM), "--data", str(self.folder), "serve", "--listen", "127.0.0.1:0"]
+    def serve(self, *wrapper: str) -> Iterator[Server]:
+        command = [*wrapper, str(PROGRAM), "--data", str(self.folder), "serve", "--listen", "127.0.0.1:0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stderr

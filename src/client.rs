@@ -75,6 +75,12 @@ impl Client {
         Ok(Self { http: http.map_err(|cause| Error::internal("cannot set up HTTP").caused_by(&cause))?, base, token })
     }
 
+    /// Whether anything answers. The socket of a process that has been killed takes connections until it has died.
+    pub async fn is_answered(&self) -> bool {
+        let Ok(url) = self.base.join("healthz") else { return false };
+        self.http.get(url).send().await.is_ok()
+    }
+
     /// A request to `/v1/` and then these segments, each of which is encoded.
     pub fn request(&self, method: Method, segments: &[&str]) -> Request {
         let mut url = self.base.clone();

@@ -60,11 +60,11 @@ impl Session {
         };
         let started = Instant::now();
         while started.elapsed() < PATIENCE {
-            if let Some(visit) = folder.try_visit().await? {
-                return Ok(Self {
-                    client: Client::local(&folder.socket())?,
-                    place: Place::Guest { _folder: folder, _visit: visit },
-                });
+            if let Some(visit) = folder.try_visit().await?
+                && let client = Client::local(&folder.socket())?
+                && client.is_answered().await
+            {
+                return Ok(Self { client, place: Place::Guest { _folder: folder, _visit: visit } });
             }
             if let Ok(listener) = folder.try_hold(Holder::Command)? {
                 return Self::host(&config, folder, listener).await;

@@ -1,6 +1,7 @@
 //! The parts of the benchmark that Python is too slow for. Each prints its result as JSON.
 
 mod data;
+mod flood;
 mod paced;
 mod tantivy_alone;
 
@@ -13,6 +14,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 enum Part {
     Data(data::Data),
+    Flood(flood::Flood),
     List(paced::Load),
     Freshness(paced::Load),
     TantivyAlone(tantivy_alone::Baseline),
@@ -22,6 +24,7 @@ enum Part {
 async fn main() -> anyhow::Result<()> {
     let result = match Part::parse() {
         Part::Data(data) => data.write()?,
+        Part::Flood(flood) => flood.run().await?,
         Part::List(load) => load.list().await?,
         Part::Freshness(load) => load.freshness().await?,
         Part::TantivyAlone(baseline) => baseline.run()?,

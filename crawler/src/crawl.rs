@@ -51,6 +51,9 @@ pub struct Crawl {
     pub documents_estimated: u64,
     /// In finished groups.
     pub documents: u64,
+    /// How many of the index's entries a verify has looked for in the store.
+    #[serde(default)]
+    pub entries: u64,
     pub findings: Findings,
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
@@ -124,6 +127,7 @@ impl Crawl {
             groups_done: 0,
             documents_estimated: 0,
             documents: 0,
+            entries: 0,
             findings: Findings::default(),
             started_at: environment.now(),
             finished_at: None,

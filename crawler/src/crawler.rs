@@ -176,14 +176,15 @@ impl Crawler {
         let in_hand = if crawl.state == CrawlState::Running { self.groups_in_hand(&crawl).await? } else { Vec::new() };
         let documents_read = crawl.documents + in_hand.iter().map(|(_, read)| read).sum::<u64>();
         let end = crawl.finished_at.unwrap_or_else(|| self.repository().environment().now());
-        let documents_per_second =
-            documents_read as f64 / end.duration_since(crawl.started_at).as_secs_f64().max(0.001);
+        let seconds = end.duration_since(crawl.started_at).as_secs_f64().max(0.001);
+        let documents_per_second = documents_read as f64 / seconds;
         // A store's own count of its items can be hours old, so finished groups are the better guide.
         let expected =
             (crawl.documents * crawl.groups).checked_div(crawl.groups_done).unwrap_or(crawl.documents_estimated);
-        let is_moving = crawl.state == CrawlState::Running && documents_read > 0;
-        let seconds_left =
-            is_moving.then(|| (expected.saturating_sub(documents_read) as f64 / documents_per_second).ceil() as u64);
+        // A verify ends with the slower of its two walks.
+        let done = if crawl.kind == CrawlKind::Verify { documents_read.min(crawl.entries) } else { documents_read };
+        let seconds_left = (crawl.state == CrawlState::Running && done > 0)
+            .then(|| (expected.saturating_sub(done) as f64 * seconds / done as f64).ceil() as u64);
         let groups_in_hand = in_hand.into_iter().map(|(number, _)| number).collect();
         Ok(CrawlStatus { crawl, documents_read, groups_in_hand, documents_per_second, seconds_left })
     }

@@ -34,6 +34,7 @@ struct Lease {
 #[derive(Default)]
 pub(crate) struct Progress {
     pub documents: u64,
+    pub entries: u64,
     pub findings: Findings,
     pub remainder: Option<Vec<u8>>,
 }
@@ -134,6 +135,8 @@ impl Crawler {
             after.groups += u64::from(progress.remainder.is_some());
             after.groups_done += 1;
             after.documents += progress.documents;
+            after.entries += progress.entries;
+
             after.findings.add(&progress.findings);
             after.problem = None;
             let group_write = match &progress.remainder {

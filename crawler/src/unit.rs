@@ -18,7 +18,9 @@ use crate::{
     settings::LARGEST_UNIT,
 };
 
-pub(crate) const PAGE: usize = 500;
+const PAGE: usize = 500;
+/// Entries are small, and each page of them costs a look into every part of the index.
+const INDEX_PAGE: usize = 2000;
 /// How long a unit waits for the others, so that one commit serves them all and makes one large segment.
 const COMPANY_WAIT: Duration = Duration::from_secs(5);
 
@@ -71,10 +73,9 @@ impl Unit<'_> {
         let writing = self.writing.read().await;
         while room > 0 {
             self.crawler.repository().pace().give_way().await;
-            let limit = PAGE.min(room as usize);
             let count = match &range {
-                Some(range) => self.store_page(range, limit, &mut progress).await?,
-                None => self.index_page(limit, &mut progress).await?,
+                Some(range) => self.store_page(range, PAGE.min(room as usize), &mut progress).await?,
+                None => self.index_page(INDEX_PAGE.min(room as usize), &mut progress).await?,
             };
             read.store(progress.documents, Ordering::Relaxed);
             room = if progress.remainder.is_some() { room.saturating_sub(count as u64) } else { 0 };

@@ -61,14 +61,13 @@ impl Unit<'_> {
             self.index.scan(after.map(|bytes| DocumentId::from_u128(u128::from_be_bytes(bytes))), limit).await?;
         let addresses: Vec<_> = entries.iter().map(|held| (held.case.clone(), held.id)).collect();
         let mut suspects = Vec::new();
-        for (record, (case, id)) in repository.records(&addresses).await?.into_iter().zip(addresses) {
-            if record.is_none()
-                && let Current::Gone { sequence } = repository.trace(id).await?
-            {
+        for (is_there, (case, id)) in repository.are_current(&addresses).await?.into_iter().zip(addresses) {
+            if !is_there && let Current::Gone { sequence } = repository.trace(id).await? {
                 suspects.push(Suspect { case, id, sequence });
             }
         }
         drop(turn);
+        progress.entries += entries.len() as u64;
         progress.remainder = entries.last().filter(|_| entries.len() == limit).map(|held| held.id.as_bytes().to_vec());
         self.confirm(suspects, &mut progress.findings).await?;
         Ok(entries.len())

@@ -154,7 +154,7 @@ impl CasePatch {
             |case: &Case| case.retain_after_close.as_ref().map(|period| after(before.closed_at.unwrap_or(now), period));
         protection::check_not_shortened(period_end(&before), period_end(case), now)?;
         case.title.iter().try_for_each(|title| check_line("the title", title, limits::NAME_BYTES))?;
-        crate::document::check_metadata(&case.attributes, &case.title)?;
+        crate::document::check_metadata(&case.attributes, &[case.title.as_ref()])?;
         Ok(changed)
     }
 }

@@ -83,12 +83,18 @@ impl Document {
         if self.created_at.as_second() < YEAR_ZERO {
             return Err(Error::invalid("created_at lies before the year 0; correct it or leave it out"));
         }
-        check_metadata(&self.attributes, &(&self.name, &self.folder, &self.external_id))
+        check_metadata(&self.attributes, &[Some(&self.name), self.folder.as_ref(), self.external_id.as_ref()])
     }
 }
 
-pub(crate) fn check_metadata(attributes: &Attributes, the_rest: &impl Serialize) -> Result<()> {
+pub(crate) fn check_metadata(attributes: &Attributes, the_rest: &[Option<&String>]) -> Result<()> {
     attributes.keys().try_for_each(|name| check_line("an attribute's name", name, limits::LABEL_BYTES))?;
+    // Nearly all are far below the limit even if every byte were escaped, and need not be encoded.
+    let values = attributes.values().flat_map(AttributeValue::scalars).map(|scalar| scalar.as_str().len());
+    let lengths = attributes.keys().chain(the_rest.iter().copied().flatten()).map(String::len).chain(values);
+    if lengths.map(|length| 6 * length + 8).sum::<usize>() < limits::METADATA_BYTES / 2 {
+        return Ok(());
+    }
     match crate::stored::to_json(&(attributes, the_rest))?.len() {
         size if size > limits::METADATA_BYTES => Err(Error::too_large(format!(
             "the metadata takes {size} bytes and the limit is {}; store long text as content",

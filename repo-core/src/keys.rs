@@ -89,8 +89,8 @@ pub(crate) fn notes(lane: &Lane, shard: u16, limit: usize) -> Scan {
 
 /// The name of the lane that a note's key lies in.
 pub(crate) fn lane_name(key: &Key) -> Option<&[u8]> {
-    let slash = key.partition.iter().rposition(|byte| *byte == b'/').filter(|_| key.keyspace == Keyspace::Queues)?;
-    Some(&key.partition[..slash])
+    let queue = (key.keyspace == Keyspace::Queues).then_some(&key.partition)?;
+    Some(&queue[..queue.iter().rposition(|byte| *byte == b'/')?])
 }
 
 pub(crate) fn control(table: &Table, name: &str) -> Key {

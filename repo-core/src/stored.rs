@@ -43,6 +43,11 @@ pub(crate) fn body(bytes: &[u8]) -> Result<&[u8]> {
     }
 }
 
+/// What follows a stored count. Only damage brings one to its end, and it must not wrap.
+pub(crate) fn next(count: u64) -> Result<u64> {
+    count.checked_add(1).ok_or_else(damaged)
+}
+
 pub(crate) fn damaged() -> Error {
     Error::damaged("a stored record is damaged (restore the store from a backup)")
 }

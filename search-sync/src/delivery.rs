@@ -99,7 +99,7 @@ impl Indexes {
                 batches.push(Batch::default());
             }
             if let Some(batch) = batches.last_mut() {
-                batch.text_bytes += if has_text { record.text_bytes() } else { 0 };
+                batch.text_bytes += if has_text { record.text_bytes().min(TEXT_BYTES_AT_ONCE) } else { 0 };
                 batch.records.push((record, has_text.then(Text::default)));
             }
         }

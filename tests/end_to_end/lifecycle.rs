@@ -33,3 +33,15 @@ async fn an_upload_is_listed_at_once_while_the_index_is_paused() {
     office.run(&["index", "resume"]);
     assert_eq!(office.search("case:X"), ["file.txt"]);
 }
+
+#[test]
+fn a_command_outlasts_a_holder_that_dies_as_it_connects() {
+    let office = Office::new();
+    office.put("X", "a.txt", "a", &[]);
+    let socket = office.path("casestore-data/run/socket");
+    let _ = std::fs::remove_file(&socket);
+    let dying = std::os::unix::net::UnixListener::bind(socket).unwrap();
+    let holder = std::thread::spawn(move || dying.incoming().take(2).count());
+    assert_eq!(office.json(&["ls", "X"]).len(), 1);
+    assert_eq!(holder.join().unwrap(), 2);
+}

@@ -1,4 +1,5 @@
 //! More than the server can take: each excess is refused, the rest is served, and it recovers.
+//! Each server has 1 GiB, and would abort if it asked for more.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
@@ -8,6 +9,12 @@ use tokio::{
 };
 
 use crate::office::*;
+
+fn capped(office: &Office) -> Server {
+    let mut serve = office.command_under(&["prlimit", "--data=1073741824"], &["serve", "--listen", "127.0.0.1:0"]);
+    // The allocator's usual reserve would count against the cap, though it is never touched.
+    office.start(serve.env("MIMALLOC_ARENA_RESERVE", "32MiB").env("TOKIO_WORKER_THREADS", "4"))
+}
 
 async fn connect(server: &Server, start: &str) -> TcpStream {
     let files = getrlimit(Resource::Nofile);
@@ -31,7 +38,7 @@ async fn status(connection: &mut TcpStream) -> String {
 #[tokio::test]
 async fn writes_beyond_the_places_for_them_are_shed_while_reads_go_on() {
     let office = Office::new();
-    let (server, mut slow) = (office.serve(), Vec::new());
+    let (server, mut slow) = (capped(&office), Vec::new());
     let store = || server.request("POST", "/v1/cases/X/documents").json(&json!({"name": "quick"}));
     for _ in 0..256 + 10 {
         slow.push(connect(&server, &(head(&server, "/v1/cases/X/documents", 12) + r#"{"name":"#)).await);
@@ -54,7 +61,7 @@ async fn writes_beyond_the_places_for_them_are_shed_while_reads_go_on() {
 #[tokio::test]
 async fn connections_beyond_the_limit_are_told_to_come_back() {
     let office = Office::new();
-    let (server, mut held) = (office.serve(), Vec::new());
+    let (server, mut held) = (capped(&office), Vec::new());
     for _ in 0..2048 {
         let connection = held.push_mut(connect(&server, "GET /healthz HTTP/1.1\r\n\r\n").await);
         assert_eq!(status(connection).await, "200");
@@ -67,7 +74,7 @@ async fn connections_beyond_the_limit_are_told_to_come_back() {
 #[tokio::test]
 async fn what_is_too_large_is_refused_before_it_has_all_come() {
     let office = Office::new();
-    let server = office.serve();
+    let server = capped(&office);
     for (route, sent) in [("/v1/cases/X/documents", 1 << 20), ("/v1/batch", 8 << 20), ("/sign-in", 64 << 10)] {
         let start = head(&server, route, 1 << 40) + &" ".repeat(sent + 1);
         assert_eq!(status(&mut connect(&server, &start).await).await, "413", "{route}");
@@ -87,9 +94,27 @@ async fn what_is_too_large_is_refused_before_it_has_all_come() {
 #[tokio::test]
 async fn a_client_that_falls_silent_is_let_go() {
     let office = Office::new();
-    let server = office.serve();
+    let server = capped(&office);
     let mut in_headers = connect(&server, "GET /healthz HTTP/1.1\r\nX: ").await;
     let mut in_body = connect(&server, &head(&server, "/v1/cases/X/documents", 10)).await;
     in_headers.read_to_end(&mut Vec::new()).await.unwrap();
     assert_eq!(status(&mut in_body).await, "400");
+}
+
+#[tokio::test]
+async fn a_client_that_stops_reading_is_let_go() {
+    const SIZE: usize = 32 << 20;
+    let office = Office::new();
+    let (id, server) = (office.put("X", "film.mp4", vec![0; SIZE], &[]), capped(&office));
+    let request =
+        format!("GET /v1/cases/X/documents/{id}/content HTTP/1.1\r\nAuthorization: Bearer {}\r\n\r\n", server.token);
+    let mut download = connect(&server, &request).await;
+    assert_eq!(status(&mut download).await, "200");
+    let ends =
+        format!("{:04X} 0100007F:{:04X} ", download.peer_addr().unwrap().port(), download.local_addr().unwrap().port());
+    let is_open = || std::fs::read_to_string("/proc/net/tcp").unwrap().contains(&ends);
+    assert!(is_open());
+    eventually("the server closes its end", || !is_open());
+    let mut received = Vec::new();
+    assert!(download.read_to_end(&mut received).await.is_err() && received.len() < SIZE);
 }

@@ -18,7 +18,9 @@ impl Searchable {
     /// An entry that is open to all gets no terms.
     pub fn restrict(&mut self, case_groups: &[String], document_groups: &[String]) {
         for (level, groups) in [(CASE_GROUPS, case_groups), (DOCUMENT_GROUPS, document_groups)] {
-            self.terms.extend(group_terms(level, groups).chain((!groups.is_empty()).then(|| level.to_owned())));
+            group_terms(level, groups)
+                .chain((!groups.is_empty()).then(|| level.to_owned()))
+                .for_each(|term| self.add_term(&term));
         }
     }
 }

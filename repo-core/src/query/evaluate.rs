@@ -10,8 +10,8 @@ impl Filter {
             Self::And(filters) => filters.iter().all(|filter| filter.matches(document)),
             Self::Or(filters) => filters.iter().any(|filter| filter.matches(document)),
             Self::Not(filter) => !filter.matches(document),
-            Self::Terms(terms) => document.terms.iter().any(|term| terms.contains(term)),
-            Self::Range { from, to } => document.terms.iter().any(|term| from <= term && term < to),
+            Self::Terms(terms) => document.terms().any(|term| terms.iter().any(|wanted| wanted == term)),
+            Self::Range { from, to } => document.terms().any(|term| from.as_str() <= term && term < to.as_str()),
             Self::Phrase(_) | Self::Near { .. } | Self::WordPrefix(_) => {
                 lines.any(|line| (0..line.len()).any(|at| self.words_at(&line, at).is_some()))
             }

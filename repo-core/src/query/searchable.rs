@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::{collections::HashSet, ops::Range};
 
 use jiff::Timestamp;
 
@@ -15,15 +15,15 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Searchable {
-    /// Whole values, matched exactly or by range.
-    pub terms: Vec<String>,
+    /// Terms and columns' values, end to end: an allocation for each would slow a crawl by a tenth.
+    values: String,
+    terms: Vec<Range<usize>>,
     /// Words of the name and attributes: spaces between words, and a line for each value. A phrase
     /// never runs from one line into the next.
     pub words: String,
     /// Words of the content, in the same form.
     pub text: String,
-    /// Values for sorting and facets, each with its column's number.
-    pub columns: Vec<(usize, String)>,
+    columns: Vec<(usize, Range<usize>)>,
 }
 
 impl Searchable {
@@ -48,15 +48,23 @@ impl Searchable {
             builder.scalar(&Field::built_in(name), &Scalar::text(value));
         }
         let mut pairs = HashSet::new();
-        append_line(&mut builder.searchable.text, &text.text, |pair| _ = pairs.insert(pair));
-        builder.searchable.terms.extend(pairs);
+        append_line(&mut builder.searchable.text, &text.text, |first, second| {
+            _ = pairs.insert(terms::pair(first, second))
+        });
+        pairs.iter().for_each(|pair| builder.searchable.add_term(pair));
         builder.finish()
     }
 
     fn with_attributes(document: &Document, case_ids: CaseIds, wanted: impl Fn(&Field) -> bool) -> Self {
         let (terms, columns) = (Vec::with_capacity(40), Vec::with_capacity(20));
         let mut builder = Builder {
-            searchable: Self { terms, columns, words: String::with_capacity(128), text: String::new() },
+            searchable: Self {
+                values: String::with_capacity(1024),
+                terms,
+                columns,
+                words: String::with_capacity(128),
+                text: String::new(),
+            },
             case_ids,
         };
         builder.built_ins(document);
@@ -77,20 +85,42 @@ impl Searchable {
     }
 
     pub fn values(&self, column: &Column) -> impl Iterator<Item = &str> {
-        self.columns.iter().map(|(_, value)| value.as_str()).filter(|value| value.starts_with(&column.prefix))
+        self.columns().map(|(_, value)| value).filter(|value| value.starts_with(&column.prefix))
+    }
+
+    /// Whole values, matched exactly or by range.
+    pub fn terms(&self) -> impl Iterator<Item = &str> {
+        self.terms.iter().map(|span| &self.values[span.clone()])
+    }
+
+    /// Values for sorting and facets, each with its column's number.
+    pub fn columns(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.columns.iter().map(|(number, span)| (*number, &self.values[span.clone()]))
+    }
+
+    pub fn add_term(&mut self, term: &str) {
+        self.terms.push(append(&mut self.values, [term]));
     }
 
     fn add_words(&mut self, text: &str) {
-        append_line(&mut self.words, text, |pair| self.terms.push(pair));
+        append_line(&mut self.words, text, |first, second| {
+            self.terms.push(append(&mut self.values, terms::pair_parts(first, second)))
+        });
     }
 }
 
-/// Adds the words of `text` to `lines`, and reports the term of each joined pair.
-fn append_line(lines: &mut String, text: &str, mut pair: impl FnMut(String)) {
+fn append<const PARTS: usize>(values: &mut String, parts: [&str; PARTS]) -> Range<usize> {
+    let start = values.len();
+    values.extend(parts);
+    start..values.len()
+}
+
+/// Adds the words of `text` to `lines`, and reports each joined pair.
+fn append_line(lines: &mut String, text: &str, mut pair: impl FnMut(&str, &str)) {
     let mut previous: Option<usize> = None;
     words::for_each(&words::normalize(text), |word| {
         match previous {
-            Some(start) if word.link == Link::Joined => pair(terms::pair(&lines[start..], word.text)),
+            Some(start) if word.link == Link::Joined => pair(&lines[start..], word.text),
             _ => {}
         }
         if !lines.is_empty() {
@@ -109,8 +139,10 @@ struct Builder {
 impl Builder {
     fn finish(mut self) -> Searchable {
         // A list that repeats a value counts once in a facet.
-        self.searchable.columns.sort_unstable();
-        self.searchable.columns.dedup_by(|a, b| a.0 == b.0 && terms::identity(&a.1) == terms::identity(&b.1));
+        let Searchable { values, columns, .. } = &mut self.searchable;
+        let text = |span: &Range<usize>| &values[span.clone()];
+        columns.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| text(&a.1).cmp(text(&b.1))));
+        columns.dedup_by(|a, b| a.0 == b.0 && terms::identity(text(&a.1)) == terms::identity(text(&b.1)));
         self.searchable
     }
 
@@ -159,14 +191,17 @@ impl Builder {
         } else {
             return self.value(field, Type::Text, &text_key, spelling);
         };
-        self.searchable.terms.push(terms::term(field, Type::Text, &text_key));
+        self.searchable
+            .terms
+            .push(append(&mut self.searchable.values, terms::term_parts(field, Type::Text, &text_key)));
         self.value(field, of, &key, spelling);
     }
 
     fn value(&mut self, field: &Field, of: Type, key: &str, spelling: &str) {
-        let term = terms::term(field, of, key);
+        let values = &mut self.searchable.values;
+        let term = append(values, terms::term_parts(field, of, key));
         if let Some(number) = field.column_number() {
-            self.searchable.columns.push((number, terms::column_value(&term, key, spelling)));
+            self.searchable.columns.push((number, term.start..append(values, terms::column_ending(key, spelling)).end));
         }
         self.searchable.terms.push(term);
     }

@@ -29,22 +29,22 @@ pub(super) enum Type {
 }
 
 impl Type {
-    fn tag(self) -> char {
+    fn tag(self) -> &'static str {
         match self {
-            Self::Number => '1',
-            Self::Date => '2',
-            Self::Text => '3',
-            Self::Boolean => '4',
+            Self::Number => "1",
+            Self::Date => "2",
+            Self::Text => "3",
+            Self::Boolean => "4",
         }
     }
 }
 
+pub(super) fn term_parts<'a>(field: &'a Field, of: Type, key: &'a str) -> [&'a str; 5] {
+    [field.as_str(), "\u{1F}", of.tag(), "\u{1F}", key]
+}
+
 pub(super) fn term(field: &Field, of: Type, key: &str) -> String {
-    let mut term = String::with_capacity(field.as_str().len() + key.len() + 3);
-    term.push_str(field.as_str());
-    term.extend([SEPARATOR, of.tag(), SEPARATOR]);
-    term.push_str(key);
-    term
+    term_parts(field, of, key).concat()
 }
 
 /// Begins the term for a document's ID, which an engine may answer from a field of its own.
@@ -56,7 +56,11 @@ pub fn id_term(id: crate::DocumentId) -> String {
 
 /// The term for two words that stand together, which lets `CLM-2024-00*` match as a prefix.
 pub(super) fn pair(first: &str, second: &str) -> String {
-    ["~", first, "\u{1F}", second].concat()
+    pair_parts(first, second).concat()
+}
+
+pub(super) fn pair_parts<'a>(first: &'a str, second: &'a str) -> [&'a str; 4] {
+    ["~", first, "\u{1F}", second]
 }
 
 /// The text as it is compared: trimmed, folded, and cut to [`KEY_BYTES`].
@@ -131,13 +135,9 @@ pub(super) fn iso_span(text: &str) -> Option<(DateTime, DateTime)> {
     Some((start, start.saturating_add(precision)))
 }
 
-/// A value in a column: a term, and then its spelling if that differs from its key.
-pub(super) fn column_value(term: &str, key: &str, spelling: &str) -> String {
-    if key == spelling {
-        return term.to_owned();
-    }
-    let spelling = &spelling[..spelling.floor_char_boundary(KEY_BYTES)];
-    [term, "\u{1F}", spelling].concat()
+/// A value in a column is its term and then this: its spelling, if that differs from its key.
+pub(super) fn column_ending<'a>(key: &str, spelling: &'a str) -> [&'a str; 2] {
+    if key == spelling { ["", ""] } else { ["\u{1F}", &spelling[..spelling.floor_char_boundary(KEY_BYTES)]] }
 }
 
 /// A column's value without its spelling.
@@ -164,7 +164,7 @@ impl<'a> ColumnValue<'a> {
         let (tag, key) = (parts.nth(1)?, parts.next()?);
         let spelling = parts.next().unwrap_or(key);
         let literal =
-            tag.starts_with([Type::Number.tag(), Type::Boolean.tag()]).then(|| Scalar::literal(spelling)).flatten();
+            [Type::Number.tag(), Type::Boolean.tag()].contains(&tag).then(|| Scalar::literal(spelling)).flatten();
         Some(Self { identity: identity(stored), value: literal.unwrap_or_else(|| Scalar::text(spelling)) })
     }
 }

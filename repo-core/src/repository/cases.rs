@@ -64,7 +64,7 @@ impl Repository {
             if changed.iter().any(|field| field == "groups") {
                 deed.writes.push(self.fence_write(Fence::Case {
                     case: key.clone(),
-                    revision: case.revision + u64::from(!is_new),
+                    revision: if is_new { case.revision } else { stored::next(case.revision)? },
                     cursor: None,
                 })?);
                 outcomes.push(format!(
@@ -103,7 +103,9 @@ impl Repository {
             else {
                 return Ok(case);
             };
-            case.revision += u64::from(expect != Expect::Absent);
+            if expect != Expect::Absent {
+                case.revision = stored::next(case.revision)?;
+            }
             writes.extend(Self::case_writes(&key, &case, expect)?);
             writes.push(self.audit_write(
                 &key,

@@ -6,6 +6,7 @@ use super::{
     fetch::{CURRENT, Loaded, Shelf},
     history::{Action, Deed},
 };
+use crate::stored;
 use crate::{
     Actor, CaseId, Document, DocumentId, DocumentPatch, Error, ErrorKind, Result, Role, keys,
     kv::{Expect, Write},
@@ -102,9 +103,9 @@ impl Repository {
             // A hold placed after the read above makes this commit fail, and the next round sees it.
             writes.push(Write::check(keys::case(&home.key), Expect::Value(home.raw)));
         }
-        record.state.sequence += 1;
+        record.state.sequence = stored::next(record.state.sequence)?;
         let document = &mut record.document;
-        document.revision += 1;
+        document.revision = stored::next(document.revision)?;
         document.modified_at = deed.original_time.unwrap_or(now);
         document.modified_by = deed.original_author.take().unwrap_or_else(|| actor.name.clone());
         let (id, case) = (document.id, self.case_key(&document.case));

@@ -15,7 +15,7 @@ use crate::{
     content::ByteStream,
     document::tidy_folder,
     keys,
-    kv::{Expect, Key, Outcome, Write},
+    kv::{Expect, Key, Write},
     limits,
     record::State,
     stored,
@@ -27,7 +27,7 @@ const SPELLINGS_KEPT: usize = 100_000;
 pub struct Draft {
     pub(super) actor: Actor,
     pub(super) case: CaseKey,
-    pub(super) document: Document,
+    pub(super) record: Record,
     /// Where its external ID or import key is claimed.
     pub(super) claim: Option<Key>,
     /// Whether that key has just been read, and was free.
@@ -42,6 +42,13 @@ pub struct Stored {
     pub document: Document,
     /// False if an earlier request with the same external ID stored it.
     pub is_new: bool,
+}
+
+#[derive(Clone)]
+enum Settled {
+    Created,
+    Repeats(Box<Document>),
+    Failed(Error),
 }
 
 impl Repository {
@@ -88,7 +95,7 @@ impl Repository {
         Ok(Draft {
             actor: actor.clone(),
             case: key,
-            document,
+            record: Record { document, state: State { sequence: 1, ..State::default() } },
             claim,
             is_unclaimed: false,
             sent: Sent::default(),
@@ -99,16 +106,16 @@ impl Repository {
     /// Streams the draft's content to the content store. `media_type` is the sender's word for it.
     pub async fn attach(&self, draft: &mut Draft, media_type: Option<&str>, body: ByteStream<'_>) -> Result<()> {
         if draft.actor.role != Role::Admin {
-            self.find_case(&draft.actor, &draft.document.case).await?;
+            self.find_case(&draft.actor, &draft.record.document.case).await?;
         }
         // A repeat needs only the hash, to compare. Claims are never removed, so it stays a repeat.
         let is_repeat = match &draft.claim {
             Some(claim) => self.read(claim).await?.is_some(),
             None => false,
         };
-        let object = (!is_repeat).then(|| self.new_object_name(draft.document.id));
-        let upload = self.upload(object, &draft.document.name, media_type, body).await?;
-        draft.document.content = Some(upload.content.clone());
+        let object = (!is_repeat).then(|| self.new_object_name(draft.record.document.id));
+        let upload = self.upload(object, &draft.record.document.name, media_type, body).await?;
+        draft.record.document.content = Some(upload.content.clone());
         self.abandon(draft.upload.replace(upload).as_ref()).await;
         Ok(())
     }
@@ -138,32 +145,33 @@ impl Repository {
     }
 
     /// Commits each draft by itself, sharing reads and syncs, with one result for each.
-    pub async fn commit_many(&self, drafts: Vec<Draft>) -> Vec<Result<Stored>> {
-        let mut results: Vec<Option<Result<Stored>>> = vec![None; drafts.len()];
+    pub async fn commit_many(&self, mut drafts: Vec<Draft>) -> Vec<Result<Stored>> {
+        let mut results: Vec<Option<Settled>> = vec![None; drafts.len()];
         let mut attempt = 0;
         let failure = loop {
-            if let Err(error) = self.commit_round(&drafts, &mut results, attempt == 0).await {
-                break error;
+            if let Err(error) = self.commit_round(&mut drafts, &mut results, attempt == 0).await {
+                break Some(error);
             }
             if results.iter().all(Option::is_some) {
-                return results.into_iter().flatten().collect();
+                break None;
             }
             if let Err(error) = self.contend(&mut attempt).await {
-                break error;
+                break Some(error);
             }
         };
-        results.into_iter().map(|result| result.unwrap_or_else(|| Err(failure.clone()))).collect()
+        let stored = |(draft, result): (Draft, Option<Settled>)| match result {
+            Some(Settled::Created) => Ok(Stored { document: draft.record.document, is_new: true }),
+            Some(Settled::Repeats(first)) => Ok(Stored { document: *first, is_new: false }),
+            Some(Settled::Failed(error)) => Err(error),
+            None => Err(failure.clone().unwrap_or_else(|| Error::internal("a commit gave no answer"))),
+        };
+        drafts.into_iter().zip(results).map(stored).collect()
     }
 
     /// Tries each draft that has no result yet. One that loses a race is left without.
-    async fn commit_round(
-        &self,
-        drafts: &[Draft],
-        results: &mut [Option<Result<Stored>>],
-        is_first: bool,
-    ) -> Result<()> {
-        let open: Vec<_> = drafts.iter().zip(results).filter(|(_, result)| result.is_none()).collect();
-        let cases = self.case_heads(&open.iter().map(|(draft, _)| *draft).collect::<Vec<_>>()).await?;
+    async fn commit_round(&self, drafts: &mut [Draft], results: &mut [Option<Settled>], is_first: bool) -> Result<()> {
+        let open: Vec<_> = drafts.iter_mut().zip(results).filter(|(_, result)| result.is_none()).collect();
+        let cases = self.case_heads(&open.iter().map(|(draft, _)| &**draft).collect::<Vec<_>>()).await?;
         let claim_to_read = |draft: &Draft| draft.claim.as_ref().filter(|_| !(is_first && draft.is_unclaimed)).cloned();
         let claims: Vec<_> = open.iter().filter_map(|(draft, _)| claim_to_read(draft)).collect();
         let mut claims = self.kv().get_many(&claims).await?.into_iter();
@@ -171,19 +179,22 @@ impl Repository {
         for ((draft, result), case) in open.into_iter().zip(cases) {
             let claim = claim_to_read(draft).and_then(|_| claims.next().flatten());
             // Only a new case's first draft can win, so the others wait for the next round.
-            if case.is_none() && !opened.insert(&draft.case) {
+            if case.is_none() && !opened.insert(draft.case.clone()) {
                 continue;
             }
             let is_hidden = case.iter().flatten().any(|head| !draft.actor.may_see(&head.groups));
             let prepared = match claim {
-                _ if is_hidden => Err(Err(no_such_case())),
-                Some(claim) => Err(self.repeated(draft, &claim).await),
-                None => case.transpose().and_then(|case| self.creation(draft, case)).map_err(Err),
+                _ if is_hidden => Err(Settled::Failed(no_such_case())),
+                Some(claim) => Err(self
+                    .repeated(draft, &claim)
+                    .await
+                    .map_or_else(Settled::Failed, |first| Settled::Repeats(first.into()))),
+                None => case.transpose().and_then(|case| self.creation(draft, case)).map_err(Settled::Failed),
             };
             match prepared {
-                Ok((writes, document)) => {
+                Ok(writes) => {
                     commits.push(writes);
-                    waiting.push((result, document));
+                    waiting.push(result);
                 }
                 Err(settled) => {
                     self.abandon(draft.upload.as_ref()).await;
@@ -192,10 +203,11 @@ impl Repository {
             }
         }
         // Content stays after a failed commit, which may yet have been applied.
-        for (outcome, (result, document)) in self.commit_all(commits).await.into_iter().zip(waiting) {
-            *result = outcome
-                .map(|outcome| (outcome == Outcome::Committed).then_some(Stored { document, is_new: true }))
-                .transpose();
+        for (outcome, result) in self.commit_all(commits).await.into_iter().zip(waiting) {
+            *result = match outcome {
+                Ok(outcome) => outcome.is_committed().then_some(Settled::Created),
+                Err(error) => Some(Settled::Failed(error)),
+            };
         }
         Ok(())
     }
@@ -223,11 +235,11 @@ impl Repository {
         Ok(heads)
     }
 
-    fn creation(&self, draft: &Draft, case: Option<CaseHead>) -> Result<(Vec<Write>, Document)> {
-        let mut record = Record { document: draft.document.clone(), state: State { sequence: 1, ..State::default() } };
+    fn creation(&self, draft: &mut Draft, case: Option<CaseHead>) -> Result<Vec<Write>> {
+        let record = &mut draft.record;
         if let Some(upload) = &draft.upload {
             self.check_fresh(upload)?;
-            upload.put_into(&mut record);
+            upload.put_into(record);
         }
         let mut writes = Vec::with_capacity(8);
         match case {
@@ -247,14 +259,18 @@ impl Repository {
             writes.push(Write::put(key.clone(), stored::encode(&claim)?).expecting(Expect::Absent));
         }
         writes.push(Write::put(keys::document(&draft.case, document.id), record.encode()?));
-        writes.extend(self.trail(&draft.actor.name, &draft.case, &record, Action::Created.into())?);
-        Ok((writes, record.document))
+        writes.extend(self.trail(&draft.actor.name, &draft.case, record, Action::Created.into())?);
+        Ok(writes)
     }
 
-    async fn repeated(&self, draft: &Draft, claim: &[u8]) -> Result<Stored> {
+    async fn repeated(&self, draft: &Draft, claim: &[u8]) -> Result<Document> {
         let claim: Claim = stored::decode(claim)?;
-        let what =
-            draft.document.external_id.as_ref().map_or("this file".to_owned(), |id| format!("the external ID {id:?}"));
+        let what = draft
+            .record
+            .document
+            .external_id
+            .as_ref()
+            .map_or("this file".to_owned(), |id| format!("the external ID {id:?}"));
         let first = match self.document_by_id(&draft.actor, claim.id).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 return Err(Error::conflict(format!(
@@ -264,12 +280,12 @@ impl Repository {
             first => first?,
         };
         let sha256 = |document: &Document| document.content.as_ref().map(|content| content.sha256.clone());
-        if ![claim.last.sha256, sha256(&first)].contains(&sha256(&draft.document)) {
+        if ![claim.last.sha256, sha256(&first)].contains(&sha256(&draft.record.document)) {
             return Err(Error::conflict(format!(
                 "{what} is already stored with other content, as document {}; add a version to that",
                 first.id
             )));
         }
-        Ok(Stored { document: first, is_new: false })
+        Ok(first)
     }
 }

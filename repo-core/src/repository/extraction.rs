@@ -127,7 +127,7 @@ impl Repository {
             return Ok(false);
         };
         let mut record = before;
-        (record.state.text, record.state.sequence) = (text, record.state.sequence + 1);
+        (record.state.text, record.state.sequence) = (text, stored::next(record.state.sequence)?);
         let note = Note::new(&case, id, record.sequence());
         let mut writes = vec![Write::put(key, record.encode()?).expecting(Expect::Value(raw))];
         for lane in next.iter().chain([&self.lane]) {

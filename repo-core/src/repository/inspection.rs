@@ -72,7 +72,7 @@ impl Repository {
             };
             let entry: HistoryEntry = stored::decode(&item.value)?;
             let Some(made) = entry.made else { continue };
-            (page.checked, page.bytes) = (page.checked + 1, page.bytes + made.content.size);
+            (page.checked, page.bytes) = (page.checked + 1, page.bytes.saturating_add(made.content.size));
             checks.push(self.check_version(id, entry.version, made, hashes));
         }
         page.faults =
@@ -90,7 +90,7 @@ impl Repository {
     ) -> Result<Option<ContentFault>> {
         let size = made.content.size;
         // Its last byte and one more, which must not be there.
-        let end = (!hashes && size > 0).then(|| size - 1..size + 1);
+        let end = (!hashes && size > 0).then(|| size - 1..size.saturating_add(1));
         let read = async {
             let Some(body) = self.shared.content.get(&made.object, end.clone()).await? else { return Ok(false) };
             let (length, proof) = if end.is_some() { (1, Proof::Length) } else { (size, Proof::sha256(&made.content)) };

@@ -102,10 +102,11 @@ impl Repository {
                 (None, Some(record)) => Some(Claim::of(&Record::decode(&record)?.document)),
                 (None, None) => None,
             };
-            let id =
-                *first.entry(key).or_insert(entry.claim.as_ref().map_or(entry.draft.document.id, |claim| claim.id));
+            let id = *first
+                .entry(key)
+                .or_insert(entry.claim.as_ref().map_or(entry.draft.record.document.id, |claim| claim.id));
             entry.draft.is_unclaimed = entry.claim.is_none();
-            entry.repeats = (id != entry.draft.document.id).then_some(id);
+            entry.repeats = (id != entry.draft.record.document.id).then_some(id);
         }
         Ok(())
     }
@@ -119,7 +120,7 @@ impl Entry {
     }
 
     fn object_name(&self, repository: &Repository) -> String {
-        repository.new_object_name(self.repeats.unwrap_or(self.draft.document.id))
+        repository.new_object_name(self.repeats.unwrap_or(self.draft.record.document.id))
     }
 }
 
@@ -133,8 +134,10 @@ impl Intake {
     pub async fn attach(&self, number: usize, body: ByteStream<'_>) {
         let Some(Ok(entry)) = self.with_files.get(number).map(|place| &self.entries[*place]) else { return };
         let object = (!self.dry_run && !entry.is_known()).then(|| entry.object_name(&self.repository));
-        let upload =
-            self.repository.upload(object, &entry.draft.document.name, entry.item.media_type.as_deref(), body).await;
+        let upload = self
+            .repository
+            .upload(object, &entry.draft.record.document.name, entry.item.media_type.as_deref(), body)
+            .await;
         *entry.upload.lock() = Some(upload);
     }
 
@@ -143,7 +146,7 @@ impl Intake {
         let (mut objects, mut stored) = (Vec::new(), Vec::new());
         for (number, bytes) in files {
             let Some(Ok(entry)) = self.with_files.get(number).map(|place| &self.entries[*place]) else { continue };
-            let (name, body) = (&entry.draft.document.name, crate::content::stream_of(bytes.clone()));
+            let (name, body) = (&entry.draft.record.document.name, crate::content::stream_of(bytes.clone()));
             let mut upload = self.repository.upload(None, name, entry.item.media_type.as_deref(), body).await;
             if let Ok(upload) = &mut upload
                 && !self.dry_run
@@ -166,8 +169,10 @@ impl Intake {
             .get(&object, None)
             .await?
             .ok_or_else(|| Error::not_found(format!("the root {root} holds no file {path:?}; correct the path")))?;
-        let mut upload =
-            self.repository.upload(None, &entry.draft.document.name, entry.item.media_type.as_deref(), body).await?;
+        let mut upload = self
+            .repository
+            .upload(None, &entry.draft.record.document.name, entry.item.media_type.as_deref(), body)
+            .await?;
         upload.object = Some(object);
         Ok(upload)
     }
@@ -254,7 +259,7 @@ impl Intake {
             )));
         }
         entry.draft.sent.sha256 = Some(upload.content.sha256.clone());
-        (entry.draft.document.content, entry.draft.upload) = (Some(upload.content.clone()), Some(upload));
+        (entry.draft.record.document.content, entry.draft.upload) = (Some(upload.content.clone()), Some(upload));
         Ok(entry)
     }
 }

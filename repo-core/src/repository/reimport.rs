@@ -9,6 +9,7 @@ use super::{
     fetch::{CURRENT, Loaded, if_found},
     history::Deed,
 };
+use crate::Record;
 use crate::{
     DocumentId, Error, ErrorKind, ItemOutcome, ItemResult, Result, Role,
     document::{edit_attributes, set},
@@ -51,7 +52,7 @@ impl Repository {
 
     /// `None` if another change came between.
     async fn try_reimport(&self, repeat: &Repeat, columns: &[String]) -> Result<Option<ItemOutcome>> {
-        let Draft { actor, sent, document, .. } = &repeat.draft;
+        let Draft { actor, sent, record: Record { document, .. }, .. } = &repeat.draft;
         let is_same = |claim: &Claim| claim.compare(sent).is_ok_and(|difference| difference == Difference::default());
         // Most rows of a repeated import end here, with nothing more read.
         if actor.role == Role::Admin && repeat.claim.as_ref().is_some_and(is_same) {
@@ -96,7 +97,8 @@ impl Repository {
         columns: &[String],
         loaded: &mut Loaded,
     ) -> Result<Deed> {
-        let (Draft { actor, sent, document: new, upload, .. }, record) = (&repeat.draft, &mut loaded.record);
+        let (Draft { actor, sent, record: Record { document: new, .. }, upload, .. }, record) =
+            (&repeat.draft, &mut loaded.record);
         let (date, author) =
             (repeat.has_date.then_some(new.created_at), repeat.has_author.then(|| new.created_by.clone()));
         let is_current = record.document.content.as_ref().map(|content| &content.sha256) == sent.sha256.as_ref();
@@ -114,7 +116,7 @@ impl Repository {
                     return Err(Error::conflict("the document changed meanwhile; send the item again, with its file"));
                 }
             }
-            record.document.version += 1;
+            record.document.version = stored::next(record.document.version)?;
         }
         let (document, changed) = (&mut record.document, &mut deed.changed);
         if difference.metadata {

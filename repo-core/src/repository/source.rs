@@ -1,6 +1,7 @@
 //! The repository as an index's source: what the follower and the crawler read, unguarded by roles.
 
 use super::{Lane, Note, Repository, fetch::Shelf};
+use crate::stored;
 use crate::{
     CaseKey, DocumentId, Record, Result, keys,
     kv::{Expect, Keyspace, Page, Split, Write},
@@ -55,6 +56,12 @@ impl Repository {
         self.kv().get_many(&keys).await?.iter().map(|raw| raw.as_deref().map(Record::decode).transpose()).collect()
     }
 
+    /// Whether each address holds a current document.
+    pub async fn are_current(&self, addresses: &[(CaseKey, DocumentId)]) -> Result<Vec<bool>> {
+        let keys: Vec<_> = addresses.iter().map(|(case, id)| keys::document(case, *id)).collect();
+        Ok(self.kv().get_many(&keys).await?.iter().map(Option::is_some).collect())
+    }
+
     pub async fn current(&self, notes: &[Note]) -> Result<Vec<Current>> {
         let addresses: Vec<_> = notes.iter().map(|note| (note.case.clone(), note.id)).collect();
         let mut states = Vec::with_capacity(notes.len());
@@ -96,10 +103,10 @@ impl Repository {
             let mut note =
                 Note { gone: shelf == Shelf::Trash, ..Note::new(&case, id, sequence.max(above).saturating_add(1)) };
             // Without this a restore could slip in at the very sequence that the note erases.
-            let mut writes = vec![Write::check(keys::revision(id, revision + 1), Expect::Absent)];
+            let mut writes = vec![Write::check(keys::revision(id, stored::next(revision)?), Expect::Absent)];
             if let Some(raw) = self.kv().get(&shelf.key(&case, id)).await? {
                 let mut record = Record::decode(&raw)?;
-                note.sequence = note.sequence.max(record.sequence() + 1);
+                note.sequence = note.sequence.max(stored::next(record.sequence())?);
                 record.state.sequence = note.sequence;
                 writes.push(Write::put(shelf.key(&case, id), record.encode()?).expecting(Expect::Value(raw)));
             } else if shelf == Shelf::Current {

@@ -10,6 +10,7 @@ use super::{
     history::{Deed, HistoryEntry},
     upload::Upload,
 };
+use crate::stored;
 use crate::{
     Actor, CaseId, Content, Document, DocumentId, Error, ErrorKind, Result, content::ByteStream, cursor, limits,
 };
@@ -73,7 +74,7 @@ impl Repository {
         let rule = |Loaded { record, .. }: &mut Loaded| {
             self.check_fresh(upload).and(self.check_new_version(actor, &record.document, new))?;
             upload.put_into(record);
-            record.document.version += 1;
+            record.document.version = stored::next(record.document.version)?;
             record.document.checkout.take_if(|_| new.check_in);
             let deed = Deed {
                 comment: new.comment.clone(),

@@ -50,10 +50,10 @@ pub(super) fn fields(entry: Entry) -> Map<String, Value> {
             .map(|(name, value)| (name.to_owned(), value)),
     );
     if let Some(body) = entry.body {
-        fields.insert("terms".to_owned(), body.terms.into());
+        fields.insert("terms".to_owned(), body.terms().collect());
         fields.insert("words".to_owned(), body.words.lines().collect());
         fields.insert("text".to_owned(), body.text.lines().collect());
-        for (number, value) in body.columns {
+        for (number, value) in body.columns() {
             if let Value::Array(values) = fields.entry(column_name(number)).or_insert_with(|| json!([])) {
                 values.push(value.into());
             }

@@ -34,7 +34,7 @@ async fn subject_at(url: &str) -> (Subject, impl AsyncFn(Value) + use<>) {
 async fn one_refused_item_does_not_fail_its_batch() {
     let (subject, _) = subject_at(&support::opensearch()).await;
     let mut immense = entry(2, 1, "x", "{}");
-    immense.body.as_mut().unwrap().terms.push("x".repeat(40_000));
+    immense.body.as_mut().unwrap().add_term(&"x".repeat(40_000));
     let refusals = subject.index.write(vec![entry(1, 1, "x", "{}"), immense, entry(3, 1, "x", "{}")]).await.unwrap();
     subject.index.commit().await.unwrap();
     assert!(refusals.len() == 1 && refusals[0].id == id(2) && refusals[0].reason.contains("immense"), "{refusals:?}");

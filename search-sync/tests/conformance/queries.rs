@@ -105,10 +105,9 @@ pub async fn thousands_of_terms_and_odd_names_are_taken(subject: &Subject) {
             .body
             .as_ref()
             .unwrap()
-            .terms
-            .iter()
+            .terms()
             .filter(|term| term.ends_with("😀8") && term.starts_with('.'))
-            .cloned(),
+            .map(str::to_owned),
     );
     subject.put(entries).await;
     let listed = Request::new(casestore_core::query::Filter::Terms(terms), Order::Newest, 10);

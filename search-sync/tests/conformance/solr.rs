@@ -19,7 +19,7 @@ async fn a_refused_document_leaves_the_rest_of_its_batch() {
     for url in [support::solr(), support::solr_cloud()] {
         let subject = Subject::new(Arc::new(engine(support::solr_settings(&url)))).await;
         let mut entries: Vec<_> = (0..9).map(|number| entry(number, 1, "x", "{}")).collect();
-        entries[4].body.as_mut().unwrap().terms.push("x".repeat(40_000));
+        entries[4].body.as_mut().unwrap().add_term(&"x".repeat(40_000));
         let refusals = subject.index.write(entries).await.unwrap();
         subject.index.commit().await.unwrap();
         assert_eq!(refusals.iter().map(|refusal| refusal.id).collect::<Vec<_>>(), [id(4)]);

@@ -19,8 +19,11 @@ const GROUP_COMMITS: usize = 2000;
 
 struct Job {
     commits: Vec<Result<Vec<Write>>>,
-    reply: oneshot::Sender<Vec<Result<Outcome>>>,
+    reply: oneshot::Sender<Answer>,
 }
+
+/// The commits come back with their outcomes, since freeing them would hold up the one thread that writes.
+type Answer = (Vec<Result<Outcome>>, Vec<Result<Vec<Write>>>);
 
 pub(super) struct Committer {
     jobs: Option<mpsc::Sender<Job>>,
@@ -44,7 +47,8 @@ impl Committer {
         } else {
             drop(reply);
         }
-        answer.await.unwrap_or_else(|_| vec![Err(Error::internal("the store has stopped; restart casestore")); count])
+        let stopped = |_| vec![Err(Error::internal("the store has stopped; restart casestore")); count];
+        answer.await.map_or_else(stopped, |(outcomes, _)| outcomes)
     }
 }
 
@@ -58,6 +62,7 @@ impl Drop for Committer {
 }
 
 fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
+    super::database::count_nothing();
     while let Some(first) = queue.blocking_recv() {
         let mut count = first.commits.len();
         let mut jobs = vec![first];
@@ -65,7 +70,7 @@ fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
             count += job.commits.len();
             jobs.push(job);
         }
-        let mut group = Group { database, pending: BTreeMap::new(), queued: Vec::new() };
+        let mut group = Group { database, pending: BTreeMap::new() };
         let outcomes: Vec<Vec<_>> = jobs
             .iter()
             .map(|job| job.commits.iter().map(|writes| group.add(writes.as_ref().map_err(Error::clone)?)).collect())
@@ -73,7 +78,8 @@ fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
         let written = group.write();
         for (job, outcomes) in jobs.into_iter().zip(outcomes) {
             // A rejection may rest on a neighbour's write, so a failed group fails it too.
-            let _ = job.reply.send(outcomes.into_iter().map(|outcome| written.clone().and(outcome)).collect());
+            let outcomes = outcomes.into_iter().map(|outcome| written.clone().and(outcome)).collect();
+            let _ = job.reply.send((outcomes, job.commits));
         }
     }
 }
@@ -81,15 +87,13 @@ fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
 struct Group<'a> {
     database: &'a Database,
     /// What its commits have written, which later conditions must see. RocksDB takes keys faster in order.
-    pending: BTreeMap<(Keyspace, Vec<u8>), Option<&'a Bytes>>,
-    queued: Vec<&'a Key>,
+    pending: BTreeMap<&'a Key, Option<&'a Bytes>>,
 }
 
 impl<'a> Group<'a> {
     fn add(&mut self, writes: &'a [Write]) -> Result<Outcome> {
-        let flat = |key: &Key| (key.keyspace, flat::join(&key.partition, &key.sort));
         for write in writes.iter().filter(|write| write.expect != Expect::Anything) {
-            let current = match self.pending.get(&flat(&write.key)) {
+            let current = match self.pending.get(&write.key) {
                 Some(value) => value.cloned(),
                 None => self.database.get(&write.key)?,
             };
@@ -99,11 +103,8 @@ impl<'a> Group<'a> {
         }
         for Write { key, operation, .. } in writes {
             match operation {
-                Operation::Put(value) => {
-                    self.pending.insert(flat(key), Some(value));
-                    self.queued.extend((key.keyspace == Keyspace::Queues).then_some(key));
-                }
-                Operation::Delete => drop(self.pending.insert(flat(key), None)),
+                Operation::Put(value) => drop(self.pending.insert(key, Some(value))),
+                Operation::Delete => drop(self.pending.insert(key, None)),
                 Operation::Check => {}
             }
         }
@@ -114,19 +115,24 @@ impl<'a> Group<'a> {
         if self.pending.is_empty() {
             return Ok(());
         }
-        let size =
-            self.pending.iter().map(|((_, key), value)| key.len() + value.map_or(0, Bytes::len) + 8).sum::<usize>();
+        let size = self
+            .pending
+            .iter()
+            .map(|(key, value)| key.partition.len() + key.sort.len() + value.map_or(0, Bytes::len) + 16)
+            .sum::<usize>();
         let mut batch = WriteBatch::with_capacity_bytes(size + 16);
         let families =
             Keyspace::ALL.iter().map(|keyspace| self.database.family(*keyspace)).collect::<Result<Vec<_>>>()?;
-        for ((keyspace, key), value) in self.pending {
+        for (key, value) in &self.pending {
+            let (family, flat) = (families[key.keyspace as usize], flat::join(&key.partition, &key.sort));
             match value {
-                Some(value) => batch.put_cf(families[keyspace as usize], key, value),
-                None => batch.delete_cf(families[keyspace as usize], key),
+                Some(value) => batch.put_cf(family, flat, value),
+                None => batch.delete_cf(family, flat),
             }
         }
-        let written = self.database.write(batch);
-        self.database.floors.written(self.queued.into_iter());
+        let written = self.database.recent.around(self.pending.keys().copied(), || self.database.write(batch));
+        let queued = self.pending.iter().filter(|(key, value)| key.keyspace == Keyspace::Queues && value.is_some());
+        self.database.floors.written(queued.map(|(key, _)| *key));
         written
     }
 }

@@ -7,11 +7,13 @@ use casestore_core::{
     Error, ErrorKind, Result,
     kv::{self, Item, Key, Keyspace, Page, Scan, flat},
 };
+use rocksdb::perf::{PerfStatsLevel, set_perf_stats};
 use rocksdb::{
     BlockBasedIndexType, BlockBasedOptions, Cache, ColumnFamily, ColumnFamilyDescriptor, DB, DBCompressionType,
     DBRawIterator, Options, ReadOptions, ReadTier, SliceTransform,
 };
 
+use super::recent::Recent;
 use super::tempo::Tempo;
 use super::{floors::Floors, groups::KeyRange};
 
@@ -24,6 +26,7 @@ const FEW_KEYS: usize = 64;
 pub(super) struct Database {
     pub db: DB,
     pub floors: Floors,
+    pub recent: Recent,
     pub tempo: Tempo,
 }
 
@@ -47,7 +50,10 @@ fn family_options(keyspace: Keyspace, cache: &Cache) -> Options {
     let mut table = BlockBasedOptions::default();
     table.set_block_cache(cache);
     table.set_block_size(8 * 1024);
-    table.set_bloom_filter(10.0, false);
+    // A queue is only ever scanned, and its few partitions are in every file.
+    if keyspace != Keyspace::Queues {
+        table.set_bloom_filter(10.0, false);
+    }
     if keyspace == Keyspace::Documents {
         // Its indexes and its filters of cases stay in memory, so a cold listing reads its own blocks and no others.
         table.set_whole_key_filtering(false);
@@ -66,10 +72,14 @@ fn family_options(keyspace: Keyspace, cache: &Cache) -> Options {
         partition_of,
         Some(|key| flat::prefix_length(key).is_some()),
     ));
-    options.set_memtable_prefix_bloom_ratio(0.05);
-    options.set_memtable_whole_key_filtering(true);
+    if keyspace != Keyspace::Queues {
+        options.set_memtable_prefix_bloom_ratio(0.05);
+        options.set_memtable_whole_key_filtering(keyspace != Keyspace::History);
+    }
     options.set_compression_type(DBCompressionType::Lz4);
     options.set_write_buffer_size(32 * MEBIBYTE);
+    // With the usual two, writes stop whenever a flush waits behind another keyspace's.
+    options.set_max_write_buffer_number(3);
     options
 }
 
@@ -82,7 +92,7 @@ impl Database {
 
         options.set_keep_log_file_num(3);
         options.set_log_level(rocksdb::LogLevel::Warn);
-        let cache = Cache::new_lru_cache(cache_bytes);
+        let cache = Cache::new_hyper_clock_cache(cache_bytes, 0);
         let families = Keyspace::ALL
             .iter()
             .map(|keyspace| ColumnFamilyDescriptor::new(keyspace.name(), family_options(*keyspace, &cache)));
@@ -90,7 +100,7 @@ impl Database {
             let error = failure(cause);
             Error::new(error.kind(), format!("cannot open {}: {error}", path.display()))
         })?;
-        Ok(Self { db, floors: Floors::default(), tempo: Tempo::default() })
+        Ok(Self { db, floors: Floors::default(), recent: Recent::default(), tempo: Tempo::default() })
     }
 
     pub fn family(&self, keyspace: Keyspace) -> Result<&ColumnFamily> {
@@ -119,10 +129,15 @@ impl Database {
             Some(_) => batch.delete_range_cf(family, flat::join(partition, &[]), flat::end_of(partition)),
             None => page.items.iter().for_each(|item| batch.delete_cf(family, flat::join(partition, &item.key.sort))),
         }
-        if batch.is_empty() { Ok(()) } else { self.write(batch) }
+        match keyspace {
+            _ if batch.is_empty() => Ok(()),
+            Keyspace::Cases => self.recent.around_all(|| self.write(batch)),
+            _ => self.write(batch),
+        }
     }
 
     pub fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {
+        count_nothing();
         let (mut passing, kept) = (ReadOptions::default(), ReadOptions::default());
         // A follower reads each document once, and must not push out of the cache what people are reading.
         passing.fill_cache(keys.len() <= FEW_KEYS);
@@ -136,7 +151,7 @@ impl Database {
     }
 
     pub fn get_at_once(&self, key: &Key) -> Option<Option<Bytes>> {
-        self.at_once(|options| self.get_with(key, &options))
+        self.recent.get(key, || self.at_once(|options| self.get_with(key, &options)))
     }
 
     pub fn scan_at_once(&self, scan: &Scan) -> Option<Page> {
@@ -145,6 +160,7 @@ impl Database {
 
     /// The answer, if it can be had without waiting for the disk. That saves a trip to another thread.
     fn at_once<T>(&self, read: impl FnOnce(ReadOptions) -> Result<T>) -> Option<T> {
+        count_nothing();
         let mut options = ReadOptions::default();
         options.set_max_skippable_internal_keys(INLINE_SKIPS);
         if self.tempo.is_quick() {
@@ -230,6 +246,11 @@ impl Database {
     }
 }
 
+/// RocksDB counts each comparison for its profiler, unless a thread tells it not to.
+pub(super) fn count_nothing() {
+    set_perf_stats(PerfStatsLevel::Disable);
+}
+
 fn in_bulk() -> ReadOptions {
     let mut options = ReadOptions::default();
     options.set_total_order_seek(true);
@@ -245,7 +266,7 @@ fn collect(
     limit: usize,
     reverse: bool,
 ) -> Result<(Vec<Item>, bool)> {
-    let (mut items, mut size) = (Vec::new(), 0);
+    let (mut items, mut size) = (Vec::with_capacity(limit.min(32)), 0);
     while let Some((key, value)) = iterator.item() {
         let (partition, sort) = flat::split(key)
             .ok_or_else(|| Error::damaged("a stored key is damaged (restore the store from a backup)"))?;

@@ -4,6 +4,7 @@ mod committer;
 mod database;
 mod floors;
 pub(crate) mod groups;
+mod recent;
 mod tempo;
 
 use std::{path::Path, sync::Arc};

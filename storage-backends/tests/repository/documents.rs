@@ -80,3 +80,20 @@ async fn a_store_that_disagrees_is_refused_by_name() {
     assert!(world.kv.commit(vec![newer]).await.unwrap().is_committed());
     assert!(open(None).await.unwrap().contains("format 2"));
 }
+
+#[tokio::test]
+async fn a_count_at_its_end_is_damage_and_never_wraps() {
+    let world = World::new().await;
+    for count in ["sequence", "revision", "version"] {
+        let document = world.put(count, "x").await;
+        let key = kv::Key::new(kv::Keyspace::Documents, count, document.id.as_bytes());
+        let record = String::from_utf8(world.kv.get(&key).await.unwrap().unwrap().to_vec()).unwrap();
+        let damaged = record.replace(&format!("\"{count}\":1"), &format!("\"{count}\":{}", u64::MAX));
+        assert!(world.kv.commit(vec![kv::Write::put(key, damaged)]).await.unwrap().is_committed());
+        let added = world
+            .repository
+            .add_version(&admin(), target(&document), &NewVersion::default(), content::stream_of("new"))
+            .await;
+        assert_eq!(added.unwrap_err().kind(), ErrorKind::Damaged, "{count}");
+    }
+}

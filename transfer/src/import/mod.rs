@@ -22,9 +22,9 @@ use tokio::{sync::mpsc, task::spawn_blocking};
 use self::{rejects::Rejects, rows::Table};
 use crate::{ManifestOptions, export::MANIFEST, manifest::Row};
 
-const BATCHES_AT_ONCE: usize = 6;
+const BATCHES_AT_ONCE: usize = 8;
 /// A batch closes at this many rows, files or bytes of content and metadata.
-const BATCH_ROWS: usize = 1000;
+const BATCH_ROWS: usize = 500;
 const BATCH_FILES: usize = 100;
 const BATCH_BYTES: u64 = 4 * 1024 * 1024;
 

@@ -37,8 +37,8 @@ fn open_tasks(tasks: &mut [Task]) -> impl Iterator<Item = &mut Task> {
     tasks.iter_mut().filter(|task| task.verdict.is_none())
 }
 
-async fn ask(destination: &dyn Destination, batch: Batch, files: Vec<Payload>) -> Result<Vec<ItemResult>> {
-    let results = if batch.items.is_empty() { Vec::new() } else { destination.send(&batch, files).await?.results };
+async fn ask(destination: &dyn Destination, batch: &Batch, files: Vec<Payload>) -> Result<Vec<ItemResult>> {
+    let results = if batch.items.is_empty() { Vec::new() } else { destination.send(batch, files).await?.results };
     (results.len() == batch.items.len())
         .then_some(results)
         .ok_or_else(|| Error::internal("the server did not answer for every item"))
@@ -52,7 +52,7 @@ async fn attempt(destination: &dyn Destination, blank: &Batch, tasks: &mut Vec<T
         (true, open_tasks(tasks).filter(|task| task.file.is_some()).map(|task| task.item.clone()).collect());
     probe.items.iter_mut().for_each(|item| item.sha256 = None);
     let (known, mut batch, mut taken) =
-        (ask(destination, probe, Vec::new()).await?, blank.clone(), std::mem::take(tasks));
+        (ask(destination, &probe, Vec::new()).await?, blank.clone(), std::mem::take(tasks));
     let prepare = move || {
         let mut files = Vec::new();
         for (task, known) in open_tasks(&mut taken).filter(|task| task.file.is_some()).zip(known) {
@@ -61,13 +61,14 @@ async fn attempt(destination: &dyn Destination, blank: &Batch, tasks: &mut Vec<T
                 Err(cause) => task.reject(format_args!("cannot read the file: {cause}")),
             }
         }
-        batch.items = open_tasks(&mut taken).map(|task| task.item.clone()).collect();
+        batch.items = open_tasks(&mut taken).map(|task| std::mem::take(&mut task.item)).collect();
         (taken, batch, files)
     };
     let (taken, batch, files) = spawn_blocking(prepare).await?;
     *tasks = taken;
-    let mut failure = None;
-    for (task, result) in open_tasks(tasks).zip(ask(destination, batch, files).await?) {
+    let (results, mut failure) = (ask(destination, &batch, files).await, None);
+    open_tasks(tasks).zip(batch.items).for_each(|(task, item)| task.item = item);
+    for (task, result) in open_tasks(tasks).zip(results?) {
         task.size = result.size.unwrap_or(task.size);
         match result.outcome {
             ItemOutcome::Failed => failure = result.problem.map(Error::unavailable),

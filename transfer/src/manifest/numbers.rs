@@ -33,6 +33,9 @@ pub(super) fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>
         let bracketed = || text.strip_prefix('(')?.strip_suffix(')');
         text.strip_prefix(MINUSES).or_else(|| text.strip_suffix(MINUSES)).or_else(bracketed).map(str::trim)
     }
+    if !text.contains(char::is_numeric) {
+        return Default::default();
+    }
     let narrowed: String;
     let text = if text.contains(WIDE_DIGITS) {
         narrowed = casestore_core::words::normalize(text).into_owned();

@@ -63,7 +63,7 @@ struct Hit {
 
 fn document(entry: Entry) -> Map<String, Value> {
     let mut lowest: HashMap<&str, &str> = HashMap::new();
-    for (_, value) in entry.body.iter().flat_map(|body| &body.columns) {
+    for (_, value) in entry.body.iter().flat_map(|body| body.columns()) {
         let held = lowest.entry(ColumnValue::prefix(value)).or_insert(value);
         *held = (*held).min(value);
     }

@@ -10,12 +10,12 @@ use tantivy::{
     DocId, Result, Score, SegmentReader,
     columnar::{StrColumn, TermOrdHit},
 };
-use tantivy::{
-    Searcher,
-    query::{EnableScoring, Query},
-};
 
-use super::entries::Identities;
+use super::{
+    entries::{Entries, Identities},
+    matches::{Matcher, Matches},
+    schema::Fields,
+};
 use crate::engine::{FACET_CANDIDATES, Found, Order, Request, column_name, score};
 
 /// How many matches are counted in one read of a column.
@@ -70,60 +70,44 @@ fn score_rank(score: Score) -> u64 {
     u64::from(!score.max(0.0).to_bits())
 }
 
-struct SegmentGather {
+struct SegmentGather<'a> {
     order: Order,
     limit: usize,
-    identities: Identities,
+    identities: &'a Identities,
     sort_values: Option<Values>,
     after: Option<Rank>,
     best: BinaryHeap<(Rank, DocId)>,
     facets: Vec<Option<(Values, Vec<u32>)>>,
 }
 
-pub(super) fn search(searcher: &Searcher, query: &dyn Query, request: &Request) -> Result<Found> {
-    let is_scored = request.order == Order::Relevance;
-    let scoring = if is_scored {
-        EnableScoring::enabled_from_searcher(searcher)
-    } else {
-        EnableScoring::disabled_from_searcher(searcher)
-    };
-    let (weight, mut best) = (query.weight(scoring)?, Vec::new());
+pub(super) fn search(entries: &Entries, fields: &Fields, request: &Request) -> Result<Found> {
+    let matcher = Matcher::new(&entries.searcher, fields, &request.filter, request.order == Order::Relevance)?;
     let mut found = Found { facets: vec![Vec::new(); request.facets.len()], ..Found::default() };
-    let (mut matches, mut scores) = (Vec::new(), Vec::new());
-    for segment in searcher.segment_readers() {
-        matches.clear();
-        scores.clear();
-        if is_scored {
-            weight.for_each(segment, &mut |document, score| {
-                if !segment.is_deleted(document) {
-                    matches.push(document);
-                    scores.push(score);
-                }
-            })?;
-        } else {
-            weight.for_each_no_score(segment, &mut |documents| matches.extend_from_slice(documents))?;
-            if segment.has_deletes() {
-                matches.retain(|document| !segment.is_deleted(*document));
-            }
-        }
-        if matches.is_empty() {
+    let (mut matches, mut best) = (Matches::default(), Vec::<(Position, &Identities, DocId)>::new());
+    for (segment, identities) in entries.newest_first() {
+        matcher.find(segment, &mut matches)?;
+        if matches.documents.is_empty() {
             continue;
         }
-        let mut gather = SegmentGather::new(segment, request)?;
-        found.total += matches.len() as u64;
-        matches.chunks(BLOCK).for_each(|documents| gather.count(documents));
+        let mut gather = SegmentGather::new(segment, identities, request)?;
+        found.total += matches.documents.len() as u64;
+        matches.documents.chunks(BLOCK).for_each(|documents| gather.count(documents));
         for (all, facet) in found.facets.iter_mut().zip(&gather.facets) {
             all.extend(facet.as_ref().map_or(Ok(Vec::new()), |(values, counts)| commonest(values, counts))?);
         }
-        gather.offer_all(&matches, &scores);
+        let last = best.last().filter(|_| best.len() == request.limit && request.order == Order::Newest);
+        if last.is_some_and(|(last, ..)| identities.is_before(last.id)) {
+            continue;
+        }
+        gather.offer_all(&matches.documents, &matches.scores);
         for ((rank, _), document) in gather.best.iter().copied() {
-            best.push((gather.position(rank, document)?, segment, document));
+            best.push((gather.position(rank, document)?, identities, document));
         }
         best.sort_by(|a, b| request.order.compare(&a.0, &b.0));
         best.truncate(request.limit);
     }
-    for (position, segment, document) in best {
-        found.hits.push((position, Identities::open(segment)?.case(document)?));
+    for (position, identities, document) in best {
+        found.hits.push((position, identities.case(document)?));
     }
     Ok(found)
 }
@@ -132,8 +116,8 @@ fn newest_rank(id: u128) -> Rank {
     ((!id >> 64) as u64, !id)
 }
 
-impl SegmentGather {
-    fn new(segment: &SegmentReader, request: &Request) -> Result<Self> {
+impl<'a> SegmentGather<'a> {
+    fn new(segment: &SegmentReader, identities: &'a Identities, request: &Request) -> Result<Self> {
         let Request { order, after, limit, facets, .. } = request;
         let sort_values = if let Order::Field(sort) = order { Values::open(segment, &sort.column)? } else { None };
         let rank = |after: &Position| -> Result<Rank> {
@@ -159,7 +143,7 @@ impl SegmentGather {
             facets: facets.iter().map(tally).collect::<Result<_>>()?,
             order: order.clone(),
             limit: *limit,
-            identities: Identities::open(segment)?,
+            identities,
             sort_values,
             best: BinaryHeap::new(),
         })

@@ -1,10 +1,11 @@
 //! Reading entries back by ID.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
 use casestore_core::{CaseKey, DocumentId};
 use tantivy::{
-    DocId, DocSet, InvertedIndexReader, Result, Searcher, SegmentReader, TERMINATED, TantivyError,
+    DocId, DocSet, Index, IndexReader, InvertedIndexReader, ReloadPolicy, Result, Searcher, SegmentReader, TERMINATED,
+    TantivyError,
     columnar::{Column, StrColumn},
     postings::TermInfo,
     schema::{Field, IndexRecordOption},
@@ -21,7 +22,7 @@ pub(super) struct Identities {
 }
 
 impl Identities {
-    pub fn open(segment: &SegmentReader) -> Result<Self> {
+    fn open(segment: &SegmentReader) -> Result<Self> {
         let fast = segment.fast_fields();
         Ok(Self { high: fast.u64(schema::ID_HIGH)?, low: fast.u64(schema::ID_LOW)?, cases: fast.str(schema::CASE)? })
     }
@@ -38,16 +39,33 @@ impl Identities {
         }
     }
 
+    /// Whether every ID here is lower.
+    pub fn is_before(&self, id: DocumentId) -> bool {
+        self.high.max_value() < (id.as_u128() >> 64) as u64
+    }
+
     fn may_hold(&self, id: DocumentId) -> bool {
         (self.high.min_value()..=self.high.max_value()).contains(&((id.as_u128() >> 64) as u64))
     }
 
     pub fn case(&self, document: DocId) -> Result<CaseKey> {
-        let (cases, mut case) = (self.cases.as_ref(), String::new());
-        let (cases, ordinal) =
-            cases.and_then(|cases| Some((cases, cases.term_ords(document).next()?))).ok_or_else(incomplete)?;
-        cases.ord_to_str(ordinal, &mut case)?;
-        Ok(CaseKey::from_stored(case))
+        self.cases(&[document])?.pop().ok_or_else(incomplete)
+    }
+
+    /// Each name is read once, and all in one pass over the dictionary.
+    fn cases(&self, documents: &[DocId]) -> Result<Vec<CaseKey>> {
+        let column = self.cases.as_ref().ok_or_else(incomplete)?;
+        let ordinal = |document: &DocId| column.term_ords(*document).next().ok_or_else(incomplete);
+        let ordinals = documents.iter().map(ordinal).collect::<Result<Vec<_>>>()?;
+        let (mut distinct, mut names) = (ordinals.clone(), Vec::new());
+        distinct.sort_unstable();
+        distinct.dedup();
+        column
+            .dictionary()
+            .sorted_ords_to_term_cb(&distinct, |name| names.push(String::from_utf8_lossy(name).into_owned()))?;
+        let name =
+            |ordinal| names.get(distinct.partition_point(|other| other < ordinal)).cloned().ok_or_else(incomplete);
+        ordinals.iter().map(|ordinal| name(ordinal).map(CaseKey::from_stored)).collect()
     }
 }
 
@@ -73,21 +91,28 @@ impl Segment {
         Ok(Some(postings.doc()).filter(|document| *document != TERMINATED))
     }
 
-    fn held(&self, document: DocId) -> Result<Held> {
+    fn held(&self, document: DocId, case: CaseKey) -> Result<Held> {
         Ok(Held {
             id: DocumentId::from_u128(self.identities.id(document)),
-            case: self.identities.case(document)?,
+            case,
             sequence: self.sequences.first(document).ok_or_else(incomplete)?,
             is_tombstone: self.live.first(document) != Some(true),
         })
     }
 }
 
+/// A segment's number, and a document in it.
+type Place = (usize, DocId);
+
 /// The entries of one commit.
-pub(super) struct Entries(Vec<Segment>);
+pub(super) struct Entries {
+    pub searcher: Searcher,
+    segments: Vec<Segment>,
+}
 
 impl Entries {
-    pub fn open(searcher: &Searcher, id: Field) -> Result<Self> {
+    pub fn open(index: &Index, id: Field) -> Result<Self> {
+        let reader: IndexReader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
         let open = |reader: &SegmentReader| {
             Ok(Segment {
                 reader: reader.clone(),
@@ -97,47 +122,92 @@ impl Entries {
                 live: reader.fast_fields().bool(schema::LIVE)?,
             })
         };
-        searcher.segment_readers().iter().map(open).collect::<Result<_>>().map(Self)
+        let searcher = reader.searcher();
+        let mut segments = searcher.segment_readers().iter().map(open).collect::<Result<Vec<_>>>()?;
+        segments.sort_by_key(|segment| Reverse(segment.identities.high.max_value()));
+        Ok(Self { searcher, segments })
     }
 
-    fn find(&self, id: DocumentId) -> Result<Option<(&Segment, DocId)>> {
-        for segment in self.0.iter().filter(|segment| segment.identities.may_hold(id)) {
-            if let Some(term) = segment.ids.terms().get(id.as_bytes())?
+    /// By the highest ID of each.
+    pub fn newest_first(&self) -> impl Iterator<Item = (&SegmentReader, &Identities)> {
+        self.segments.iter().map(|segment| (&segment.reader, &segment.identities))
+    }
+
+    /// It looks in the segment numbered `first` before the others.
+    fn find(&self, id: DocumentId, first: usize) -> Result<Option<Place>> {
+        for number in (first..self.segments.len()).chain(0..first) {
+            let segment = &self.segments[number];
+            if segment.identities.may_hold(id)
+                && let Some(term) = segment.ids.terms().get(id.as_bytes())?
                 && let Some(document) = segment.survivor(&term)?
             {
-                return Ok(Some((segment, document)));
+                return Ok(Some((number, document)));
             }
         }
         Ok(None)
     }
 
     pub fn sequence(&self, id: DocumentId) -> Result<Option<u64>> {
-        Ok(self.find(id)?.and_then(|(segment, document)| segment.sequences.first(document)))
+        Ok(self.find(id, 0)?.and_then(|(number, document)| self.segments[number].sequences.first(document)))
     }
 
-    pub fn held(&self, id: DocumentId) -> Result<Option<Held>> {
-        self.find(id)?.map(|(segment, document)| segment.held(document)).transpose()
-    }
-
-    pub fn scan(&self, after: Option<DocumentId>, limit: usize) -> Result<Vec<Held>> {
-        let mut found: Vec<(u128, &Segment, DocId)> = Vec::new();
-        for segment in &self.0 {
-            let mut range = segment.ids.terms().range();
-            if let Some(after) = after {
-                range = range.gt(after.as_bytes());
-            }
-            if let Some((last, ..)) = found.last().filter(|_| found.len() == limit) {
-                range = range.lt(last.to_be_bytes());
-            }
-            let (mut terms, enough) = (range.into_stream()?, found.len() + limit);
-            while found.len() < enough && terms.advance() {
-                let document =
-                    segment.survivor(terms.value())?.filter(|document| segment.live.first(*document) == Some(true));
-                found.extend(document.map(|document| (segment.identities.id(document), segment, document)));
-            }
-            found.sort_by_key(|(id, ..)| *id);
-            found.truncate(limit);
+    pub fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
+        // Neighbours in the store were mostly written to the same segment.
+        let (mut places, mut last) = (Vec::with_capacity(ids.len()), 0);
+        for id in ids {
+            let place = self.find(*id, last)?;
+            last = place.map_or(last, |(number, _)| number);
+            places.push(place);
         }
-        found.into_iter().map(|(_, segment, document)| segment.held(document)).collect()
+        self.read(&places)
+    }
+
+    /// Merges the segments' lists of IDs.
+    pub fn scan(&self, after: Option<DocumentId>, limit: usize) -> Result<Vec<Held>> {
+        let mut lists = Vec::new();
+        for (number, segment) in self.segments.iter().enumerate() {
+            let range = segment.ids.terms().range();
+            match after {
+                Some(after) if segment.identities.is_before(after) => {}
+                Some(after) => lists.push((number, range.gt(after.as_bytes()).into_stream()?)),
+                None => lists.push((number, range.into_stream()?)),
+            }
+        }
+        let count = lists.len();
+        let mut next_of = |list: usize| -> Result<_> {
+            let (number, terms) = &mut lists[list];
+            let segment = &self.segments[*number];
+            while terms.advance() {
+                if let Some(document) =
+                    segment.survivor(terms.value())?.filter(|document| segment.live.first(*document) == Some(true))
+                {
+                    return Ok(Some(Reverse((segment.identities.id(document), list, (*number, document)))));
+                }
+            }
+            Ok(None)
+        };
+        let mut heads = (0..count).filter_map(|list| next_of(list).transpose()).collect::<Result<BinaryHeap<_>>>()?;
+        let mut places = Vec::new();
+        while places.len() < limit
+            && let Some(Reverse((_, list, place))) = heads.pop()
+        {
+            places.push(Some(place));
+            heads.extend(next_of(list)?);
+        }
+        Ok(self.read(&places)?.into_iter().flatten().collect())
+    }
+
+    fn read(&self, places: &[Option<Place>]) -> Result<Vec<Option<Held>>> {
+        let mut wanted: Vec<_> = places.iter().zip(0..).filter_map(|(place, slot)| Some(((*place)?, slot))).collect();
+        wanted.sort_unstable();
+        let mut held = vec![None; places.len()];
+        for run in wanted.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
+            let documents: Vec<_> = run.iter().map(|((_, document), _)| *document).collect();
+            let segment = &self.segments[run[0].0.0];
+            for (((_, document), slot), case) in run.iter().zip(segment.identities.cases(&documents)?) {
+                held[*slot] = Some(segment.held(*document, case)?);
+            }
+        }
+        Ok(held)
     }
 }

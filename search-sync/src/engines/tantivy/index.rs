@@ -1,35 +1,33 @@
 //! One generation. Tantivy has no versions, so its single writer keeps entries from going backwards.
 
-use std::sync::LazyLock;
 use std::{
-    collections::HashMap,
     path::Path,
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicBool, AtomicU64, Ordering},
     },
+    time::Duration,
 };
-use tokio::sync::Semaphore;
 
 use async_trait::async_trait;
 use casestore_core::{DocumentId, Error, ErrorKind, Result};
 use parking_lot::{FairMutex, Mutex};
-use tantivy::Directory;
-use tantivy::indexer::LogMergePolicy;
 use tantivy::{
-    Index, IndexReader, IndexSettings, IndexWriter, ReloadPolicy, TantivyError, Term,
+    Directory, Index, IndexSettings, IndexWriter, TantivyError, Term,
     directory::{
         MmapDirectory,
         error::{OpenDirectoryError, OpenReadError, OpenWriteError},
     },
-    indexer::IndexWriterOptions,
+    indexer::{IndexWriterOptions, LogMergePolicy, UserOperation},
 };
+use tokio::{sync::Semaphore, time::timeout};
 
 use super::{
     collect,
     entries::Entries,
-    query,
+    queued::Queued,
     schema::{BrokenWords, Fields, TOKENIZER},
+    written::Written,
 };
 use crate::engine::{Entry, Found, Held, Refusal, Request, SearchIndex};
 
@@ -38,6 +36,11 @@ const WRITER_THREAD_BYTES: usize = 96 * 1024 * 1024;
 /// It also bounds a merge's memory.
 const MERGED_UP_TO: usize = 40_000;
 const BULK_ENTRIES: usize = 250;
+/// What may wait for Tantivy's threads. Its own queue counts items, whatever their size.
+const QUEUED_BYTES: usize = 12 * 1024 * 1024;
+const ENTRY_BYTES: usize = 2048;
+/// A thread that has failed makes no room, and only a write finds that out.
+const ROOM_WAIT: Duration = Duration::from_secs(20);
 
 /// Searches wait here, where one whose caller has hung up is dropped, and not for the threads that the store needs too.
 static SEARCHES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(2 * cores()));
@@ -55,19 +58,18 @@ pub(super) struct TantivyIndex {
 
 struct Shared {
     index: Index,
-    fields: Fields,
-    reader: IndexReader,
+    fields: Arc<Fields>,
+    queue: Arc<Semaphore>,
     writer: FairMutex<Writer>,
-    committed: Mutex<Arc<Entries>>,
+    /// `None` until someone asks for the last commit.
+    committed: Mutex<Option<Arc<Entries>>>,
     is_damaged: AtomicBool,
     failures: AtomicU64,
 }
 
-#[derive(Default)]
 struct Writer {
-    inner: Option<IndexWriter>,
-    /// The sequences written since the last commit, which the reader cannot see yet.
-    uncommitted: HashMap<DocumentId, u64>,
+    inner: Option<IndexWriter<Queued>>,
+    written: Written,
 }
 
 fn failure(cause: TantivyError) -> Error {
@@ -116,9 +118,10 @@ impl TantivyIndex {
             loop {
                 shared.commit(failures_seen)?;
                 let mut writer = shared.writer.lock();
-                if writer.uncommitted.is_empty() {
+                if writer.written.uncommitted.is_empty() {
+                    writer.written.end_filling();
                     writer.inner.take().map_or(Ok(()), IndexWriter::wait_merging_threads)?;
-                    return shared.reload();
+                    return shared.reload(&writer.written);
                 }
             }
         })
@@ -147,7 +150,8 @@ impl TantivyIndex {
 impl Shared {
     fn open(folder: &Path, create: bool) -> tantivy::Result<Self> {
         let (schema, fields) = Fields::build();
-        let index = if create && !folder.join("meta.json").exists() {
+        let is_new = create && !folder.join("meta.json").exists();
+        let index = if is_new {
             std::fs::create_dir_all(folder)?;
             Index::create(MmapDirectory::open(folder)?, schema.clone(), IndexSettings::default())?
         } else {
@@ -157,25 +161,30 @@ impl Shared {
             return Err(TantivyError::SchemaError("it has the fields of another release".into()));
         }
         index.tokenizers().register(TOKENIZER, BrokenWords::default());
-        let reader: IndexReader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
-        let committed = Mutex::new(Arc::new(Entries::open(&reader.searcher(), fields.id)?));
+        let committed = Mutex::new(Some(Arc::new(Entries::open(&index, fields.id)?)));
+        let written = if is_new { Written::for_new_index() } else { Written::default() };
+        let writer = FairMutex::new(Writer { inner: None, written });
         Ok(Self {
             index,
-            fields,
-            reader,
-            writer: FairMutex::default(),
+            fields: fields.into(),
+            queue: Semaphore::new(QUEUED_BYTES).into(),
+            writer,
             committed,
             is_damaged: false.into(),
             failures: 0.into(),
         })
     }
 
-    fn entries(&self) -> Arc<Entries> {
-        self.committed.lock().clone()
+    fn entries(&self) -> tantivy::Result<Arc<Entries>> {
+        let mut committed = self.committed.lock();
+        match &*committed {
+            Some(entries) => Ok(entries.clone()),
+            None => Ok(committed.insert(Arc::new(Entries::open(&self.index, self.fields.id)?)).clone()),
+        }
     }
 
     /// Each thread adds a segment to every commit, so a trickle of changes gets only one.
-    fn new_writer(&self, is_bulk: bool) -> tantivy::Result<IndexWriter> {
+    fn new_writer(&self, is_bulk: bool) -> tantivy::Result<IndexWriter<Queued>> {
         let threads = if is_bulk { cores().min(4) } else { 1 };
         let options = IndexWriterOptions::builder()
             .num_worker_threads(threads)
@@ -192,42 +201,43 @@ impl Shared {
         &self,
         failures_seen: u64,
         is_bulk: bool,
-        work: impl FnOnce(&mut IndexWriter, &mut HashMap<DocumentId, u64>) -> tantivy::Result<()>,
+        work: impl FnOnce(&mut IndexWriter<Queued>, &mut Written) -> tantivy::Result<()>,
     ) -> tantivy::Result<()> {
         let mut writer = self.writer.lock();
         if self.failures.load(Ordering::SeqCst) != failures_seen {
             return Err(TantivyError::SystemError("an earlier failure lost uncommitted writes".into()));
         }
-        let Writer { inner, uncommitted } = &mut *writer;
+        let Writer { inner, written } = &mut *writer;
         let mut open = match inner.take() {
             Some(open) => open,
             None => {
-                uncommitted.clear();
-                self.reload()?;
+                written.uncommitted.clear();
+                self.reload(written)?;
                 self.new_writer(is_bulk)?
             }
         };
-        work(&mut open, uncommitted).inspect_err(|_| _ = self.failures.fetch_add(1, Ordering::SeqCst))?;
+        work(&mut open, written).inspect_err(|_| _ = self.failures.fetch_add(1, Ordering::SeqCst))?;
         *inner = Some(open);
         Ok(())
     }
 
     fn commit(&self, failures_seen: u64) -> tantivy::Result<()> {
-        self.with_writer(failures_seen, false, |writer, uncommitted| {
-            if !uncommitted.is_empty() {
+        self.with_writer(failures_seen, false, |writer, written| {
+            if !written.uncommitted.is_empty() {
                 writer.commit()?;
                 // Tantivy renames its list of segments into place without syncing the folder, so a power cut could undo that.
                 self.index.directory().sync_directory()?;
-                self.reload()?;
-                *uncommitted = HashMap::new();
+                self.reload(written)?;
+                written.uncommitted = Default::default();
             }
             Ok(())
         })
     }
 
-    fn reload(&self) -> tantivy::Result<()> {
-        self.reader.reload()?;
-        *self.committed.lock() = Arc::new(Entries::open(&self.reader.searcher(), self.fields.id)?);
+    /// Nobody searches an index that is being filled, so its files are let go, and take no memory.
+    fn reload(&self, written: &Written) -> tantivy::Result<()> {
+        let entries = (!written.is_filling()).then(|| Entries::open(&self.index, self.fields.id)).transpose()?;
+        *self.committed.lock() = entries.map(Arc::new);
         Ok(())
     }
 }
@@ -235,22 +245,36 @@ impl Shared {
 #[async_trait]
 impl SearchIndex for TantivyIndex {
     async fn write(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>> {
-        let failures_seen = self.failures_seen;
+        let (failures_seen, is_bulk) = (self.failures_seen, entries.len() >= BULK_ENTRIES);
+        let size =
+            |entry: &Entry| ENTRY_BYTES + entry.body.as_ref().map_or(0, |body| body.words.len() + body.text.len());
+        let bytes = entries.iter().map(size).sum::<usize>().min(QUEUED_BYTES);
+        let room = timeout(ROOM_WAIT, self.shared.queue.clone().acquire_many_owned(bytes as u32)).await;
+        let room = Arc::new(room.ok().and_then(Result::ok));
         let write = move |shared: &Shared| {
-            let documents: Vec<_> =
-                entries.into_iter().map(|entry| (entry.id, entry.sequence, shared.fields.document(&entry))).collect();
-            shared.with_writer(failures_seen, documents.len() >= BULK_ENTRIES, |writer, uncommitted| {
-                let committed = shared.entries();
-                for (id, sequence, document) in documents {
-                    match uncommitted.get(&id).map_or_else(|| committed.sequence(id), |held| Ok(Some(*held)))? {
+            shared.with_writer(failures_seen, is_bulk, |writer, written| {
+                let mut operations = Vec::with_capacity(entries.len());
+                for entry in entries {
+                    let Entry { id, sequence, .. } = entry;
+                    let held = match (written.meet(id), written.uncommitted.get(&id)) {
+                        (_, Some(held)) => Some(*held),
+                        (true, None) => shared.entries()?.sequence(id)?,
+                        (false, None) => None,
+                    };
+                    match held {
                         Some(held) if held >= sequence => continue,
-                        Some(_) => drop(writer.delete_term(Term::from_field_bytes(shared.fields.id, id.as_bytes()))),
+                        Some(_) => operations
+                            .push(UserOperation::Delete(Term::from_field_bytes(shared.fields.id, id.as_bytes()))),
                         None => {}
                     }
-                    writer.add_document(document)?;
-                    uncommitted.insert(id, sequence);
+                    operations.push(UserOperation::Add(Queued {
+                        entry,
+                        fields: shared.fields.clone(),
+                        _room: room.clone(),
+                    }));
+                    written.uncommitted.insert(id, sequence);
                 }
-                Ok(())
+                writer.run(operations).map(drop)
             })
         };
         self.blocking(write).await.map(|()| Vec::new())
@@ -265,21 +289,17 @@ impl SearchIndex for TantivyIndex {
         let (request, turn) = (request.clone(), SEARCHES.acquire().await);
         self.blocking(move |shared| {
             let _turn = turn;
-            collect::search(&shared.reader.searcher(), &query::build(&shared.fields, &request.filter), &request)
+            collect::search(&*shared.entries()?, &shared.fields, &request)
         })
         .await
     }
 
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
         let ids = ids.to_vec();
-        self.blocking(move |shared| {
-            let entries = shared.entries();
-            ids.into_iter().map(|id| entries.held(id)).collect()
-        })
-        .await
+        self.blocking(move |shared| shared.entries()?.held(&ids)).await
     }
 
     async fn scan(&self, after: Option<DocumentId>, limit: usize) -> Result<Vec<Held>> {
-        self.blocking(move |shared| shared.entries().scan(after, limit)).await
+        self.blocking(move |shared| shared.entries()?.scan(after, limit)).await
     }
 }

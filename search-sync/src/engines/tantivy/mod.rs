@@ -3,8 +3,11 @@
 mod collect;
 mod entries;
 mod index;
+mod matches;
 mod query;
+mod queued;
 mod schema;
+mod written;
 
 use std::{collections::HashMap, fs, io, path::PathBuf, sync::Arc};
 

@@ -20,16 +20,19 @@ use super::schema::Fields;
 use crate::engine::WORDS_BOOST;
 
 /// Only a live entry has terms or words, so a tombstone can match nothing built here.
-pub(super) fn build(fields: &Fields, filter: &Filter) -> Box<dyn Query> {
+pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dyn Query> {
+    let unscored = |query| if is_scored { Box::new(ConstScoreQuery::new(query, 0.0)) } else { query };
+    let build = |filter: &Filter| build(fields, filter, is_scored);
     let live = || unscored(term(Term::from_field_bool(fields.live, true)));
     let in_words = |query: &dyn Fn(Field) -> Box<dyn Query>| {
         any(vec![Box::new(BoostQuery::new(query(fields.words), WORDS_BOOST)), query(fields.text)])
     };
     match filter {
+        Filter::And(filters) if filters.len() == 1 => build(&filters[0]),
         Filter::And(filters) => {
             let clause = |filter: &Filter| match filter {
-                Filter::Not(inner) => (Occur::MustNot, build(fields, inner)),
-                _ => (Occur::Must, build(fields, filter)),
+                Filter::Not(inner) => (Occur::MustNot, build(inner)),
+                _ => (Occur::Must, build(filter)),
             };
             let mut clauses: Vec<_> = filters.iter().map(clause).collect();
             if clauses.iter().all(|(occur, _)| *occur == Occur::MustNot) {
@@ -37,10 +40,8 @@ pub(super) fn build(fields: &Fields, filter: &Filter) -> Box<dyn Query> {
             }
             Box::new(BooleanQuery::new(clauses))
         }
-        Filter::Or(filters) => any(filters.iter().map(|filter| build(fields, filter)).collect()),
-        Filter::Not(inner) => {
-            Box::new(BooleanQuery::new(vec![(Occur::Must, live()), (Occur::MustNot, build(fields, inner))]))
-        }
+        Filter::Or(filters) => any(filters.iter().map(build).collect()),
+        Filter::Not(inner) => Box::new(BooleanQuery::new(vec![(Occur::Must, live()), (Occur::MustNot, build(inner))])),
         Filter::Terms(terms) => {
             let one = |text: &String| match text.starts_with(ID_TERMS) {
                 true => match text.get(text.len().saturating_sub(36)..).and_then(|id| id.parse().ok()) {
@@ -84,12 +85,12 @@ fn term(term: Term) -> Box<dyn Query> {
     Box::new(TermQuery::new(term, IndexRecordOption::Basic))
 }
 
-fn unscored(query: Box<dyn Query>) -> Box<dyn Query> {
-    Box::new(ConstScoreQuery::new(query, 0.0))
-}
-
-fn any(queries: Vec<Box<dyn Query>>) -> Box<dyn Query> {
-    if queries.is_empty() { Box::new(EmptyQuery) } else { Box::new(BooleanQuery::union(queries)) }
+fn any(mut queries: Vec<Box<dyn Query>>) -> Box<dyn Query> {
+    if queries.len() > 1 {
+        Box::new(BooleanQuery::union(queries))
+    } else {
+        queries.pop().unwrap_or(Box::new(EmptyQuery))
+    }
 }
 
 fn range(field: Field, from: &str, to: &str) -> Box<dyn Query> {

@@ -1,14 +1,12 @@
-//! The fixed schema, and how an entry fills it.
+//! The fixed schema.
 
 use casestore_core::query::COLUMNS;
-use casestore_core::query::ID_TERMS;
 use tantivy::{
-    TantivyDocument,
     schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
     tokenizer::{Token, TokenStream, Tokenizer},
 };
 
-use crate::engine::{Entry, LINE_GAP, column_name};
+use crate::engine::{LINE_GAP, column_name};
 
 pub(super) const ID_HIGH: &str = "id_high";
 pub(super) const ID_LOW: &str = "id_low";
@@ -23,11 +21,11 @@ pub(super) struct Fields {
     pub terms: Field,
     pub words: Field,
     pub text: Field,
-    id_high: Field,
-    id_low: Field,
-    sequence: Field,
-    case: Field,
-    columns: Vec<Field>,
+    pub id_high: Field,
+    pub id_low: Field,
+    pub sequence: Field,
+    pub case: Field,
+    pub columns: Vec<Field>,
 }
 
 impl Fields {
@@ -53,27 +51,6 @@ impl Fields {
             columns: (0..COLUMNS).map(|number| schema.add_text_field(&column_name(number), FAST)).collect(),
         };
         (schema.build(), fields)
-    }
-
-    pub fn document(&self, entry: &Entry) -> TantivyDocument {
-        let mut document = TantivyDocument::with_capacity(2048);
-        document.add_bytes(self.id, entry.id.as_bytes());
-        document.add_u64(self.id_high, (entry.id.as_u128() >> 64) as u64);
-        document.add_u64(self.id_low, entry.id.as_u128() as u64);
-        document.add_u64(self.sequence, entry.sequence);
-        document.add_text(self.case, entry.case.as_str());
-        document.add_bool(self.live, entry.body.is_some());
-        if let Some(body) = &entry.body {
-            // The field of IDs answers for this term, which would be the dearest in the dictionary.
-            body.terms
-                .iter()
-                .filter(|term| !term.starts_with(ID_TERMS))
-                .for_each(|term| document.add_text(self.terms, term));
-            document.add_text(self.words, &body.words);
-            document.add_text(self.text, &body.text);
-            body.columns.iter().for_each(|(number, value)| document.add_text(self.columns[*number], value));
-        }
-        document
     }
 }
 

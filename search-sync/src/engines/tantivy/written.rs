@@ -1,0 +1,37 @@
+//! What the writer remembers of the entries that it has taken, so that it need not ask the index.
+
+use std::collections::HashMap;
+
+use casestore_core::DocumentId;
+use fastbloom::BloomFilter;
+
+/// 32 MiB. It errs on one ID in 300 at 20 million, and more often beyond; an error costs one look in the index.
+const FILTER_BITS: usize = 1 << 28;
+const FILTER_HASHES: u32 = 6;
+
+#[derive(Default)]
+pub(super) struct Written {
+    /// The sequences since the last commit, which no reader can see yet.
+    pub uncommitted: HashMap<DocumentId, u64>,
+    /// Every ID in the index, from its creation until it is filled. A restart forgets it.
+    all: Option<BloomFilter>,
+}
+
+impl Written {
+    pub fn for_new_index() -> Self {
+        Self { all: Some(BloomFilter::with_num_bits(FILTER_BITS).hashes(FILTER_HASHES)), ..Self::default() }
+    }
+
+    pub fn is_filling(&self) -> bool {
+        self.all.is_some()
+    }
+
+    pub fn end_filling(&mut self) {
+        self.all = None;
+    }
+
+    /// Notes an ID that is about to be written, and says whether the index may have it already.
+    pub fn meet(&mut self, id: DocumentId) -> bool {
+        self.all.as_mut().is_none_or(|all| all.insert(&id))
+    }
+}
