@@ -71,7 +71,12 @@ impl SearchEngine for TantivyEngine {
         let (index, folder) = (self.open.lock().await.remove(generation), self.root.join(generation));
         spawn_blocking(move || {
             drop(index);
-            match fs::remove_dir_all(&folder) {
+            // A merge that has been told to stop may yet create a file or two.
+            let is_outrun = |result: &io::Result<()>| {
+                result.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::DirectoryNotEmpty)
+            };
+            let removed = (0..10).map(|_| fs::remove_dir_all(&folder)).find(|result| !is_outrun(result));
+            match removed.unwrap_or(Err(io::ErrorKind::DirectoryNotEmpty.into())) {
                 Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
                     Err(Error::io(format!("cannot remove {}", folder.display()), &cause))
                 }
