@@ -157,6 +157,11 @@ fn tagged(kind: u8, rest: &[u8]) -> Vec<u8> {
 pub mod flat {
     pub fn join(partition: &[u8], sort: &[u8]) -> Vec<u8> {
         let mut flat = Vec::with_capacity(partition.len() + sort.len() + 4);
+        append(&mut flat, partition, sort);
+        flat
+    }
+
+    pub fn append(flat: &mut Vec<u8>, partition: &[u8], sort: &[u8]) {
         for part in partition.split_inclusive(|byte| *byte == 0) {
             flat.extend_from_slice(part);
             if part.ends_with(&[0]) {
@@ -165,7 +170,6 @@ pub mod flat {
         }
         flat.extend([0, 1]);
         flat.extend(sort);
-        flat
     }
 
     /// The length of the partition's part, its end mark included.

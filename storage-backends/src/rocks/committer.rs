@@ -1,29 +1,26 @@
 //! One thread checks conditions and writes, so that all the commits that queue up during one sync
 //! share the next.
 
-use std::{collections::BTreeMap, sync::Arc, thread::JoinHandle};
+use std::{collections::HashMap, ops::Range, sync::Arc, thread::JoinHandle};
 
-use bytes::Bytes;
 use casestore_core::{
     Error, Result,
-    kv::{self, Expect, Key, Keyspace, Operation, Outcome, Write, flat},
+    kv::{Expect, Keyspace, Outcome, Write, flat},
 };
 use rocksdb::WriteBatch;
 use tokio::sync::{mpsc, oneshot};
 
 use super::database::Database;
+use super::packed::{Packed, Step};
 
 const QUEUED_JOBS: usize = 1024;
 /// A group takes no more jobs once it holds this many commits, so that a live one is not kept long.
 const GROUP_COMMITS: usize = 2000;
 
 struct Job {
-    commits: Vec<Result<Vec<Write>>>,
-    reply: oneshot::Sender<Answer>,
+    packed: Packed,
+    reply: oneshot::Sender<Vec<Result<Outcome>>>,
 }
-
-/// The commits come back with their outcomes, since freeing them would hold up the one thread that writes.
-type Answer = (Vec<Result<Outcome>>, Vec<Result<Vec<Write>>>);
 
 pub(super) struct Committer {
     jobs: Option<mpsc::Sender<Job>>,
@@ -39,16 +36,14 @@ impl Committer {
 
     pub async fn submit(&self, commits: Vec<Vec<Write>>) -> Vec<Result<Outcome>> {
         let count = commits.len();
-        let commits = commits.into_iter().map(|writes| kv::check_commit(&writes).map(|()| writes)).collect();
         let (reply, answer) = oneshot::channel();
         if let Some(jobs) = self.jobs.as_ref().filter(|_| count > 0) {
             // A job that cannot be sent drops its reply, which the wait below reports.
-            let _ = jobs.send(Job { commits, reply }).await;
+            let _ = jobs.send(Job { packed: Packed::new(commits), reply }).await;
         } else {
             drop(reply);
         }
-        let stopped = |_| vec![Err(Error::internal("the store has stopped; restart casestore")); count];
-        answer.await.map_or_else(stopped, |(outcomes, _)| outcomes)
+        answer.await.unwrap_or_else(|_| vec![Err(Error::internal("the store has stopped; restart casestore")); count])
     }
 }
 
@@ -64,75 +59,92 @@ impl Drop for Committer {
 fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
     super::database::count_nothing();
     while let Some(first) = queue.blocking_recv() {
-        let mut count = first.commits.len();
+        let mut count = first.packed.commits.len();
         let mut jobs = vec![first];
         while let Some(job) = (count < GROUP_COMMITS).then(|| queue.try_recv().ok()).flatten() {
-            count += job.commits.len();
+            count += job.packed.commits.len();
             jobs.push(job);
         }
-        let mut group = Group { database, pending: BTreeMap::new() };
-        let outcomes: Vec<Vec<_>> = jobs
-            .iter()
-            .map(|job| job.commits.iter().map(|writes| group.add(writes.as_ref().map_err(Error::clone)?)).collect())
-            .collect();
-        let written = group.write();
+        let outcomes = judge(database, &jobs);
+        let written = write(database, &jobs, &outcomes);
         for (job, outcomes) in jobs.into_iter().zip(outcomes) {
             // A rejection may rest on a neighbour's write, so a failed group fails it too.
-            let outcomes = outcomes.into_iter().map(|outcome| written.clone().and(outcome)).collect();
-            let _ = job.reply.send((outcomes, job.commits));
+            let _ = job.reply.send(outcomes.into_iter().map(|outcome| written.clone().and(outcome)).collect());
         }
     }
 }
 
-struct Group<'a> {
-    database: &'a Database,
-    /// What its commits have written, which later conditions must see. RocksDB takes keys faster in order.
-    pending: BTreeMap<&'a Key, Option<&'a Bytes>>,
+/// For each key that has a condition: what the group has written there so far, if anything.
+type Pending<'a> = HashMap<(Keyspace, &'a [u8]), Option<Option<&'a [u8]>>>;
+
+/// Decides each commit in turn, as if those before it had been written.
+fn judge(database: &Database, jobs: &[Job]) -> Vec<Vec<Result<Outcome>>> {
+    let mut pending = Pending::new();
+    for Job { packed, .. } in jobs {
+        let conditions = packed.steps().iter().filter(|step| step.expect != Expect::Anything);
+        pending.extend(conditions.map(|step| ((step.keyspace, packed.key(step)), None)));
+    }
+    let mut outcomes = Vec::with_capacity(jobs.len());
+    for Job { packed, .. } in jobs {
+        let outcome =
+            |steps: &Result<Range<usize>>| judge_one(database, &mut pending, packed, &packed.steps()[steps.clone()?]);
+        outcomes.push(packed.commits.iter().map(outcome).collect());
+    }
+    outcomes
 }
 
-impl<'a> Group<'a> {
-    fn add(&mut self, writes: &'a [Write]) -> Result<Outcome> {
-        for write in writes.iter().filter(|write| write.expect != Expect::Anything) {
-            let current = match self.pending.get(&write.key) {
-                Some(value) => value.cloned(),
-                None => self.database.get(&write.key)?,
-            };
-            if !write.expect.holds(current.as_deref()) {
-                return Ok(Outcome::Rejected);
-            }
+fn judge_one<'a>(
+    database: &Database,
+    pending: &mut Pending<'a>,
+    packed: &'a Packed,
+    steps: &[Step],
+) -> Result<Outcome> {
+    for step in steps.iter().filter(|step| step.expect != Expect::Anything) {
+        let holds = match pending.get(&(step.keyspace, packed.key(step))) {
+            Some(Some(value)) => step.expect.holds(*value),
+            _ => step.expect.holds(database.get_flat(step.keyspace, packed.key(step))?.as_deref()),
+        };
+        if !holds {
+            return Ok(Outcome::Rejected);
         }
-        for Write { key, operation, .. } in writes {
-            match operation {
-                Operation::Put(value) => drop(self.pending.insert(key, Some(value))),
-                Operation::Delete => drop(self.pending.insert(key, None)),
-                Operation::Check => {}
-            }
-        }
-        Ok(Outcome::Committed)
     }
-
-    fn write(self) -> Result<()> {
-        if self.pending.is_empty() {
-            return Ok(());
+    for step in steps {
+        if let Some(change) = packed.change(step)
+            && let Some(value) = pending.get_mut(&(step.keyspace, packed.key(step)))
+        {
+            *value = Some(change);
         }
-        let size = self
-            .pending
-            .iter()
-            .map(|(key, value)| key.partition.len() + key.sort.len() + value.map_or(0, Bytes::len) + 16)
-            .sum::<usize>();
-        let mut batch = WriteBatch::with_capacity_bytes(size + 16);
-        let families =
-            Keyspace::ALL.iter().map(|keyspace| self.database.family(*keyspace)).collect::<Result<Vec<_>>>()?;
-        for (key, value) in &self.pending {
-            let (family, flat) = (families[key.keyspace as usize], flat::join(&key.partition, &key.sort));
+    }
+    Ok(Outcome::Committed)
+}
+
+fn write(database: &Database, jobs: &[Job], outcomes: &[Vec<Result<Outcome>>]) -> Result<()> {
+    let families = Keyspace::ALL.iter().map(|keyspace| database.family(*keyspace)).collect::<Result<Vec<_>>>()?;
+    let mut batch = WriteBatch::with_capacity_bytes(jobs.iter().map(|job| job.packed.size()).sum::<usize>() + 16);
+    let (mut of_cases, mut queued) = (Vec::new(), Vec::new());
+    for (Job { packed, .. }, outcomes) in jobs.iter().zip(outcomes) {
+        for step in packed.changes_by_key().filter(|step| matches!(outcomes[step.commit], Ok(Outcome::Committed))) {
+            let (family, key, value) =
+                (families[step.keyspace as usize], packed.key(step), packed.change(step).flatten());
             match value {
-                Some(value) => batch.put_cf(family, flat, value),
-                None => batch.delete_cf(family, flat),
+                Some(value) => batch.put_cf(family, key, value),
+                None => batch.delete_cf(family, key),
+            }
+            match step.keyspace {
+                Keyspace::Cases => of_cases.push(key),
+                Keyspace::Queues if value.is_some() => queued.push(key),
+                _ => {}
             }
         }
-        let written = self.database.recent.around(self.pending.keys().copied(), || self.database.write(batch));
-        let queued = self.pending.iter().filter(|(key, value)| key.keyspace == Keyspace::Queues && value.is_some());
-        self.database.floors.written(queued.map(|(key, _)| *key));
-        written
     }
+    if batch.is_empty() {
+        return Ok(());
+    }
+    let written = database.recent.around(&of_cases, || database.write(batch));
+    // A queue's keys are in order within a job, and only the first of each run can lower its floor.
+    queued.dedup_by(|key, first| {
+        first <= key && flat::prefix_length(first).is_some_and(|length| key.starts_with(&first[..length]))
+    });
+    database.floors.written(queued.into_iter().filter_map(flat::split));
+    written
 }

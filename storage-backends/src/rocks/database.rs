@@ -110,8 +110,11 @@ impl Database {
     }
 
     pub fn get(&self, key: &Key) -> Result<Option<Bytes>> {
-        let value = self.db.get_cf(self.family(key.keyspace)?, flat::join(&key.partition, &key.sort));
-        Ok(value.map_err(failure)?.map(Bytes::from))
+        self.get_flat(key.keyspace, &flat::join(&key.partition, &key.sort))
+    }
+
+    pub fn get_flat(&self, keyspace: Keyspace, key: &[u8]) -> Result<Option<Bytes>> {
+        Ok(self.db.get_cf(self.family(keyspace)?, key).map_err(failure)?.map(Bytes::from))
     }
 
     pub fn write(&self, batch: rocksdb::WriteBatch) -> Result<()> {
@@ -151,7 +154,12 @@ impl Database {
     }
 
     pub fn get_at_once(&self, key: &Key) -> Option<Option<Bytes>> {
-        self.recent.get(key, || self.at_once(|options| self.get_with(key, &options)))
+        let read = || self.at_once(|options| self.get_with(key, &options));
+        if key.keyspace == Keyspace::Cases {
+            self.recent.get(&flat::join(&key.partition, &key.sort), read)
+        } else {
+            read()
+        }
     }
 
     pub fn scan_at_once(&self, scan: &Scan) -> Option<Page> {

@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::Bound};
 
 use casestore_core::{
     Result,
-    kv::{Key, Page, Scan},
+    kv::{Page, Scan},
 };
 use parking_lot::Mutex;
 
@@ -27,12 +27,12 @@ fn lower(floor: &mut Option<Vec<u8>>, sort: &[u8]) {
 
 impl Floors {
     /// Called once the keys can be read, and before their commits are acknowledged.
-    pub fn written<'a>(&self, keys: impl Iterator<Item = &'a Key>) {
+    pub fn written(&self, keys: impl Iterator<Item = (Vec<u8>, Vec<u8>)>) {
         let mut floors = self.0.lock();
-        for key in keys {
-            if let Some(floor) = floors.get_mut(&key.partition) {
-                lower(&mut floor.lowest, &key.sort);
-                floor.raising.iter_mut().for_each(|meanwhile| lower(meanwhile, &key.sort));
+        for (partition, sort) in keys {
+            if let Some(floor) = floors.get_mut(&partition) {
+                lower(&mut floor.lowest, &sort);
+                floor.raising.iter_mut().for_each(|meanwhile| lower(meanwhile, &sort));
             }
         }
     }

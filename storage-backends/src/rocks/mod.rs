@@ -4,6 +4,7 @@ mod committer;
 mod database;
 mod floors;
 pub(crate) mod groups;
+mod packed;
 mod recent;
 mod tempo;
 

@@ -1,10 +1,9 @@
-//! Single records that were read lately. Each listing reads its case's record, and RocksDB would
-//! keep a whole block in its cache for each.
+//! Records of the keyspace of cases that were read lately, by flat key.
+//! Each listing reads its case's record, and RocksDB would keep a whole block in its cache for each.
 
 use std::collections::HashMap;
 
 use bytes::Bytes;
-use casestore_core::kv::{Key, Keyspace};
 use parking_lot::RwLock;
 
 /// When it holds this much it starts afresh.
@@ -16,7 +15,7 @@ pub(super) struct Recent(RwLock<State>);
 
 #[derive(Default)]
 struct State {
-    values: HashMap<Key, Bytes>,
+    values: HashMap<Vec<u8>, Bytes>,
     bytes: usize,
     writes_begun: u64,
     writes_ended: u64,
@@ -24,10 +23,7 @@ struct State {
 
 impl Recent {
     /// What `read` would give. Its answer is kept only if no write overlapped it.
-    pub fn get(&self, key: &Key, read: impl FnOnce() -> Option<Option<Bytes>>) -> Option<Option<Bytes>> {
-        if key.keyspace != Keyspace::Cases {
-            return read();
-        }
+    pub fn get(&self, key: &[u8], read: impl FnOnce() -> Option<Option<Bytes>>) -> Option<Option<Bytes>> {
         let ended_before = match &*self.0.read() {
             State { values, .. } if let Some(value) = values.get(key) => return Some(Some(value.clone())),
             state => state.writes_ended,
@@ -38,17 +34,17 @@ impl Recent {
             if state.bytes > MOST_BYTES {
                 (state.values, state.bytes) = Default::default();
             }
-            state.bytes += key.partition.len() + key.sort.len() + value.len() + ENTRY_OVERHEAD;
-            state.values.insert(key.clone(), value.clone());
+            state.bytes += key.len() + value.len() + ENTRY_OVERHEAD;
+            state.values.insert(key.to_vec(), value.clone());
         }
         answer
     }
 
     /// Runs a write, having forgotten the keys that it changes.
-    pub fn around<'a, T>(&self, keys: impl Iterator<Item = &'a Key>, write: impl FnOnce() -> T) -> T {
+    pub fn around<T>(&self, keys: &[&[u8]], write: impl FnOnce() -> T) -> T {
         let mut state = self.0.write();
         state.writes_begun += 1;
-        keys.filter(|key| key.keyspace == Keyspace::Cases).for_each(|key| drop(state.values.remove(key)));
+        keys.iter().for_each(|key| drop(state.values.remove(*key)));
         drop(state);
         let result = write();
         self.0.write().writes_ended += 1;
@@ -57,7 +53,7 @@ impl Recent {
 
     /// The same, for a write whose keys are not known one by one.
     pub fn around_all<T>(&self, write: impl FnOnce() -> T) -> T {
-        self.around(std::iter::empty(), || {
+        self.around(&[], || {
             self.0.write().values.clear();
             write()
         })
@@ -70,19 +66,19 @@ mod tests {
 
     #[test]
     fn a_value_never_outlives_a_write() {
-        let (recent, key) = (Recent::default(), Key::new(Keyspace::Cases, "a", "c"));
+        let (recent, key) = (Recent::default(), b"key".as_slice());
         let (old, new) = (|| Some(Some(Bytes::from("old"))), || Some(Some(Bytes::from("new"))));
-        let write = || recent.around([&key].into_iter(), || ());
+        let write = || recent.around(&[key], || ());
 
-        assert_eq!((recent.get(&key, old), recent.get(&key, new)), (old(), old()));
+        assert_eq!((recent.get(key, old), recent.get(key, new)), (old(), old()));
         write();
-        assert_eq!(recent.get(&key, new), new());
+        assert_eq!(recent.get(key, new), new());
 
-        recent.around_all(|| recent.get(&key, old));
-        assert_eq!(recent.get(&key, new), new(), "it was read during a write");
+        recent.around_all(|| recent.get(key, old));
+        assert_eq!(recent.get(key, new), new(), "it was read during a write");
 
         write();
-        recent.get(&key, || old().inspect(|_| write()));
-        assert_eq!(recent.get(&key, new), new(), "it was written during a read");
+        recent.get(key, || old().inspect(|_| write()));
+        assert_eq!(recent.get(key, new), new(), "it was written during a read");
     }
 }

@@ -247,3 +247,41 @@ pub async fn clearing_empties_one_partition(store: Store) {
         }
     }
 }
+
+#[tokio::test]
+async fn rocksdb_takes_commits_that_share_a_sync_as_if_one_by_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let rocks = casestore_storage::RocksStore::open(folder.path(), 1 << 24).await.unwrap();
+    let (model, mut random) = (casestore_storage::MemoryKv::default(), StdRng::seed_from_u64(1));
+    let keys: Vec<_> = [Keyspace::Cases, Keyspace::Queues]
+        .into_iter()
+        .flat_map(|keyspace| {
+            [("a", "1"), ("a", "2"), ("a\0", "1")].map(|(partition, sort)| Key::new(keyspace, partition, sort))
+        })
+        .collect();
+    let mut commit = || -> Vec<Write> {
+        let write = |key: &Key| {
+            let [value, expected] = [(); 2].map(|()| Bytes::from(vec![random.random_range(0..2_u8)]));
+            let expect = [Expect::Anything, Expect::Absent, Expect::Value(expected)][random.random_range(0..3)].clone();
+            let writes = [
+                Write::put(key.clone(), value),
+                Write::delete(key.clone()),
+                Write::check(key.clone(), Expect::Anything),
+            ];
+            writes.get(random.random_range(0..9)).map(|write| write.clone().expecting(expect))
+        };
+        keys.iter().filter_map(write).collect()
+    };
+    for _ in 0..100 {
+        let jobs: Vec<Vec<_>> = (0..3).map(|_| (0..4).map(|_| commit()).collect()).collect();
+        let outcomes = join_all(jobs.iter().map(|commits| rocks.commit_many(commits.clone()))).await;
+        for (writes, outcome) in jobs.concat().into_iter().zip(outcomes.concat()) {
+            assert_eq!(outcome.unwrap(), model.commit(writes).await.unwrap());
+        }
+        for key in &keys {
+            let scan = Scan::new(key.keyspace, key.partition.clone(), 10);
+            assert_eq!(rocks.get(key).await.unwrap(), model.get(key).await.unwrap());
+            assert_eq!(rocks.scan(&scan).await.unwrap().items, model.scan(&scan).await.unwrap().items);
+        }
+    }
+}
