@@ -62,7 +62,7 @@ impl Session {
         while started.elapsed() < PATIENCE {
             if let Some(visit) = folder.try_visit().await?
                 && let client = Client::local(&folder.socket())?
-                && client.is_answered().await
+                && tokio::time::timeout(PATIENCE, client.is_answered()).await == Ok(true)
             {
                 return Ok(Self { client, place: Place::Guest { _folder: folder, _visit: visit } });
             }

@@ -51,9 +51,8 @@ pub struct Crawl {
     pub documents_estimated: u64,
     /// In finished groups.
     pub documents: u64,
-    /// How many of the index's entries a verify has looked for in the store.
-    #[serde(default)]
-    pub entries: u64,
+    /// While a verify walks the index, how many of its entries it has looked for in the store.
+    pub entries: Option<u64>,
     pub findings: Findings,
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
@@ -127,7 +126,7 @@ impl Crawl {
             groups_done: 0,
             documents_estimated: 0,
             documents: 0,
-            entries: 0,
+            entries: (kind == CrawlKind::Verify).then_some(0),
             findings: Findings::default(),
             started_at: environment.now(),
             finished_at: None,

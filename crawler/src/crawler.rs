@@ -182,7 +182,7 @@ impl Crawler {
         let expected =
             (crawl.documents * crawl.groups).checked_div(crawl.groups_done).unwrap_or(crawl.documents_estimated);
         // A verify ends with the slower of its two walks.
-        let done = if crawl.kind == CrawlKind::Verify { documents_read.min(crawl.entries) } else { documents_read };
+        let done = crawl.entries.map_or(documents_read, |entries| entries.min(documents_read));
         let seconds_left = (crawl.state == CrawlState::Running && done > 0)
             .then(|| (expected.saturating_sub(done) as f64 * seconds / done as f64).ceil() as u64);
         let groups_in_hand = in_hand.into_iter().map(|(number, _)| number).collect();

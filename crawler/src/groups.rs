@@ -135,7 +135,8 @@ impl Crawler {
             after.groups += u64::from(progress.remainder.is_some());
             after.groups_done += 1;
             after.documents += progress.documents;
-            after.entries += progress.entries;
+            let ends_index_walk = row.value.range.is_none() && progress.remainder.is_none();
+            after.entries = after.entries.filter(|_| !ends_index_walk).map(|entries| entries + progress.entries);
 
             after.findings.add(&progress.findings);
             after.problem = None;

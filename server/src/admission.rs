@@ -13,7 +13,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// An import has several batches under way, and each takes a while.
 const BATCH_PATIENCE: Duration = Duration::from_secs(5);
 
-/// For each kind of work. Any more would take the connections that the other kinds need.
+/// For each kind of work, so that one kind's waiting requests cannot hold all the connections.
 const MOST_WAITING: usize = 512;
 
 struct Places {

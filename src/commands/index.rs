@@ -172,7 +172,7 @@ async fn follow(client: &Client, start: Request, output: Output) -> Result<()> {
         }
         problem.clone_from(&crawl.problem);
         tokio::time::sleep(pause).await;
-        pause = (pause * 2).min(Duration::from_millis(400));
+        pause = (pause * 2).min(Duration::from_millis(100));
         reply = client.get(&["crawls", &crawl.id]).json().await?;
     }
     drop(bar);

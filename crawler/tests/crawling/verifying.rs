@@ -79,3 +79,18 @@ async fn verify_repairs_solr() {
         finds_and_repairs_what_was_planted(Arc::new(casestore_search::SolrEngine::new(&settings).unwrap())).await;
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_verify_has_time_left_while_either_walk_goes_on() {
+    let world = World::new(1);
+    let node = world.node().await;
+    node.load(400).await;
+    node.catch_up().await;
+    world.faults.plan().read_latency = std::time::Duration::from_millis(15);
+    let id = node.crawler.verify(&admin(), "default", false).await.unwrap().crawl.id;
+    let status = async || node.crawler.crawl(&admin(), &id).await.unwrap();
+    eventually("the store has been walked", async || status().await.crawl.documents == 400).await;
+    let midway = status().await;
+    assert!(matches!((midway.crawl.entries, midway.seconds_left), (Some(1..400), Some(1..))), "{midway:?}");
+    assert_eq!(node.finish(&id).await.entries, None);
+}

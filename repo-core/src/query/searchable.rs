@@ -98,6 +98,15 @@ impl Searchable {
         self.columns.iter().map(|(number, span)| (*number, &self.values[span.clone()]))
     }
 
+    /// About how many bytes it takes.
+    pub fn size(&self) -> usize {
+        self.values.len()
+            + self.words.len()
+            + self.text.len()
+            + size_of_val(&self.terms[..])
+            + size_of_val(&self.columns[..])
+    }
+
     pub fn add_term(&mut self, term: &str) {
         self.terms.push(append(&mut self.values, [term]));
     }

@@ -140,7 +140,11 @@ fn write(database: &Database, jobs: &[Job], outcomes: &[Vec<Result<Outcome>>]) -
     if batch.is_empty() {
         return Ok(());
     }
-    let written = database.recent.around(&of_cases, || database.write(batch));
+    let written = if of_cases.is_empty() {
+        database.write(batch)
+    } else {
+        database.recent.around(&of_cases, || database.write(batch))
+    };
     // A queue's keys are in order within a job, and only the first of each run can lower its floor.
     queued.dedup_by(|key, first| {
         first <= key && flat::prefix_length(first).is_some_and(|length| key.starts_with(&first[..length]))

@@ -10,7 +10,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use casestore_core::{DocumentId, Error, ErrorKind, Result};
+use casestore_core::{DocumentId, Error, ErrorKind, Result, query::Searchable};
 use parking_lot::{FairMutex, Mutex};
 use tantivy::{
     Directory, Index, IndexSettings, IndexWriter, TantivyError, Term,
@@ -38,7 +38,7 @@ const MERGED_UP_TO: usize = 40_000;
 const BULK_ENTRIES: usize = 250;
 /// What may wait for Tantivy's threads. Its own queue counts items, whatever their size.
 const QUEUED_BYTES: usize = 12 * 1024 * 1024;
-const ENTRY_BYTES: usize = 2048;
+const ENTRY_BYTES: usize = 512;
 /// A thread that has failed makes no room, and only a write finds that out.
 const ROOM_WAIT: Duration = Duration::from_secs(20);
 
@@ -234,7 +234,7 @@ impl Shared {
         })
     }
 
-    /// Nobody searches an index that is being filled, so its files are let go, and take no memory.
+    /// Nobody searches an index that is being filled, so its files are let go until a write needs them.
     fn reload(&self, written: &Written) -> tantivy::Result<()> {
         let entries = (!written.is_filling()).then(|| Entries::open(&self.index, self.fields.id)).transpose()?;
         *self.committed.lock() = entries.map(Arc::new);
@@ -246,8 +246,7 @@ impl Shared {
 impl SearchIndex for TantivyIndex {
     async fn write(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>> {
         let (failures_seen, is_bulk) = (self.failures_seen, entries.len() >= BULK_ENTRIES);
-        let size =
-            |entry: &Entry| ENTRY_BYTES + entry.body.as_ref().map_or(0, |body| body.words.len() + body.text.len());
+        let size = |entry: &Entry| ENTRY_BYTES + entry.body.as_ref().map_or(0, Searchable::size);
         let bytes = entries.iter().map(size).sum::<usize>().min(QUEUED_BYTES);
         let room = timeout(ROOM_WAIT, self.shared.queue.clone().acquire_many_owned(bytes as u32)).await;
         let room = Arc::new(room.ok().and_then(Result::ok));

@@ -50,8 +50,10 @@ impl Matcher {
         let mut unwanted = self.unwanted.scorer(segment, 1.0)?;
         let keeps_all = unwanted.doc() == TERMINATED && !segment.has_deletes();
         let mut is_kept = |document: DocId| {
-            let is_unwanted = unwanted.doc() <= document && unwanted.seek(document) == document;
-            !is_unwanted && !segment.is_deleted(document)
+            if unwanted.doc() < document {
+                unwanted.seek(document);
+            }
+            unwanted.doc() != document && !segment.is_deleted(document)
         };
         if self.is_scored {
             return self.wanted.for_each(segment, &mut |document, score| {
