@@ -30,10 +30,11 @@ class Sizes:
     big: int
     files: int
     download_mb: int
+    most_per_second: int
 
 
-FULL = Sizes(3, 5, 300_000, 300_000, 1_000_000, 2_000_000, 21_500_000, 10_000, 1024)
-TINY = Sizes(1, 1, 400, 400, 400, 800, 1200, 20, 5)
+FULL = Sizes(3, 5, 300_000, 300_000, 1_000_000, 2_000_000, 21_500_000, 10_000, 1024, 5000)
+TINY = Sizes(1, 1, 400, 400, 400, 800, 1200, 20, 5, 50)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from product import indexed
 SEARCH = "/v1/search?q=status:(new+OR+paid)&facet=type&facet=adjuster"
 # The allocator's usual reserve would count against the cap, though it is never touched.
 CAPPED = ["env", "MIMALLOC_ARENA_RESERVE=32MiB", "TOKIO_WORKER_THREADS=2", "prlimit", f"--data={1 << 30}"]
-MOST_PER_SECOND = 5000
 LISTINGS_PER_SECOND = 100
 
 
@@ -21,7 +20,7 @@ def overload(bench: Bench) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with repository.serve(*CAPPED) as server, ThreadPoolExecutor() as beside:
         before = max(bench.wrk(server.url, 1, SEARCH, token=server.token) for _ in range(2))
-        rate = min(round(10.5 * before), MOST_PER_SECOND)
+        rate = min(round(10.5 * before), bench.sizes.most_per_second)
         listings = [data.cases, LISTINGS_PER_SECOND, LISTINGS_PER_SECOND * duration, next(SEEDS)]
         listed = beside.submit(helper, "list", server.url, server.token, *listings)
         flood = helper("flood", server.url + SEARCH, server.token, rate, rate * duration)
