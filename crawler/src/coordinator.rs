@@ -37,7 +37,11 @@ impl Crawler {
                         tasks.entry(id.clone()).or_insert_with(start);
                     }
                 }
-                Err(error) => tracing::debug!(%error, "cannot read the list of crawls"),
+                Err(error) => {
+                    tracing::debug!(%error, "cannot read the list of crawls");
+                    // The failed round may have signalled a change itself, and would be run again without end.
+                    sleep(POLL).await;
+                }
             }
             tokio::select! {
                 biased;
@@ -54,8 +58,12 @@ impl Crawler {
         // Read after the crawls, so that a crawl's generation is here unless it has been given up.
         let generations = self.indexes().generations().await?;
         for generation in generations.iter().filter(|generation| !generation.is_serving) {
-            match crawls.iter().find(|crawl| crawl.generation == generation.name) {
-                Some(crawl) if crawl.state.is_over() => self.clear_up(crawl).await?,
+            // By ID, which is what keeps a second crawl from being registered.
+            let id = Crawl::rebuild_id(generation);
+            match crawls.iter().find(|crawl| crawl.id == id) {
+                Some(crawl) if crawl.state.is_over() => {
+                    self.clear_up(&Crawl { generation: generation.name.clone(), ..crawl.clone() }).await?
+                }
                 Some(_) => {}
                 None => crawls.insert(0, self.register_rebuild(generation).await?),
             }

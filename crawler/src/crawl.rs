@@ -108,10 +108,14 @@ impl Findings {
 }
 
 impl Crawl {
+    /// A generation has one rebuild, whichever node first sees that it needs one.
+    pub(crate) fn rebuild_id(generation: &Generation) -> String {
+        format!("rebuild-{}", generation.name.rsplit('-').next().unwrap_or_default())
+    }
+
     pub(crate) fn new(kind: CrawlKind, generation: &Generation, environment: &Environment) -> Self {
-        // A generation has one rebuild, whichever node first sees that it needs one.
         let id = match kind {
-            CrawlKind::Rebuild => format!("rebuild-{}", generation.name.rsplit('-').next().unwrap_or_default()),
+            CrawlKind::Rebuild => Self::rebuild_id(generation),
             CrawlKind::Verify => format!("verify-{:08x}", environment.random() as u32),
         };
         Self {

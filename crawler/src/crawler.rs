@@ -141,11 +141,15 @@ impl Crawler {
     }
 
     async fn register(&self, crawl: Crawl) -> Result<Crawl> {
-        let stored = self
-            .repository()
-            .update_row(&CRAWLS, &crawl.id, |known| Ok(known.is_none().then(|| crawl.clone())))
-            .await?;
-        self.0.changes.raise(());
+        let mut is_new = false;
+        let add = |known: Option<Crawl>| {
+            is_new |= known.is_none();
+            Ok(known.is_none().then(|| crawl.clone()))
+        };
+        let stored = self.repository().update_row(&CRAWLS, &crawl.id, add).await?;
+        if is_new {
+            self.0.changes.raise(());
+        }
         Ok(stored.unwrap_or(crawl))
     }
 

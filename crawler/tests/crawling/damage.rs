@@ -201,3 +201,18 @@ fn a_damaged_record_brings_errors_and_nothing_worse() {
         assert!(!HAS_PANICKED.get(), "it panics on {damage}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_crawl_that_names_the_wrong_generation_is_given_up() {
+    let world = World::new(0);
+    let mut node = world.node().await;
+    node.halt().await;
+    let id = node.rebuild().await;
+    let key = Key::new(Keyspace::Control, "crawls", id.as_str());
+    let stored = String::from_utf8(world.kv.get(&key).await.unwrap().unwrap().to_vec()).unwrap();
+    let damaged = stored.replace(r#""generation":""#, r#""generation":"x"#);
+    assert!(world.kv.commit(vec![Write::put(key, damaged)]).await.unwrap().is_committed());
+    node.start();
+    assert_eq!(node.finish(&id).await.state, casestore_crawler::CrawlState::Cancelled);
+    eventually("its generation goes", async || node.indexes.generations().await.unwrap().len() == 1).await;
+}
