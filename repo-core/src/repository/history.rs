@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{AuditEvent, Lane, Note, Repository};
+use crate::kv::Item;
 use crate::{
     CaseId, CaseKey, Content, DocumentId, Record, Result, TextStatus, keys,
     kv::{Expect, Write},
@@ -97,6 +98,12 @@ pub(super) struct Made {
 const CHANGES_NAMED: usize = 200;
 
 impl HistoryEntry {
+    /// Readers page by the revision, and would never get past one that is not its key's.
+    fn decode(item: &Item) -> Result<Self> {
+        let entry: Self = stored::decode(&item.value)?;
+        if item.key.sort.get(1..) == Some(&entry.revision.to_be_bytes()) { Ok(entry) } else { Err(stored::damaged()) }
+    }
+
     pub fn is_current(&self) -> bool {
         !self.gone
     }
@@ -167,12 +174,12 @@ impl Repository {
 
     pub(super) async fn newest_history(&self, id: DocumentId) -> Result<Option<HistoryEntry>> {
         let items = self.scan_fully(keys::revisions(id, 1).reversed()).await?;
-        items.first().map(|item| stored::decode(&item.value)).transpose()
+        items.first().map(HistoryEntry::decode).transpose()
     }
 
     /// Up to `limit` entries that follow a revision.
     pub(super) async fn history(&self, id: DocumentId, after: u64, limit: usize) -> Result<Vec<HistoryEntry>> {
         let items = self.scan_fully(keys::revisions(id, limit).after(keys::revision(id, after).sort)).await?;
-        items.iter().map(|item| stored::decode(&item.value)).collect()
+        items.iter().map(HistoryEntry::decode).collect()
     }
 }

@@ -97,3 +97,14 @@ async fn a_count_at_its_end_is_damage_and_never_wraps() {
         assert_eq!(added.unwrap_err().kind(), ErrorKind::Damaged, "{count}");
     }
 }
+
+#[tokio::test]
+async fn a_history_entry_under_another_revision_is_damage() {
+    let world = World::new().await;
+    let document = world.put("X", "x").await;
+    let scan = kv::Scan::new(kv::Keyspace::History, document.id.as_bytes(), 1);
+    let kv::Item { mut key, value } = world.kv.scan(&scan).await.unwrap().items.remove(0);
+    key.sort[8] = 9;
+    assert!(world.kv.commit(vec![kv::Write::put(key, value)]).await.unwrap().is_committed());
+    assert_eq!(world.repository.trace(document.id).await.unwrap_err().kind(), ErrorKind::Damaged);
+}
