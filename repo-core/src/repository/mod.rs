@@ -91,7 +91,17 @@ struct Shared {
 struct Identity {
     id: String,
     case_ids: CaseIds,
+    #[serde(deserialize_with = "shard_count")]
     queue_shards: u16,
+}
+
+/// Every node leases and polls its share of them.
+const MOST_SHARDS: u16 = 256;
+
+fn shard_count<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
+    Some(u16::deserialize(deserializer)?)
+        .filter(|count| (1..=MOST_SHARDS).contains(count))
+        .ok_or_else(|| serde::de::Error::custom("the number of queue shards is out of range"))
 }
 
 /// Settings for [`Repository::open`].
@@ -196,6 +206,9 @@ impl Repository {
 }
 
 async fn settle_identity(kv: &dyn KvStore, options: &Options) -> Result<Identity> {
+    if options.queue_shards.is_some_and(|shards| shards > MOST_SHARDS) {
+        return Err(Error::misconfigured(format!("store.queue_shards can be at most {MOST_SHARDS}; lower it")));
+    }
     loop {
         let row = control::read::<Identity>(kv, &IDENTITY.0, IDENTITY.1).await?;
         let mut identity = row.as_ref().map(|row| row.value.clone()).unwrap_or_else(|| Identity {

@@ -108,3 +108,18 @@ async fn a_history_entry_under_another_revision_is_damage() {
     assert!(world.kv.commit(vec![kv::Write::put(key, value)]).await.unwrap().is_committed());
     assert_eq!(world.repository.trace(document.id).await.unwrap_err().kind(), ErrorKind::Damaged);
 }
+
+#[tokio::test]
+async fn too_many_queue_shards_are_refused_whether_asked_for_or_stored() {
+    let (world, mut options) = (World::new().await, Options::default());
+    let open = async |options| {
+        Repository::open(world.kv.clone(), world.content.clone(), options).await.err().map(|error| error.kind())
+    };
+    options.queue_shards = Some(257);
+    assert_eq!(open(options).await, Some(ErrorKind::Misconfigured));
+    let key = kv::Key::new(kv::Keyspace::Control, "repository", "identity");
+    let stored = String::from_utf8(world.kv.get(&key).await.unwrap().unwrap().to_vec()).unwrap();
+    let damaged = stored.replace(r#""queue_shards":4"#, r#""queue_shards":65535"#);
+    assert!(world.kv.commit(vec![kv::Write::put(key, damaged)]).await.unwrap().is_committed());
+    assert_eq!(open(Options::default()).await, Some(ErrorKind::Damaged));
+}
