@@ -1,7 +1,10 @@
 //! Mutated stored values, queries, keys and cursors: each may bring an error, and none a panic or a hang.
 //! `CASESTORE_MUTATIONS` asks for more of them.
 
-use std::time::Duration;
+use std::{
+    sync::mpsc::{self, RecvTimeoutError},
+    time::Duration,
+};
 
 use casestore_core::{
     kv::{Item, Key, Keyspace, Write, flat},
@@ -166,6 +169,19 @@ async fn a_forged_cursor_is_answered_or_refused() {
 
 #[test]
 fn a_damaged_record_brings_errors_and_nothing_worse() {
+    // A loop that never waits stops the paused clock too, so only another thread can name its cause.
+    let (tell, told) = mpsc::channel();
+    let (trials, mut last) = (std::thread::spawn(move || damage_records(&tell)), String::new());
+    loop {
+        match told.recv_timeout(Duration::from_secs(120)) {
+            Ok(damage) => last = damage,
+            Err(RecvTimeoutError::Timeout) => panic!("it spins on {last}"),
+            Err(RecvTimeoutError::Disconnected) => return trials.join().unwrap(),
+        }
+    }
+}
+
+fn damage_records(tell: &mpsc::Sender<String>) {
     // Tokio would keep a panic in a background task to itself.
     thread_local!(static HAS_PANICKED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
     let report = std::panic::take_hook();
@@ -186,6 +202,7 @@ fn a_damaged_record_brings_errors_and_nothing_worse() {
                 _ => (key, mutated(&value, &mut random)),
             };
             let damage = format!("{key:?} {}", value.escape_ascii());
+            tell.send(damage.clone()).unwrap();
             let _ = world.kv.commit(vec![Write::put(key, value)]).await;
             let work = async {
                 read_all(&node, &document, None).await;

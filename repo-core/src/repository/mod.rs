@@ -96,7 +96,7 @@ struct Identity {
 }
 
 /// Every node leases and polls its share of them.
-const MOST_SHARDS: u16 = 256;
+const MOST_SHARDS: u16 = 1024;
 
 fn shard_count<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
     Some(u16::deserialize(deserializer)?)

@@ -115,7 +115,7 @@ async fn too_many_queue_shards_are_refused_whether_asked_for_or_stored() {
     let open = async |options| {
         Repository::open(world.kv.clone(), world.content.clone(), options).await.err().map(|error| error.kind())
     };
-    options.queue_shards = Some(257);
+    options.queue_shards = Some(1025);
     assert_eq!(open(options).await, Some(ErrorKind::Misconfigured));
     let key = kv::Key::new(kv::Keyspace::Control, "repository", "identity");
     let stored = String::from_utf8(world.kv.get(&key).await.unwrap().unwrap().to_vec()).unwrap();
