@@ -12,6 +12,7 @@ use casestore_core::Result;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::memchr2;
 
 use super::{Cell, EachRow, HEADER_ROWS, Headings, Manifest, ROW_BYTES, Row, open, unreadable};
 
@@ -110,8 +111,7 @@ impl<'a> Lines<'a> {
         loop {
             let buffer = self.text.fill_buf().map_err(unreadable(&self.manifest.path))?;
             let start = usize::from(std::mem::take(&mut self.after_return) && buffer.starts_with(b"\n"));
-            let (end, length) =
-                (buffer[start..].iter().position(|byte| b"\r\n".contains(byte)).map(|end| start + end), buffer.len());
+            let (end, length) = (memchr2(b'\r', b'\n', &buffer[start..]).map(|end| start + end), buffer.len());
             line.extend_from_slice(&buffer[start..end.unwrap_or(length)]);
             self.after_return = end.is_some_and(|end| buffer[end] == b'\r');
             self.text.consume(end.map_or(length, |end| end + 1));
@@ -123,8 +123,8 @@ impl<'a> Lines<'a> {
             }
             if end.is_some() || length == 0 {
                 self.number += 1;
-                return Ok((length > 0 || !line.is_empty())
-                    .then(|| (self.number, String::from_utf8_lossy(&line).into_owned())));
+                let text = UTF_8.decode_without_bom_handling(&line).0;
+                return Ok((length > 0 || !line.is_empty()).then(|| (self.number, text.into_owned())));
             }
         }
     }
