@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 
-from bench import Bench, compare, expect, free_port, run, seconds
+from bench import Bench, compare, expect, free_port, run, seconds, warm_up
 from product import TANTIVY, Repository
 
 FILE_BYTES = 50_000
@@ -56,9 +56,9 @@ def downloading(bench: Bench) -> None:
         return speed / 1e6
 
     with nginx(bench) as plain, repository.serve() as server:
-        ours, baseline = bench.alternate(
-            lambda: megabytes_a_second(server.url + route), lambda: megabytes_a_second(f"{plain}/{file.name}")
-        )
+        sides = (lambda: megabytes_a_second(server.url + route), lambda: megabytes_a_second(f"{plain}/{file.name}"))
+        warm_up(*sides)
+        ours, baseline = bench.alternate(*sides)
     compare("Download a large file; nginx", ours, baseline, " MB/s", least=0.7)
     file.unlink()
     shutil.rmtree(repository.folder)
