@@ -1,12 +1,18 @@
 """The big run: what changes between a million documents and many millions."""
 
+import os
+import random
 import statistics
+import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 
 from bench import Bench, Data, compare, expect, helper, report, seconds
 from of_indexes import SEEDS
 from product import NO_INDEX, TANTIVY, Repository, call, loaded
+
+BLOCK_BYTES = 8192
 
 
 @dataclass
@@ -22,6 +28,37 @@ def cold_listing(bench: Bench, repository: Repository, data: Data) -> dict[str, 
     repository.drop_from_page_cache()
     with repository.serve() as server:
         return helper("list", server.url, server.token, data.cases, 200, 200 * bench.sizes.seconds, next(SEEDS))
+
+
+def cold_blocks(bench: Bench, repository: Repository) -> dict[str, float]:
+    """The disk alone. A virtual machine's host may cache a small store and not a large one."""
+    repository.drop_from_page_cache()
+    files, chance, times = sorted((repository.folder / "store").iterdir()), random.Random(next(SEEDS)), []
+    for path in chance.choices(files, [path.stat().st_size for path in files], k=200 * bench.sizes.seconds):
+        with path.open("rb") as file:
+            read = partial(os.pread, file.fileno(), BLOCK_BYTES, chance.randrange(path.stat().st_size))
+            times.append(seconds(read) * 1000)
+    return {"p50": statistics.median(times), "p99": statistics.quantiles(times, n=100)[-1]}
+
+
+def compare_cold(bench: Bench, big: tuple[Repository, Data], small: tuple[Repository, Data]) -> None:
+    rounds = [
+        [
+            cold_listing(bench, *big),
+            cold_listing(bench, *small),
+            cold_blocks(bench, big[0]),
+            cold_blocks(bench, small[0]),
+        ]
+        for _ in range(bench.sizes.runs)
+    ]
+    for rank in ["p50", "p99"]:
+        print("  runs:", [[round(times[rank], 2) for times in sides] for sides in rounds], file=sys.stderr)
+        at_big, at_small, disk_at_big, disk_at_small = (
+            statistics.median(times[rank] for times in side) for side in zip(*rounds, strict=True)
+        )
+        compare(f"Big run: cold listing {rank}; at the small size", at_big, at_small, " ms", most=1.5)
+        report(f"Big run: a cold block from the disk alone, {rank}", disk_at_big, " ms")
+        report("Big run: the same, at the small size", disk_at_small, " ms")
 
 
 def watched_rebuild(repository: Repository) -> Rebuild:
@@ -51,10 +88,7 @@ def big_run(bench: Bench) -> None:
     (small, few), (big, many) = loaded(bench, bench.sizes.small), loaded(bench, bench.sizes.big)
     many.manifest.unlink()
     report("Big run: import", bench.made[f"rate-{many.documents}"], "/s")
-    rounds = [(cold_listing(bench, big, many), cold_listing(bench, small, few)) for _ in range(bench.sizes.runs)]
-    for rank in ["p50", "p99"]:
-        at_big, at_small = (statistics.median(times[rank] for times in side) for side in zip(*rounds, strict=True))
-        compare(f"Big run: cold listing {rank}; at the small size", at_big, at_small, " ms", most=1.5)
+    compare_cold(bench, (big, many), (small, few))
 
     usual, rebuild = watched_rebuild(loaded(bench, bench.sizes.usual)[0]), watched_rebuild(big)
     report("Big run: groups planned", rebuild.planned, " s", most=30)
