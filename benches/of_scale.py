@@ -42,6 +42,9 @@ def cold_blocks(bench: Bench, repository: Repository) -> dict[str, float]:
 
 
 def compare_cold(bench: Bench, big: tuple[Repository, Data], small: tuple[Repository, Data]) -> None:
+    # A virtual machine can stall while it hands gigabytes of freed cache back to its host.
+    big[0].drop_from_page_cache()
+    time.sleep(4 * bench.sizes.seconds)
     rounds = [
         [
             cold_listing(bench, *big),
