@@ -31,7 +31,10 @@ pub struct Reply<T> {
 impl<'de, T: DeserializeOwned> Deserialize<'de> for Reply<T> {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = Box::<RawValue>::deserialize(deserializer)?;
-        Ok(Self { value: serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?, json })
+        Ok(Self {
+            value: serde_json::from_str(json.get()).map_err(serde::de::Error::custom)?,
+            json,
+        })
     }
 }
 
@@ -56,14 +59,21 @@ pub struct Request(RequestBuilder);
 
 impl Client {
     pub fn remote(url: &Url, token: Option<&str>) -> Result<Self> {
-        Self::build(reqwest::Client::builder(), url.clone(), token.map(|token| token.trim().to_owned()))
+        Self::build(
+            reqwest::Client::builder(),
+            url.clone(),
+            token.map(|token| token.trim().to_owned()),
+        )
     }
 
     pub fn local(socket: &Path) -> Result<Self> {
-        let base =
-            Url::parse("http://localhost").map_err(|cause| Error::internal("cannot form a URL").caused_by(&cause))?;
+        let base = Url::parse("http://localhost")
+            .map_err(|cause| Error::internal("cannot form a URL").caused_by(&cause))?;
         Self::build(
-            reqwest::Client::builder().unix_socket(socket).no_proxy().tls_built_in_root_certs(false),
+            reqwest::Client::builder()
+                .unix_socket(socket)
+                .no_proxy()
+                .tls_built_in_root_certs(false),
             base,
             None,
         )
@@ -71,13 +81,22 @@ impl Client {
 
     fn build(http: reqwest::ClientBuilder, base: Url, token: Option<String>) -> Result<Self> {
         // Shorter than the server's, so that a connection is never reused just as it is closed.
-        let http = http.connect_timeout(CONNECT_WITHIN).pool_idle_timeout(Duration::from_secs(15)).build();
-        Ok(Self { http: http.map_err(|cause| Error::internal("cannot set up HTTP").caused_by(&cause))?, base, token })
+        let http = http
+            .connect_timeout(CONNECT_WITHIN)
+            .pool_idle_timeout(Duration::from_secs(15))
+            .build();
+        Ok(Self {
+            http: http.map_err(|cause| Error::internal("cannot set up HTTP").caused_by(&cause))?,
+            base,
+            token,
+        })
     }
 
     /// Whether anything answers. The socket of a process that has been killed takes connections until it has died.
     pub async fn is_answered(&self) -> bool {
-        let Ok(url) = self.base.join("healthz") else { return false };
+        let Ok(url) = self.base.join("healthz") else {
+            return false;
+        };
         self.http.get(url).send().await.is_ok()
     }
 
@@ -87,7 +106,11 @@ impl Client {
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().push("v1").extend(segments);
         }
-        Request(self.token.iter().fold(self.http.request(method, url), RequestBuilder::bearer_auth))
+        Request(
+            self.token
+                .iter()
+                .fold(self.http.request(method, url), RequestBuilder::bearer_auth),
+        )
     }
 
     pub fn get(&self, segments: &[&str]) -> Request {
@@ -106,8 +129,12 @@ impl Client {
     ) -> Result<Request> {
         let metadata = serde_json::to_string(document)
             .map_err(|cause| Error::internal("cannot encode the metadata").caused_by(&cause))?;
-        let form = Form::new().text("metadata", metadata).part("content", Part::stream(streamed(content)));
-        Ok(self.post(&["cases", case.as_str(), "documents"]).with(|request| request.multipart(form)))
+        let form = Form::new()
+            .text("metadata", metadata)
+            .part("content", Part::stream(streamed(content)));
+        Ok(self
+            .post(&["cases", case.as_str(), "documents"])
+            .with(|request| request.multipart(form)))
     }
 }
 
@@ -134,11 +161,9 @@ impl Request {
 
     #[must_use]
     pub fn if_revision(self, revision: Option<u64>) -> Self {
-        Self(
-            revision
-                .into_iter()
-                .fold(self.0, |request, revision| request.header("if-match", format!("\"{revision}\""))),
-        )
+        Self(revision.into_iter().fold(self.0, |request, revision| {
+            request.header("if-match", format!("\"{revision}\""))
+        }))
     }
 
     /// A reply that is not a success comes back as the error that the server gave.
@@ -153,22 +178,25 @@ impl Request {
         struct Problem {
             detail: String,
         }
-        let detail = response
-            .json::<Problem>()
-            .await
-            .map_or_else(|_| format!("the server answered {status}; check --url"), |problem| problem.detail);
+        let detail = response.json::<Problem>().await.map_or_else(
+            |_| format!("the server answered {status}; check --url"),
+            |problem| problem.detail,
+        );
         Err(match status {
-            StatusCode::UNAUTHORIZED => {
-                Error::new(ErrorKind::Unauthenticated, format!("{detail} (pass it with --token or CASESTORE_TOKEN)"))
-            }
+            StatusCode::UNAUTHORIZED => Error::new(
+                ErrorKind::Unauthenticated,
+                format!("{detail} (pass it with --token or CASESTORE_TOKEN)"),
+            ),
             _ => Error::new(kind_of(status), detail),
         })
     }
 
     pub async fn json<T: DeserializeOwned>(self) -> Result<T> {
         let body = self.send().await?.bytes().await.map_err(lost)?;
-        serde_json::from_slice(&body)
-            .map_err(|cause| Error::internal("the server's answer is not casestore's (check --url)").caused_by(&cause))
+        serde_json::from_slice(&body).map_err(|cause| {
+            Error::internal("the server's answer is not casestore's (check --url)")
+                .caused_by(&cause)
+        })
     }
 
     pub async fn bytes(self) -> Result<ByteStream<'static>> {
@@ -182,9 +210,16 @@ impl Request {
     ) -> anyhow::Result<()> {
         let mut cursor = None;
         loop {
-            let request = self.0.try_clone().map(Self).ok_or_else(|| Error::internal("cannot repeat a request"))?;
-            let page: Page<T> =
-                request.query("limit", casestore_core::limits::PAGE_ITEMS).query("cursor", &cursor).json().await?;
+            let request = self
+                .0
+                .try_clone()
+                .map(Self)
+                .ok_or_else(|| Error::internal("cannot repeat a request"))?;
+            let page: Page<T> = request
+                .query("limit", casestore_core::limits::PAGE_ITEMS)
+                .query("cursor", &cursor)
+                .json()
+                .await?;
             each(page.items)?;
             cursor = page.next;
             if cursor.is_none() {
@@ -197,7 +232,11 @@ impl Request {
 /// An older server answers as if a parameter that it does not know had not been sent.
 fn name_ignored(response: &Response) {
     static NAMED: Once = Once::new();
-    if let Some(names) = response.headers().get("casestore-ignored").and_then(|names| names.to_str().ok()) {
+    if let Some(names) = response
+        .headers()
+        .get("casestore-ignored")
+        .and_then(|names| names.to_str().ok())
+    {
         NAMED.call_once(|| {
             crate::output::note(format_args!(
                 "warning: the server ignored {names}; it may be an older casestore, or --url may have a query"
@@ -222,7 +261,10 @@ pub fn kind_of(status: StatusCode) -> ErrorKind {
 }
 
 pub fn lost(cause: reqwest::Error) -> Error {
-    let place = cause.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+    let place = cause
+        .url()
+        .map(|url| url.origin().ascii_serialization())
+        .unwrap_or_default();
     let what = if cause.is_connect() {
         format!("cannot reach the server at {place}")
     } else {

@@ -76,8 +76,15 @@ pub struct Root {
 impl<'de> Deserialize<'de> for Root {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut section = toml::Table::deserialize(deserializer)?;
-        let prefix = section.remove("prefix").map(toml::Value::try_into).transpose().map_err(D::Error::custom)?;
-        Ok(Self { kind: with_kind(section, "folder")?, prefix: prefix.unwrap_or_default() })
+        let prefix = section
+            .remove("prefix")
+            .map(toml::Value::try_into)
+            .transpose()
+            .map_err(D::Error::custom)?;
+        Ok(Self {
+            kind: with_kind(section, "folder")?,
+            prefix: prefix.unwrap_or_default(),
+        })
     }
 }
 
@@ -106,7 +113,10 @@ impl Default for SearchKind {
 }
 
 /// Serde has no default for an enum's tag.
-fn with_kind<'de, T: Deserialize<'de>, E: serde::de::Error>(mut section: toml::Table, usual: &str) -> Result<T, E> {
+fn with_kind<'de, T: Deserialize<'de>, E: serde::de::Error>(
+    mut section: toml::Table,
+    usual: &str,
+) -> Result<T, E> {
     section.entry("kind").or_insert_with(|| usual.into());
     section.try_into().map_err(E::custom)
 }
@@ -117,11 +127,18 @@ fn content<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ContentKind, D:
 
 fn search<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SearchKind, D::Error> {
     let mut section = toml::Table::deserialize(deserializer)?;
-    let secrets = [("password", "CASESTORE_SEARCH_PASSWORD"), ("api_key", "CASESTORE_SEARCH_API_KEY")];
+    let secrets = [
+        ("password", "CASESTORE_SEARCH_PASSWORD"),
+        ("api_key", "CASESTORE_SEARCH_API_KEY"),
+    ];
     let is_solr = section.get("kind").and_then(toml::Value::as_str) == Some("solr");
-    for (key, variable) in secrets.into_iter().filter(|(key, _)| !(is_solr && *key == "api_key")) {
-        if let Some(secret) =
-            std::env::var(variable).ok().filter(|secret| !secret.is_empty() && section.contains_key("url"))
+    for (key, variable) in secrets
+        .into_iter()
+        .filter(|(key, _)| !(is_solr && *key == "api_key"))
+    {
+        if let Some(secret) = std::env::var(variable)
+            .ok()
+            .filter(|secret| !secret.is_empty() && section.contains_key("url"))
         {
             section.entry(key).or_insert(secret.into());
         }
@@ -132,10 +149,21 @@ fn search<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SearchKind, D::E
 impl<'de> Deserialize<'de> for Store {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut section = toml::Table::deserialize(deserializer)?;
-        let case_ids = section.remove("case_ids").map(toml::Value::try_into).transpose().map_err(D::Error::custom)?;
-        let queue_shards =
-            section.remove("queue_shards").map(toml::Value::try_into).transpose().map_err(D::Error::custom)?;
-        Ok(Self { kind: with_kind(section, "rocksdb")?, case_ids, queue_shards })
+        let case_ids = section
+            .remove("case_ids")
+            .map(toml::Value::try_into)
+            .transpose()
+            .map_err(D::Error::custom)?;
+        let queue_shards = section
+            .remove("queue_shards")
+            .map(toml::Value::try_into)
+            .transpose()
+            .map_err(D::Error::custom)?;
+        Ok(Self {
+            kind: with_kind(section, "rocksdb")?,
+            case_ids,
+            queue_shards,
+        })
     }
 }
 
@@ -149,18 +177,23 @@ impl Config {
 
     pub fn load(named: Option<&Path>, data: &Path) -> Result<Self> {
         let usual = data.join(USUAL_NAME);
-        let Some(path) = named.or(usual.exists().then_some(&usual)) else { return Ok(Self::default()) };
+        let Some(path) = named.or(usual.exists().then_some(&usual)) else {
+            return Ok(Self::default());
+        };
         let text = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read the configuration {}", path.display()))?;
-        let mut config: Self =
-            toml::from_str(&text).with_context(|| format!("correct the configuration {}", path.display()))?;
+        let mut config: Self = toml::from_str(&text)
+            .with_context(|| format!("correct the configuration {}", path.display()))?;
         // A relative path starts at the data folder, whichever folder a command is run in.
         for kind in config.roots.values_mut().map(|root| &mut root.kind) {
             if let ContentKind::Folder { path: Some(path) } = kind {
                 *path = data.join(&*path);
             }
         }
-        config.crawler.check().with_context(|| format!("correct the configuration {}", path.display()))?;
+        config
+            .crawler
+            .check()
+            .with_context(|| format!("correct the configuration {}", path.display()))?;
         if let Some(fault) = config.filters.fault() {
             anyhow::bail!("correct the configuration {}: {fault}", path.display());
         }

@@ -36,15 +36,29 @@ impl DataFolder {
 
     pub fn open(root: &Path) -> Result<Self> {
         let run = root.join("run");
-        let opened = DirBuilder::new().recursive(true).mode(0o700).create(&run).and_then(|()| File::open(&run));
-        let run_handle = opened
-            .with_context(|| format!("cannot use {} as the data folder; choose another with --data", root.display()))?;
-        Ok(Self { root: root.to_owned(), run, run_handle, scratch: None })
+        let opened = DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&run)
+            .and_then(|()| File::open(&run));
+        let run_handle = opened.with_context(|| {
+            format!(
+                "cannot use {} as the data folder; choose another with --data",
+                root.display()
+            )
+        })?;
+        Ok(Self {
+            root: root.to_owned(),
+            run,
+            run_handle,
+            scratch: None,
+        })
     }
 
     /// A folder that goes when this is dropped, for a process that needs only a socket.
     pub fn scratch() -> Result<Self> {
-        let scratch = TempDir::with_prefix("casestore-").context("cannot make a temporary folder")?;
+        let scratch =
+            TempDir::with_prefix("casestore-").context("cannot make a temporary folder")?;
         let mut folder = Self::open(scratch.path())?;
         folder.scratch = Some(scratch);
         Ok(folder)
@@ -65,7 +79,11 @@ impl DataFolder {
 
     fn file(&self, name: &str) -> Result<File> {
         let path = self.run.join(name);
-        File::options().create(true).append(true).open(&path).with_context(|| format!("cannot open {}", path.display()))
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .with_context(|| format!("cannot open {}", path.display()))
     }
 
     /// Takes the folder for the rest of this process's life and opens its socket, or says what kind of process has it.
@@ -73,7 +91,11 @@ impl DataFolder {
         let mut lock = self.file("lock")?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                return Ok(Err(if lock.metadata()?.len() > 0 { Holder::Server } else { Holder::Command }));
+                return Ok(Err(if lock.metadata()?.len() > 0 {
+                    Holder::Server
+                } else {
+                    Holder::Command
+                }));
             }
             locked => locked.context("cannot lock the data folder")?,
         }
@@ -87,14 +109,19 @@ impl DataFolder {
             Err(cause) if cause.kind() == ErrorKind::NotFound => {}
             removed => removed.context("cannot remove an old socket")?,
         }
-        Ok(Ok(UnixListener::bind(self.socket()).context("cannot open a socket in the data folder")?))
+        Ok(Ok(
+            UnixListener::bind(self.socket()).context("cannot open a socket in the data folder")?
+        ))
     }
 
     /// If some process is serving the folder: a lock that keeps a command from leaving while this
     /// one is its guest.
     pub async fn try_visit(&self) -> Result<Option<File>> {
         let guests = self.file("guests")?;
-        Ok((guests.try_lock_shared().is_ok() && UnixStream::connect(self.socket()).await.is_ok()).then_some(guests))
+        Ok(
+            (guests.try_lock_shared().is_ok() && UnixStream::connect(self.socket()).await.is_ok())
+                .then_some(guests),
+        )
     }
 
     /// Waits for guests to finish, and admits no more until the result is dropped.
@@ -107,7 +134,11 @@ impl DataFolder {
     pub fn identity(&self) -> Result<String> {
         let mut file = self.file("identity")?;
         if file.metadata()?.len() == 0 {
-            file.write_all(casestore_core::Environment::system().random_name().as_bytes())?;
+            file.write_all(
+                casestore_core::Environment::system()
+                    .random_name()
+                    .as_bytes(),
+            )?;
         }
         Ok(fs::read_to_string(self.run.join("identity"))?)
     }

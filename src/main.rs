@@ -20,8 +20,15 @@ use crate::commands::{Cli, Command};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == node::FILTER_WORKER) {
-        return if casestore_filters::run_worker().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|argument| argument == node::FILTER_WORKER)
+    {
+        return if casestore_filters::run_worker().is_ok() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        };
     }
     let cli = Cli::from_command_line();
     let level = if matches!(cli.command, Command::Serve(_)) {
@@ -49,9 +56,19 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<()> {
     // The usual allowance of 1,024 is less than the connections and a large store's files.
     let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: files.maximum,
+            ..files
+        },
+    );
 
     // Each of these costs its stack, and several megabytes that the allocator keeps for it.
     let threads = (12 * std::thread::available_parallelism().map_or(1, usize::from)).clamp(24, 128);
-    tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(threads).build()?.block_on(cli.run())
+    tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .max_blocking_threads(threads)
+        .build()?
+        .block_on(cli.run())
 }

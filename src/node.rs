@@ -29,21 +29,35 @@ pub async fn open(config: &Config, folder: &DataFolder, holder: Holder) -> Resul
     (options.case_ids, options.queue_shards) = (config.store.case_ids, config.store.queue_shards);
     for (name, root) in &config.roots {
         let store: Arc<dyn ContentStore> = match &root.kind {
-            ContentKind::Folder { path } => {
-                Arc::new(FolderStore::foreign(path.as_ref().with_context(|| format!("give [roots.{name}] a path"))?))
-            }
+            ContentKind::Folder { path } => Arc::new(FolderStore::foreign(
+                path.as_ref()
+                    .with_context(|| format!("give [roots.{name}] a path"))?,
+            )),
             #[cfg(feature = "aws")]
             ContentKind::S3(settings) => Arc::new(S3Store::new(settings).await?),
         };
-        options.roots.insert(name.clone(), ContentRoot::new(store, &root.prefix));
+        options
+            .roots
+            .insert(name.clone(), ContentRoot::new(store, &root.prefix));
     }
-    let repository =
-        Repository::open(store(config, folder, holder).await?, content(&config.content, folder).await?, options)
-            .await?;
+    let repository = Repository::open(
+        store(config, folder, holder).await?,
+        content(&config.content, folder).await?,
+        options,
+    )
+    .await?;
     // On Linux this path still leads to the running program after an upgrade has replaced its file.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()?.into() };
+    let program = if cfg!(target_os = "linux") {
+        "/proc/self/exe".into()
+    } else {
+        std::env::current_exe()?.into()
+    };
     let filters = Filters::new(config.filters.clone(), vec![program, FILTER_WORKER.into()]);
-    let indexes = Indexes::new(repository, engine(config, folder).await?, Some(Arc::new(filters)));
+    let indexes = Indexes::new(
+        repository,
+        engine(config, folder).await?,
+        Some(Arc::new(filters)),
+    );
     Ok(Workers::new(Crawler::new(indexes, config.crawler.clone())?))
 }
 
@@ -53,7 +67,12 @@ pub async fn provision(config: &Config) -> Result<Vec<String>> {
     let mut made = Vec::new();
     if let StoreKind::Dynamodb(settings) = &config.store.kind {
         made.extend(
-            DynamoStore::new(settings).await?.create_tables().await?.iter().map(|table| format!("the table {table}")),
+            DynamoStore::new(settings)
+                .await?
+                .create_tables()
+                .await?
+                .iter()
+                .map(|table| format!("the table {table}")),
         );
     }
     if let ContentKind::S3(settings) = &config.content
@@ -65,10 +84,18 @@ pub async fn provision(config: &Config) -> Result<Vec<String>> {
 }
 
 async fn store(config: &Config, folder: &DataFolder, holder: Holder) -> Result<Arc<dyn KvStore>> {
-    let usual_cache_mb = if holder == Holder::Server { SERVER_CACHE_MB } else { COMMAND_CACHE_MB };
+    let usual_cache_mb = if holder == Holder::Server {
+        SERVER_CACHE_MB
+    } else {
+        COMMAND_CACHE_MB
+    };
     Ok(match &config.store.kind {
         StoreKind::Rocksdb { cache_mb } => Arc::new(
-            RocksStore::open(&folder.root().join("store"), (cache_mb.unwrap_or(usual_cache_mb) as usize) << 20).await?,
+            RocksStore::open(
+                &folder.root().join("store"),
+                (cache_mb.unwrap_or(usual_cache_mb) as usize) << 20,
+            )
+            .await?,
         ),
         #[cfg(feature = "aws")]
         StoreKind::Dynamodb(settings) => {
@@ -81,9 +108,11 @@ async fn store(config: &Config, folder: &DataFolder, holder: Holder) -> Result<A
 
 async fn content(kind: &ContentKind, folder: &DataFolder) -> Result<Arc<dyn ContentStore>> {
     Ok(match kind {
-        ContentKind::Folder { path } => {
-            Arc::new(FolderStore::new(folder.root().join(path.as_deref().unwrap_or("content".as_ref()))))
-        }
+        ContentKind::Folder { path } => Arc::new(FolderStore::new(
+            folder
+                .root()
+                .join(path.as_deref().unwrap_or("content".as_ref())),
+        )),
         #[cfg(feature = "aws")]
         ContentKind::S3(settings) => {
             let store = S3Store::new(settings).await?;
@@ -96,11 +125,15 @@ async fn content(kind: &ContentKind, folder: &DataFolder) -> Result<Arc<dyn Cont
 async fn engine(config: &Config, folder: &DataFolder) -> Result<Option<Arc<dyn SearchEngine>>> {
     Ok(Some(match &config.search {
         SearchKind::Tantivy { path } => Arc::new(TantivyEngine::new(
-            folder.root().join(path.as_deref().unwrap_or("index".as_ref())),
+            folder
+                .root()
+                .join(path.as_deref().unwrap_or("index".as_ref())),
             folder.identity()?,
         )),
         #[cfg(feature = "elasticsearch")]
-        SearchKind::Elasticsearch(settings) => Arc::new(casestore_search::ElasticsearchEngine::new(settings).await?),
+        SearchKind::Elasticsearch(settings) => {
+            Arc::new(casestore_search::ElasticsearchEngine::new(settings).await?)
+        }
         SearchKind::Solr(settings) => Arc::new(casestore_search::SolrEngine::new(settings)?),
         SearchKind::None {} => return Ok(None),
     }))

@@ -43,7 +43,9 @@ pub fn json(json: impl Display) -> Result<()> {
     let mut escaped = String::new();
     for c in json.to_string().chars() {
         match c {
-            _ if shown::is_direction_control(c) => escaped.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ if shown::is_direction_control(c) => {
+                escaped.push_str(&format!("\\u{:04x}", u32::from(c)))
+            }
             _ => escaped.push(c),
         }
     }
@@ -52,7 +54,11 @@ pub fn json(json: impl Display) -> Result<()> {
 
 pub fn note(text: impl Display) {
     let text = text.to_string();
-    let _ = writeln!(io::stderr(), "{}", text.lines().map(harmless).collect::<Vec<_>>().join("\n"));
+    let _ = writeln!(
+        io::stderr(),
+        "{}",
+        text.lines().map(harmless).collect::<Vec<_>>().join("\n")
+    );
 }
 
 /// Stored text must not be able to steer the terminal.
@@ -77,7 +83,10 @@ impl Output {
         if self.is_json {
             return rows.iter().try_for_each(|row| json(&row.json));
         }
-        table(if with_headings { T::HEADINGS } else { &[] }, rows.iter().map(|row| row.value.cells()))
+        table(
+            if with_headings { T::HEADINGS } else { &[] },
+            rows.iter().map(|row| row.value.cells()),
+        )
     }
 
     pub fn row<T: Row>(self, row: Reply<T>) -> Result<()> {
@@ -86,32 +95,59 @@ impl Output {
 
     /// What a command has worked out itself, with `--json` as an object.
     pub fn summary(self, value: &impl serde::Serialize, sentence: impl Display) -> Result<()> {
-        if self.is_json { json(serde_json::to_string(value)?) } else { line(harmless(&sentence.to_string())) }
+        if self.is_json {
+            json(serde_json::to_string(value)?)
+        } else {
+            line(harmless(&sentence.to_string()))
+        }
     }
 
     /// The object with `--json`, and otherwise a sentence about it.
     pub fn say<T>(self, reply: &Reply<T>, sentence: impl Display) -> Result<()> {
-        if self.is_json { json(&reply.json) } else { line(harmless(&sentence.to_string())) }
+        if self.is_json {
+            json(&reply.json)
+        } else {
+            line(harmless(&sentence.to_string()))
+        }
     }
 }
 
 /// Prints nothing if there are no rows.
 pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
     let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .add_rows(rows.into_iter().map(|cells| cells.iter().map(|cell| harmless(cell)).collect::<Vec<_>>()));
+    table.load_style(presets::NOTHING).add_rows(
+        rows.into_iter()
+            .map(|cells| cells.iter().map(|cell| harmless(cell)).collect::<Vec<_>>()),
+    );
     if !headings.is_empty() {
         table.set_header(headings.to_vec());
     }
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    if table.is_empty() { Ok(()) } else { line(table.trim_fmt()) }
+    table
+        .column_iter_mut()
+        .for_each(|column| _ = column.set_padding((0, 2)));
+    if table.is_empty() {
+        Ok(())
+    } else {
+        line(table.trim_fmt())
+    }
 }
 
 /// One record, a line for each fact that it has.
-pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, Option<String>)>, attributes: &Attributes) -> Result<()> {
-    let facts = facts.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?]));
-    table(&[], facts.chain(attributes.iter().map(|(name, value)| vec![format!("attr.{name}"), value.to_string()])))
+pub fn facts<'a>(
+    facts: impl IntoIterator<Item = (&'a str, Option<String>)>,
+    attributes: &Attributes,
+) -> Result<()> {
+    let facts = facts
+        .into_iter()
+        .filter_map(|(name, value)| Some(vec![name.to_owned(), value?]));
+    table(
+        &[],
+        facts.chain(
+            attributes
+                .iter()
+                .map(|(name, value)| vec![format!("attr.{name}"), value.to_string()]),
+        ),
+    )
 }
 
 pub fn time(time: Timestamp) -> String {
@@ -123,12 +159,19 @@ pub fn size(bytes: u64) -> String {
 }
 
 pub fn count(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        indicatif::HumanCount(number),
+        if number == 1 { "" } else { "s" }
+    )
 }
 
 /// An enum's variant as the API spells it, with spaces.
 pub fn word(value: impl serde::Serialize) -> String {
-    serde_json::to_string(&value).unwrap_or_default().trim_matches('"').replace('_', " ")
+    serde_json::to_string(&value)
+        .unwrap_or_default()
+        .trim_matches('"')
+        .replace('_', " ")
 }
 
 pub fn shortened(mut text: String, most_characters: usize) -> String {
@@ -140,22 +183,37 @@ pub fn shortened(mut text: String, most_characters: usize) -> String {
 
 /// It shows only on a terminal, and is erased when dropped.
 pub fn progress(template: &str) -> ProgressBar {
-    let bar = ProgressBar::no_length()
-        .with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    let bar = ProgressBar::no_length().with_style(
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()),
+    );
     bar.enable_steady_tick(Duration::from_millis(120));
     bar
 }
 
 pub fn attributes(document: &Document) -> String {
-    document.attributes.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join("  ")
+    document
+        .attributes
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect::<Vec<_>>()
+        .join("  ")
 }
 
 impl Row for Document {
     const HEADINGS: &[&str] = &["ID", "CREATED (UTC)", "SIZE", "NAME", "ATTRIBUTES"];
 
     fn cells(&self) -> Vec<String> {
-        let size = self.content.as_ref().map_or("-".to_owned(), |content| size(content.size));
-        vec![self.id.to_string(), time(self.created_at), size, self.path(), shortened(attributes(self), 70)]
+        let size = self
+            .content
+            .as_ref()
+            .map_or("-".to_owned(), |content| size(content.size));
+        vec![
+            self.id.to_string(),
+            time(self.created_at),
+            size,
+            self.path(),
+            shortened(attributes(self), 70),
+        ]
     }
 }
 

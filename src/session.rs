@@ -36,14 +36,25 @@ pub enum IfAbsent {
 
 enum Place {
     Remote,
-    Guest { _folder: DataFolder, _visit: File },
-    Host { folder: DataFolder, workers: Workers, stop: CancellationToken, server: JoinHandle<()> },
+    Guest {
+        _folder: DataFolder,
+        _visit: File,
+    },
+    Host {
+        folder: DataFolder,
+        workers: Workers,
+        stop: CancellationToken,
+        server: JoinHandle<()>,
+    },
 }
 
 impl Session {
     pub async fn open(globals: &Globals, if_absent: IfAbsent) -> Result<Self> {
         if let Some(url) = &globals.url {
-            return Ok(Self { client: Client::remote(url, globals.token.as_deref())?, place: Place::Remote });
+            return Ok(Self {
+                client: Client::remote(url, globals.token.as_deref())?,
+                place: Place::Remote,
+            });
         }
         let config = globals.load_config()?;
         let is_absent = config.store.kind.is_local() && !DataFolder::exists(&globals.data);
@@ -64,14 +75,23 @@ impl Session {
                 && let client = Client::local(&folder.socket())?
                 && tokio::time::timeout(PATIENCE, client.is_answered()).await == Ok(true)
             {
-                return Ok(Self { client, place: Place::Guest { _folder: folder, _visit: visit } });
+                return Ok(Self {
+                    client,
+                    place: Place::Guest {
+                        _folder: folder,
+                        _visit: visit,
+                    },
+                });
             }
             if let Ok(listener) = folder.try_hold(Holder::Command)? {
                 return Self::host(&config, folder, listener).await;
             }
             tokio::time::sleep(Duration::from_millis(25)).await;
         }
-        bail!("another casestore holds {} and does not answer; stop it and try again", globals.data.display())
+        bail!(
+            "another casestore holds {} and does not answer; stop it and try again",
+            globals.data.display()
+        )
     }
 
     async fn host(config: &Config, folder: DataFolder, listener: UnixListener) -> Result<Self> {
@@ -84,12 +104,28 @@ impl Session {
             App::new(workers.clone(), options)?.owner_router(),
             stop.clone(),
         ));
-        Ok(Self { client: Client::local(&folder.socket())?, place: Place::Host { folder, workers, stop, server } })
+        Ok(Self {
+            client: Client::local(&folder.socket())?,
+            place: Place::Host {
+                folder,
+                workers,
+                stop,
+                server,
+            },
+        })
     }
 
     pub async fn close(self) -> Result<()> {
         drop(self.client);
-        let Place::Host { folder, workers, stop, server } = self.place else { return Ok(()) };
+        let Place::Host {
+            folder,
+            workers,
+            stop,
+            server,
+        } = self.place
+        else {
+            return Ok(());
+        };
         let _no_guests = folder.see_guests_out().await?;
         stop.cancel();
         server.await?;

@@ -11,7 +11,16 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
 
 const OPEN_CASES: u64 = 20_000;
-const TYPES: [&str; 8] = ["estimate", "invoice", "letter", "photo", "report", "notice", "receipt", "statement"];
+const TYPES: [&str; 8] = [
+    "estimate",
+    "invoice",
+    "letter",
+    "photo",
+    "report",
+    "notice",
+    "receipt",
+    "statement",
+];
 const STATUSES: [&str; 4] = ["new", "reviewed", "approved", "paid"];
 const START_SECOND: i64 = 1_420_070_400;
 
@@ -29,8 +38,14 @@ pub struct Data {
 
 impl Data {
     pub fn write(&self) -> anyhow::Result<Value> {
-        let (mut out, mut random) = (BufWriter::new(File::create(&self.manifest)?), StdRng::seed_from_u64(1));
-        writeln!(out, "case,external_id,name,created_at,type,status,amount,adjuster,policy,loss_date")?;
+        let (mut out, mut random) = (
+            BufWriter::new(File::create(&self.manifest)?),
+            StdRng::seed_from_u64(1),
+        );
+        writeln!(
+            out,
+            "case,external_id,name,created_at,type,status,amount,adjuster,policy,loss_date"
+        )?;
         // Each open case, and how many more documents it gets.
         let (mut open, mut cases, mut unplaced) = (Vec::new(), 0, self.documents - self.huge);
         for number in 0..self.documents {
@@ -39,19 +54,30 @@ impl Data {
                 open.push((cases, size));
                 (cases, unplaced) = (cases + 1, unplaced - size);
             }
-            let is_huge = (number + 1) * self.huge / self.documents > number * self.huge / self.documents;
+            let is_huge =
+                (number + 1) * self.huge / self.documents > number * self.huge / self.documents;
             let (case, policy) = if is_huge {
                 ("HUGE".to_owned(), 0)
             } else {
                 let place = random.random_range(0..open.len());
                 open[place].1 -= 1;
-                let (chosen, _) = if open[place].1 == 0 { open.swap_remove(place) } else { open[place] };
+                let (chosen, _) = if open[place].1 == 0 {
+                    open.swap_remove(place)
+                } else {
+                    open[place]
+                };
                 (case(chosen), chosen)
             };
             let second = START_SECOND + number as i64 * 10;
             let loss = Timestamp::from_second(second - random.random_range(0..90 * 86_400))?;
-            let (kind, status) = (TYPES[random.random_range(0..8)], STATUSES[random.random_range(0..4)]);
-            let (cents, adjuster) = (random.random_range(100..2_000_000), random.random_range(0..200));
+            let (kind, status) = (
+                TYPES[random.random_range(0..8)],
+                STATUSES[random.random_range(0..4)],
+            );
+            let (cents, adjuster) = (
+                random.random_range(100..2_000_000),
+                random.random_range(0..200),
+            );
             writeln!(
                 out,
                 "{case},FN-{number},{kind}-{number}.pdf,{},{kind},{status},{}.{:02},desk{adjuster},HO-{policy},{}",

@@ -19,10 +19,16 @@ impl Flood {
     /// It fails on any answer but 200 or 503, and on none.
     pub async fn run(&self) -> Result<Value> {
         let (client, began) = (Client::builder().no_proxy().build()?, Instant::now());
-        let (mut ticks, mut calls) = (tokio::time::interval(Duration::from_secs(1) / self.per_second), JoinSet::new());
+        let (mut ticks, mut calls) = (
+            tokio::time::interval(Duration::from_secs(1) / self.per_second),
+            JoinSet::new(),
+        );
         for _ in 0..self.requests {
             ticks.tick().await;
-            let (started, request) = (Instant::now(), client.get(&self.url).bearer_auth(&self.token).send());
+            let (started, request) = (
+                Instant::now(),
+                client.get(&self.url).bearer_auth(&self.token).send(),
+            );
             calls.spawn(async move {
                 let response = request.await?;
                 let status = response.status();
@@ -35,8 +41,12 @@ impl Flood {
             });
         }
         let offered = f64::from(self.requests) / began.elapsed().as_secs_f64();
-        let mut refusals =
-            calls.join_all().await.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+        let mut refusals = calls
+            .join_all()
+            .await
+            .into_iter()
+            .filter_map(Result::transpose)
+            .collect::<Result<Vec<_>>>()?;
         refusals.sort();
         Ok(json!({
             "offered": offered,

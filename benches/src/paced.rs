@@ -26,7 +26,9 @@ pub struct Load {
 
 impl Load {
     fn request(&self, client: &Client, method: Method, path: &str) -> RequestBuilder {
-        client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
+        client
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token)
     }
 
     /// `call` gets the route of a random case's documents and its own number, and says whether to time it.
@@ -34,17 +36,35 @@ impl Load {
     where
         F: Future<Output = Result<bool>> + Send + 'static,
     {
-        let (client, mut random) = (Client::builder().no_proxy().build()?, StdRng::seed_from_u64(self.seed));
-        let (mut ticks, mut calls) = (tokio::time::interval(Duration::from_secs(1) / self.per_second), JoinSet::new());
+        let (client, mut random) = (
+            Client::builder().no_proxy().build()?,
+            StdRng::seed_from_u64(self.seed),
+        );
+        let (mut ticks, mut calls) = (
+            tokio::time::interval(Duration::from_secs(1) / self.per_second),
+            JoinSet::new(),
+        );
         for number in 0..self.requests {
             ticks.tick().await;
-            let path = format!("/v1/cases/{}/documents", data::case(random.random_range(0..self.cases)));
+            let path = format!(
+                "/v1/cases/{}/documents",
+                data::case(random.random_range(0..self.cases))
+            );
             let (started, call) = (Instant::now(), call(client.clone(), path, number));
-            calls.spawn(async move { call.await.map(|is_timed| is_timed.then(|| started.elapsed())) });
+            calls.spawn(async move {
+                call.await
+                    .map(|is_timed| is_timed.then(|| started.elapsed()))
+            });
         }
-        let mut times = calls.join_all().await.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+        let mut times = calls
+            .join_all()
+            .await
+            .into_iter()
+            .filter_map(Result::transpose)
+            .collect::<Result<Vec<_>>>()?;
         times.sort();
-        let milliseconds = |percent: usize| times[times.len() * percent / 100].as_secs_f64() * 1000.0;
+        let milliseconds =
+            |percent: usize| times[times.len() * percent / 100].as_secs_f64() * 1000.0;
         Ok(json!({"p50": milliseconds(50), "p99": milliseconds(99)}))
     }
 
@@ -52,7 +72,17 @@ impl Load {
         self.run(|client, path, _| {
             let request = self.request(&client, Method::GET, &path);
             async move {
-                ensure!(request.send().await?.error_for_status()?.bytes().await?.len() > 100, "{path} is empty");
+                ensure!(
+                    request
+                        .send()
+                        .await?
+                        .error_for_status()?
+                        .bytes()
+                        .await?
+                        .len()
+                        > 100,
+                    "{path} is empty"
+                );
                 Ok(true)
             }
         })
@@ -64,9 +94,17 @@ impl Load {
             let (load, mark) = (self.clone(), format!("w{}-{number}", self.seed));
             async move {
                 let document = json!({"name": "fresh.pdf", "attributes": {"mark": mark}});
-                load.request(&client, Method::POST, &path).json(&document).send().await?.error_for_status()?;
-                let search = || load.request(&client, Method::GET, &format!("/v1/search?q=mark:{mark}")).send();
-                while number % WATCHED == 0 && search().await?.error_for_status()?.json::<Value>().await?["total"] == 0
+                load.request(&client, Method::POST, &path)
+                    .json(&document)
+                    .send()
+                    .await?
+                    .error_for_status()?;
+                let search = || {
+                    load.request(&client, Method::GET, &format!("/v1/search?q=mark:{mark}"))
+                        .send()
+                };
+                while number % WATCHED == 0
+                    && search().await?.error_for_status()?.json::<Value>().await?["total"] == 0
                 {
                     tokio::time::sleep(LOOK_EVERY).await;
                 }

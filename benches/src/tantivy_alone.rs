@@ -9,7 +9,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
-use tantivy::{Index, IndexWriter, TantivyDocument, schema::Schema, tokenizer::WhitespaceTokenizer};
+use tantivy::{
+    Index, IndexWriter, TantivyDocument, schema::Schema, tokenizer::WhitespaceTokenizer,
+};
 
 const THREAD_BYTES: usize = 96 * 1024 * 1024;
 
@@ -25,16 +27,26 @@ pub struct Baseline {
 }
 
 fn document(schema: &Schema, line: &str) -> Result<TantivyDocument> {
-    let (mut document, mut entry) = (TantivyDocument::new(), serde_json::from_str::<Map<String, Value>>(line)?);
+    let (mut document, mut entry) = (
+        TantivyDocument::new(),
+        serde_json::from_str::<Map<String, Value>>(line)?,
+    );
     let id = entry.remove("id").context("an entry has no ID")?;
     let id = u128::from_str_radix(&id.as_str().unwrap_or_default().replace('-', ""), 16)?;
     document.add_bytes(schema.get_field("id")?, &id.to_be_bytes());
-    for (name, number) in [("id_high", (id >> 64) as u64), ("id_low", id as u64), ("sequence", 1)] {
+    for (name, number) in [
+        ("id_high", (id >> 64) as u64),
+        ("id_low", id as u64),
+        ("sequence", 1),
+    ] {
         document.add_u64(schema.get_field(name)?, number);
     }
     for (name, value) in &entry {
         let field = schema.get_field(name)?;
-        for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+        for value in value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice)
+        {
             match value.as_str() {
                 // Nor does casestore give Tantivy this one.
                 Some(text) if text.starts_with("@id\u{1F}") => {}
@@ -49,12 +61,20 @@ fn document(schema: &Schema, line: &str) -> Result<TantivyDocument> {
 impl Baseline {
     pub fn run(&self) -> Result<Value> {
         let schema = Index::open_in_dir(&self.model)?.schema();
-        let lines = BufReader::new(File::open(&self.entries)?).lines().skip(1).step_by(2);
-        let documents = lines.map(|line| document(&schema, &line?)).collect::<Result<Vec<_>>>()?;
+        let lines = BufReader::new(File::open(&self.entries)?)
+            .lines()
+            .skip(1)
+            .step_by(2);
+        let documents = lines
+            .map(|line| document(&schema, &line?))
+            .collect::<Result<Vec<_>>>()?;
         fs::create_dir_all(&self.folder)?;
         let (index, started) = (Index::create_in_dir(&self.folder, schema)?, Instant::now());
-        index.tokenizers().register("broken_words", WhitespaceTokenizer::default());
-        let mut writer: IndexWriter = index.writer_with_num_threads(self.threads, self.threads * THREAD_BYTES)?;
+        index
+            .tokenizers()
+            .register("broken_words", WhitespaceTokenizer::default());
+        let mut writer: IndexWriter =
+            index.writer_with_num_threads(self.threads, self.threads * THREAD_BYTES)?;
         for document in documents {
             writer.add_document(document)?;
         }

@@ -110,7 +110,10 @@ impl Findings {
 impl Crawl {
     /// A generation has one rebuild, whichever node first sees that it needs one.
     pub(crate) fn rebuild_id(generation: &Generation) -> String {
-        format!("rebuild-{}", generation.name.rsplit('-').next().unwrap_or_default())
+        format!(
+            "rebuild-{}",
+            generation.name.rsplit('-').next().unwrap_or_default()
+        )
     }
 
     pub(crate) fn new(kind: CrawlKind, generation: &Generation, environment: &Environment) -> Self {

@@ -44,14 +44,27 @@ impl Crawler {
 
     /// Runs crawls, their schedules, the throttle and the follower until this future is dropped.
     pub async fn run(&self, stay: Stay) {
-        let follower = self.indexes().follow(stay, Arc::new(TextJob::new(self.scheduler().clone())));
-        tokio::join!(follower, self.coordinate(stay), self.throttle(), self.keep_timetable());
+        let follower = self
+            .indexes()
+            .follow(stay, Arc::new(TextJob::new(self.scheduler().clone())));
+        tokio::join!(
+            follower,
+            self.coordinate(stay),
+            self.throttle(),
+            self.keep_timetable()
+        );
     }
 
     /// Adds an index, and gives the crawl that fills it.
-    pub async fn add_index(&self, actor: &Actor, name: &str, definition: Definition) -> Result<CrawlStatus> {
+    pub async fn add_index(
+        &self,
+        actor: &Actor,
+        name: &str,
+        definition: Definition,
+    ) -> Result<CrawlStatus> {
         let generation = self.indexes().add(actor, name, definition).await?;
-        self.describe(self.register_rebuild(&generation).await?).await
+        self.describe(self.register_rebuild(&generation).await?)
+            .await
     }
 
     /// Starts a rebuild, or gives the one that is under way.
@@ -59,28 +72,43 @@ impl Crawler {
         actor.require(Role::Admin)?;
         self.indexes().prepare().await?;
         let generation = self.indexes().begin_rebuild(index).await?;
-        self.describe(self.register_rebuild(&generation).await?).await
+        self.describe(self.register_rebuild(&generation).await?)
+            .await
     }
 
     /// Starts a comparison of the index with the store, or gives the one that is under way.
     pub async fn verify(&self, actor: &Actor, index: &str, repair: bool) -> Result<CrawlStatus> {
         actor.require(Role::Admin)?;
         self.indexes().prepare().await?;
-        let generation = self.indexes().until_serving(index, Duration::from_secs(20)).await?;
+        let generation = self
+            .indexes()
+            .until_serving(index, Duration::from_secs(20))
+            .await?;
         if repair && !generation.takes_notes {
             return Err(Error::conflict(format!(
                 "a paused index cannot be repaired; run `casestore index resume {index}`"
             )));
         }
         let is_same = |crawl: &Crawl| {
-            crawl.kind == CrawlKind::Verify && crawl.generation == generation.name && crawl.repair == repair
+            crawl.kind == CrawlKind::Verify
+                && crawl.generation == generation.name
+                && crawl.repair == repair
         };
-        let crawl = match self.crawls().await?.into_iter().find(|crawl| is_same(crawl) && !crawl.state.is_over()) {
+        let crawl = match self
+            .crawls()
+            .await?
+            .into_iter()
+            .find(|crawl| is_same(crawl) && !crawl.state.is_over())
+        {
             Some(crawl) => crawl,
             None => {
                 self.register(Crawl {
                     repair,
-                    ..Crawl::new(CrawlKind::Verify, &generation, self.repository().environment())
+                    ..Crawl::new(
+                        CrawlKind::Verify,
+                        &generation,
+                        self.repository().environment(),
+                    )
                 })
                 .await?
             }
@@ -106,7 +134,11 @@ impl Crawler {
 
     pub async fn set_paused(&self, actor: &Actor, id: &str, paused: bool) -> Result<CrawlStatus> {
         actor.require(Role::Admin)?;
-        let state = if paused { CrawlState::Paused } else { CrawlState::Running };
+        let state = if paused {
+            CrawlState::Paused
+        } else {
+            CrawlState::Running
+        };
         let crawl = self.edit(id, |crawl| crawl.state = state).await?;
         self.describe(settled_at(crawl, state)?).await
     }
@@ -115,7 +147,8 @@ impl Crawler {
     pub async fn cancel(&self, actor: &Actor, id: &str) -> Result<CrawlStatus> {
         actor.require(Role::Admin)?;
         let crawl = self.end(id, CrawlState::Cancelled, None).await?;
-        self.describe(settled_at(crawl, CrawlState::Cancelled)?).await
+        self.describe(settled_at(crawl, CrawlState::Cancelled)?)
+            .await
     }
 
     pub async fn crawl(&self, actor: &Actor, id: &str) -> Result<CrawlStatus> {
@@ -125,19 +158,34 @@ impl Crawler {
 
     pub(crate) async fn read(&self, id: &str) -> Result<Crawl> {
         check_id(id)?;
-        Ok(self.repository().row(&CRAWLS, id).await?.ok_or_else(|| no_such_crawl(id))?.value)
+        Ok(self
+            .repository()
+            .row(&CRAWLS, id)
+            .await?
+            .ok_or_else(|| no_such_crawl(id))?
+            .value)
     }
 
     /// The newest first.
     pub(crate) async fn crawls(&self) -> Result<Vec<Crawl>> {
-        let mut crawls: Vec<Crawl> =
-            self.repository().all_rows(&CRAWLS).await?.into_iter().map(|row| row.value).collect();
+        let mut crawls: Vec<Crawl> = self
+            .repository()
+            .all_rows(&CRAWLS)
+            .await?
+            .into_iter()
+            .map(|row| row.value)
+            .collect();
         crawls.sort_by_key(|crawl| std::cmp::Reverse(crawl.started_at));
         Ok(crawls)
     }
 
     pub(crate) async fn register_rebuild(&self, generation: &Generation) -> Result<Crawl> {
-        self.register(Crawl::new(CrawlKind::Rebuild, generation, self.repository().environment())).await
+        self.register(Crawl::new(
+            CrawlKind::Rebuild,
+            generation,
+            self.repository().environment(),
+        ))
+        .await
     }
 
     async fn register(&self, crawl: Crawl) -> Result<Crawl> {
@@ -146,7 +194,10 @@ impl Crawler {
             is_new |= known.is_none();
             Ok(known.is_none().then(|| crawl.clone()))
         };
-        let stored = self.repository().update_row(&CRAWLS, &crawl.id, add).await?;
+        let stored = self
+            .repository()
+            .update_row(&CRAWLS, &crawl.id, add)
+            .await?;
         if is_new {
             self.0.changes.raise(());
         }
@@ -157,40 +208,67 @@ impl Crawler {
     pub(crate) async fn edit(&self, id: &str, edit: impl Fn(&mut Crawl)) -> Result<Crawl> {
         check_id(id)?;
         let apply = |crawl: Option<Crawl>| {
-            Ok(crawl.filter(|crawl| !crawl.state.is_over()).map(|mut crawl| {
-                edit(&mut crawl);
-                crawl
-            }))
+            Ok(crawl
+                .filter(|crawl| !crawl.state.is_over())
+                .map(|mut crawl| {
+                    edit(&mut crawl);
+                    crawl
+                }))
         };
         let crawl = self.repository().update_row(&CRAWLS, id, apply).await?;
         self.0.changes.raise(());
         crawl.ok_or_else(|| no_such_crawl(id))
     }
 
-    pub(crate) async fn end(&self, id: &str, state: CrawlState, problem: Option<String>) -> Result<Crawl> {
+    pub(crate) async fn end(
+        &self,
+        id: &str,
+        state: CrawlState,
+        problem: Option<String>,
+    ) -> Result<Crawl> {
         let now = Some(self.repository().environment().now());
         let crawl = self
-            .edit(id, |crawl| (crawl.state, crawl.finished_at, crawl.problem) = (state, now, problem.clone()))
+            .edit(id, |crawl| {
+                (crawl.state, crawl.finished_at, crawl.problem) = (state, now, problem.clone())
+            })
             .await?;
         self.clear_up(&crawl).await?;
         Ok(crawl)
     }
 
     pub(crate) async fn describe(&self, crawl: Crawl) -> Result<CrawlStatus> {
-        let in_hand = if crawl.state == CrawlState::Running { self.groups_in_hand(&crawl).await? } else { Vec::new() };
+        let in_hand = if crawl.state == CrawlState::Running {
+            self.groups_in_hand(&crawl).await?
+        } else {
+            Vec::new()
+        };
         let documents_read = crawl.documents + in_hand.iter().map(|(_, read)| read).sum::<u64>();
-        let end = crawl.finished_at.unwrap_or_else(|| self.repository().environment().now());
-        let seconds = end.duration_since(crawl.started_at).as_secs_f64().max(0.001);
+        let end = crawl
+            .finished_at
+            .unwrap_or_else(|| self.repository().environment().now());
+        let seconds = end
+            .duration_since(crawl.started_at)
+            .as_secs_f64()
+            .max(0.001);
         let documents_per_second = documents_read as f64 / seconds;
         // A store's own count of its items can be hours old, so finished groups are the better guide.
-        let expected =
-            (crawl.documents * crawl.groups).checked_div(crawl.groups_done).unwrap_or(crawl.documents_estimated);
+        let expected = (crawl.documents * crawl.groups)
+            .checked_div(crawl.groups_done)
+            .unwrap_or(crawl.documents_estimated);
         // A verify ends with the slower of its two walks.
-        let done = crawl.entries.map_or(documents_read, |entries| entries.min(documents_read));
+        let done = crawl
+            .entries
+            .map_or(documents_read, |entries| entries.min(documents_read));
         let seconds_left = (crawl.state == CrawlState::Running && done > 0)
             .then(|| (expected.saturating_sub(done) as f64 * seconds / done as f64).ceil() as u64);
         let groups_in_hand = in_hand.into_iter().map(|(number, _)| number).collect();
-        Ok(CrawlStatus { crawl, documents_read, groups_in_hand, documents_per_second, seconds_left })
+        Ok(CrawlStatus {
+            crawl,
+            documents_read,
+            groups_in_hand,
+            documents_per_second,
+            seconds_left,
+        })
     }
 
     /// This node's last five minutes, the newest first.
@@ -223,14 +301,23 @@ fn settled_at(crawl: Crawl, state: CrawlState) -> Result<Crawl> {
     if crawl.state == state {
         Ok(crawl)
     } else {
-        Err(Error::conflict(format!("the crawl {} is already over", crawl.id)))
+        Err(Error::conflict(format!(
+            "the crawl {} is already over",
+            crawl.id
+        )))
     }
 }
 
 fn check_id(id: &str) -> Result<()> {
-    if (1..=64).contains(&id.len()) { Ok(()) } else { Err(no_such_crawl(id)) }
+    if (1..=64).contains(&id.len()) {
+        Ok(())
+    } else {
+        Err(no_such_crawl(id))
+    }
 }
 
 fn no_such_crawl(id: &str) -> Error {
-    Error::not_found(format!("there is no crawl {id:?}; `casestore status` lists them"))
+    Error::not_found(format!(
+        "there is no crawl {id:?}; `casestore status` lists them"
+    ))
 }

@@ -110,7 +110,10 @@ impl Scheduler {
         let mut state = self.0.lock();
         let number = state.take_number();
         state.jobs.insert(number, 0);
-        Job { scheduler: self.clone(), number }
+        Job {
+            scheduler: self.clone(),
+            number,
+        }
     }
 
     pub fn has_jobs(&self) -> bool {
@@ -127,12 +130,21 @@ impl Scheduler {
 
     pub fn load(&self) -> Load {
         let state = self.0.lock();
-        let doing = |activity| state.active().filter(|turn| turn.activity == activity).count();
+        let doing = |activity| {
+            state
+                .active()
+                .filter(|turn| turn.activity == activity)
+                .count()
+        };
         let source = |name: &String| SourceLoad {
             name: name.clone(),
             busy: state.active().filter(|turn| turn.source == *name).count(),
             cap: state.settings.cap(name),
-            queued: state.turns.values().filter(|turn| turn.waiter.is_some() && turn.source == *name).count(),
+            queued: state
+                .turns
+                .values()
+                .filter(|turn| turn.waiter.is_some() && turn.source == *name)
+                .count(),
             is_hungry: state.is_hungry(name),
         };
         Load {
@@ -161,9 +173,14 @@ impl State {
 
     fn is_hungry(&self, source: &str) -> bool {
         let is_kept = |turn: &TurnState| {
-            turn.source == source && turn.activity == Activity::WaitingOnSource && turn.since.elapsed() >= HUNGRY
+            turn.source == source
+                && turn.activity == Activity::WaitingOnSource
+                && turn.since.elapsed() >= HUNGRY
         };
-        self.waits.get(source).is_some_and(|wait| *wait >= HUNGRY.as_secs_f64()) || self.active().any(is_kept)
+        self.waits
+            .get(source)
+            .is_some_and(|wait| *wait >= HUNGRY.as_secs_f64())
+            || self.active().any(is_kept)
     }
 
     /// Grants turns while workers are free: first to the job that has fewest, then to the one that
@@ -171,10 +188,22 @@ impl State {
     fn dispatch(&mut self) {
         while self.active().count() < self.settings.workers() {
             let active: Vec<&TurnState> = self.active().collect();
-            let hungry: Vec<&String> = self.waits.keys().filter(|source| self.is_hungry(source)).collect();
+            let hungry: Vec<&String> = self
+                .waits
+                .keys()
+                .filter(|source| self.is_hungry(source))
+                .collect();
             // Hungry sources together get one source's cap, and never the last worker.
-            let hungry_cap = self.settings.usual_cap().min(self.settings.workers() - 1).max(1);
-            let hungry_are_fed = active.iter().filter(|turn| hungry.contains(&&turn.source)).count() >= hungry_cap;
+            let hungry_cap = self
+                .settings
+                .usual_cap()
+                .min(self.settings.workers() - 1)
+                .max(1);
+            let hungry_are_fed = active
+                .iter()
+                .filter(|turn| hungry.contains(&&turn.source))
+                .count()
+                >= hungry_cap;
             let may_start = |turn: &TurnState| {
                 let on_source = || active.iter().filter(|other| other.source == turn.source);
                 let cap = self.settings.cap(&turn.source);
@@ -184,23 +213,36 @@ impl State {
                     && on_source().filter(|other| other.job == turn.job).count() < own_cap
                     && !(hungry_are_fed && hungry.contains(&&turn.source))
             };
-            let waiting = self.turns.iter().filter(|(_, turn)| turn.waiter.is_some() && may_start(turn));
+            let waiting = self
+                .turns
+                .iter()
+                .filter(|(_, turn)| turn.waiter.is_some() && may_start(turn));
             let next = waiting.min_by_key(|(_, turn)| {
-                (active.iter().filter(|other| other.job == turn.job).count(), self.jobs.get(&turn.job))
+                (
+                    active.iter().filter(|other| other.job == turn.job).count(),
+                    self.jobs.get(&turn.job),
+                )
             });
-            let Some(number) = next.map(|(number, _)| *number) else { return };
+            let Some(number) = next.map(|(number, _)| *number) else {
+                return;
+            };
             let served = self.take_number();
             if let Some(turn) = self.turns.get_mut(&number) {
                 turn.since = Instant::now();
-                turn.waiter.take().into_iter().for_each(|waiter| _ = waiter.send(()));
+                turn.waiter
+                    .take()
+                    .into_iter()
+                    .for_each(|waiter| _ = waiter.send(()));
                 self.jobs.entry(turn.job).and_modify(|last| *last = served);
             }
         }
     }
 
     fn end_activity(&mut self, number: u64) {
-        let Some(turn) =
-            self.turns.get(&number).filter(|turn| turn.waiter.is_none() && turn.activity == Activity::WaitingOnSource)
+        let Some(turn) = self
+            .turns
+            .get(&number)
+            .filter(|turn| turn.waiter.is_none() && turn.activity == Activity::WaitingOnSource)
         else {
             return;
         };
@@ -233,7 +275,10 @@ impl Job {
             number
         };
         // Made before the wait, so that a caller who gives up leaves the queue.
-        let turn = Turn { scheduler: self.scheduler.clone(), number };
+        let turn = Turn {
+            scheduler: self.scheduler.clone(),
+            number,
+        };
         let _ = granted.await;
         turn
     }
@@ -274,7 +319,10 @@ pub(crate) struct TextJob {
 
 impl TextJob {
     pub fn new(scheduler: Scheduler) -> Self {
-        Self { scheduler, job: Mutex::default() }
+        Self {
+            scheduler,
+            job: Mutex::default(),
+        }
     }
 }
 
@@ -283,7 +331,9 @@ impl Turns for TextJob {
     async fn turn(&self, source: &str) -> Box<dyn Send> {
         let job = {
             let mut known = self.job.lock();
-            let job = known.upgrade().unwrap_or_else(|| Arc::new(self.scheduler.job()));
+            let job = known
+                .upgrade()
+                .unwrap_or_else(|| Arc::new(self.scheduler.job()));
             *known = Arc::downgrade(&job);
             job
         };

@@ -65,7 +65,12 @@ pub struct ThrottleSettings {
 
 impl Default for ThrottleSettings {
     fn default() -> Self {
-        Self { threshold_ms: 20, gain: 10.0, alpha: 0.5, max_delay_ms: 1000 }
+        Self {
+            threshold_ms: 20,
+            gain: 10.0,
+            alpha: 0.5,
+            max_delay_ms: 1000,
+        }
     }
 }
 
@@ -89,9 +94,13 @@ fn default_index() -> String {
 
 impl Schedule {
     pub(crate) fn zone(&self) -> Result<jiff::tz::TimeZone> {
-        let zone = self.time_zone.as_deref().map_or(Ok(jiff::tz::TimeZone::UTC), jiff::tz::TimeZone::get);
+        let zone = self
+            .time_zone
+            .as_deref()
+            .map_or(Ok(jiff::tz::TimeZone::UTC), jiff::tz::TimeZone::get);
         zone.map_err(|cause| {
-            Error::misconfigured("crawler.schedule.time_zone must be a name such as Europe/Berlin").caused_by(&cause)
+            Error::misconfigured("crawler.schedule.time_zone must be a name such as Europe/Berlin")
+                .caused_by(&cause)
         })
     }
 }
@@ -107,25 +116,47 @@ impl Settings {
     }
 
     pub(crate) fn usual_cap(&self) -> usize {
-        if self.level == Level::Reduced { self.cores } else { self.cores.saturating_add(4) }
+        if self.level == Level::Reduced {
+            self.cores
+        } else {
+            self.cores.saturating_add(4)
+        }
     }
 
     pub(crate) fn cap(&self, source: &str) -> usize {
-        self.source_caps.get(source).copied().unwrap_or(self.usual_cap()).min(self.workers())
+        self.source_caps
+            .get(source)
+            .copied()
+            .unwrap_or(self.usual_cap())
+            .min(self.workers())
     }
 
     pub fn check(&self) -> Result<()> {
         let ThrottleSettings { gain, alpha, .. } = self.throttle;
         let rules = [
-            ((1..=LARGEST_UNIT).contains(&self.group_size), "crawler.group_size must be from 1 to 100000"),
+            (
+                (1..=LARGEST_UNIT).contains(&self.group_size),
+                "crawler.group_size must be from 1 to 100000",
+            ),
             (self.cores > 0, "crawler.cores must be at least 1"),
-            (self.source_caps.values().all(|cap| *cap > 0), "each of crawler.source_caps must be at least 1"),
-            ((0.0..1.0).contains(&alpha), "crawler.throttle.alpha must be at least 0 and below 1"),
-            ((0.0..=1e6).contains(&gain), "crawler.throttle.gain must be from 0 to 1000000"),
+            (
+                self.source_caps.values().all(|cap| *cap > 0),
+                "each of crawler.source_caps must be at least 1",
+            ),
+            (
+                (0.0..1.0).contains(&alpha),
+                "crawler.throttle.alpha must be at least 0 and below 1",
+            ),
+            (
+                (0.0..=1e6).contains(&gain),
+                "crawler.throttle.gain must be from 0 to 1000000",
+            ),
         ];
         if let Some((_, rule)) = rules.iter().find(|(holds, _)| !holds) {
             return Err(Error::misconfigured(*rule));
         }
-        self.schedule.iter().try_for_each(|schedule| schedule.zone().map(drop))
+        self.schedule
+            .iter()
+            .try_for_each(|schedule| schedule.zone().map(drop))
     }
 }

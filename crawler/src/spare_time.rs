@@ -9,8 +9,14 @@ pub(crate) struct SpareTime(Option<Runtime>);
 impl SpareTime {
     pub fn start() -> Result<Self> {
         let mut runtime = Builder::new_multi_thread();
-        runtime.worker_threads(1).thread_name("spare-time").on_thread_start(step_back).enable_all();
-        Ok(Self(Some(runtime.build().map_err(|cause| Error::io("cannot start a thread", &cause))?)))
+        runtime
+            .worker_threads(1)
+            .thread_name("spare-time")
+            .on_thread_start(step_back)
+            .enable_all();
+        Ok(Self(Some(runtime.build().map_err(|cause| {
+            Error::io("cannot start a thread", &cause)
+        })?)))
     }
 
     pub fn handle(&self) -> Option<Handle> {
@@ -20,7 +26,10 @@ impl SpareTime {
 
 impl Drop for SpareTime {
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+        self.0
+            .take()
+            .into_iter()
+            .for_each(Runtime::shutdown_background);
     }
 }
 
@@ -30,7 +39,9 @@ fn step_back() {
     {
         use thread_priority::*;
         let idle = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Idle);
-        if let Err(error) = set_thread_priority_and_policy(thread_native_id(), ThreadPriority::Min, idle) {
+        if let Err(error) =
+            set_thread_priority_and_policy(thread_native_id(), ThreadPriority::Min, idle)
+        {
             tracing::debug!(%error, "cannot lower a thread's priority");
         }
     }

@@ -13,11 +13,16 @@ impl ThrottleSettings {
     /// The old delay is added, not taken away: with a minus it would oscillate and go negative.
     fn next_delay(&self, delay: Duration, latency: Duration) -> Duration {
         let error = latency.saturating_sub(Duration::from_millis(self.threshold_ms.into()));
-        let next = (1.0 - self.alpha) * self.gain * error.as_secs_f64() + self.alpha * delay.as_secs_f64();
+        let next =
+            (1.0 - self.alpha) * self.gain * error.as_secs_f64() + self.alpha * delay.as_secs_f64();
         let next = Duration::try_from_secs_f64(next)
             .unwrap_or(Duration::MAX)
             .min(Duration::from_millis(self.max_delay_ms.into()));
-        if next < NEGLIGIBLE { Duration::ZERO } else { next }
+        if next < NEGLIGIBLE {
+            Duration::ZERO
+        } else {
+            next
+        }
     }
 }
 
@@ -30,7 +35,11 @@ impl Crawler {
                 let _ = repository.probe().await;
             }
             let latency = repository.pace().take_latency().unwrap_or_default();
-            repository.pace().set_delay(self.settings().throttle.next_delay(repository.pace().delay(), latency));
+            repository.pace().set_delay(
+                self.settings()
+                    .throttle
+                    .next_delay(repository.pace().delay(), latency),
+            );
             self.scheduler().sample(latency);
             self.trend().observe(latency, repository.pace().delay());
             tokio::time::sleep(TICK).await;
@@ -44,7 +53,8 @@ mod tests {
 
     fn delays(latencies: &[u64]) -> Vec<u128> {
         let step = |delay: &mut Duration, latency: &u64| {
-            *delay = ThrottleSettings::default().next_delay(*delay, Duration::from_millis(*latency));
+            *delay =
+                ThrottleSettings::default().next_delay(*delay, Duration::from_millis(*latency));
             Some((delay.as_micros() + 500) / 1000)
         };
         latencies.iter().scan(Duration::ZERO, step).collect()

@@ -25,23 +25,43 @@ impl Crawler {
     /// Times missed while no node ran are made up for by one run.
     async fn run_if_due(&self, schedule: &Schedule) -> Result<()> {
         let repository = self.repository();
-        let name = format!("{:?} {} {} {}", schedule.job, schedule.index, schedule.repair, schedule.cron.as_str());
-        let (last, now) = (repository.row::<Timestamp>(&LAST_RUNS, &name).await?, repository.environment().now());
+        let name = format!(
+            "{:?} {} {} {}",
+            schedule.job,
+            schedule.index,
+            schedule.repair,
+            schedule.cron.as_str()
+        );
+        let (last, now) = (
+            repository.row::<Timestamp>(&LAST_RUNS, &name).await?,
+            repository.environment().now(),
+        );
         if let Some(last) = &last {
-            let next = schedule.cron.find_next_occurrence(&last.value.to_zoned_datetime(schedule.zone()?), false);
+            let next = schedule
+                .cron
+                .find_next_occurrence(&last.value.to_zoned_datetime(schedule.zone()?), false);
             if next
-                .map_err(|cause| Error::misconfigured("the cron expression never comes due").caused_by(&cause))?
+                .map_err(|cause| {
+                    Error::misconfigured("the cron expression never comes due").caused_by(&cause)
+                })?
                 .timestamp()
                 > now
             {
                 return Ok(());
             }
         }
-        if repository.write_rows(vec![LAST_RUNS.replace(&name, last.as_ref(), &now)?]).await? && last.is_some() {
+        if repository
+            .write_rows(vec![LAST_RUNS.replace(&name, last.as_ref(), &now)?])
+            .await?
+            && last.is_some()
+        {
             let actor = Actor::admin("schedule");
             match schedule.job {
                 CrawlKind::Rebuild => self.rebuild(&actor, &schedule.index).await?,
-                CrawlKind::Verify => self.verify(&actor, &schedule.index, schedule.repair).await?,
+                CrawlKind::Verify => {
+                    self.verify(&actor, &schedule.index, schedule.repair)
+                        .await?
+                }
             };
         }
         Ok(())

@@ -47,7 +47,11 @@ impl Unit<'_> {
         // A renewal is never cut short, or the row that the checkpoint expects would be in doubt.
         let keep_lease = async {
             while timeout(LEASE / 10, is_finished.changed()).await.is_err() {
-                let Some(renewed) = self.crawler.renew(self.crawl, &row, read.load(Ordering::Relaxed)).await? else {
+                let Some(renewed) = self
+                    .crawler
+                    .renew(self.crawl, &row, read.load(Ordering::Relaxed))
+                    .await?
+                else {
                     return Ok(None);
                 };
                 row = renewed;
@@ -68,17 +72,30 @@ impl Unit<'_> {
 
     async fn work(&self, group: &Group, read: &AtomicU64) -> Result<Progress> {
         let range = from_hex(group.range.as_ref())?;
-        let mut progress = Progress { remainder: from_hex(group.cursor.as_ref())?, ..Progress::default() };
+        let mut progress = Progress {
+            remainder: from_hex(group.cursor.as_ref())?,
+            ..Progress::default()
+        };
         let mut room = (self.crawler.settings().group_size * 4).min(LARGEST_UNIT);
         let writing = self.writing.read().await;
         while room > 0 {
             self.crawler.repository().pace().give_way().await;
             let count = match &range {
-                Some(range) => self.store_page(range, PAGE.min(room as usize), &mut progress).await?,
-                None => self.index_page(INDEX_PAGE.min(room as usize), &mut progress).await?,
+                Some(range) => {
+                    self.store_page(range, PAGE.min(room as usize), &mut progress)
+                        .await?
+                }
+                None => {
+                    self.index_page(INDEX_PAGE.min(room as usize), &mut progress)
+                        .await?
+                }
             };
             read.store(progress.documents, Ordering::Relaxed);
-            room = if progress.remainder.is_some() { room.saturating_sub(count as u64) } else { 0 };
+            room = if progress.remainder.is_some() {
+                room.saturating_sub(count as u64)
+            } else {
+                0
+            };
         }
         drop(writing);
         if self.crawl.kind == CrawlKind::Rebuild {
@@ -93,9 +110,18 @@ impl Unit<'_> {
         Ok(progress)
     }
 
-    async fn store_page(&self, range: &[u8], limit: usize, progress: &mut Progress) -> Result<usize> {
+    async fn store_page(
+        &self,
+        range: &[u8],
+        limit: usize,
+        progress: &mut Progress,
+    ) -> Result<usize> {
         let turn = self.job.turn(STORE).await;
-        let page = self.crawler.repository().read_group(range, progress.remainder.as_deref(), limit).await?;
+        let page = self
+            .crawler
+            .repository()
+            .read_group(range, progress.remainder.as_deref(), limit)
+            .await?;
         let count = page.records.len();
         progress.documents += count as u64;
         self.crawler.trend().count(count);
@@ -103,7 +129,10 @@ impl Unit<'_> {
         turn.begin(Activity::Writing);
         match self.crawl.kind {
             CrawlKind::Rebuild => self.write(turn, page.records).await?,
-            CrawlKind::Verify => self.verify_records(turn, &page.records, &mut progress.findings).await?,
+            CrawlKind::Verify => {
+                self.verify_records(turn, &page.records, &mut progress.findings)
+                    .await?
+            }
         }
         Ok(count)
     }
@@ -118,7 +147,9 @@ impl Unit<'_> {
                 batch = indexes.read_texts(batch).await?;
                 turn.begin(Activity::Writing);
             }
-            indexes.write_batch(self.generation, self.index, batch).await?;
+            indexes
+                .write_batch(self.generation, self.index, batch)
+                .await?;
         }
         Ok(())
     }

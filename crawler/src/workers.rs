@@ -39,7 +39,10 @@ pub struct Status {
 
 impl Workers {
     pub fn new(crawler: Crawler) -> Self {
-        Self { crawler, tasks: Arc::default() }
+        Self {
+            crawler,
+            tasks: Arc::default(),
+        }
     }
 
     pub fn crawler(&self) -> &Crawler {
@@ -82,8 +85,12 @@ impl Workers {
             crawls.push(crawler.describe(crawl).await?);
         }
         let mut workers = crawler.scheduler().load();
-        let is_following = !self.tasks.lock().await.is_empty() && crawler.indexes().engine().is_ok();
-        let live_lag = queues.first().filter(|_| is_following).map_or(0.0, |live| live.lag_seconds);
+        let is_following =
+            !self.tasks.lock().await.is_empty() && crawler.indexes().engine().is_ok();
+        let live_lag = queues
+            .first()
+            .filter(|_| is_following)
+            .map_or(0.0, |live| live.lag_seconds);
         let diagnosis = Diagnosis::of(&workers, live_lag);
         // Filters have processes of their own, so that a slow file takes no worker from a crawl.
         if let Some((busy, total)) = crawler.indexes().filters().map(|filters| filters.load()) {

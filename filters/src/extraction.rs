@@ -28,6 +28,11 @@ pub struct Extraction {
 
 impl Extraction {
     pub fn without_text(status: Status, reason: impl Into<String>) -> Self {
-        Self { status, reason: Some(reason.into()), text: String::new(), fields: Vec::new() }
+        Self {
+            status,
+            reason: Some(reason.into()),
+            text: String::new(),
+            fields: Vec::new(),
+        }
     }
 }

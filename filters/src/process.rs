@@ -36,14 +36,16 @@ pub(crate) struct Worker {
 
 impl Worker {
     pub async fn start(command: &[OsString], settings: &Settings) -> io::Result<Self> {
-        let (program, arguments) =
-            command.split_first().ok_or_else(|| io::Error::other("no worker program is named"))?;
+        let (program, arguments) = command
+            .split_first()
+            .ok_or_else(|| io::Error::other("no worker program is named"))?;
         let scratch = Scratch::new()?;
         let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .env_clear()
-            .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.args(arguments).env_clear().envs(
+            INHERITED
+                .iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
         command
             .env("TMPDIR", scratch.path())
             .env("HOME", scratch.path())
@@ -51,18 +53,34 @@ impl Worker {
             // By default the allocator reserves a gigabyte at once, which would count against the limit on memory.
             .env("MIMALLOC_ARENA_RESERVE", "32MiB")
             .env("OMP_THREAD_LIMIT", "1");
-        let mut child =
-            command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let (input, output) =
-            child.stdin.take().zip(child.stdout.take()).ok_or_else(|| io::Error::other("a worker has no pipes"))?;
+        let mut child = command
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let (input, output) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .ok_or_else(|| io::Error::other("a worker has no pipes"))?;
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        let mut worker = Self { child, group, input, output: BufReader::new(output), files_done: 0, _scratch: scratch };
+        let mut worker = Self {
+            child,
+            group,
+            input,
+            output: BufReader::new(output),
+            files_done: 0,
+            _scratch: scratch,
+        };
         worker.send(settings).await?;
         Ok(worker)
     }
 
     async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.input.write_all((serde_json::to_string(message)? + "\n").as_bytes()).await
+        self.input
+            .write_all((serde_json::to_string(message)? + "\n").as_bytes())
+            .await
     }
 
     pub async fn run(
@@ -75,23 +93,43 @@ impl Worker {
         let exchange = async {
             self.send(job).await?;
             file.rewind().await?;
-            tokio::io::copy_buf(&mut BufReader::with_capacity(BLOCK_BYTES, file.take(job.size)), &mut self.input)
-                .await?;
+            tokio::io::copy_buf(
+                &mut BufReader::with_capacity(BLOCK_BYTES, file.take(job.size)),
+                &mut self.input,
+            )
+            .await?;
             let mut line = Vec::new();
             // JSON at most doubles text that has no control characters.
-            (&mut self.output).take(2 * text_bytes as u64 + (1 << 20)).read_until(b'\n', &mut line).await?;
+            (&mut self.output)
+                .take(2 * text_bytes as u64 + (1 << 20))
+                .read_until(b'\n', &mut line)
+                .await?;
             io::Result::Ok(serde_json::from_slice(&line)?)
         };
-        if let Ok(extraction) = tokio::time::timeout(time, exchange).await.map_err(|_| Death::TooSlow)? {
+        if let Ok(extraction) = tokio::time::timeout(time, exchange)
+            .await
+            .map_err(|_| Death::TooSlow)?
+        {
             self.files_done += 1;
             return Ok(extraction);
         }
         self.kill();
-        Err(match self.child.wait().await.ok().and_then(|status| status.signal()).and_then(Signal::from_named_raw) {
-            Some(Signal::TERM | Signal::INT) => Death::Stopped,
-            Some(Signal::ABORT | Signal::KILL) => Death::Crashed("crashed or ran out of memory"),
-            _ => Death::Crashed("crashed"),
-        })
+        Err(
+            match self
+                .child
+                .wait()
+                .await
+                .ok()
+                .and_then(|status| status.signal())
+                .and_then(Signal::from_named_raw)
+            {
+                Some(Signal::TERM | Signal::INT) => Death::Stopped,
+                Some(Signal::ABORT | Signal::KILL) => {
+                    Death::Crashed("crashed or ran out of memory")
+                }
+                _ => Death::Crashed("crashed"),
+            },
+        )
     }
 
     /// Called before the worker is waited for, while its ID cannot belong to anything else.

@@ -22,7 +22,10 @@ impl Scratch {
         let folder = TempDir::with_prefix(PREFIX)?;
         let lock = File::open(folder.path())?;
         lock.lock()?;
-        Ok(Self { folder, _lock: lock })
+        Ok(Self {
+            folder,
+            _lock: lock,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -31,7 +34,8 @@ impl Scratch {
 }
 
 fn is_scratch(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
 }
 
 /// For a worker whose server has gone.
@@ -44,8 +48,14 @@ pub(crate) fn remove_own() {
 
 /// Removes what is left when a server and its workers are killed together.
 pub(crate) fn remove_abandoned() {
-    let entries = fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten();
-    for folder in entries.map(|entry| entry.path()).filter(|path| is_scratch(path)) {
+    let entries = fs::read_dir(std::env::temp_dir())
+        .into_iter()
+        .flatten()
+        .flatten();
+    for folder in entries
+        .map(|entry| entry.path())
+        .filter(|path| is_scratch(path))
+    {
         // An empty one may be about to be locked, and holds nothing anyway.
         let has_files = fs::read_dir(&folder).is_ok_and(|mut files| files.next().is_some());
         if has_files && File::open(&folder).is_ok_and(|lock| lock.try_lock().is_ok()) {

@@ -71,24 +71,37 @@ impl Settings {
     pub fn fault(&self) -> Option<&'static str> {
         let rules = [
             (
-                [self.workers, self.ocr_workers].iter().all(|count| (1..=256).contains(count)),
+                [self.workers, self.ocr_workers]
+                    .iter()
+                    .all(|count| (1..=256).contains(count)),
                 "filters.workers and filters.ocr_workers must be from 1 to 256",
             ),
             (
                 self.timeout_seconds > 0 && self.ocr_timeout_seconds > 0,
                 "the filters' timeouts must be at least 1 second",
             ),
-            (self.memory_mb >= 128, "filters.memory_mb must be at least 128"),
+            (
+                self.memory_mb >= 128,
+                "filters.memory_mb must be at least 128",
+            ),
             (
                 (1..=64).contains(&self.max_text_mb) && self.max_file_mb > 0,
                 "filters.max_text_mb must be from 1 to 64, and filters.max_file_mb at least 1",
             ),
-            (!self.ocr_languages.is_empty(), "filters.ocr_languages must name a language, such as \"eng\""),
             (
-                self.external.iter().all(|filter| !filter.command.is_empty()),
+                !self.ocr_languages.is_empty(),
+                "filters.ocr_languages must name a language, such as \"eng\"",
+            ),
+            (
+                self.external
+                    .iter()
+                    .all(|filter| !filter.command.is_empty()),
                 "each external filter's command must name a program",
             ),
         ];
-        rules.into_iter().find(|(holds, _)| !holds).map(|(_, rule)| rule)
+        rules
+            .into_iter()
+            .find(|(holds, _)| !holds)
+            .map(|(_, rule)| rule)
     }
 }

@@ -28,24 +28,36 @@ pub(crate) struct Job {
 /// The whole of a worker's `main`. The first line of its input holds its settings.
 pub fn run_worker() -> io::Result<()> {
     let mut input = io::stdin().lock();
-    let settings: Settings = serde_json::from_str(&(&mut input).lines().next().transpose()?.unwrap_or_default())?;
+    let settings: Settings =
+        serde_json::from_str(&(&mut input).lines().next().transpose()?.unwrap_or_default())?;
     confine(&settings)?;
     let (jobs, queue) = mpsc::channel::<(Job, File)>();
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        for (job, file) in queue {
-            let mut output = io::BufWriter::new(io::stdout().lock());
-            let written =
-                serde_json::to_writer(&mut output, &formats::extract(&job, file, &settings)).map_err(io::Error::from);
-            if written.and_then(|()| writeln!(output)).and_then(|()| output.flush()).is_err() {
-                break;
+    std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || {
+            for (job, file) in queue {
+                let mut output = io::BufWriter::new(io::stdout().lock());
+                let written =
+                    serde_json::to_writer(&mut output, &formats::extract(&job, file, &settings))
+                        .map_err(io::Error::from);
+                if written
+                    .and_then(|()| writeln!(output))
+                    .and_then(|()| output.flush())
+                    .is_err()
+                {
+                    break;
+                }
             }
-        }
-    })?;
+        })?;
     let ending = receive(&mut input, &jobs);
     // The server is gone. Nothing that this process started or wrote may outlive it, hung or not.
     scratch::remove_own();
     if process::getpgrp() == process::getpid() {
-        process::kill_current_process_group(if ending.is_ok() { Signal::KILL } else { Signal::TERM })?;
+        process::kill_current_process_group(if ending.is_ok() {
+            Signal::KILL
+        } else {
+            Signal::TERM
+        })?;
     }
     ending
 }
@@ -72,8 +84,18 @@ fn confine(settings: &Settings) -> io::Result<()> {
         (Resource::Core, 0),
     ];
     for (resource, most) in limits {
-        let most = Some(process::getrlimit(resource).maximum.map_or(most, |allowed| allowed.min(most)));
-        process::setrlimit(resource, Rlimit { current: most, maximum: most })?;
+        let most = Some(
+            process::getrlimit(resource)
+                .maximum
+                .map_or(most, |allowed| allowed.min(most)),
+        );
+        process::setrlimit(
+            resource,
+            Rlimit {
+                current: most,
+                maximum: most,
+            },
+        )?;
     }
     process::nice(NICENESS)?;
     Ok(())

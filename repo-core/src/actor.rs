@@ -32,7 +32,11 @@ impl FromStr for Role {
         [Self::Reader, Self::Writer, Self::Admin]
             .into_iter()
             .find(|role| role.to_string().eq_ignore_ascii_case(text))
-            .ok_or_else(|| Error::invalid(format!("{text:?} is not a role; use reader, writer or admin")))
+            .ok_or_else(|| {
+                Error::invalid(format!(
+                    "{text:?} is not a role; use reader, writer or admin"
+                ))
+            })
     }
 }
 
@@ -47,7 +51,11 @@ pub struct Actor {
 
 impl Actor {
     pub fn new(name: impl Into<String>, role: Role, groups: Vec<String>) -> Self {
-        Self { name: name.into(), role, groups }
+        Self {
+            name: name.into(),
+            role,
+            groups,
+        }
     }
 
     pub fn admin(name: impl Into<String>) -> Self {
@@ -56,15 +64,19 @@ impl Actor {
 
     /// The one rule of access, applied to a case's groups and then to a document's.
     pub fn may_see(&self, groups: &[String]) -> bool {
-        self.role == Role::Admin || groups.is_empty() || groups.iter().any(|group| self.groups.contains(group))
+        self.role == Role::Admin
+            || groups.is_empty()
+            || groups.iter().any(|group| self.groups.contains(group))
     }
 
     pub fn require(&self, needed: Role) -> Result<()> {
         if self.role >= needed {
             return Ok(());
         }
-        let message =
-            format!("this needs the {needed} role and you have {}; ask an admin for another token", self.role);
+        let message = format!(
+            "this needs the {needed} role and you have {}; ask an admin for another token",
+            self.role
+        );
         Err(Error::new(ErrorKind::Forbidden, message))
     }
 }
@@ -72,9 +84,15 @@ impl Actor {
 /// Checks a list of groups, and gives it trimmed, sorted and without repeats.
 pub(crate) fn tidy_groups(groups: &[String]) -> Result<Vec<String>> {
     if groups.len() > limits::GROUPS {
-        return Err(Error::invalid(format!("there are {} groups; the limit is {}", groups.len(), limits::GROUPS)));
+        return Err(Error::invalid(format!(
+            "there are {} groups; the limit is {}",
+            groups.len(),
+            limits::GROUPS
+        )));
     }
-    groups.iter().try_for_each(|group| limits::check_line("a group's name", group, limits::LABEL_BYTES))?;
+    groups
+        .iter()
+        .try_for_each(|group| limits::check_line("a group's name", group, limits::LABEL_BYTES))?;
     let tidy: std::collections::BTreeSet<&str> = groups.iter().map(|group| group.trim()).collect();
     Ok(tidy.into_iter().map(str::to_owned).collect())
 }

@@ -25,7 +25,10 @@ enum Kind {
 
 impl Scalar {
     pub fn text(text: impl Into<String>) -> Self {
-        Self { kind: Kind::Text, text: text.into() }
+        Self {
+            kind: Kind::Text,
+            text: text.into(),
+        }
     }
 
     /// Reads what a person typed: a plain JSON number or boolean is one, and the rest is text.
@@ -41,12 +44,17 @@ impl Scalar {
     pub(crate) fn literal(text: &str) -> Option<Self> {
         let kind = match text.as_bytes() {
             b"true" | b"false" => Kind::Boolean,
-            [b'-' | b'0'..=b'9', ..] if serde_json::from_str::<&RawValue>(text).is_ok_and(|raw| raw.get() == text) => {
+            [b'-' | b'0'..=b'9', ..]
+                if serde_json::from_str::<&RawValue>(text).is_ok_and(|raw| raw.get() == text) =>
+            {
                 Kind::Number
             }
             _ => return None,
         };
-        Some(Self { kind, text: text.to_owned() })
+        Some(Self {
+            kind,
+            text: text.to_owned(),
+        })
     }
 
     /// The value as written, without quotes.
@@ -73,7 +81,10 @@ impl Scalar {
                 ));
             }
         };
-        Ok(Self { kind, text: json.to_owned() })
+        Ok(Self {
+            kind,
+            text: json.to_owned(),
+        })
     }
 }
 
@@ -81,9 +92,9 @@ impl Serialize for Scalar {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.kind {
             Kind::Text => serializer.serialize_str(&self.text),
-            Kind::Number | Kind::Boolean => {
-                serde_json::from_str::<&RawValue>(&self.text).map_err(S::Error::custom)?.serialize(serializer)
-            }
+            Kind::Number | Kind::Boolean => serde_json::from_str::<&RawValue>(&self.text)
+                .map_err(S::Error::custom)?
+                .serialize(serializer),
         }
     }
 }
@@ -97,7 +108,9 @@ impl<'de> Deserialize<'de> for Scalar {
 impl PartialSchema for Scalar {
     fn schema() -> RefOr<Schema> {
         let types = [Type::String, Type::Number, Type::Boolean];
-        ObjectBuilder::new().schema_type(utoipa::openapi::schema::SchemaType::from_iter(types)).into()
+        ObjectBuilder::new()
+            .schema_type(utoipa::openapi::schema::SchemaType::from_iter(types))
+            .into()
     }
 }
 
@@ -142,13 +155,23 @@ impl<'de> Deserialize<'de> for AttributeValue {
 
 impl fmt::Display for AttributeValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.scalars().iter().map(Scalar::as_str).collect::<Vec<_>>().join(", "))
+        f.write_str(
+            &self
+                .scalars()
+                .iter()
+                .map(Scalar::as_str)
+                .collect::<Vec<_>>()
+                .join(", "),
+        )
     }
 }
 
 impl PartialSchema for AttributeValue {
     fn schema() -> RefOr<Schema> {
-        OneOfBuilder::new().item(Scalar::schema()).item(ArrayBuilder::new().items(Scalar::schema())).into()
+        OneOfBuilder::new()
+            .item(Scalar::schema())
+            .item(ArrayBuilder::new().items(Scalar::schema()))
+            .into()
     }
 }
 
@@ -164,24 +187,44 @@ mod tests {
 
     #[test]
     fn values_come_back_exactly_as_sent() {
-        let json = r#"{"a":-9999999999999999999,"b":10.00,"c":"000123","d":[1e400,"x",true],"e":[]}"#;
-        assert_eq!(serde_json::to_string(&serde_json::from_str::<Attributes>(json).unwrap()).unwrap(), json);
+        let json =
+            r#"{"a":-9999999999999999999,"b":10.00,"c":"000123","d":[1e400,"x",true],"e":[]}"#;
+        assert_eq!(
+            serde_json::to_string(&serde_json::from_str::<Attributes>(json).unwrap()).unwrap(),
+            json
+        );
     }
 
     #[test]
     fn nested_values_are_refused() {
-        for json in [r#"{"a":{}}"#, r#"{"a":[[1]]}"#, r#"{"a":[null]}"#, r#"{"a":null}"#] {
-            assert!(serde_json::from_str::<Attributes>(json).unwrap_err().to_string().contains("must be text"));
+        for json in [
+            r#"{"a":{}}"#,
+            r#"{"a":[[1]]}"#,
+            r#"{"a":[null]}"#,
+            r#"{"a":null}"#,
+        ] {
+            assert!(
+                serde_json::from_str::<Attributes>(json)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("must be text")
+            );
         }
     }
 
     #[test]
     fn only_plain_numbers_and_booleans_are_typed() {
-        assert!(["0", "-12.50", "1234567890123456789"].iter().all(|text| Scalar::typed(text).is_number()));
         assert!(
-            ["000123", "1,234", "12E4", "+1", "1 ", "1.", "True", "null", ""]
+            ["0", "-12.50", "1234567890123456789"]
                 .iter()
-                .all(|text| Scalar::typed(text).is_text())
+                .all(|text| Scalar::typed(text).is_number())
+        );
+        assert!(
+            [
+                "000123", "1,234", "12E4", "+1", "1 ", "1.", "True", "null", ""
+            ]
+            .iter()
+            .all(|text| Scalar::typed(text).is_text())
         );
         assert_eq!(Scalar::typed("false").kind, Kind::Boolean);
     }

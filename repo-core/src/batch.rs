@@ -36,7 +36,11 @@ pub struct BatchItem {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub file: bool,
     /// Its content is a file under a configured root. This needs an admin.
-    #[serde(default, deserialize_with = "object::optional", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "object::optional",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub link: Option<LinkedFile>,
     /// What the content must hash to. With it, content that is already stored need not be sent.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,7 +69,10 @@ pub struct LinkedFile {
 
 impl LinkedFile {
     pub fn new(root: impl Into<String>, path: impl Into<String>) -> Self {
-        Self { root: root.into(), path: path.into() }
+        Self {
+            root: root.into(),
+            path: path.into(),
+        }
     }
 }
 
@@ -106,16 +113,33 @@ pub struct ItemResult {
 
 impl ItemResult {
     pub(crate) fn new(outcome: ItemOutcome, id: Option<DocumentId>) -> Self {
-        Self { outcome, id, sha256: None, size: None, problem: None, warning: None }
+        Self {
+            outcome,
+            id,
+            sha256: None,
+            size: None,
+            problem: None,
+            warning: None,
+        }
     }
 }
 
 impl From<Error> for ItemResult {
     fn from(error: Error) -> Self {
-        let is_ours = matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Full | ErrorKind::Internal);
+        let is_ours = matches!(
+            error.kind(),
+            ErrorKind::Unavailable | ErrorKind::Full | ErrorKind::Internal
+        );
         Self {
             problem: Some(error.to_string()),
-            ..Self::new(if is_ours { ItemOutcome::Failed } else { ItemOutcome::Refused }, None)
+            ..Self::new(
+                if is_ours {
+                    ItemOutcome::Failed
+                } else {
+                    ItemOutcome::Refused
+                },
+                None,
+            )
         }
     }
 }
@@ -138,7 +162,12 @@ pub struct VersionLabel(u32, u16, u16);
 impl VersionLabel {
     /// Bytes that sort as the labels do.
     pub(crate) fn sort_key(self) -> Vec<u8> {
-        [&self.0.to_be_bytes()[..], &self.1.to_be_bytes(), &self.2.to_be_bytes()].concat()
+        [
+            &self.0.to_be_bytes()[..],
+            &self.1.to_be_bytes(),
+            &self.2.to_be_bytes(),
+        ]
+        .concat()
     }
 }
 
@@ -146,11 +175,16 @@ impl FromStr for VersionLabel {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut parts = text.trim().trim_start_matches(['v', 'V']).splitn(3, ['.', ',']);
+        let mut parts = text
+            .trim()
+            .trim_start_matches(['v', 'V'])
+            .splitn(3, ['.', ',']);
         let mut next = || parts.next().unwrap_or("0");
         match (next().parse(), next().parse(), next().parse()) {
             (Ok(major), Ok(minor), Ok(patch)) => Ok(Self(major, minor, patch)),
-            _ => Err(Error::invalid(format!("{text:?} is not a version number; write it like 3 or 2.1"))),
+            _ => Err(Error::invalid(format!(
+                "{text:?} is not a version number; write it like 3 or 2.1"
+            ))),
         }
     }
 }

@@ -84,7 +84,8 @@ pub struct CasePatch {
 
 impl Case {
     pub(crate) fn new(case: CaseId, now: Timestamp) -> Self {
-        let (title, attributes, groups, closed_at, holds, retain_until, retain_after_close) = Default::default();
+        let (title, attributes, groups, closed_at, holds, retain_until, retain_after_close) =
+            Default::default();
         Self {
             case,
             title,
@@ -113,45 +114,66 @@ impl Case {
 
     /// `retain_after_close` as people say it, such as `7 years`.
     pub fn period_in_words(&self) -> Option<String> {
-        let printer = SpanPrinter::new().designator(Designator::Verbose).spacing(Spacing::BetweenUnitsAndDesignators);
+        let printer = SpanPrinter::new()
+            .designator(Designator::Verbose)
+            .spacing(Spacing::BetweenUnitsAndDesignators);
         let period = self.retain_after_close.as_ref()?;
-        Some(period.parse().map_or_else(|_| period.clone(), |span| printer.span_to_string(&span)))
+        Some(
+            period
+                .parse()
+                .map_or_else(|_| period.clone(), |span| printer.span_to_string(&span)),
+        )
     }
 
     /// When its retention ends, if it has any. While it waits for the case to close, that is never.
     pub(crate) fn retention_end(&self) -> Option<Timestamp> {
-        let after_close = self
-            .retain_after_close
-            .as_ref()
-            .map(|period| self.closed_at.map_or(Timestamp::MAX, |closed_at| after(closed_at, period)));
+        let after_close = self.retain_after_close.as_ref().map(|period| {
+            self.closed_at
+                .map_or(Timestamp::MAX, |closed_at| after(closed_at, period))
+        });
         self.retain_until.max(after_close)
     }
 }
 
 fn after(start: Timestamp, period: &str) -> Timestamp {
-    let end = period.parse::<Span>().and_then(|period| start.to_zoned_datetime(TimeZone::UTC).checked_add(period));
+    let end = period
+        .parse::<Span>()
+        .and_then(|period| start.to_zoned_datetime(TimeZone::UTC).checked_add(period));
     end.map_or(Timestamp::MAX, |end| end.timestamp())
 }
 
 fn tidy_period(text: &str) -> Result<String> {
     let is_iso = text.trim_start_matches('+').starts_with(['P', 'p']);
-    if !is_iso && text.split(|c: char| !c.is_alphabetic()).any(|unit| unit.eq_ignore_ascii_case("m")) {
+    if !is_iso
+        && text
+            .split(|c: char| !c.is_alphabetic())
+            .any(|unit| unit.eq_ignore_ascii_case("m"))
+    {
         return Err(Error::invalid(format!(
             "in {text:?}, m could mean months or minutes; write it out, as in 6 months or 6 minutes"
         )));
     }
-    let period = text.to_lowercase().parse::<Span>().ok().filter(|period| !period.is_negative());
-    period
-        .map(|period| period.to_string())
-        .ok_or_else(|| Error::invalid(format!("{text:?} is not a period; write it like P7Y, 7 years or 90d")))
+    let period = text
+        .to_lowercase()
+        .parse::<Span>()
+        .ok()
+        .filter(|period| !period.is_negative());
+    period.map(|period| period.to_string()).ok_or_else(|| {
+        Error::invalid(format!(
+            "{text:?} is not a period; write it like P7Y, 7 years or 90d"
+        ))
+    })
 }
 
 impl CasePatch {
     /// Applies the patch, and names what it changed.
     pub(crate) fn apply(&self, case: &mut Case, now: Timestamp) -> Result<Vec<String>> {
         let (before, mut changed) = (case.clone(), Vec::new());
-        let groups =
-            self.groups.as_ref().map(|groups| tidy_groups(groups.as_deref().unwrap_or_default())).transpose()?;
+        let groups = self
+            .groups
+            .as_ref()
+            .map(|groups| tidy_groups(groups.as_deref().unwrap_or_default()))
+            .transpose()?;
         let period = self
             .retain_after_close
             .as_ref()
@@ -159,25 +181,43 @@ impl CasePatch {
             .transpose()?;
         set(
             &mut case.title,
-            self.title.clone().map(|title| title.filter(|title| !title.trim().is_empty())),
+            self.title
+                .clone()
+                .map(|title| title.filter(|title| !title.trim().is_empty())),
             "title",
             &mut changed,
         );
         set(&mut case.groups, groups, "groups", &mut changed);
         set(&mut case.status, self.status, "status", &mut changed);
-        set(&mut case.retain_until, self.retain_until, "retain_until", &mut changed);
-        set(&mut case.retain_after_close, period, "retain_after_close", &mut changed);
+        set(
+            &mut case.retain_until,
+            self.retain_until,
+            "retain_until",
+            &mut changed,
+        );
+        set(
+            &mut case.retain_after_close,
+            period,
+            "retain_after_close",
+            &mut changed,
+        );
         if before.retention_end().is_none() && case.retention_end().is_some() {
             case.retention_set_at = Some(now);
         }
         edit_attributes(&mut case.attributes, &self.attributes, &mut changed);
-        case.closed_at = (case.status == CaseStatus::Closed).then(|| before.closed_at.unwrap_or(now));
+        case.closed_at =
+            (case.status == CaseStatus::Closed).then(|| before.closed_at.unwrap_or(now));
 
         protection::check_not_shortened(before.retain_until, case.retain_until, now)?;
-        let period_end =
-            |case: &Case| case.retain_after_close.as_ref().map(|period| after(before.closed_at.unwrap_or(now), period));
+        let period_end = |case: &Case| {
+            case.retain_after_close
+                .as_ref()
+                .map(|period| after(before.closed_at.unwrap_or(now), period))
+        };
         protection::check_not_shortened(period_end(&before), period_end(case), now)?;
-        case.title.iter().try_for_each(|title| check_line("the title", title, limits::NAME_BYTES))?;
+        case.title
+            .iter()
+            .try_for_each(|title| check_line("the title", title, limits::NAME_BYTES))?;
         crate::document::check_metadata(&case.attributes, &[case.title.as_ref()])?;
         Ok(changed)
     }

@@ -33,7 +33,10 @@ impl FromStr for CaseId {
         }
         // A later Unicode version could fold or compose these differently, and so move the case.
         let categories = CodePointMapData::<GeneralCategory>::new();
-        match text.chars().find(|c| categories.get(*c) == GeneralCategory::Unassigned) {
+        match text
+            .chars()
+            .find(|c| categories.get(*c) == GeneralCategory::Unassigned)
+        {
             Some(c) => Err(Error::invalid(format!(
                 "the case ID holds the unassigned character U+{:04X}; remove it",
                 u32::from(c)
@@ -90,7 +93,9 @@ impl CaseIds {
     pub(crate) fn normalize(self, text: &str) -> String {
         match self {
             Self::IgnoreCase => fold_case(text),
-            Self::Exact => ComposingNormalizerBorrowed::new_nfc().normalize(text).into_owned(),
+            Self::Exact => ComposingNormalizerBorrowed::new_nfc()
+                .normalize(text)
+                .into_owned(),
         }
     }
 }
@@ -110,7 +115,11 @@ pub(crate) fn fold_case(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let (nfc, mapper) = (ComposingNormalizerBorrowed::new_nfc(), CaseMapper::new());
-    nfc.normalize_iter(nfc.normalize_iter(text.chars()).map(|c| mapper.simple_fold(c))).collect()
+    nfc.normalize_iter(
+        nfc.normalize_iter(text.chars())
+            .map(|c| mapper.simple_fold(c)),
+    )
+    .collect()
 }
 
 #[cfg(test)]
@@ -125,8 +134,14 @@ mod tests {
     fn spellings_of_one_case_share_a_key() {
         assert_eq!(key(CaseIds::IgnoreCase, " MÜLLER "), "müller");
         assert_eq!(key(CaseIds::IgnoreCase, "Mu\u{308}ller"), "müller");
-        assert_eq!(key(CaseIds::IgnoreCase, "ΟΔΟΣ"), key(CaseIds::IgnoreCase, "οδος"));
-        assert_ne!(key(CaseIds::IgnoreCase, "Maße"), key(CaseIds::IgnoreCase, "Masse"));
+        assert_eq!(
+            key(CaseIds::IgnoreCase, "ΟΔΟΣ"),
+            key(CaseIds::IgnoreCase, "οδος")
+        );
+        assert_ne!(
+            key(CaseIds::IgnoreCase, "Maße"),
+            key(CaseIds::IgnoreCase, "Masse")
+        );
     }
 
     #[test]
@@ -137,9 +152,13 @@ mod tests {
     #[test]
     fn unusable_ids_are_refused_with_their_cause() {
         let long = "x".repeat(257);
-        for (text, cause) in
-            [("  ", "empty"), (&long, "256"), ("a\nb", "U+000A"), ("..", "URL"), ("a\u{378}", "unassigned")]
-        {
+        for (text, cause) in [
+            ("  ", "empty"),
+            (&long, "256"),
+            ("a\nb", "U+000A"),
+            ("..", "URL"),
+            ("a\u{378}", "unassigned"),
+        ] {
             let error = text.parse::<CaseId>().unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }

@@ -47,7 +47,11 @@ pub trait ContentStore: Send + Sync {
 
     /// Reads an object or a non-empty range of it. `None` means that it does not exist; a failure
     /// to find out is an error, and a conflict means that this one object cannot be read as it is stored.
-    async fn get(&self, name: &str, range: Option<Range<u64>>) -> Result<Option<ByteStream<'static>>>;
+    async fn get(
+        &self,
+        name: &str,
+        range: Option<Range<u64>>,
+    ) -> Result<Option<ByteStream<'static>>>;
 
     /// Erases the object, with any older versions. It succeeds if the object is already gone, and a
     /// conflict means that the store refuses to erase this one.
@@ -68,7 +72,10 @@ pub trait ContentStore: Send + Sync {
 }
 
 /// [`ContentStore::put_new`], for a store that gains nothing by taking objects together.
-pub async fn put_each(store: &(impl ContentStore + ?Sized), objects: Vec<(String, Bytes)>) -> Result<()> {
+pub async fn put_each(
+    store: &(impl ContentStore + ?Sized),
+    objects: Vec<(String, Bytes)>,
+) -> Result<()> {
     let mut puts = Vec::new();
     for (name, bytes) in &objects {
         puts.push(store.put(name, stream_of(bytes.clone())));

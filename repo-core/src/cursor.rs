@@ -15,7 +15,9 @@ pub fn encode(scope: &str, position: &impl Serialize) -> Result<String> {
 }
 
 pub fn decode<T: DeserializeOwned>(scope: &str, cursor: Option<&str>) -> Result<Option<T>> {
-    let Some(cursor) = cursor.filter(|cursor| !cursor.is_empty()) else { return Ok(None) };
+    let Some(cursor) = cursor.filter(|cursor| !cursor.is_empty()) else {
+        return Ok(None);
+    };
     let bytes = URL_SAFE_NO_PAD.decode(cursor).unwrap_or_default();
     bytes
         .split_at_checked(CHECK_BYTES)
@@ -32,7 +34,12 @@ pub(crate) fn foreign() -> Error {
 }
 
 fn check(scope: &str, json: &[u8]) -> Vec<u8> {
-    Sha256::new().chain_update(scope).chain_update([0]).chain_update(json).finalize()[..CHECK_BYTES].to_vec()
+    Sha256::new()
+        .chain_update(scope)
+        .chain_update([0])
+        .chain_update(json)
+        .finalize()[..CHECK_BYTES]
+        .to_vec()
 }
 
 #[cfg(test)]

@@ -81,17 +81,35 @@ impl Document {
             check_line("the external ID", external_id, limits::EXTERNAL_ID_BYTES)?;
         }
         if self.created_at.as_second() < YEAR_ZERO {
-            return Err(Error::invalid("created_at lies before the year 0; correct it or leave it out"));
+            return Err(Error::invalid(
+                "created_at lies before the year 0; correct it or leave it out",
+            ));
         }
-        check_metadata(&self.attributes, &[Some(&self.name), self.folder.as_ref(), self.external_id.as_ref()])
+        check_metadata(
+            &self.attributes,
+            &[
+                Some(&self.name),
+                self.folder.as_ref(),
+                self.external_id.as_ref(),
+            ],
+        )
     }
 }
 
 pub(crate) fn check_metadata(attributes: &Attributes, the_rest: &[Option<&String>]) -> Result<()> {
-    attributes.keys().try_for_each(|name| check_line("an attribute's name", name, limits::LABEL_BYTES))?;
+    attributes
+        .keys()
+        .try_for_each(|name| check_line("an attribute's name", name, limits::LABEL_BYTES))?;
     // Nearly all are far below the limit even if every byte were escaped, and need not be encoded.
-    let values = attributes.values().flat_map(AttributeValue::scalars).map(|scalar| scalar.as_str().len());
-    let lengths = attributes.keys().chain(the_rest.iter().copied().flatten()).map(String::len).chain(values);
+    let values = attributes
+        .values()
+        .flat_map(AttributeValue::scalars)
+        .map(|scalar| scalar.as_str().len());
+    let lengths = attributes
+        .keys()
+        .chain(the_rest.iter().copied().flatten())
+        .map(String::len)
+        .chain(values);
     if lengths.map(|length| 6 * length + 8).sum::<usize>() < limits::METADATA_BYTES / 2 {
         return Ok(());
     }
@@ -108,7 +126,10 @@ const YEAR_ZERO: i64 = -62_167_219_200;
 
 /// `/a//b/` and `a/b` are one folder; an empty path is none.
 pub(crate) fn tidy_folder(folder: Option<&str>) -> Option<String> {
-    let parts: Vec<&str> = folder?.split('/').filter(|part| !part.trim().is_empty()).collect();
+    let parts: Vec<&str> = folder?
+        .split('/')
+        .filter(|part| !part.trim().is_empty())
+        .collect();
     (!parts.is_empty()).then(|| parts.join("/"))
 }
 
@@ -135,7 +156,10 @@ pub struct NewDocument {
 
 impl NewDocument {
     pub fn named(name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..Self::default() }
+        Self {
+            name: Some(name.into()),
+            ..Self::default()
+        }
     }
 }
 
@@ -161,29 +185,52 @@ pub struct DocumentPatch {
 
 pub(crate) fn attribute_edits() -> Schema {
     let or_null = |schema: RefOr<Schema>| {
-        Schema::from(OneOfBuilder::new().item(schema).item(ObjectBuilder::new().schema_type(Type::Null)))
+        Schema::from(
+            OneOfBuilder::new()
+                .item(schema)
+                .item(ObjectBuilder::new().schema_type(Type::Null)),
+        )
     };
-    or_null(ObjectBuilder::new().additional_properties(Some(RefOr::T(or_null(AttributeValue::schema())))).into())
+    or_null(
+        ObjectBuilder::new()
+            .additional_properties(Some(RefOr::T(or_null(AttributeValue::schema()))))
+            .into(),
+    )
 }
 
 /// Tells a `null` from a missing key.
-pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }
 
 pub(crate) type AttributeEdits = Option<Option<BTreeMap<String, Option<AttributeValue>>>>;
 
-pub(crate) fn set<T: PartialEq>(field: &mut T, value: Option<T>, name: &str, changed: &mut Vec<String>) {
+pub(crate) fn set<T: PartialEq>(
+    field: &mut T,
+    value: Option<T>,
+    name: &str,
+    changed: &mut Vec<String>,
+) {
     if let Some(value) = value.filter(|value| value != field) {
         *field = value;
         changed.push(name.to_owned());
     }
 }
 
-pub(crate) fn edit_attributes(attributes: &mut Attributes, edits: &AttributeEdits, changed: &mut Vec<String>) {
+pub(crate) fn edit_attributes(
+    attributes: &mut Attributes,
+    edits: &AttributeEdits,
+    changed: &mut Vec<String>,
+) {
     match edits {
         None => {}
-        Some(None) => changed.extend(std::mem::take(attributes).into_keys().map(|name| format!("attributes.{name}"))),
+        Some(None) => changed.extend(
+            std::mem::take(attributes)
+                .into_keys()
+                .map(|name| format!("attributes.{name}")),
+        ),
         Some(Some(edits)) => {
             for (name, value) in edits {
                 let before = match value {
@@ -200,20 +247,30 @@ impl DocumentPatch {
     /// Applies the patch, and names what it changed.
     pub(crate) fn apply(&self, document: &mut Document, now: Timestamp) -> Result<Vec<String>> {
         let mut changed = Vec::new();
-        self.retain_until
-            .iter()
-            .try_for_each(|end| protection::check_not_shortened(document.retain_until, *end, now))?;
-        let groups =
-            self.groups.as_ref().map(|groups| tidy_groups(groups.as_deref().unwrap_or_default())).transpose()?;
+        self.retain_until.iter().try_for_each(|end| {
+            protection::check_not_shortened(document.retain_until, *end, now)
+        })?;
+        let groups = self
+            .groups
+            .as_ref()
+            .map(|groups| tidy_groups(groups.as_deref().unwrap_or_default()))
+            .transpose()?;
         set(&mut document.name, self.name.clone(), "name", &mut changed);
         set(
             &mut document.folder,
-            self.folder.as_ref().map(|folder| tidy_folder(folder.as_deref())),
+            self.folder
+                .as_ref()
+                .map(|folder| tidy_folder(folder.as_deref())),
             "folder",
             &mut changed,
         );
         set(&mut document.groups, groups, "groups", &mut changed);
-        set(&mut document.retain_until, self.retain_until, "retain_until", &mut changed);
+        set(
+            &mut document.retain_until,
+            self.retain_until,
+            "retain_until",
+            &mut changed,
+        );
         edit_attributes(&mut document.attributes, &self.attributes, &mut changed);
         Ok(changed)
     }

@@ -43,8 +43,13 @@ impl DocumentId {
 /// Times before 1970 clamp to it.
 pub(crate) fn time_ordered(time: Timestamp, random: u64) -> Uuid {
     let nanoseconds = u128::try_from(time.as_nanosecond()).unwrap_or(0);
-    let (milliseconds, fraction) = (nanoseconds / 1_000_000, nanoseconds % 1_000_000 * 4096 / 1_000_000);
-    Uuid::from_u128(milliseconds << 80 | 0x7 << 76 | fraction << 64 | 0b10 << 62 | u128::from(random >> 2))
+    let (milliseconds, fraction) = (
+        nanoseconds / 1_000_000,
+        nanoseconds % 1_000_000 * 4096 / 1_000_000,
+    );
+    Uuid::from_u128(
+        milliseconds << 80 | 0x7 << 76 | fraction << 64 | 0b10 << 62 | u128::from(random >> 2),
+    )
 }
 
 /// The millisecond in which a [`time_ordered`] ID was made.
@@ -57,15 +62,19 @@ impl FromStr for DocumentId {
 
     fn from_str(text: &str) -> Result<Self> {
         let parsed = text.trim().parse().map(Self);
-        parsed.map_err(|_| Error::invalid(format!("{text:?} is not a document ID; list the case to see its IDs")))
+        parsed.map_err(|_| {
+            Error::invalid(format!(
+                "{text:?} is not a document ID; list the case to see its IDs"
+            ))
+        })
     }
 }
 
 impl<'de> Deserialize<'de> for DocumentId {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Uuid::deserialize(deserializer)
-            .map(Self)
-            .map_err(|_| serde::de::Error::custom("it is not a document ID; list the case to see its IDs"))
+        Uuid::deserialize(deserializer).map(Self).map_err(|_| {
+            serde::de::Error::custom("it is not a document ID; list the case to see its IDs")
+        })
     }
 }
 
@@ -81,10 +90,17 @@ mod tests {
 
     #[test]
     fn ids_are_version_7_and_sort_by_date_with_early_dates_first() {
-        let dates =
-            ["1931-05-01T00:00:00Z", "2009-01-01T00:00:00.0001Z", "2009-01-01T00:00:00.0002Z", "9999-01-01T00:00:00Z"];
-        let ids: Vec<_> =
-            dates.iter().zip((0..4).rev()).map(|(date, n)| DocumentId::new(date.parse().unwrap(), n << 60)).collect();
+        let dates = [
+            "1931-05-01T00:00:00Z",
+            "2009-01-01T00:00:00.0001Z",
+            "2009-01-01T00:00:00.0002Z",
+            "9999-01-01T00:00:00Z",
+        ];
+        let ids: Vec<_> = dates
+            .iter()
+            .zip((0..4).rev())
+            .map(|(date, n)| DocumentId::new(date.parse().unwrap(), n << 60))
+            .collect();
         assert!(ids.is_sorted());
         assert!(ids.iter().all(|id| id.0.get_version_num() == 7));
         assert_eq!(time_of(ids[0].0), Timestamp::UNIX_EPOCH);

@@ -22,7 +22,11 @@ impl Environment {
     /// A clock that begins at `start` and follows tokio's, which a test can pause and advance.
     pub fn simulated(start: Timestamp, seed: u64) -> Self {
         let random = Mutex::new(StdRng::seed_from_u64(seed));
-        Self(Some(Arc::new(Simulation { start, started: tokio::time::Instant::now(), random })))
+        Self(Some(Arc::new(Simulation {
+            start,
+            started: tokio::time::Instant::now(),
+            random,
+        })))
     }
 
     pub fn now(&self) -> Timestamp {
@@ -38,7 +42,10 @@ impl Environment {
 
     /// How long ago `moment` was; zero if it is still to come.
     pub fn since(&self, moment: Timestamp) -> Duration {
-        self.now().duration_since(moment).try_into().unwrap_or_default()
+        self.now()
+            .duration_since(moment)
+            .try_into()
+            .unwrap_or_default()
     }
 
     pub fn random(&self) -> u64 {

@@ -41,7 +41,10 @@ pub struct Error {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self {
+            kind,
+            message: message.into(),
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -79,9 +82,10 @@ impl Error {
     /// A failed file operation. `action` says what was tried, as in "cannot write x".
     pub fn io(action: impl fmt::Display, cause: &io::Error) -> Self {
         match cause.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                Self::new(ErrorKind::Full, format!("{action}: the disk is full; free some space and try again"))
-            }
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::new(
+                ErrorKind::Full,
+                format!("{action}: the disk is full; free some space and try again"),
+            ),
             _ => Self::internal(action.to_string()).caused_by(cause),
         }
     }

@@ -32,7 +32,11 @@ pub(crate) fn documents(case: &CaseKey, limit: usize) -> Scan {
 }
 
 pub(crate) fn revision(id: DocumentId, revision: u64) -> Key {
-    Key::new(Keyspace::History, id.as_bytes(), tagged(REVISION, &revision.to_be_bytes()))
+    Key::new(
+        Keyspace::History,
+        id.as_bytes(),
+        tagged(REVISION, &revision.to_be_bytes()),
+    )
 }
 
 pub(crate) fn revisions(id: DocumentId, limit: usize) -> Scan {
@@ -40,7 +44,11 @@ pub(crate) fn revisions(id: DocumentId, limit: usize) -> Scan {
 }
 
 pub(crate) fn download(id: DocumentId, event: Uuid) -> Key {
-    Key::new(Keyspace::History, id.as_bytes(), tagged(DOWNLOAD, event.as_bytes()))
+    Key::new(
+        Keyspace::History,
+        id.as_bytes(),
+        tagged(DOWNLOAD, event.as_bytes()),
+    )
 }
 
 pub(crate) fn downloads(id: DocumentId, limit: usize) -> Scan {
@@ -83,17 +91,27 @@ pub(crate) fn import_key(case: &CaseKey, import_key: &str) -> Key {
 
 /// A page of a claim's older version labels, named by the highest of them.
 pub(crate) fn claim_page(claim: &Key, highest: VersionLabel) -> Key {
-    Key { sort: [claim.sort.clone(), highest.sort_key()].concat(), ..claim.clone() }
+    Key {
+        sort: [claim.sort.clone(), highest.sort_key()].concat(),
+        ..claim.clone()
+    }
 }
 
 /// Finds the page that would hold a label.
 pub(crate) fn claim_page_of(claim: &Key, label: VersionLabel) -> Scan {
     let pages = Scan::new(claim.keyspace, claim.partition.clone(), 1).with_prefix(&claim.sort);
-    Scan { lower: Bound::Included(claim_page(claim, label).sort), ..pages }
+    Scan {
+        lower: Bound::Included(claim_page(claim, label).sort),
+        ..pages
+    }
 }
 
 pub(crate) fn note(lane: &Lane, shard: u16, id: Uuid) -> Key {
-    Key::new(Keyspace::Queues, queue_partition(lane, shard), id.as_bytes())
+    Key::new(
+        Keyspace::Queues,
+        queue_partition(lane, shard),
+        id.as_bytes(),
+    )
 }
 
 pub(crate) fn notes(lane: &Lane, shard: u16, limit: usize) -> Scan {
@@ -111,7 +129,10 @@ pub(crate) fn control(table: &Table, name: &str) -> Key {
 }
 
 pub(crate) fn directory_entry(case: &CaseKey) -> Key {
-    control(&directory(Sha256::digest(case.as_str())[0] % DIRECTORY_SHARDS), case.as_str())
+    control(
+        &directory(Sha256::digest(case.as_str())[0] % DIRECTORY_SHARDS),
+        case.as_str(),
+    )
 }
 
 pub(crate) fn directory(shard: u8) -> Table {
@@ -130,11 +151,22 @@ pub(crate) enum Kind {
     Working,
 }
 
-const LASTING_TABLES: [&[u8]; 6] = [b"cases", b"tokens", b"retention", b"merges", b"merged", b"fences"];
+const LASTING_TABLES: [&[u8]; 6] = [
+    b"cases",
+    b"tokens",
+    b"retention",
+    b"merges",
+    b"merged",
+    b"fences",
+];
 
 pub(crate) fn kind(key: &Key) -> Kind {
-    let is_lasting =
-        || key.partition.split(|byte| *byte == b'/').next().is_some_and(|table| LASTING_TABLES.contains(&table));
+    let is_lasting = || {
+        key.partition
+            .split(|byte| *byte == b'/')
+            .next()
+            .is_some_and(|table| LASTING_TABLES.contains(&table))
+    };
     match (key.keyspace, key.sort.first().copied()) {
         (Keyspace::Documents, _) => Kind::Document,
         (Keyspace::History, Some(REVISION)) => Kind::Revision,
@@ -147,7 +179,12 @@ pub(crate) fn kind(key: &Key) -> Kind {
 }
 
 pub(crate) fn history_owner(key: &Key) -> Option<DocumentId> {
-    let bytes = key.partition.as_slice().try_into().ok().filter(|_| key.keyspace == Keyspace::History)?;
+    let bytes = key
+        .partition
+        .as_slice()
+        .try_into()
+        .ok()
+        .filter(|_| key.keyspace == Keyspace::History)?;
     Some(DocumentId::from_u128(u128::from_be_bytes(bytes)))
 }
 
@@ -187,7 +224,9 @@ pub mod flat {
 
     /// The length of the partition's part, its end mark included.
     pub fn prefix_length(flat: &[u8]) -> Option<usize> {
-        flat.windows(2).position(|pair| pair == [0, 1]).map(|start| start + 2)
+        flat.windows(2)
+            .position(|pair| pair == [0, 1])
+            .map(|start| start + 2)
     }
 
     /// The first flat key past all of a partition's.
@@ -227,8 +266,9 @@ mod tests {
     }
 
     fn case_key() -> impl Strategy<Value = CaseKey> {
-        "[aA1ü/ -]{1,4}"
-            .prop_filter_map("a case ID", |text| Some(CaseIds::IgnoreCase.key(&text.parse::<CaseId>().ok()?)))
+        "[aA1ü/ -]{1,4}".prop_filter_map("a case ID", |text| {
+            Some(CaseIds::IgnoreCase.key(&text.parse::<CaseId>().ok()?))
+        })
     }
 
     proptest! {
@@ -266,7 +306,13 @@ mod tests {
 
     #[test]
     fn a_document_key_begins_with_its_case() {
-        let key = document(&CaseIds::IgnoreCase.key(&"CLM-1".parse().unwrap()), DocumentId::from_u128(0xAB));
-        assert_eq!(flat::join(&key.partition, &key.sort), b"clm-1\0\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\xAB");
+        let key = document(
+            &CaseIds::IgnoreCase.key(&"CLM-1".parse().unwrap()),
+            DocumentId::from_u128(0xAB),
+        );
+        assert_eq!(
+            flat::join(&key.partition, &key.sort),
+            b"clm-1\0\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\xAB"
+        );
     }
 }

@@ -33,7 +33,13 @@ pub enum Keyspace {
 }
 
 impl Keyspace {
-    pub const ALL: &[Self] = &[Self::Documents, Self::History, Self::Cases, Self::Queues, Self::Control];
+    pub const ALL: &[Self] = &[
+        Self::Documents,
+        Self::History,
+        Self::Cases,
+        Self::Queues,
+        Self::Control,
+    ];
 
     /// The name of its column family or table.
     pub fn name(self) -> &'static str {
@@ -56,8 +62,16 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn new(keyspace: Keyspace, partition: impl Into<Vec<u8>>, sort: impl Into<Vec<u8>>) -> Self {
-        Self { keyspace, partition: partition.into(), sort: sort.into() }
+    pub fn new(
+        keyspace: Keyspace,
+        partition: impl Into<Vec<u8>>,
+        sort: impl Into<Vec<u8>>,
+    ) -> Self {
+        Self {
+            keyspace,
+            partition: partition.into(),
+            sort: sort.into(),
+        }
     }
 }
 
@@ -102,15 +116,27 @@ pub struct Write {
 
 impl Write {
     pub fn put(key: Key, value: impl Into<Bytes>) -> Self {
-        Self { key, operation: Operation::Put(value.into()), expect: Expect::Anything }
+        Self {
+            key,
+            operation: Operation::Put(value.into()),
+            expect: Expect::Anything,
+        }
     }
 
     pub fn delete(key: Key) -> Self {
-        Self { key, operation: Operation::Delete, expect: Expect::Anything }
+        Self {
+            key,
+            operation: Operation::Delete,
+            expect: Expect::Anything,
+        }
     }
 
     pub fn check(key: Key, expect: Expect) -> Self {
-        Self { key, operation: Operation::Check, expect }
+        Self {
+            key,
+            operation: Operation::Check,
+            expect,
+        }
     }
 
     #[must_use]
@@ -171,13 +197,20 @@ impl Scan {
 
     #[must_use]
     pub fn reversed(self) -> Self {
-        Self { reverse: true, ..self }
+        Self {
+            reverse: true,
+            ..self
+        }
     }
 
     /// Goes on past `sort`, in the scan's direction.
     #[must_use]
     pub fn after(mut self, sort: Vec<u8>) -> Self {
-        *(if self.reverse { &mut self.upper } else { &mut self.lower }) = Bound::Excluded(sort);
+        *(if self.reverse {
+            &mut self.upper
+        } else {
+            &mut self.lower
+        }) = Bound::Excluded(sort);
         self
     }
 }
@@ -208,14 +241,23 @@ pub trait KvStore: Send + Sync {
 
     /// Independent commits, each atomic by itself, with one answer for each.
     async fn commit_many(&self, commits: Vec<Vec<Write>>) -> Vec<Result<Outcome>> {
-        stream::iter(commits).map(|writes| self.commit(writes)).buffered(IN_FLIGHT).collect().await
+        stream::iter(commits)
+            .map(|writes| self.commit(writes))
+            .buffered(IN_FLIGHT)
+            .collect()
+            .await
     }
 
     /// Removes keys, whatever they hold, and not atomically.
     async fn delete_many(&self, keys: Vec<Key>) -> Result<()> {
-        let commits =
-            keys.chunks(COMMIT_WRITES).map(|keys| keys.iter().cloned().map(Write::delete).collect()).collect();
-        self.commit_many(commits).await.into_iter().try_for_each(|outcome| outcome.map(drop))
+        let commits = keys
+            .chunks(COMMIT_WRITES)
+            .map(|keys| keys.iter().cloned().map(Write::delete).collect())
+            .collect();
+        self.commit_many(commits)
+            .await
+            .into_iter()
+            .try_for_each(|outcome| outcome.map(drop))
     }
 
     /// Empties a partition, and not atomically. What is written to it meanwhile may stay or go.
@@ -223,7 +265,8 @@ pub trait KvStore: Send + Sync {
         let mut scan = Scan::new(keyspace, partition, 1000);
         loop {
             let page = self.scan(&scan).await?;
-            self.delete_many(page.items.into_iter().map(|item| item.key).collect()).await?;
+            self.delete_many(page.items.into_iter().map(|item| item.key).collect())
+                .await?;
             let Some(next) = page.next else { return Ok(()) };
             scan = scan.after(next);
         }
@@ -233,7 +276,13 @@ pub trait KvStore: Send + Sync {
     /// they cover every key, present or future, once. Only this store can read a group's bytes.
     async fn split(&self, keyspace: Keyspace, items_each: u64) -> Result<Split>;
 
-    async fn scan_group(&self, keyspace: Keyspace, group: &[u8], cursor: Option<&[u8]>, limit: usize) -> Result<Page>;
+    async fn scan_group(
+        &self,
+        keyspace: Keyspace,
+        group: &[u8],
+        cursor: Option<&[u8]>,
+        limit: usize,
+    ) -> Result<Page>;
 
     /// Every item of every keyspace as it stands now, in pages, if this store can hold still for that.
     fn snapshot(&self) -> Option<stream::BoxStream<'static, Result<Vec<Item>>>> {
@@ -258,11 +307,18 @@ pub struct Split {
 /// Refuses a commit that some back end could not take. Each back end calls this first.
 pub fn check_commit(writes: &[Write]) -> Result<()> {
     if writes.len() > COMMIT_WRITES {
-        return Err(Error::too_large(format!("a commit holds {} writes; the limit is {COMMIT_WRITES}", writes.len())));
+        return Err(Error::too_large(format!(
+            "a commit holds {} writes; the limit is {COMMIT_WRITES}",
+            writes.len()
+        )));
     }
     let mut total = 0;
     for (position, Write { key, operation, .. }) in writes.iter().enumerate() {
-        let value = if let Operation::Put(value) = operation { value.len() } else { 0 };
+        let value = if let Operation::Put(value) = operation {
+            value.len()
+        } else {
+            0
+        };
         total += key.partition.len() + key.sort.len() + value;
         if key.partition.is_empty() || key.sort.is_empty() {
             return Err(Error::invalid("part of a key is empty"));

@@ -30,7 +30,9 @@ pub mod words;
 
 pub use actor::{Actor, Role};
 pub use attributes::{AttributeValue, Attributes, Scalar};
-pub use batch::{Batch, BatchItem, BatchResults, ItemOutcome, ItemResult, LinkedFile, VersionLabel};
+pub use batch::{
+    Batch, BatchItem, BatchResults, ItemOutcome, ItemResult, LinkedFile, VersionLabel,
+};
 pub use case::{Case, CasePatch, CaseStatus, CaseSummary};
 pub use case_id::{CaseId, CaseIds, CaseKey};
 pub use document::{Checkout, Content, Document, DocumentPatch, NewDocument};

@@ -35,19 +35,29 @@ pub fn check_page(limit: usize) -> Result<()> {
     if (1..=PAGE_ITEMS).contains(&limit) {
         return Ok(());
     }
-    Err(Error::invalid(format!("limit is {limit}; use 1 to {PAGE_ITEMS}, and follow `next` for more")))
+    Err(Error::invalid(format!(
+        "limit is {limit}; use 1 to {PAGE_ITEMS}, and follow `next` for more"
+    )))
 }
 
 /// Checks a single line of text that names something.
 pub(crate) fn check_line(what: &str, text: &str, most_bytes: usize) -> Result<()> {
     if text.trim().is_empty() {
-        return Err(Error::invalid(format!("{what} is empty; give it at least one character")));
+        return Err(Error::invalid(format!(
+            "{what} is empty; give it at least one character"
+        )));
     }
     if text.len() > most_bytes {
-        return Err(Error::invalid(format!("{what} takes {} bytes; the limit is {most_bytes}", text.len())));
+        return Err(Error::invalid(format!(
+            "{what} takes {} bytes; the limit is {most_bytes}",
+            text.len()
+        )));
     }
     match text.chars().find(|c| c.is_control()) {
-        Some(c) => Err(Error::invalid(format!("{what} holds the control character U+{:04X}; remove it", u32::from(c)))),
+        Some(c) => Err(Error::invalid(format!(
+            "{what} holds the control character U+{:04X}; remove it",
+            u32::from(c)
+        ))),
         None => Ok(()),
     }
 }

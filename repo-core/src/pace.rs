@@ -23,7 +23,10 @@ struct Mean {
 impl Mean {
     fn add(&mut self, took: Duration) {
         if let Some(count) = self.count.checked_add(1) {
-            *self = Self { total: self.total.saturating_add(took), count };
+            *self = Self {
+                total: self.total.saturating_add(took),
+                count,
+            };
         }
     }
 

@@ -45,10 +45,24 @@ impl Record {
     pub(crate) fn weight(&self) -> usize {
         const OVERHEAD: usize = 64;
         let document = &self.document;
-        let values = document.attributes.values().flat_map(|value| value.scalars()).map(|scalar| scalar.as_str());
-        let names = document.attributes.keys().chain(&document.groups).chain(&document.folder).map(String::as_str);
+        let values = document
+            .attributes
+            .values()
+            .flat_map(|value| value.scalars())
+            .map(|scalar| scalar.as_str());
+        let names = document
+            .attributes
+            .keys()
+            .chain(&document.groups)
+            .chain(&document.folder)
+            .map(String::as_str);
         let reasons = document.holds.iter().map(|hold| hold.reason.as_str());
-        values.chain(names).chain(reasons).chain([document.name.as_str()]).map(|text| text.len() + OVERHEAD).sum()
+        values
+            .chain(names)
+            .chain(reasons)
+            .chain([document.name.as_str()])
+            .map(|text| text.len() + OVERHEAD)
+            .sum()
     }
 
     pub(crate) fn encode(&self) -> Result<Bytes> {
@@ -56,7 +70,10 @@ impl Record {
         bytes.push(stored::FORMAT);
         stored::append_json(
             &mut bytes,
-            &FirstLine { state: &self.state, has_groups: !self.document.groups.is_empty() },
+            &FirstLine {
+                state: &self.state,
+                has_groups: !self.document.groups.is_empty(),
+            },
         )?;
         bytes.push(b'\n');
         stored::append_json(&mut bytes, &self.document)?;
@@ -65,7 +82,10 @@ impl Record {
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
         let (state, document) = lines(bytes)?;
-        Ok(Self { document: stored::from_json(document)?, state: stored::from_json(state)? })
+        Ok(Self {
+            document: stored::from_json(document)?,
+            state: stored::from_json(state)?,
+        })
     }
 
     /// The document's JSON, unless its own groups hide it. Only one that has groups is decoded.
@@ -79,6 +99,9 @@ impl Record {
 
 fn lines(bytes: &[u8]) -> Result<(&[u8], &[u8])> {
     let body = stored::body(bytes)?;
-    let end = body.iter().position(|byte| *byte == b'\n').ok_or_else(stored::damaged)?;
+    let end = body
+        .iter()
+        .position(|byte| *byte == b'\n')
+        .ok_or_else(stored::damaged)?;
     Ok((&body[..end], &body[end + 1..]))
 }

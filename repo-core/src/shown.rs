@@ -12,5 +12,7 @@ pub fn in_true_order(text: &str) -> Cow<'_, str> {
     if !text.contains(is_direction_control) {
         return text.into();
     }
-    text.replace(['\u{202D}', '\u{202E}'], "\u{FFFD}").replace(is_direction_control, "").into()
+    text.replace(['\u{202D}', '\u{202E}'], "\u{FFFD}")
+        .replace(is_direction_control, "")
+        .into()
 }

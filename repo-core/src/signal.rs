@@ -29,7 +29,9 @@ impl<T: Clone> Signal<T> {
 
     pub fn raise(&self, new: T) {
         let (value, watchers) = &mut *self.0.lock();
-        watchers.iter().for_each(|watcher| drop(watcher.send_replace(new.clone())));
+        watchers
+            .iter()
+            .for_each(|watcher| drop(watcher.send_replace(new.clone())));
         *value = new;
     }
 }

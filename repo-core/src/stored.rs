@@ -16,7 +16,8 @@ pub(crate) fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn append_json(bytes: &mut Vec<u8>, value: &impl Serialize) -> Result<()> {
-    serde_json::to_writer(bytes, value).map_err(|cause| Error::internal("cannot encode a record").caused_by(&cause))
+    serde_json::to_writer(bytes, value)
+        .map_err(|cause| Error::internal("cannot encode a record").caused_by(&cause))
 }
 
 pub(crate) fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
@@ -65,7 +66,12 @@ mod tests {
 
     #[test]
     fn a_newer_format_is_refused_by_name() {
-        assert!(decode::<u8>(b"\x031").unwrap_err().to_string().contains("format 3"));
+        assert!(
+            decode::<u8>(b"\x031")
+                .unwrap_err()
+                .to_string()
+                .contains("format 3")
+        );
     }
 
     #[test]

@@ -69,7 +69,11 @@ pub struct Text {
 
 impl Text {
     pub fn new(filter: u32, fields: Vec<(String, String)>, text: String) -> Self {
-        Self { filter, fields, text }
+        Self {
+            filter,
+            fields,
+            text,
+        }
     }
 }
 

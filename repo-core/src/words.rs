@@ -39,12 +39,22 @@ pub enum Link {
 
 /// The form of a text that [`for_each`] expects.
 pub fn normalize(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() { Cow::Borrowed(text) } else { ComposingNormalizerBorrowed::new_nfkc().normalize(text) }
+    if text.is_ascii() {
+        Cow::Borrowed(text)
+    } else {
+        ComposingNormalizerBorrowed::new_nfkc().normalize(text)
+    }
 }
 
 /// Calls `visit` with each word of a [`normalize`]d text.
 pub fn for_each(text: &str, visit: impl FnMut(Word<'_>)) {
-    let mut breaker = Breaker { visit, word: String::new(), span: 0..0, class: Class::Space, link: Link::Apart };
+    let mut breaker = Breaker {
+        visit,
+        word: String::new(),
+        span: 0..0,
+        class: Class::Space,
+        link: Link::Apart,
+    };
     for (start, c) in text.char_indices() {
         breaker.push(c, start..start + c.len_utf8());
     }
@@ -88,7 +98,9 @@ fn classify(c: char) -> Class {
         _ => match CodePointMapData::<GeneralCategory>::new().get(c) {
             GeneralCategory::Format => Class::Ignored,
             GeneralCategory::DecimalNumber => Class::Digit,
-            category if !(c.is_alphanumeric() || GeneralCategoryGroup::Mark.contains(category)) => Class::Punctuation,
+            category if !(c.is_alphanumeric() || GeneralCategoryGroup::Mark.contains(category)) => {
+                Class::Punctuation
+            }
             _ if is_unspaced(c) => Class::Unspaced,
             _ => Class::Letter,
         },
@@ -107,8 +119,9 @@ fn push_folded(word: &mut String, c: char) {
     if c.is_ascii() {
         return word.push(c.to_ascii_lowercase());
     }
-    let bare =
-        DecomposingNormalizerBorrowed::new_nfd().normalize_iter(std::iter::once(c)).filter(|part| !is_accent(*part));
+    let bare = DecomposingNormalizerBorrowed::new_nfd()
+        .normalize_iter(std::iter::once(c))
+        .filter(|part| !is_accent(*part));
     for part in bare.map(|part| CaseMapper::new().simple_fold(part)) {
         // Letters whose accent Unicode does not take apart.
         match part {
@@ -173,7 +186,11 @@ impl<F: FnMut(Word<'_>)> Breaker<F> {
 
     fn finish_word(&mut self) {
         if !self.word.is_empty() {
-            (self.visit)(Word { text: &self.word, span: self.span.clone(), link: self.link });
+            (self.visit)(Word {
+                text: &self.word,
+                span: self.span.clone(),
+                link: self.link,
+            });
             self.word.clear();
             self.link = Link::Joined;
         }
@@ -192,18 +209,30 @@ mod tests {
 
     #[test]
     fn case_and_accents_fold() {
-        assert_eq!(words("Müller MU\u{308}LLER Straße Łódź İzmir ﬁle Ｆ"), "muller muller strasse lodz izmir file f");
-        assert_eq!(words("co\u{AD}operate مُحَمَّد ΟΔΌΣ हिंदी"), "cooperate محمد οδοσ हिंदी");
+        assert_eq!(
+            words("Müller MU\u{308}LLER Straße Łódź İzmir ﬁle Ｆ"),
+            "muller muller strasse lodz izmir file f"
+        );
+        assert_eq!(
+            words("co\u{AD}operate مُحَمَّد ΟΔΌΣ हिंदी"),
+            "cooperate محمد οδοσ हिंदी"
+        );
     }
 
     #[test]
     fn identifiers_break_into_their_parts() {
-        assert_eq!(words("CLM-2024-0001, scan0042_final.pdf"), "clm 2024 0001 scan 0042 final pdf");
+        assert_eq!(
+            words("CLM-2024-0001, scan0042_final.pdf"),
+            "clm 2024 0001 scan 0042 final pdf"
+        );
     }
 
     #[test]
     fn unspaced_scripts_become_pairs_even_across_a_line_break() {
-        assert_eq!(words("自動車保\n険 2024年。ｶﾞｽ"), "自動 動車 車保 保険 険 2024 年 ガス ス");
+        assert_eq!(
+            words("自動車保\n険 2024年。ｶﾞｽ"),
+            "自動 動車 車保 保険 険 2024 年 ガス ス"
+        );
     }
 
     #[test]

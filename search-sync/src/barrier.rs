@@ -17,7 +17,11 @@ impl Indexes {
     /// Returns when every change acknowledged before the call, text included, is searchable in `index`, or in all
     /// indexes. It fails if one of them is paused.
     pub async fn wait(&self, index: Option<&str>) -> Result<()> {
-        self.wait_through(&[&TEXT_LANES[..], &[Lane::Live, Lane::Bulk]].concat(), index).await
+        self.wait_through(
+            &[&TEXT_LANES[..], &[Lane::Live, Lane::Bulk]].concat(),
+            index,
+        )
+        .await
     }
 
     /// As [`Self::wait`], for changes made through one lane only.
@@ -30,16 +34,29 @@ impl Indexes {
         self.ensure_default().await?;
         let names: Vec<String> = match index {
             Some(name) => vec![name.to_owned()],
-            None => self.catalog().await?.indexes.into_iter().map(|index| index.name).collect(),
+            None => self
+                .catalog()
+                .await?
+                .indexes
+                .into_iter()
+                .map(|index| index.name)
+                .collect(),
         };
         for name in &names {
-            self.until_serving(name, Duration::MAX).await.and_then(|serving| check_running(&serving))?;
+            self.until_serving(name, Duration::MAX)
+                .await
+                .and_then(|serving| check_running(&serving))?;
         }
         // Notes move from these lanes to the parked ones, so this order misses none on the way.
         for lane in lanes {
             self.drained(lane, None).await?;
         }
-        for generation in self.generations().await?.iter().filter(|generation| names.contains(&generation.index)) {
+        for generation in self
+            .generations()
+            .await?
+            .iter()
+            .filter(|generation| names.contains(&generation.index))
+        {
             if generation.is_serving || generation.takes_notes {
                 self.drained(&generation.lane(), Some(generation)).await?;
             }
@@ -87,9 +104,10 @@ impl Indexes {
     async fn drained(&self, lane: &Lane, owner: Option<&Generation>) -> Result<()> {
         let (repository, started) = (self.repository(), Instant::now());
         let mut changes = repository.watch_lane(lane);
-        let marks =
-            try_join_all((0..repository.queue_shards().await?).map(|shard| repository.newest_note(lane, shard)))
-                .await?;
+        let marks = try_join_all(
+            (0..repository.queue_shards().await?).map(|shard| repository.newest_note(lane, shard)),
+        )
+        .await?;
         for mark in marks.into_iter().flatten() {
             while repository
                 .notes(lane, mark.shard, None, 1)
@@ -98,11 +116,19 @@ impl Indexes {
                 .is_some_and(|oldest| oldest.place <= mark.place)
             {
                 if let Some(owner) = owner {
-                    let Some(now) = self.generations().await?.into_iter().find(|known| known.name == owner.name) else {
+                    let Some(now) = self
+                        .generations()
+                        .await?
+                        .into_iter()
+                        .find(|known| known.name == owner.name)
+                    else {
                         return Ok(());
                     };
                     check_running(&now)?;
-                    if let Some(problem) = self.problem(&owner.name).filter(|_| started.elapsed() > PATIENCE) {
+                    if let Some(problem) = self
+                        .problem(&owner.name)
+                        .filter(|_| started.elapsed() > PATIENCE)
+                    {
                         return Err(Error::unavailable(format!(
                             "the index {} is not taking changes: {problem}",
                             owner.index
@@ -121,5 +147,8 @@ fn check_running(generation: &Generation) -> Result<()> {
     if generation.takes_notes {
         return Ok(());
     }
-    Err(Error::conflict(format!("the index {0} is paused; run `casestore index resume {0}`", generation.index)))
+    Err(Error::conflict(format!(
+        "the index {0} is paused; run `casestore index resume {0}`",
+        generation.index
+    )))
 }

@@ -31,7 +31,11 @@ pub struct Definition {
 
 impl Default for Definition {
     fn default() -> Self {
-        Self { filter: String::new(), attributes: None, text: true }
+        Self {
+            filter: String::new(),
+            attributes: None,
+            text: true,
+        }
     }
 }
 
@@ -86,7 +90,10 @@ impl Generation {
     }
 
     pub(crate) fn attributes(&self) -> Option<Vec<Field>> {
-        self.definition.attributes.as_ref().map(|names| names.iter().map(|name| Field::attribute(name)).collect())
+        self.definition
+            .attributes
+            .as_ref()
+            .map(|names| names.iter().map(|name| Field::attribute(name)).collect())
     }
 }
 
@@ -102,29 +109,46 @@ impl IndexRecord {
     }
 
     pub fn serving(&self) -> Option<Generation> {
-        self.serving.as_ref().map(|name| self.generation(name, true, !self.paused))
+        self.serving
+            .as_ref()
+            .map(|name| self.generation(name, true, !self.paused))
     }
 
     pub fn building(&self) -> Option<Generation> {
-        self.building.as_ref().map(|building| self.generation(&building.generation, false, building.filled))
+        self.building
+            .as_ref()
+            .map(|building| self.generation(&building.generation, false, building.filled))
     }
 }
 
 impl Catalog {
     pub fn generations(&self) -> impl Iterator<Item = Generation> {
-        self.indexes.iter().flat_map(|index| [index.serving(), index.building()]).flatten()
+        self.indexes
+            .iter()
+            .flat_map(|index| [index.serving(), index.building()])
+            .flatten()
     }
 
     pub fn index(&self, name: &str) -> Result<&IndexRecord> {
-        self.indexes.iter().find(|index| index.name == name).ok_or_else(|| no_such_index(name))
+        self.indexes
+            .iter()
+            .find(|index| index.name == name)
+            .ok_or_else(|| no_such_index(name))
     }
 
     pub fn index_mut(&mut self, name: &str) -> Result<&mut IndexRecord> {
-        self.indexes.iter_mut().find(|index| index.name == name).ok_or_else(|| no_such_index(name))
+        self.indexes
+            .iter_mut()
+            .find(|index| index.name == name)
+            .ok_or_else(|| no_such_index(name))
     }
 
     pub fn retire(&mut self, generations: impl IntoIterator<Item = String>, at: Timestamp) {
-        self.retired.extend(generations.into_iter().map(|generation| Retired { generation, at }));
+        self.retired.extend(
+            generations
+                .into_iter()
+                .map(|generation| Retired { generation, at }),
+        );
     }
 
     pub fn check_new(&self, name: &str, definition: &Definition, case_ids: CaseIds) -> Result<()> {
@@ -158,5 +182,7 @@ impl Catalog {
 }
 
 fn no_such_index(name: &str) -> Error {
-    Error::not_found(format!("there is no index named {name:?}; `casestore index list` shows them"))
+    Error::not_found(format!(
+        "there is no index named {name:?}; `casestore index list` shows them"
+    ))
 }

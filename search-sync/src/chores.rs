@@ -22,8 +22,12 @@ impl Indexes {
         };
         tokio::join!(
             self.repeat("erase purged documents", erase),
-            self.repeat("carry a merge on", || async { Ok(leads() && repository.advance_merges().await?) }),
-            self.repeat("tend the fences", || async { Ok(leads() && self.tend_fences().await?) }),
+            self.repeat("carry a merge on", || async {
+                Ok(leads() && repository.advance_merges().await?)
+            }),
+            self.repeat("tend the fences", || async {
+                Ok(leads() && self.tend_fences().await?)
+            }),
         );
     }
 

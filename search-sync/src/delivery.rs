@@ -44,12 +44,18 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub fn of(generation: &Generation, case_ids: CaseIds) -> Result<Self> {
-        Ok(Self { filter: generation.filter(case_ids)?, attributes: generation.attributes(), case_ids })
+        Ok(Self {
+            filter: generation.filter(case_ids)?,
+            attributes: generation.attributes(),
+            case_ids,
+        })
     }
 
     pub fn takes(&self, record: &Record) -> bool {
         self.filter == Filter::EVERYTHING
-            || self.filter.matches(&Searchable::of_record(record, self.case_ids, |_| true))
+            || self
+                .filter
+                .matches(&Searchable::of_record(record, self.case_ids, |_| true))
     }
 
     fn entry(
@@ -59,12 +65,25 @@ impl Selection {
         case_groups: &HashMap<CaseKey, Vec<String>>,
     ) -> Option<Entry> {
         let document = &record.document;
-        let is_wanted = |field: &Field| self.attributes.as_ref().is_none_or(|wanted| wanted.contains(field));
-        let body = self.takes(record).then(|| Searchable::of_record(record, self.case_ids, is_wanted));
-        let mut body = body.map(|body| text.into_iter().fold(body, |body, text| body.with_text(text, self.case_ids)));
+        let is_wanted = |field: &Field| {
+            self.attributes
+                .as_ref()
+                .is_none_or(|wanted| wanted.contains(field))
+        };
+        let body = self
+            .takes(record)
+            .then(|| Searchable::of_record(record, self.case_ids, is_wanted));
+        let mut body = body.map(|body| {
+            text.into_iter()
+                .fold(body, |body, text| body.with_text(text, self.case_ids))
+        });
         let case = self.case_ids.key(&document.case);
-        body.iter_mut()
-            .for_each(|body| body.restrict(case_groups.get(&case).map_or(&[], Vec::as_slice), &document.groups));
+        body.iter_mut().for_each(|body| {
+            body.restrict(
+                case_groups.get(&case).map_or(&[], Vec::as_slice),
+                &document.groups,
+            )
+        });
         // A document that was left out from its first sequence on has no entry to erase.
         (body.is_some() || record.sequence() > 1).then(|| Entry {
             id: document.id,
@@ -84,7 +103,8 @@ impl Indexes {
         records: Vec<Record>,
     ) -> Result<()> {
         for batch in self.batches(generation, records)? {
-            self.write_batch(generation, index, self.read_texts(batch).await?).await?;
+            self.write_batch(generation, index, self.read_texts(batch).await?)
+                .await?;
         }
         Ok(())
     }
@@ -94,12 +114,20 @@ impl Indexes {
         let selection = Selection::of(generation, self.repository().case_ids())?;
         let mut batches: Vec<Batch> = Vec::new();
         for record in records {
-            let has_text = generation.definition.text && record.text_bytes() > 0 && selection.takes(&record);
-            if batches.last().is_none_or(|batch| batch.text_bytes >= TEXT_BYTES_AT_ONCE) {
+            let has_text =
+                generation.definition.text && record.text_bytes() > 0 && selection.takes(&record);
+            if batches
+                .last()
+                .is_none_or(|batch| batch.text_bytes >= TEXT_BYTES_AT_ONCE)
+            {
                 batches.push(Batch::default());
             }
             if let Some(batch) = batches.last_mut() {
-                batch.text_bytes += if has_text { record.text_bytes().min(TEXT_BYTES_AT_ONCE) } else { 0 };
+                batch.text_bytes += if has_text {
+                    record.text_bytes().min(TEXT_BYTES_AT_ONCE)
+                } else {
+                    0
+                };
                 batch.records.push((record, has_text.then(Text::default)));
             }
         }
@@ -108,21 +136,41 @@ impl Indexes {
 
     pub async fn read_texts(&self, mut batch: Batch) -> Result<Batch> {
         let read = async |(record, text): &mut (Record, Option<Text>)| {
-            self.repository().stored_text(record).await.map(|stored| *text = stored)
+            self.repository()
+                .stored_text(record)
+                .await
+                .map(|stored| *text = stored)
         };
-        let reads: Vec<_> = batch.records.iter_mut().filter(|(_, text)| text.is_some()).map(read).collect();
-        stream::iter(reads).buffer_unordered(TEXTS_AT_ONCE).try_collect::<()>().await?;
+        let reads: Vec<_> = batch
+            .records
+            .iter_mut()
+            .filter(|(_, text)| text.is_some())
+            .map(read)
+            .collect();
+        stream::iter(reads)
+            .buffer_unordered(TEXTS_AT_ONCE)
+            .try_collect::<()>()
+            .await?;
         Ok(batch)
     }
 
     /// The entries are durable once the caller commits `index`.
-    pub async fn write_batch(&self, generation: &Generation, index: &dyn SearchIndex, batch: Batch) -> Result<()> {
+    pub async fn write_batch(
+        &self,
+        generation: &Generation,
+        index: &dyn SearchIndex,
+        batch: Batch,
+    ) -> Result<()> {
         let selection = Selection::of(generation, self.repository().case_ids())?;
         // Read after the records: a change of groups raises their sequences only once it has committed.
         let groups = self
             .repository()
             .case_groups(
-                batch.records.iter().map(|(record, _)| self.repository().case_key(&record.document.case)).collect(),
+                batch
+                    .records
+                    .iter()
+                    .map(|(record, _)| self.repository().case_key(&record.document.case))
+                    .collect(),
             )
             .await?;
         let is_small = batch.records.len() < INLINE_ENTRIES && !batch.has_text();
@@ -133,19 +181,41 @@ impl Indexes {
                 .filter_map(|(record, text)| selection.entry(&record, text.as_ref(), &groups))
                 .collect::<Vec<_>>()
         };
-        let entries = if is_small { make() } else { tokio::task::spawn_blocking(make).await? };
+        let entries = if is_small {
+            make()
+        } else {
+            tokio::task::spawn_blocking(make).await?
+        };
         self.write_entries(generation, index, entries).await
     }
 
-    async fn write_entries(&self, generation: &Generation, index: &dyn SearchIndex, entries: Vec<Entry>) -> Result<()> {
+    async fn write_entries(
+        &self,
+        generation: &Generation,
+        index: &dyn SearchIndex,
+        entries: Vec<Entry>,
+    ) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
-        let tombstones: Vec<_> =
-            entries.iter().map(|entry| Entry { case: entry.case.clone(), body: None, ..*entry }).collect();
+        let tombstones: Vec<_> = entries
+            .iter()
+            .map(|entry| Entry {
+                case: entry.case.clone(),
+                body: None,
+                ..*entry
+            })
+            .collect();
         for refusal in index.write(entries).await? {
-            let Some(tombstone) = tombstones.iter().find(|entry| entry.id == refusal.id).cloned() else { continue };
-            self.set_aside(generation, &tombstone, refusal.reason).await?;
+            let Some(tombstone) = tombstones
+                .iter()
+                .find(|entry| entry.id == refusal.id)
+                .cloned()
+            else {
+                continue;
+            };
+            self.set_aside(generation, &tombstone, refusal.reason)
+                .await?;
             // An older entry would go on answering for it.
             index.write(vec![tombstone]).await?;
         }
@@ -153,12 +223,18 @@ impl Indexes {
     }
 
     /// Brings a generation up to these notes, durably. It returns those that must be tried again.
-    pub(crate) async fn deliver(&self, generation: &Generation, notes: &[QueuedNote]) -> Result<Vec<QueuedNote>> {
+    pub(crate) async fn deliver(
+        &self,
+        generation: &Generation,
+        notes: &[QueuedNote],
+    ) -> Result<Vec<QueuedNote>> {
         let index = self.engine()?.open(&generation.name).await?;
         let mut left = Vec::new();
         let mut rest = notes;
         while !rest.is_empty() {
-            let states = self.states(&rest[..rest.len().min(RECORDS_AT_ONCE)]).await?;
+            let states = self
+                .states(&rest[..rest.len().min(RECORDS_AT_ONCE)])
+                .await?;
             let chunk;
             (chunk, rest) = rest.split_at(states.len());
             let (mut records, mut tombstones) = (Vec::new(), Vec::new());
@@ -177,8 +253,10 @@ impl Indexes {
                     None => {}
                 }
             }
-            self.write_records(generation, index.as_ref(), records).await?;
-            self.write_entries(generation, index.as_ref(), tombstones).await?;
+            self.write_records(generation, index.as_ref(), records)
+                .await?;
+            self.write_entries(generation, index.as_ref(), tombstones)
+                .await?;
         }
         index.commit().await?;
         Ok(left)

@@ -115,7 +115,13 @@ pub struct Request {
 
 impl Request {
     pub fn new(filter: Filter, order: Order, limit: usize) -> Self {
-        Self { filter, order, after: None, limit, facets: Vec::new() }
+        Self {
+            filter,
+            order,
+            after: None,
+            limit,
+            facets: Vec::new(),
+        }
     }
 }
 
@@ -139,7 +145,11 @@ impl Order {
 }
 
 pub(crate) fn score(position: &Position) -> f32 {
-    position.key.as_ref().and_then(|key| key.parse().ok()).unwrap_or(0.0)
+    position
+        .key
+        .as_ref()
+        .and_then(|key| key.parse().ok())
+        .unwrap_or(0.0)
 }
 
 pub(crate) fn column_name(number: usize) -> String {

@@ -4,7 +4,8 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use casestore_core::{
-    Current, Download, Error, ErrorKind, Lane, QueuedNote, Record, Repository, Result, Text, TextStatus,
+    Current, Download, Error, ErrorKind, Lane, QueuedNote, Record, Repository, Result, Text,
+    TextStatus,
 };
 use casestore_filters::{Extraction, Filters, Status};
 use futures::{TryStreamExt, future::try_join_all};
@@ -35,13 +36,34 @@ struct Extractor {
 }
 
 impl Indexes {
-    pub(crate) async fn extract_text(&self, shards: watch::Receiver<Vec<u16>>, turns: Arc<dyn Turns>) {
-        let Some(filters) = self.filters() else { return };
-        let drain = |lane: Lane| {
-            let repository = if lane == Lane::BulkText { self.repository().bulk() } else { self.repository().clone() };
-            Extractor { repository, filters: filters.clone(), turns: turns.clone(), lane }.drain(shards.clone())
+    pub(crate) async fn extract_text(
+        &self,
+        shards: watch::Receiver<Vec<u16>>,
+        turns: Arc<dyn Turns>,
+    ) {
+        let Some(filters) = self.filters() else {
+            return;
         };
-        TEXT_LANES.into_iter().map(drain).collect::<JoinSet<()>>().join_all().await;
+        let drain = |lane: Lane| {
+            let repository = if lane == Lane::BulkText {
+                self.repository().bulk()
+            } else {
+                self.repository().clone()
+            };
+            Extractor {
+                repository,
+                filters: filters.clone(),
+                turns: turns.clone(),
+                lane,
+            }
+            .drain(shards.clone())
+        };
+        TEXT_LANES
+            .into_iter()
+            .map(drain)
+            .collect::<JoinSet<()>>()
+            .join_all()
+            .await;
     }
 }
 
@@ -49,16 +71,21 @@ impl Extractor {
     /// Works on several notes at once and takes another as each ends, so a slow file holds up no other.
     async fn drain(self, mut shards: watch::Receiver<Vec<u16>>) {
         let settings = self.filters.settings();
-        let width = if self.lane == Lane::Ocr { settings.ocr_workers } else { 4 * settings.workers };
+        let width = if self.lane == Lane::Ocr {
+            settings.ocr_workers
+        } else {
+            4 * settings.workers
+        };
         let (mut changes, mut tasks) = (self.repository.watch_lane(&self.lane), JoinSet::new());
         let (mut in_hand, mut waiting) = (HashMap::new(), Vec::<QueuedNote>::new());
         loop {
             if waiting.is_empty() && tasks.len() < width {
                 changes.mark_unchanged();
                 let held = shards.borrow_and_update().clone();
-                let notes = try_join_all(
-                    held.iter().map(|shard| self.repository.notes(&self.lane, *shard, None, width + NOTES_PER_SHARD)),
-                )
+                let notes = try_join_all(held.iter().map(|shard| {
+                    self.repository
+                        .notes(&self.lane, *shard, None, width + NOTES_PER_SHARD)
+                }))
                 .await;
                 waiting = notes.unwrap_or_default().concat();
                 waiting.sort_by_key(|queued| std::cmp::Reverse(queued.place));
@@ -85,12 +112,19 @@ impl Extractor {
 
     async fn handle(self, queued: QueuedNote) {
         let work = async {
-            match self.repository.current(std::slice::from_ref(&queued.note)).await?.pop() {
+            match self
+                .repository
+                .current(std::slice::from_ref(&queued.note))
+                .await?
+                .pop()
+            {
                 Some(Current::Present(record)) => self.extract(&record).await?,
                 Some(Current::Gone { .. }) => {}
                 _ => return Err(Error::unavailable("its change is not all there yet")),
             }
-            self.repository.delete_notes(&self.lane, std::slice::from_ref(&queued)).await
+            self.repository
+                .delete_notes(&self.lane, std::slice::from_ref(&queued))
+                .await
         };
         if let Err(error) = work.await {
             tracing::warn!(%error, document = %queued.note.id, "cannot extract text; trying again");
@@ -100,9 +134,11 @@ impl Extractor {
 
     async fn extract(&self, record: &Record) -> Result<()> {
         let with_ocr = self.lane == Lane::Ocr && self.filters.can_ocr();
-        let is_due =
-            record.text_status() == Some(TextStatus::Pending) && (self.lane == Lane::Ocr) == record.is_filtered();
-        let Some(download) = record.download().filter(|_| is_due) else { return Ok(()) };
+        let is_due = record.text_status() == Some(TextStatus::Pending)
+            && (self.lane == Lane::Ocr) == record.is_filtered();
+        let Some(download) = record.download().filter(|_| is_due) else {
+            return Ok(());
+        };
         if self.lane != Lane::Text {
             self.repository.pace().give_way().await;
         }
@@ -124,18 +160,27 @@ impl Extractor {
             }
             _ => {}
         }
-        let mut text = Text::new(casestore_filters::VERSION, extraction.fields, extraction.text);
+        let mut text = Text::new(
+            casestore_filters::VERSION,
+            extraction.fields,
+            extraction.text,
+        );
         // OCR that fails must not cost the text that was found without it.
         if status == TextStatus::Failed
             && let Some(earlier) = self.repository.stored_text(record).await?
         {
             text = earlier;
         }
-        self.repository.save_text(record, status, extraction.reason, &text).await
+        self.repository
+            .save_text(record, status, extraction.reason, &text)
+            .await
     }
 
     async fn filter(&self, download: &Download, with_ocr: bool) -> Result<Extraction> {
-        let (name, media_type) = (download.document.name.as_str(), download.content.media_type.as_str());
+        let (name, media_type) = (
+            download.document.name.as_str(),
+            download.content.media_type.as_str(),
+        );
         if let Some(extraction) = self.filters.foregone(media_type, download.content.size) {
             return Ok(extraction);
         }
@@ -156,7 +201,11 @@ impl Extractor {
     async fn fetch(&self, download: &Download) -> Result<File> {
         let _turn = self.turns.turn(download.source()).await;
         let failed = |cause| Error::io("cannot write a temporary file", &cause);
-        let mut file = File::from_std(tokio::task::spawn_blocking(tempfile::tempfile).await?.map_err(failed)?);
+        let mut file = File::from_std(
+            tokio::task::spawn_blocking(tempfile::tempfile)
+                .await?
+                .map_err(failed)?,
+        );
         let mut body = self.repository.read_content(download, None).await?;
         while let Some(chunk) = body.try_next().await? {
             file.write_all(&chunk).await.map_err(failed)?;

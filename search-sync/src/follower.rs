@@ -26,10 +26,16 @@ struct Tempo {
     patience: Duration,
 }
 
-const LIVE: Tempo =
-    Tempo { notes_per_shard: 250, poll: Duration::from_millis(300), patience: Duration::from_millis(750) };
-const BACKGROUND: Tempo =
-    Tempo { notes_per_shard: 2500, poll: Duration::from_secs(1), patience: Duration::from_secs(20) };
+const LIVE: Tempo = Tempo {
+    notes_per_shard: 250,
+    poll: Duration::from_millis(300),
+    patience: Duration::from_millis(750),
+};
+const BACKGROUND: Tempo = Tempo {
+    notes_per_shard: 2500,
+    poll: Duration::from_secs(1),
+    patience: Duration::from_secs(20),
+};
 
 enum Step {
     Idle,
@@ -66,7 +72,10 @@ impl Indexes {
             self.repository().clear_lane(&Lane::Live).await?;
             self.repository().clear_lane(&Lane::Bulk).await?;
         }
-        if self.engine().is_ok_and(|engine| engine.local_place().is_some()) {
+        if self
+            .engine()
+            .is_ok_and(|engine| engine.local_place().is_some())
+        {
             self.remove_retired(Duration::ZERO).await?;
         }
         Ok(())
@@ -77,14 +86,26 @@ impl Indexes {
         let (mut tasks, mut changes) = (BTreeMap::new(), self.watch());
         loop {
             if let Ok(generations) = self.generations().await {
-                let parked = generations.iter().filter(|generation| generation.takes_notes).map(Generation::lane);
+                let parked = generations
+                    .iter()
+                    .filter(|generation| generation.takes_notes)
+                    .map(Generation::lane);
                 // With no engine, a node may only clear away notes that no index wants.
                 let is_able = self.engine().is_ok() || generations.is_empty();
-                let lanes: Vec<Lane> = [Lane::Live, Lane::Bulk].into_iter().chain(parked).filter(|_| is_able).collect();
-                tasks.retain(|lane, task: &mut AbortOnDropHandle<()>| lanes.contains(lane) && !task.is_finished());
+                let lanes: Vec<Lane> = [Lane::Live, Lane::Bulk]
+                    .into_iter()
+                    .chain(parked)
+                    .filter(|_| is_able)
+                    .collect();
+                tasks.retain(|lane, task: &mut AbortOnDropHandle<()>| {
+                    lanes.contains(lane) && !task.is_finished()
+                });
                 for lane in lanes {
-                    let drain =
-                        || AbortOnDropHandle::new(tokio::spawn(self.clone().drain(lane.clone(), shards.watch())));
+                    let drain = || {
+                        AbortOnDropHandle::new(tokio::spawn(
+                            self.clone().drain(lane.clone(), shards.watch()),
+                        ))
+                    };
                     tasks.entry(lane.clone()).or_insert_with(drain);
                 }
             }
@@ -95,7 +116,11 @@ impl Indexes {
     async fn drain(self, lane: Lane, mut shards: watch::Receiver<Vec<u16>>) {
         let tempo = if lane == Lane::Live { LIVE } else { BACKGROUND };
         // Alone on a store, the poll only catches a commit that landed after its caller hung up.
-        let poll = if self.repository().is_shared() { tempo.poll } else { Duration::from_secs(2) };
+        let poll = if self.repository().is_shared() {
+            tempo.poll
+        } else {
+            Duration::from_secs(2)
+        };
         let (mut notes, mut retry) = (self.repository().watch_lane(&lane), RETRY_FIRST);
         loop {
             notes.mark_unchanged();
@@ -125,10 +150,15 @@ impl Indexes {
 
     async fn step(&self, lane: &Lane, shards: &[u16], tempo: &Tempo) -> Result<Step> {
         let repository = self.repository();
-        let batches =
-            try_join_all(shards.iter().map(|shard| repository.notes(lane, *shard, None, tempo.notes_per_shard)))
-                .await?;
-        let is_full = batches.iter().any(|batch| batch.len() == tempo.notes_per_shard);
+        let batches = try_join_all(
+            shards
+                .iter()
+                .map(|shard| repository.notes(lane, *shard, None, tempo.notes_per_shard)),
+        )
+        .await?;
+        let is_full = batches
+            .iter()
+            .any(|batch| batch.len() == tempo.notes_per_shard);
         let mut notes = batches.concat();
         if notes.is_empty() {
             if let Lane::Parked(generation) = lane {
@@ -139,7 +169,10 @@ impl Indexes {
         // Read after the notes: a generation registered any later is crawled after these changes.
         let generations = self.generations().await?;
         if let Lane::Parked(name) = lane {
-            let Some(generation) = generations.iter().find(|known| known.name == *name && known.takes_notes) else {
+            let Some(generation) = generations
+                .iter()
+                .find(|known| known.name == *name && known.takes_notes)
+            else {
                 return Ok(Step::Idle);
             };
             let delivered = self.deliver(generation, &notes).await;
@@ -151,23 +184,49 @@ impl Indexes {
         }
         // Delete the notes last: a crash before this line replays them, one after has nothing to lose.
         repository.delete_notes(lane, &notes).await?;
-        Ok(Step::Drained { is_full: is_full && !notes.is_empty() })
+        Ok(Step::Drained {
+            is_full: is_full && !notes.is_empty(),
+        })
     }
 
     /// Gives the notes to every generation: into its index if that goes well, or else into its lane.
-    async fn hand_out(&self, generations: &[Generation], notes: &[QueuedNote], patience: Duration) -> Result<()> {
-        let is_ready = |generation: &Generation| generation.takes_notes && self.problem(&generation.name).is_none();
-        let has_company = generations.iter().filter(|generation| is_ready(generation)).count() > 1;
+    async fn hand_out(
+        &self,
+        generations: &[Generation],
+        notes: &[QueuedNote],
+        patience: Duration,
+    ) -> Result<()> {
+        let is_ready = |generation: &Generation| {
+            generation.takes_notes && self.problem(&generation.name).is_none()
+        };
+        let has_company = generations
+            .iter()
+            .filter(|generation| is_ready(generation))
+            .count()
+            > 1;
         let give = async |generation: &Generation| {
             let mut left = None;
             if is_ready(generation) {
-                let delivery =
-                    timeout(if has_company { patience } else { Duration::MAX }, self.deliver(generation, notes)).await;
-                let delivered = delivery.unwrap_or_else(|_| Err(Error::unavailable("it is slow to take changes")));
-                left = delivered.inspect_err(|error| self.set_problem(&generation.name, Some(error.to_string()))).ok();
+                let delivery = timeout(
+                    if has_company { patience } else { Duration::MAX },
+                    self.deliver(generation, notes),
+                )
+                .await;
+                let delivered = delivery
+                    .unwrap_or_else(|_| Err(Error::unavailable("it is slow to take changes")));
+                left = delivered
+                    .inspect_err(|error| {
+                        self.set_problem(&generation.name, Some(error.to_string()))
+                    })
+                    .ok();
             }
-            self.repository().copy_notes(&generation.lane(), left.as_deref().unwrap_or(notes)).await
+            self.repository()
+                .copy_notes(&generation.lane(), left.as_deref().unwrap_or(notes))
+                .await
         };
-        join_all(generations.iter().map(give).collect::<Vec<_>>()).await.into_iter().collect()
+        join_all(generations.iter().map(give).collect::<Vec<_>>())
+            .await
+            .into_iter()
+            .collect()
     }
 }

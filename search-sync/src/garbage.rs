@@ -17,10 +17,16 @@ impl Indexes {
         if !dry_run {
             for generation in self.generations().await? {
                 if let Err(error) = self.erase_deleted(actor, &generation).await {
-                    warnings.push(format!("the index {} may still hold purged documents: {error}", generation.index));
+                    warnings.push(format!(
+                        "the index {} may still hold purged documents: {error}",
+                        generation.index
+                    ));
                 }
             }
-            if self.engine().is_ok_and(|engine| engine.local_place().is_some()) {
+            if self
+                .engine()
+                .is_ok_and(|engine| engine.local_place().is_some())
+            {
                 self.remove_retired(Duration::ZERO).await?;
             }
         }
@@ -34,7 +40,15 @@ impl Indexes {
         // An engine's reason for a refusal can quote the document. Listing drops the refusals that are out of date.
         let mut cursor = None;
         loop {
-            cursor = self.list_set_aside(actor, &generation.index, limits::PAGE_ITEMS, cursor.as_deref()).await?.next;
+            cursor = self
+                .list_set_aside(
+                    actor,
+                    &generation.index,
+                    limits::PAGE_ITEMS,
+                    cursor.as_deref(),
+                )
+                .await?
+                .next;
             if cursor.is_none() {
                 break;
             }
@@ -44,10 +58,15 @@ impl Indexes {
             return Ok(());
         }
         if !generation.is_serving {
-            return Err(Error::conflict("it is being rebuilt; run gc again when that is done"));
+            return Err(Error::conflict(
+                "it is being rebuilt; run gc again when that is done",
+            ));
         }
-        let behind = |_| Error::unavailable("it is behind; run gc again after `casestore index wait`");
-        tokio::time::timeout(PATIENCE, self.catch_up(generation)).await.map_err(behind)??;
+        let behind =
+            |_| Error::unavailable("it is behind; run gc again after `casestore index wait`");
+        tokio::time::timeout(PATIENCE, self.catch_up(generation))
+            .await
+            .map_err(behind)??;
         engine.open(&generation.name).await?.erase_deleted().await
     }
 }

@@ -31,8 +31,18 @@ struct Shared {
 
 impl Indexes {
     /// Without `filters`, this node extracts no text.
-    pub fn new(repository: Repository, engine: Option<Arc<dyn SearchEngine>>, filters: Option<Arc<Filters>>) -> Self {
-        Self(Arc::new(Shared { repository, engine, filters, changes: Signal::default(), problems: Mutex::default() }))
+    pub fn new(
+        repository: Repository,
+        engine: Option<Arc<dyn SearchEngine>>,
+        filters: Option<Arc<Filters>>,
+    ) -> Self {
+        Self(Arc::new(Shared {
+            repository,
+            engine,
+            filters,
+            changes: Signal::default(),
+            problems: Mutex::default(),
+        }))
     }
 
     pub fn repository(&self) -> &Repository {
@@ -66,10 +76,17 @@ impl Indexes {
     }
 
     /// Adds an index, which the crawler then fills.
-    pub async fn add(&self, actor: &Actor, name: &str, definition: Definition) -> Result<Generation> {
+    pub async fn add(
+        &self,
+        actor: &Actor,
+        name: &str,
+        definition: Definition,
+    ) -> Result<Generation> {
         actor.require(Role::Admin)?;
         let case_ids = self.repository().case_ids();
-        self.catalog().await?.check_new(name, &definition, case_ids)?;
+        self.catalog()
+            .await?
+            .check_new(name, &definition, case_ids)?;
         let add = |catalog: &mut Catalog, building| {
             catalog.check_new(name, &definition, case_ids)?;
             let definition = definition.clone();
@@ -82,7 +99,11 @@ impl Indexes {
             });
             Ok(())
         };
-        self.with_new_generation(name, add).await?.index(name)?.building().ok_or_else(cancelled_at_once)
+        self.with_new_generation(name, add)
+            .await?
+            .index(name)?
+            .building()
+            .ok_or_else(cancelled_at_once)
     }
 
     pub async fn drop_index(&self, actor: &Actor, name: &str) -> Result<()> {
@@ -91,7 +112,10 @@ impl Indexes {
             let index = catalog.index(name)?.clone();
             catalog.indexes.retain(|other| other.name != name);
             catalog.retire(
-                index.serving.into_iter().chain(index.building.map(|building| building.generation)),
+                index
+                    .serving
+                    .into_iter()
+                    .chain(index.building.map(|building| building.generation)),
                 self.now(),
             );
             Ok(())
@@ -102,7 +126,9 @@ impl Indexes {
     /// A paused index still answers searches, and takes no changes until it is resumed.
     pub async fn set_paused(&self, actor: &Actor, name: &str, paused: bool) -> Result<()> {
         actor.require(Role::Admin)?;
-        self.edit(|catalog| catalog.index_mut(name).map(|index| index.paused = paused)).await.map(drop)
+        self.edit(|catalog| catalog.index_mut(name).map(|index| index.paused = paused))
+            .await
+            .map(drop)
     }
 
     /// Registers a new generation for the crawler to fill, unless one is being built already.
@@ -111,11 +137,16 @@ impl Indexes {
         let mut catalog = self.catalog().await?;
         if catalog.index(name)?.building.is_none() {
             let begin = |catalog: &mut Catalog, building| {
-                catalog.index_mut(name).map(|index| _ = index.building.get_or_insert(building))
+                catalog
+                    .index_mut(name)
+                    .map(|index| _ = index.building.get_or_insert(building))
             };
             catalog = self.with_new_generation(name, begin).await?;
         }
-        catalog.index(name)?.building().ok_or_else(cancelled_at_once)
+        catalog
+            .index(name)?
+            .building()
+            .ok_or_else(cancelled_at_once)
     }
 
     /// Says that the crawler has written every group, waits for the notes, and puts the generation
@@ -123,7 +154,10 @@ impl Indexes {
     pub async fn finish_rebuild(&self, generation: &Generation) -> Result<bool> {
         let is_it = |building: &mut Building| building.generation == generation.name;
         let fill = |catalog: &mut Catalog| {
-            let mut building = catalog.indexes.iter_mut().filter_map(|index| index.building.as_mut());
+            let mut building = catalog
+                .indexes
+                .iter_mut()
+                .filter_map(|index| index.building.as_mut());
             building
                 .find(|building| building.generation == generation.name)
                 .into_iter()
@@ -134,21 +168,31 @@ impl Indexes {
         self.edit(fill).await?;
         self.catch_up(generation).await?;
         let switch = |catalog: &mut Catalog| {
-            let Ok(index) = catalog.index_mut(&generation.index) else { return Ok(()) };
-            let old = index.building.take_if(is_it).and_then(|building| index.serving.replace(building.generation));
+            let Ok(index) = catalog.index_mut(&generation.index) else {
+                return Ok(());
+            };
+            let old = index
+                .building
+                .take_if(is_it)
+                .and_then(|building| index.serving.replace(building.generation));
             catalog.retire(old, self.now());
             Ok(())
         };
-        Ok(self.edit(switch).await?.generations().any(|known| known.name == generation.name))
+        Ok(self
+            .edit(switch)
+            .await?
+            .generations()
+            .any(|known| known.name == generation.name))
     }
 
     /// Gives up a generation that is being built. The one in service stays.
     pub async fn abandon_rebuild(&self, generation: &str) -> Result<()> {
         let abandon = |catalog: &mut Catalog| {
-            let given_up = catalog
-                .indexes
-                .iter_mut()
-                .find_map(|index| index.building.take_if(|building| building.generation == generation));
+            let given_up = catalog.indexes.iter_mut().find_map(|index| {
+                index
+                    .building
+                    .take_if(|building| building.generation == generation)
+            });
             catalog.retire(given_up.map(|building| building.generation), self.now());
             Ok(())
         };
@@ -162,18 +206,41 @@ impl Indexes {
         register: impl Fn(&mut Catalog, Building) -> Result<()>,
     ) -> Result<Catalog> {
         let (engine, repository) = (self.engine()?, self.repository());
-        let generation = format!("{}-{index}-{:08x}", repository.id(), repository.environment().random() as u32);
+        let generation = format!(
+            "{}-{index}-{:08x}",
+            repository.id(),
+            repository.environment().random() as u32
+        );
         engine.create(&generation).await?;
-        let result =
-            self.edit(|catalog| register(catalog, Building { generation: generation.clone(), filled: false })).await;
-        if !self.catalog().await?.generations().any(|known| known.name == generation) {
+        let result = self
+            .edit(|catalog| {
+                register(
+                    catalog,
+                    Building {
+                        generation: generation.clone(),
+                        filled: false,
+                    },
+                )
+            })
+            .await;
+        if !self
+            .catalog()
+            .await?
+            .generations()
+            .any(|known| known.name == generation)
+        {
             engine.remove(&generation).await?;
         }
         result
     }
 
     pub(crate) async fn catalog(&self) -> Result<Catalog> {
-        Ok(self.repository().row(&CATALOG.0, CATALOG.1).await?.map(|row| row.value).unwrap_or_default())
+        Ok(self
+            .repository()
+            .row(&CATALOG.0, CATALOG.1)
+            .await?
+            .map(|row| row.value)
+            .unwrap_or_default())
     }
 
     pub(crate) async fn edit(&self, edit: impl Fn(&mut Catalog) -> Result<()>) -> Result<Catalog> {
@@ -181,7 +248,10 @@ impl Indexes {
             let mut catalog = catalog.unwrap_or_default();
             edit(&mut catalog).map(|()| Some(catalog))
         };
-        let catalog = self.repository().update_row(&CATALOG.0, CATALOG.1, apply).await?;
+        let catalog = self
+            .repository()
+            .update_row(&CATALOG.0, CATALOG.1, apply)
+            .await?;
         self.0.changes.raise(());
         Ok(catalog.unwrap_or_default())
     }
@@ -197,8 +267,16 @@ impl Indexes {
     pub(crate) fn set_problem(&self, generation: &str, problem: Option<String>) {
         let mut problems = self.0.problems.lock();
         match problem {
-            Some(problem) if problems.insert(generation.to_owned(), problem.clone()).is_none() => {
-                tracing::warn!(generation, problem, "an index is not taking changes; they are kept for it");
+            Some(problem)
+                if problems
+                    .insert(generation.to_owned(), problem.clone())
+                    .is_none() =>
+            {
+                tracing::warn!(
+                    generation,
+                    problem,
+                    "an index is not taking changes; they are kept for it"
+                );
             }
             None if problems.remove(generation).is_some() => {
                 tracing::info!(generation, "an index is taking changes again")

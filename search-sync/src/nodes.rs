@@ -51,7 +51,12 @@ impl Indexes {
 
     pub(crate) async fn check_company(&self) -> Result<()> {
         let own = self.local_place();
-        if self.nodes().await?.iter().all(|node| node.local_index == own) {
+        if self
+            .nodes()
+            .await?
+            .iter()
+            .all(|node| node.local_index == own)
+        {
             return Ok(());
         }
         Err(Error::misconfigured(
@@ -64,9 +69,14 @@ impl Indexes {
     pub async fn leave(&self) -> Result<()> {
         let repository = self.repository();
         // A heartbeat that was under way when the workers stopped can still change the row.
-        while let Some(row) = repository.row::<NodeInfo>(&NODES, repository.node()).await? {
+        while let Some(row) = repository
+            .row::<NodeInfo>(&NODES, repository.node())
+            .await?
+        {
             for shard in &row.value.shards {
-                repository.release(&shard_lease(*shard), repository.node()).await?;
+                repository
+                    .release(&shard_lease(*shard), repository.node())
+                    .await?;
             }
             if repository.write_rows(vec![NODES.remove(&row)]).await? {
                 break;
@@ -83,7 +93,11 @@ impl Indexes {
         for row in rows.iter().filter(|row| silence(row) > 6 * LEASE) {
             repository.write_rows(vec![NODES.remove(row)]).await?;
         }
-        Ok(rows.into_iter().filter(|row| silence(row) < LEASE).map(|row| row.value).collect())
+        Ok(rows
+            .into_iter()
+            .filter(|row| silence(row) < LEASE)
+            .map(|row| row.value)
+            .collect())
     }
 
     fn local_place(&self) -> Option<String> {
@@ -102,7 +116,9 @@ impl Indexes {
                 local_index: self.local_place(),
             };
             // Conditional, so that a write which lands after `leave` does not bring the node back.
-            repository.update_row(&NODES, repository.node(), |_| Ok(Some(info.clone()))).await?;
+            repository
+                .update_row(&NODES, repository.node(), |_| Ok(Some(info.clone())))
+                .await?;
         }
         Ok(())
     }
@@ -124,23 +140,41 @@ impl Indexes {
     async fn take_share(&self, stay: Stay, before: &[u16]) -> Result<Vec<u16>> {
         let repository = self.repository();
         // A node with no engine must not keep shards from those that have one.
-        let follows = self.engine().is_ok() || !repository.is_shared() || self.catalog().await?.indexes.is_empty();
+        let follows = self.engine().is_ok()
+            || !repository.is_shared()
+            || self.catalog().await?.indexes.is_empty();
         let shards = repository.queue_shards().await?;
-        let others = self.nodes().await?.iter().filter(|node| node.follows && node.node != repository.node()).count();
+        let others = self
+            .nodes()
+            .await?
+            .iter()
+            .filter(|node| node.follows && node.node != repository.node())
+            .count();
         let share = match stay {
             _ if !follows => 0,
             Stay::Lasting => usize::from(shards).div_ceil(others + 1),
             Stay::Brief => usize::from(shards),
         };
         let mut held = Vec::new();
-        for shard in before.iter().copied().chain((0..shards).filter(|shard| !before.contains(shard))) {
-            if held.len() < share && repository.lease(&shard_lease(shard), repository.node(), LEASE).await? {
+        for shard in before
+            .iter()
+            .copied()
+            .chain((0..shards).filter(|shard| !before.contains(shard)))
+        {
+            if held.len() < share
+                && repository
+                    .lease(&shard_lease(shard), repository.node(), LEASE)
+                    .await?
+            {
                 held.push(shard);
             } else if before.contains(&shard) {
-                repository.release(&shard_lease(shard), repository.node()).await?;
+                repository
+                    .release(&shard_lease(shard), repository.node())
+                    .await?;
             }
         }
-        self.announce(&held, follows && stay == Stay::Lasting).await?;
+        self.announce(&held, follows && stay == Stay::Lasting)
+            .await?;
         Ok(held)
     }
 }

@@ -98,15 +98,31 @@ impl Indexes {
             )));
         }
         let filter = Filter::parse(&search.query, self.repository().case_ids())?;
-        let by_default = if filter.wanted_words().is_empty() { Order::Newest } else { Order::Relevance };
-        let mut request =
-            Request::new(filter, Sort::parse(&search.sort)?.map_or(by_default, Order::Field), search.limit + 1);
-        request.facets = search.facets.iter().map(|name| Field::parse(name)?.column()).collect::<Result<_>>()?;
+        let by_default = if filter.wanted_words().is_empty() {
+            Order::Newest
+        } else {
+            Order::Relevance
+        };
+        let mut request = Request::new(
+            filter,
+            Sort::parse(&search.sort)?.map_or(by_default, Order::Field),
+            search.limit + 1,
+        );
+        request.facets = search
+            .facets
+            .iter()
+            .map(|name| Field::parse(name)?.column())
+            .collect::<Result<_>>()?;
         request.after = cursor::decode(&scope(&request.order), search.cursor.as_deref())?;
         Ok(request)
     }
 
-    async fn search_once(&self, actor: &Actor, search: &SearchRequest, mut request: Request) -> Result<SearchResults> {
+    async fn search_once(
+        &self,
+        actor: &Actor,
+        search: &SearchRequest,
+        mut request: Request,
+    ) -> Result<SearchResults> {
         // Before the generation is chosen: a fence comes down when the one then serving is fresh.
         if let Some(visible) = self.repository().access_filter(actor).await? {
             request.filter = Filter::And(vec![request.filter, visible]);
@@ -114,13 +130,25 @@ impl Indexes {
         let generation = self.until_serving(&search.index, FIRST_BUILD).await?;
         let index = self.engine()?.open(&generation.name).await?;
         let mut found = index.search(&request).await?;
-        let facets = search.facets.iter().cloned().zip(found.facets.iter().map(|counts| commonest(counts))).collect();
+        let facets = search
+            .facets
+            .iter()
+            .cloned()
+            .zip(found.facets.iter().map(|counts| commonest(counts)))
+            .collect();
         let (total, mut records, mut has_more) = (found.total, Vec::new(), false);
         request.facets.clear();
         for round in 1..=ROUNDS {
             has_more = found.hits.len() == request.limit;
-            let addresses: Vec<_> = found.hits.iter().map(|(position, case)| (case.clone(), position.id)).collect();
-            let visible = self.repository().visible_records(actor, &addresses, &records).await?;
+            let addresses: Vec<_> = found
+                .hits
+                .iter()
+                .map(|(position, case)| (case.clone(), position.id))
+                .collect();
+            let visible = self
+                .repository()
+                .visible_records(actor, &addresses, &records)
+                .await?;
             let is_full_in_bytes = visible.len() < addresses.len();
             has_more |= is_full_in_bytes;
             for ((position, _), record) in found.hits.iter().zip(visible) {
@@ -147,9 +175,19 @@ impl Indexes {
         } else {
             vec![None; records.len()]
         };
-        let hits =
-            records.into_iter().zip(snippets).map(|(record, snippet)| Hit { document: record.document, snippet });
-        Ok(SearchResults { total, hits: hits.collect(), facets, next })
+        let hits = records
+            .into_iter()
+            .zip(snippets)
+            .map(|(record, snippet)| Hit {
+                document: record.document,
+                snippet,
+            });
+        Ok(SearchResults {
+            total,
+            hits: hits.collect(),
+            facets,
+            next,
+        })
     }
 }
 
@@ -165,14 +203,19 @@ fn scope(order: &Order) -> String {
 fn commonest(counts: &[(String, u64)]) -> Vec<FacetValue> {
     let mut merged: HashMap<&str, (&str, u64)> = HashMap::new();
     for (stored, count) in counts {
-        let Some(value) = ColumnValue::parse(stored) else { continue };
+        let Some(value) = ColumnValue::parse(stored) else {
+            continue;
+        };
         let (spelling, total) = merged.entry(value.identity).or_insert((stored, 0));
         (*spelling, *total) = ((*spelling).min(stored), *total + count);
     }
     let mut merged: Vec<_> = merged.into_values().collect();
     merged.sort_unstable_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
-    let values = merged
-        .into_iter()
-        .filter_map(|(stored, count)| Some(FacetValue { value: ColumnValue::parse(stored)?.value, count }));
+    let values = merged.into_iter().filter_map(|(stored, count)| {
+        Some(FacetValue {
+            value: ColumnValue::parse(stored)?.value,
+            count,
+        })
+    });
     values.take(limits::FACET_VALUES).collect()
 }

@@ -1,6 +1,8 @@
 //! Documents that an index refused. They are listed, and never hold up the rest.
 
-use casestore_core::{Actor, CaseKey, Current, DocumentId, Result, Role, Row, Table, cursor, limits};
+use casestore_core::{
+    Actor, CaseKey, Current, DocumentId, Result, Role, Row, Table, cursor, limits,
+};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -32,12 +34,27 @@ pub struct SetAsideList {
 }
 
 impl Indexes {
-    pub(crate) async fn set_aside(&self, generation: &Generation, entry: &Entry, mut reason: String) -> Result<()> {
+    pub(crate) async fn set_aside(
+        &self,
+        generation: &Generation,
+        entry: &Entry,
+        mut reason: String,
+    ) -> Result<()> {
         reason.truncate(reason.floor_char_boundary(REASON_BYTES));
         tracing::warn!(index = generation.index, document = %entry.id, reason, "an index refused a document");
-        let record =
-            SetAside { case: entry.case.clone(), id: entry.id, sequence: entry.sequence, reason, at: self.now() };
-        self.repository().write_rows(vec![table(&generation.name).put(&entry.id.to_string(), &record)?]).await.map(drop)
+        let record = SetAside {
+            case: entry.case.clone(),
+            id: entry.id,
+            sequence: entry.sequence,
+            reason,
+            at: self.now(),
+        };
+        self.repository()
+            .write_rows(vec![
+                table(&generation.name).put(&entry.id.to_string(), &record)?,
+            ])
+            .await
+            .map(drop)
     }
 
     /// Why the document was refused at this sequence, if it was.
@@ -47,18 +64,37 @@ impl Indexes {
         id: DocumentId,
         sequence: u64,
     ) -> Result<Option<String>> {
-        let row = self.repository().row::<SetAside>(&table(&generation.name), &id.to_string()).await?;
-        Ok(row.filter(|row| row.value.sequence == sequence).map(|row| row.value.reason))
+        let row = self
+            .repository()
+            .row::<SetAside>(&table(&generation.name), &id.to_string())
+            .await?;
+        Ok(row
+            .filter(|row| row.value.sequence == sequence)
+            .map(|row| row.value.reason))
     }
 
-    pub(crate) async fn count_set_aside(&self, generation: &Generation, limit: usize) -> Result<u64> {
-        let rows: Vec<Row<SetAside>> = self.repository().rows(&table(&generation.name), None, limit).await?;
+    pub(crate) async fn count_set_aside(
+        &self,
+        generation: &Generation,
+        limit: usize,
+    ) -> Result<u64> {
+        let rows: Vec<Row<SetAside>> = self
+            .repository()
+            .rows(&table(&generation.name), None, limit)
+            .await?;
         let mut count = 0;
         // A few at a time, since a record is often refused for its size.
         for rows in rows.chunks(32) {
-            let addresses: Vec<_> = rows.iter().map(|row| (row.value.case.clone(), row.value.id)).collect();
-            for (row, record) in rows.iter().zip(self.repository().records(&addresses).await?) {
-                count += u64::from(record.is_some_and(|record| record.sequence() == row.value.sequence));
+            let addresses: Vec<_> = rows
+                .iter()
+                .map(|row| (row.value.case.clone(), row.value.id))
+                .collect();
+            for (row, record) in rows
+                .iter()
+                .zip(self.repository().records(&addresses).await?)
+            {
+                count +=
+                    u64::from(record.is_some_and(|record| record.sequence() == row.value.sequence));
             }
         }
         Ok(count)
@@ -75,10 +111,18 @@ impl Indexes {
         actor.require(Role::Admin)?;
         limits::check_page(limit)?;
         let after: Option<String> = cursor::decode("set aside", cursor)?;
-        let mut list = SetAsideList { documents: Vec::new(), next: None };
-        let Some(generation) = self.serving(index).await? else { return Ok(list) };
+        let mut list = SetAsideList {
+            documents: Vec::new(),
+            next: None,
+        };
+        let Some(generation) = self.serving(index).await? else {
+            return Ok(list);
+        };
         let table = table(&generation.name);
-        let rows: Vec<Row<SetAside>> = self.repository().rows(&table, after.as_deref(), limit).await?;
+        let rows: Vec<Row<SetAside>> = self
+            .repository()
+            .rows(&table, after.as_deref(), limit)
+            .await?;
         list.next = rows
             .last()
             .filter(|_| rows.len() == limit)
@@ -86,9 +130,15 @@ impl Indexes {
             .transpose()?;
         for row in rows {
             match self.repository().trace(row.value.id).await? {
-                Current::Present(record) if record.sequence() == row.value.sequence => list.documents.push(row.value),
+                Current::Present(record) if record.sequence() == row.value.sequence => {
+                    list.documents.push(row.value)
+                }
                 Current::NotYet => {}
-                _ => drop(self.repository().write_rows(vec![table.remove(&row)]).await?),
+                _ => drop(
+                    self.repository()
+                        .write_rows(vec![table.remove(&row)])
+                        .await?,
+                ),
             }
         }
         Ok(list)
@@ -98,9 +148,13 @@ impl Indexes {
     pub async fn retry_set_aside(&self, actor: &Actor, index: &str) -> Result<u64> {
         let (mut count, mut cursor) = (0, None);
         loop {
-            let page = self.list_set_aside(actor, index, limits::PAGE_ITEMS, cursor.as_deref()).await?;
+            let page = self
+                .list_set_aside(actor, index, limits::PAGE_ITEMS, cursor.as_deref())
+                .await?;
             for document in page.documents {
-                self.repository().touch(&document.case, document.id, 0).await?;
+                self.repository()
+                    .touch(&document.case, document.id, 0)
+                    .await?;
                 count += 1;
             }
             cursor = page.next;

@@ -35,13 +35,21 @@ impl Indexes {
     pub(crate) async fn snippets(&self, records: &[Record], words: Filter) -> Vec<Option<String>> {
         let words = Arc::new(words);
         let deadline = Instant::now() + START_WAIT + START_WAIT_A_HIT * records.len() as u32;
-        let starts: Vec<_> = records.iter().map(|record| until(deadline, self.of_start(record, &words))).collect();
-        let mut snippets = stream::iter(starts).buffered(AT_ONCE).collect::<Vec<_>>().await;
+        let starts: Vec<_> = records
+            .iter()
+            .map(|record| until(deadline, self.of_start(record, &words)))
+            .collect();
+        let mut snippets = stream::iter(starts)
+            .buffered(AT_ONCE)
+            .collect::<Vec<_>>()
+            .await;
 
         let deadline = Instant::now() + REST_WAIT;
         let mut rests = Vec::new();
         for (record, snippet) in records.iter().zip(&mut snippets) {
-            if record.text_bytes() > START_BYTES && snippet.as_ref().is_none_or(|html| !html.contains("<mark>")) {
+            if record.text_bytes() > START_BYTES
+                && snippet.as_ref().is_none_or(|html| !html.contains("<mark>"))
+            {
                 let whole = until(deadline, self.of_whole(record, &words));
                 rests.push(async move { *snippet = whole.await.or(snippet.take()) });
             }
@@ -53,14 +61,23 @@ impl Indexes {
     async fn of_start(&self, record: &Record, words: &Arc<Filter>) -> Option<String> {
         let text = match record.text_bytes() {
             ..=START_BYTES => self.repository().stored_text(record).await,
-            _ => self.repository().stored_text_start(record, START_BYTES).await,
+            _ => {
+                self.repository()
+                    .stored_text_start(record, START_BYTES)
+                    .await
+            }
         };
         snippet(text.ok()??, words, ()).await
     }
 
     async fn of_whole(&self, record: &Record, words: &Arc<Filter>) -> Option<String> {
         let turn = WHOLE_TEXTS.acquire().await;
-        snippet(self.repository().stored_text(record).await.ok()??, words, turn).await
+        snippet(
+            self.repository().stored_text(record).await.ok()??,
+            words,
+            turn,
+        )
+        .await
     }
 }
 
@@ -77,5 +94,9 @@ async fn snippet(text: Text, words: &Arc<Filter>, turn: impl Send + 'static) -> 
 
 /// Begins nothing once the time is up.
 async fn until(deadline: Instant, work: impl Future<Output = Option<String>>) -> Option<String> {
-    if Instant::now() >= deadline { None } else { timeout_at(deadline, work).await.ok()? }
+    if Instant::now() >= deadline {
+        None
+    } else {
+        timeout_at(deadline, work).await.ok()?
+    }
 }

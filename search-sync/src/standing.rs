@@ -53,30 +53,44 @@ impl Indexes {
         let mut standings = Vec::with_capacity(pairs.len());
         for (record, held) in pairs {
             let live = held.filter(|held| !held.is_tombstone);
-            standings.push(match (record.filter(|record| selection.takes(record)), live) {
-                (Some(record), Some(held)) if held.sequence == record.sequence() => Standing::Current,
-                (Some(_), Some(_)) => Standing::Stale,
-                (Some(record), None)
-                    if held.is_some()
-                        && self.refusal(generation, record.document.id, record.sequence()).await?.is_some() =>
-                {
-                    Standing::SetAside
-                }
-                (Some(_), None) => Standing::Missing,
-                (None, Some(_)) => Standing::Orphaned,
-                (None, None) if record.is_some() => Standing::FilteredOut,
-                (None, None) => Standing::Deleted,
-            });
+            standings.push(
+                match (record.filter(|record| selection.takes(record)), live) {
+                    (Some(record), Some(held)) if held.sequence == record.sequence() => {
+                        Standing::Current
+                    }
+                    (Some(_), Some(_)) => Standing::Stale,
+                    (Some(record), None)
+                        if held.is_some()
+                            && self
+                                .refusal(generation, record.document.id, record.sequence())
+                                .await?
+                                .is_some() =>
+                    {
+                        Standing::SetAside
+                    }
+                    (Some(_), None) => Standing::Missing,
+                    (None, Some(_)) => Standing::Orphaned,
+                    (None, None) if record.is_some() => Standing::FilteredOut,
+                    (None, None) => Standing::Deleted,
+                },
+            );
         }
         Ok(standings)
     }
 
-    pub async fn why(&self, actor: &Actor, case: &CaseId, id: DocumentId) -> Result<Vec<StandingIn>> {
+    pub async fn why(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        id: DocumentId,
+    ) -> Result<Vec<StandingIn>> {
         actor.require(Role::Admin)?;
         self.engine()?;
         let repository = self.repository();
         let record = match repository.trace(id).await? {
-            Current::Present(record) if repository.case_key(&record.document.case) == repository.case_key(case) => {
+            Current::Present(record)
+                if repository.case_key(&record.document.case) == repository.case_key(case) =>
+            {
                 Some(*record)
             }
             Current::Gone { sequence: 1.. } => None,
@@ -95,7 +109,11 @@ impl Indexes {
                     .unwrap_or_else(|error| (Standing::Unknown, error.to_string())),
                 None => (Standing::Queued, "the index is being built".to_owned()),
             };
-            answers.push(StandingIn { index: index.name, standing, reason });
+            answers.push(StandingIn {
+                index: index.name,
+                standing,
+                reason,
+            });
         }
         Ok(answers)
     }
@@ -108,20 +126,46 @@ impl Indexes {
     ) -> Result<(Standing, String)> {
         // Notes first: one that is drained after this is in the index by the time that is read.
         let is_queued = self.is_queued(generation, id).await?;
-        let held = self.engine()?.open(&generation.name).await?.held(&[id]).await?.pop().flatten();
-        let standing = self.compare(generation, &[(record, held.as_ref())]).await?.pop().unwrap_or(Standing::Unknown);
-        let standing = if standing.is_fault() && is_queued { Standing::Queued } else { standing };
+        let held = self
+            .engine()?
+            .open(&generation.name)
+            .await?
+            .held(&[id])
+            .await?
+            .pop()
+            .flatten();
+        let standing = self
+            .compare(generation, &[(record, held.as_ref())])
+            .await?
+            .pop()
+            .unwrap_or(Standing::Unknown);
+        let standing = if standing.is_fault() && is_queued {
+            Standing::Queued
+        } else {
+            standing
+        };
         let reason = match standing {
             Standing::Current => "the index holds its latest state".to_owned(),
-            Standing::Queued if !generation.takes_notes => "a change waits until the index is resumed".to_owned(),
-            Standing::Queued => self.problem(&generation.name).unwrap_or_else(|| "a change is on its way".to_owned()),
-            Standing::FilteredOut => format!("it does not match the index's filter, {}", generation.definition.filter),
-            Standing::SetAside => {
-                self.refusal(generation, id, record.map_or(0, Record::sequence)).await?.unwrap_or_default()
+            Standing::Queued if !generation.takes_notes => {
+                "a change waits until the index is resumed".to_owned()
             }
+            Standing::Queued => self
+                .problem(&generation.name)
+                .unwrap_or_else(|| "a change is on its way".to_owned()),
+            Standing::FilteredOut => format!(
+                "it does not match the index's filter, {}",
+                generation.definition.filter
+            ),
+            Standing::SetAside => self
+                .refusal(generation, id, record.map_or(0, Record::sequence))
+                .await?
+                .unwrap_or_default(),
             Standing::Deleted => "it is deleted".to_owned(),
             _ => {
-                format!("the index differs from the store; run `casestore index verify {} --repair`", generation.index)
+                format!(
+                    "the index differs from the store; run `casestore index verify {} --repair`",
+                    generation.index
+                )
             }
         };
         Ok((standing, reason))
@@ -130,8 +174,12 @@ impl Indexes {
     async fn is_queued(&self, generation: &Generation, id: DocumentId) -> Result<bool> {
         for lane in [Lane::Live, Lane::Bulk, generation.lane()] {
             for shard in 0..self.repository().queue_shards().await? {
-                let notes = self.repository().notes(&lane, shard, None, NOTES_SEARCHED).await?;
-                if notes.len() == NOTES_SEARCHED || notes.iter().any(|queued| queued.note.id == id) {
+                let notes = self
+                    .repository()
+                    .notes(&lane, shard, None, NOTES_SEARCHED)
+                    .await?;
+                if notes.len() == NOTES_SEARCHED || notes.iter().any(|queued| queued.note.id == id)
+                {
                     return Ok(true);
                 }
             }

@@ -55,21 +55,31 @@ impl Indexes {
     pub async fn queue_status(&self, lane: &Lane) -> Result<QueueStatus> {
         let repository = self.repository();
         let shards = try_join_all(
-            (0..repository.queue_shards().await?).map(|shard| repository.notes(lane, shard, None, COUNTED)),
+            (0..repository.queue_shards().await?)
+                .map(|shard| repository.notes(lane, shard, None, COUNTED)),
         )
         .await?;
-        let oldest = shards.iter().filter_map(|notes| notes.first()).map(|note| note.queued_at()).min();
+        let oldest = shards
+            .iter()
+            .filter_map(|notes| notes.first())
+            .map(|note| note.queued_at())
+            .min();
         Ok(QueueStatus {
             lane: lane.to_string(),
             depth: shards.iter().map(|notes| notes.len() as u64).sum(),
             is_deeper: shards.iter().any(|notes| notes.len() == COUNTED),
-            lag_seconds: oldest.map_or(0.0, |oldest| repository.environment().since(oldest).as_secs_f64()),
+            lag_seconds: oldest.map_or(0.0, |oldest| {
+                repository.environment().since(oldest).as_secs_f64()
+            }),
         })
     }
 
     /// Every index, and the queues that they all draw on.
     pub async fn status(&self) -> Result<(Vec<IndexStatus>, Vec<QueueStatus>)> {
-        let mut queues = vec![self.queue_status(&Lane::Live).await?, self.queue_status(&Lane::Bulk).await?];
+        let mut queues = vec![
+            self.queue_status(&Lane::Live).await?,
+            self.queue_status(&Lane::Bulk).await?,
+        ];
         let mut indexes = Vec::new();
         for index in self.catalog().await?.indexes {
             indexes.push(self.index_status(index, &queues).await?);
@@ -80,7 +90,11 @@ impl Indexes {
         Ok((indexes, queues))
     }
 
-    async fn index_status(&self, index: IndexRecord, shared: &[QueueStatus]) -> Result<IndexStatus> {
+    async fn index_status(
+        &self,
+        index: IndexRecord,
+        shared: &[QueueStatus],
+    ) -> Result<IndexStatus> {
         let (mut queues, mut set_aside, mut problem) = (shared.to_vec(), 0, None);
         if let Some(serving) = index.serving() {
             queues.push(self.queue_status(&serving.lane()).await?);
@@ -102,7 +116,10 @@ impl Indexes {
             (None, None) => IndexState::Unbuilt,
         };
         Ok(IndexStatus {
-            lag_seconds: queues.iter().map(|queue| queue.lag_seconds).fold(0.0, f64::max),
+            lag_seconds: queues
+                .iter()
+                .map(|queue| queue.lag_seconds)
+                .fold(0.0, f64::max),
             queued: queues.iter().map(|queue| queue.depth).sum(),
             name: index.name,
             state,

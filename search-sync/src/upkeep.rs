@@ -17,7 +17,9 @@ const KEEP_NAME: Duration = Duration::from_secs(120);
 impl Indexes {
     /// Makes the first index if there is none, and starts a rebuild of any that is lost.
     pub async fn prepare(&self) -> Result<()> {
-        let Ok(engine) = self.engine() else { return Ok(()) };
+        let Ok(engine) = self.engine() else {
+            return Ok(());
+        };
         self.check_company().await?;
         engine.prepare().await?;
         self.ensure_default().await?;
@@ -29,7 +31,14 @@ impl Indexes {
         if self.engine().is_err() || !self.catalog().await?.indexes.is_empty() {
             return Ok(());
         }
-        match self.add(&Actor::admin("casestore"), DEFAULT_INDEX, Definition::default()).await {
+        match self
+            .add(
+                &Actor::admin("casestore"),
+                DEFAULT_INDEX,
+                Definition::default(),
+            )
+            .await
+        {
             Err(error) if error.kind() == ErrorKind::Conflict => Ok(()),
             added => added.map(drop),
         }
@@ -57,10 +66,17 @@ impl Indexes {
     }
 
     pub(crate) async fn replace_lost(&self) -> Result<()> {
-        let Ok(engine) = self.engine() else { return Ok(()) };
+        let Ok(engine) = self.engine() else {
+            return Ok(());
+        };
         for generation in self.generations().await? {
-            if !(generation.name.starts_with(self.repository().id()) && engine.is_usable(&generation.name).await?) {
-                tracing::warn!(index = generation.index, "the index is missing or damaged; rebuilding it");
+            if !(generation.name.starts_with(self.repository().id())
+                && engine.is_usable(&generation.name).await?)
+            {
+                tracing::warn!(
+                    index = generation.index,
+                    "the index is missing or damaged; rebuilding it"
+                );
                 self.replace(&generation).await?;
             }
         }
@@ -70,24 +86,34 @@ impl Indexes {
     async fn replace(&self, lost: &Generation) -> Result<()> {
         let replace = |catalog: &mut Catalog, building| {
             let index = catalog.index_mut(&lost.index)?;
-            let was_building =
-                index.building.take_if(|building| building.generation == lost.name).map(|building| building.generation);
+            let was_building = index
+                .building
+                .take_if(|building| building.generation == lost.name)
+                .map(|building| building.generation);
             let gone = was_building.or(index.serving.take_if(|serving| *serving == lost.name));
             if gone.is_some() {
                 index.building.get_or_insert(building);
             }
             // Another repository's generation is not this one's to remove.
-            catalog.retire(gone.filter(|name| name.starts_with(self.repository().id())), self.now());
+            catalog.retire(
+                gone.filter(|name| name.starts_with(self.repository().id())),
+                self.now(),
+            );
             Ok(())
         };
-        self.with_new_generation(&lost.index, replace).await.map(drop)
+        self.with_new_generation(&lost.index, replace)
+            .await
+            .map(drop)
     }
 
     /// Removes the files and notes of generations that are out of service.
     pub(crate) async fn remove_retired(&self, grace: Duration) -> Result<()> {
         let repository = self.repository();
         for retired in self.catalog().await?.retired {
-            let (name, age) = (retired.generation, repository.environment().since(retired.at));
+            let (name, age) = (
+                retired.generation,
+                repository.environment().since(retired.at),
+            );
             if age < grace {
                 continue;
             }

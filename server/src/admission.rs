@@ -32,7 +32,10 @@ struct Places {
 
 impl Places {
     fn new(share: usize) -> Self {
-        Self { working: Pool::new(share), waiting: Pool::new(MOST_WAITING) }
+        Self {
+            working: Pool::new(share),
+            waiting: Pool::new(MOST_WAITING),
+        }
     }
 
     async fn take(&self, actor: &Actor, patience: Duration) -> Option<Permit> {
@@ -87,19 +90,34 @@ impl Admission {
     /// Room to parse a body that has arrived, and to work on it.
     pub async fn admit_body(&self, actor: &Actor, bytes: usize) -> Result<Permit> {
         let room = self.body_bytes.take(actor, bytes.min(BODY_BYTES) as u32);
-        timeout(BODY_PATIENCE, room).await.ok().flatten().ok_or_else(busy)
+        timeout(BODY_PATIENCE, room)
+            .await
+            .ok()
+            .flatten()
+            .ok_or_else(busy)
     }
 
     /// The place is held until the reply's headers are ready. A caller without the role gets none.
-    pub fn admit<'a>(&'a self, actor: &'a Actor, request: &Request) -> impl Future<Output = Result<Permit>> + use<'a> {
-        let mut parameters = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-        let is_sifted = parameters.any(|(name, value)| matches!(&*name, "q" | "sort") && !value.is_empty());
-        let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    pub fn admit<'a>(
+        &'a self,
+        actor: &'a Actor,
+        request: &Request,
+    ) -> impl Future<Output = Result<Permit>> + use<'a> {
+        let mut parameters =
+            form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+        let is_sifted =
+            parameters.any(|(name, value)| matches!(&*name, "q" | "sort") && !value.is_empty());
+        let route = request
+            .extensions()
+            .get::<MatchedPath>()
+            .map_or("", MatchedPath::as_str);
         let role = least_role(request.method(), route);
         let (places, patience) = match route {
             "/v1/batch" | "/v1/restore/records" => (&self.batches, BATCH_PATIENCE),
             // All that waits on a search engine, which must never keep a case from opening.
-            "/v1/search" | "/v1/export" | "/v1/wait" | "/search" | "/export" => (&self.searches, PATIENCE),
+            "/v1/search" | "/v1/export" | "/v1/wait" | "/search" | "/export" => {
+                (&self.searches, PATIENCE)
+            }
             _ if !request.method().is_safe() => (&self.writes, PATIENCE),
             _ if is_sifted || route == "/cases/{case}" => (&self.siftings, PATIENCE),
             _ => (&self.reads, PATIENCE),
@@ -117,16 +135,23 @@ fn least_role(method: &Method, route: &str) -> Role {
     let first = route.split('/').nth(1).unwrap_or_default();
     let last = route.rsplit('/').next().unwrap_or_default();
     match (first, last) {
-        ("backup" | "check" | "crawls" | "disposals" | "gc" | "indexes" | "init" | "operations", _)
+        (
+            "backup" | "check" | "crawls" | "disposals" | "gc" | "indexes" | "init" | "operations",
+            _,
+        )
         | ("restore" | "status" | "tokens", _)
-        | ("cases", "dispose" | "indexes" | "merge" | "purge" | "reindex" | "{hold}") => Role::Admin,
+        | ("cases", "dispose" | "indexes" | "merge" | "purge" | "reindex" | "{hold}") => {
+            Role::Admin
+        }
         _ if method.is_safe() || first == "sign-out" => Role::Reader,
         _ => Role::Writer,
     }
 }
 
 pub(crate) fn busy() -> Error {
-    Error::unavailable("the server is too busy, and did nothing with this request; try again in a moment")
+    Error::unavailable(
+        "the server is too busy, and did nothing with this request; try again in a moment",
+    )
 }
 
 #[cfg(test)]
@@ -135,11 +160,24 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_largest_body_gets_room_beside_a_caller_who_holds_their_whole_share() {
-        let (admission, writer) = (Admission::default(), |name| Actor::new(name, Role::Writer, Vec::new()));
-        let _held = admission.admit_body(&writer("greedy"), BODY_BYTES).await.unwrap();
+        let (admission, writer) = (Admission::default(), |name| {
+            Actor::new(name, Role::Writer, Vec::new())
+        });
+        let _held = admission
+            .admit_body(&writer("greedy"), BODY_BYTES)
+            .await
+            .unwrap();
         assert!(admission.admit_body(&writer("greedy"), 1).await.is_err());
-        let _also_held = admission.admit_body(&writer("other"), limits::BATCH_BYTES).await.unwrap();
-        assert!(admission.admit_body(&Actor::admin("admin"), limits::BATCH_BYTES).await.is_ok());
+        let _also_held = admission
+            .admit_body(&writer("other"), limits::BATCH_BYTES)
+            .await
+            .unwrap();
+        assert!(
+            admission
+                .admit_body(&Actor::admin("admin"), limits::BATCH_BYTES)
+                .await
+                .is_ok()
+        );
     }
 
     #[tokio::test(start_paused = true)]
@@ -147,9 +185,17 @@ mod tests {
         let (places, started) = (Places::new(1), tokio::time::Instant::now());
         let actor = Actor::admin("admin");
         let _taken = places.take(&actor, PATIENCE).await.unwrap();
-        let wait = async || (places.take(&actor, PATIENCE).await.is_none(), started.elapsed());
+        let wait = async || {
+            (
+                places.take(&actor, PATIENCE).await.is_none(),
+                started.elapsed(),
+            )
+        };
         let waits = futures::future::join_all((0..MOST_WAITING + 3).map(|_| wait())).await;
         let refused_after = |time| waits.iter().filter(|wait| **wait == (true, time)).count();
-        assert_eq!((refused_after(PATIENCE), refused_after(Duration::ZERO)), (MOST_WAITING, 3));
+        assert_eq!(
+            (refused_after(PATIENCE), refused_after(Duration::ZERO)),
+            (MOST_WAITING, 3)
+        );
     }
 }

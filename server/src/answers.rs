@@ -29,7 +29,12 @@ impl AsRef<[u8]> for Counted {
 
 /// Keeps a large answer in memory while there is room, and otherwise on the disk. A stream passes as it is.
 pub(crate) async fn bound(response: Response) -> Result<Response> {
-    let Some(size) = response.body().size_hint().exact().filter(|size| *size > SMALL_BYTES) else {
+    let Some(size) = response
+        .body()
+        .size_hint()
+        .exact()
+        .filter(|size| *size > SMALL_BYTES)
+    else {
         return Ok(response);
     };
     let (mut head, body) = response.into_parts();
@@ -37,7 +42,10 @@ pub(crate) async fn bound(response: Response) -> Result<Response> {
         .await
         .map_err(|cause| Error::internal("cannot form the answer").caused_by(&cause))?;
     if let Ok(room) = ROOM.try_acquire_many(size.try_into().unwrap_or(u32::MAX)) {
-        return Ok(Response::from_parts(head, Bytes::from_owner(Counted { bytes, _room: room }).into()));
+        return Ok(Response::from_parts(
+            head,
+            Bytes::from_owner(Counted { bytes, _room: room }).into(),
+        ));
     }
     // On this thread, so that answers cannot pile up in memory while they wait for another.
     let spool = || {
@@ -47,5 +55,8 @@ pub(crate) async fn bound(response: Response) -> Result<Response> {
     };
     let file = spool().map_err(|cause| Error::io("cannot use a temporary file", &cause))?;
     head.headers.insert(header::CONTENT_LENGTH, size.into());
-    Ok(Response::from_parts(head, Body::from_stream(ReaderStream::with_capacity(file, SMALL_BYTES as usize / 2))))
+    Ok(Response::from_parts(
+        head,
+        Body::from_stream(ReaderStream::with_capacity(file, SMALL_BYTES as usize / 2)),
+    ))
 }

@@ -12,7 +12,10 @@ use casestore_crawler::{Crawler, Workers};
 use casestore_search::{Indexes, Stay};
 
 use crate::admission::Admission;
-use crate::{OidcSettings, answers, api, connections, ignored, metrics::Metrics, oidc::Oidc, problem::Answer, sign_in};
+use crate::{
+    OidcSettings, answers, api, connections, ignored, metrics::Metrics, oidc::Oidc,
+    problem::Answer, sign_in,
+};
 
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -58,13 +61,20 @@ impl App {
 
     /// For the network: the web pages, and the API with a token needed for every `/v1` route.
     pub fn router(&self) -> Router {
-        let signed_in = api::routes(self).layer(middleware::from_fn_with_state(self.clone(), sign_in::require_token));
+        let signed_in = api::routes(self).layer(middleware::from_fn_with_state(
+            self.clone(),
+            sign_in::require_token,
+        ));
         self.finish(signed_in.merge(crate::web::routes(self)))
     }
 
     /// For a socket that only the repository's owner can open.
     pub fn owner_router(&self) -> Router {
-        self.finish(api::routes(self).layer(Extension(Actor::admin("admin"))).layer(Extension(Owner)))
+        self.finish(
+            api::routes(self)
+                .layer(Extension(Actor::admin("admin")))
+                .layer(Extension(Owner)),
+        )
     }
 
     /// Health checks and metrics alone, for a node that only runs workers.
@@ -79,7 +89,10 @@ impl App {
             .method_not_allowed_fallback(api::no_such_method);
         routes
             .layer(middleware::from_fn(around_every_route))
-            .layer(middleware::from_fn_with_state(self.clone(), crate::metrics::measure))
+            .layer(middleware::from_fn_with_state(
+                self.clone(),
+                crate::metrics::measure,
+            ))
             .with_state(self.clone())
     }
 

@@ -59,13 +59,22 @@ impl Selection {
                 request.limit = PAGE;
                 let results = app.indexes().search(actor, request).await?;
                 request.cursor = results.next;
-                Ok((Box::new(results.hits.into_iter().map(|hit| Ok(hit.document))), request.cursor.is_some()))
+                Ok((
+                    Box::new(results.hits.into_iter().map(|hit| Ok(hit.document))),
+                    request.cursor.is_some(),
+                ))
             }
         }
     }
 }
 
-pub(crate) async fn send(app: App, actor: Actor, method: &Method, name: &str, mut selection: Selection) -> Answer {
+pub(crate) async fn send(
+    app: App,
+    actor: Actor,
+    method: &Method,
+    name: &str,
+    mut selection: Selection,
+) -> Answer {
     // It would pass for the whole.
     app.repository().check_not_restoring().await?;
     let headers = [
@@ -87,7 +96,11 @@ pub(crate) async fn send(app: App, actor: Actor, method: &Method, name: &str, mu
         }
         drop(place);
     });
-    Ok((headers, Body::from_stream(stream::poll_fn(move |context| receiver.poll_recv(context)))).into_response())
+    Ok((
+        headers,
+        Body::from_stream(stream::poll_fn(move |context| receiver.poll_recv(context))),
+    )
+        .into_response())
 }
 
 type Out = mpsc::Sender<Result<Bytes>>;
@@ -108,13 +121,17 @@ async fn write(
             if let Some(path) = &path {
                 let (download, body) = match open(app, actor, &document).await {
                     Err(error) if concerns_one_document(&error) => {
-                        left_out.write(format!("{}\r\n", Exporter::failure(&document, &error)).as_bytes())?;
+                        left_out.write(
+                            format!("{}\r\n", Exporter::failure(&document, &error)).as_bytes(),
+                        )?;
                         continue;
                     }
                     opened => opened?,
                 };
                 repository.record_download(actor, &download).await?;
-                zip = zip.add(path, download.content.size, document.modified_at, body, out).await?;
+                zip = zip
+                    .add(path, download.content.size, document.modified_at, body, out)
+                    .await?;
             }
             exporter.add(&document, path.as_deref())?;
         }
@@ -124,26 +141,56 @@ async fn write(
         page = selection.next(app, actor).await?;
     }
     if left_out.size > 0 {
-        zip.writer.set_comment(Exporter::INCOMPLETE).map_err(failed)?;
-        zip = zip.add(Exporter::LEFT_OUT, left_out.size, repository.environment().now(), left_out.read()?, out).await?;
+        zip.writer
+            .set_comment(Exporter::INCOMPLETE)
+            .map_err(failed)?;
+        zip = zip
+            .add(
+                Exporter::LEFT_OUT,
+                left_out.size,
+                repository.environment().now(),
+                left_out.read()?,
+                out,
+            )
+            .await?;
     }
     let write_manifest = || {
         let mut file = tempfile::tempfile().map_err(failed)?;
         exporter.write_manifest(&mut file)?;
-        file.stream_position().and_then(|size| file.rewind().map(|()| (file, size))).map_err(failed)
+        file.stream_position()
+            .and_then(|size| file.rewind().map(|()| (file, size)))
+            .map_err(failed)
     };
     let (file, size) = spawn_blocking(write_manifest).await??;
-    let manifest = ReaderStream::with_capacity(tokio::fs::File::from_std(file), BLOCK_BYTES).map_err(failed).boxed();
-    let Zip { writer, buffer } =
-        zip.add(Exporter::MANIFEST, size, repository.environment().now(), manifest, out).await?;
+    let manifest = ReaderStream::with_capacity(tokio::fs::File::from_std(file), BLOCK_BYTES)
+        .map_err(failed)
+        .boxed();
+    let Zip { writer, buffer } = zip
+        .add(
+            Exporter::MANIFEST,
+            size,
+            repository.environment().now(),
+            manifest,
+            out,
+        )
+        .await?;
     writer.finish().map_err(failed)?;
     buffer.drain(out).await
 }
 
-async fn open(app: &App, actor: &Actor, document: &Document) -> Result<(Download, ByteStream<'static>)> {
-    let download = app.repository().download(actor, &document.case, document.id, Some(document.version)).await;
+async fn open(
+    app: &App,
+    actor: &Actor,
+    document: &Document,
+) -> Result<(Download, ByteStream<'static>)> {
+    let download = app
+        .repository()
+        .download(actor, &document.case, document.id, Some(document.version))
+        .await;
     let download = download.map_err(|error| match error.kind() {
-        ErrorKind::NotFound => Error::not_found("it was deleted, or closed to you, during the export"),
+        ErrorKind::NotFound => {
+            Error::not_found("it was deleted, or closed to you, during the export")
+        }
         _ => error,
     })?;
     let mut body = app.repository().read_content(&download, None).await?;
@@ -160,7 +207,10 @@ async fn open(app: &App, actor: &Actor, document: &Document) -> Result<(Download
 /// It was deleted or hidden meanwhile, or its file is lost, damaged, archived or under a root that is not configured.
 fn concerns_one_document(error: &Error) -> bool {
     use ErrorKind::{Conflict, Damaged, Invalid, Misconfigured, NotFound};
-    matches!(error.kind(), NotFound | Damaged | Conflict | Invalid | Misconfigured)
+    matches!(
+        error.kind(),
+        NotFound | Damaged | Conflict | Invalid | Misconfigured
+    )
 }
 
 /// Bytes that are kept until they are read once: in memory while they are few.
@@ -171,7 +221,10 @@ struct Spool {
 
 impl Spool {
     fn new() -> Self {
-        Self { file: SpooledTempFile::new(BLOCK_BYTES), size: 0 }
+        Self {
+            file: SpooledTempFile::new(BLOCK_BYTES),
+            size: 0,
+        }
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
@@ -184,7 +237,9 @@ impl Spool {
         Ok(match self.file.into_inner() {
             SpooledData::InMemory(bytes) => stream_of(bytes.into_inner()),
             SpooledData::OnDisk(file) => {
-                ReaderStream::with_capacity(tokio::fs::File::from_std(file), BLOCK_BYTES).map_err(failed).boxed()
+                ReaderStream::with_capacity(tokio::fs::File::from_std(file), BLOCK_BYTES)
+                    .map_err(failed)
+                    .boxed()
             }
         })
     }
@@ -210,7 +265,9 @@ impl Write for Buffer {
 impl Buffer {
     async fn drain(&self, out: &Out) -> Result<()> {
         let bytes = std::mem::take(&mut *self.0.lock());
-        out.send(Ok(bytes.into())).await.map_err(|_| Error::unavailable("its reader has gone"))
+        out.send(Ok(bytes.into()))
+            .await
+            .map_err(|_| Error::unavailable("its reader has gone"))
     }
 }
 
@@ -222,7 +279,10 @@ struct Zip {
 impl Zip {
     fn new() -> Self {
         let buffer = Buffer::default();
-        Self { writer: ZipWriter::new_stream(buffer.clone()), buffer }
+        Self {
+            writer: ZipWriter::new_stream(buffer.clone()),
+            buffer,
+        }
     }
 
     async fn add(
@@ -234,17 +294,32 @@ impl Zip {
         out: &Out,
     ) -> Result<Self> {
         let time = Offset::UTC.to_datetime(time);
-        let [month, day, hour, minute, second] =
-            [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i8::unsigned_abs);
-        let time = zip::DateTime::from_date_and_time(time.year().unsigned_abs(), month, day, hour, minute, second)
-            .unwrap_or_default();
+        let [month, day, hour, minute, second] = [
+            time.month(),
+            time.day(),
+            time.hour(),
+            time.minute(),
+            time.second(),
+        ]
+        .map(i8::unsigned_abs);
+        let time = zip::DateTime::from_date_and_time(
+            time.year().unsigned_abs(),
+            month,
+            day,
+            hour,
+            minute,
+            second,
+        )
+        .unwrap_or_default();
         let options = SimpleFileOptions::default()
             .compression_level(Some(1))
             .last_modified_time(time)
             .large_file(size >= 1 << 31);
         self.writer.start_file(path, options).map_err(failed)?;
         while let Some(chunk) = body.try_next().await? {
-            self = spawn_blocking(move || self.writer.write_all(&chunk).map(|()| self)).await?.map_err(failed)?;
+            self = spawn_blocking(move || self.writer.write_all(&chunk).map(|()| self))
+                .await?
+                .map_err(failed)?;
             self.buffer.drain(out).await?;
         }
         Ok(self)

@@ -29,15 +29,28 @@ struct Taken {
 
 impl BodyRoom {
     pub fn new(app: &App, actor: Actor) -> Self {
-        Self(Arc::new(Taken { app: app.clone(), actor, permits: Mutex::default() }))
+        Self(Arc::new(Taken {
+            app: app.clone(),
+            actor,
+            permits: Mutex::default(),
+        }))
     }
 
     pub fn of(request: &Request) -> Result<Self> {
-        request.extensions().get().cloned().ok_or_else(|| Error::internal("this request was not admitted with a body"))
+        request
+            .extensions()
+            .get()
+            .cloned()
+            .ok_or_else(|| Error::internal("this request was not admitted with a body"))
     }
 
     /// A large body waits on the disk until it has all come, so that a slow sender holds no memory.
-    pub async fn read_whole(&self, mut body: ByteStream<'_>, what: &str, most_bytes: usize) -> Result<Vec<u8>> {
+    pub async fn read_whole(
+        &self,
+        mut body: ByteStream<'_>,
+        what: &str,
+        most_bytes: usize,
+    ) -> Result<Vec<u8>> {
         let failed = |cause| Error::io("cannot use a temporary file", &cause);
         let mut spool = SpooledTempFile::new(most_bytes / 16);
         let mut size = 0;
@@ -51,15 +64,27 @@ impl BodyRoom {
             spool.write_all(&chunk).map_err(failed)?;
         }
         if size > SMALL_BYTES {
-            let permit = self.0.app.admission().admit_body(&self.0.actor, size).await?;
+            let permit = self
+                .0
+                .app
+                .admission()
+                .admit_body(&self.0.actor, size)
+                .await?;
             self.0.permits.lock().push(permit);
         }
         let mut whole = Vec::with_capacity(size);
-        spool.rewind().and_then(|()| spool.read_to_end(&mut whole)).map_err(failed)?;
+        spool
+            .rewind()
+            .and_then(|()| spool.read_to_end(&mut whole))
+            .map_err(failed)?;
         Ok(whole)
     }
 
-    pub async fn read_json<T: DeserializeOwned>(&self, body: ByteStream<'_>, most_bytes: usize) -> Result<T> {
+    pub async fn read_json<T: DeserializeOwned>(
+        &self,
+        body: ByteStream<'_>,
+        most_bytes: usize,
+    ) -> Result<T> {
         let json = self.read_whole(body, "JSON", most_bytes).await?;
         // Serde would also read a struct from a list.
         let json = match json.trim_ascii() {
@@ -67,6 +92,7 @@ impl BodyRoom {
             json @ [b'{', ..] => json,
             _ => return Err(Error::invalid("the body is not a JSON object; send one")),
         };
-        serde_json::from_slice(json).map_err(|cause| Error::invalid("the JSON cannot be used").caused_by(&cause))
+        serde_json::from_slice(json)
+            .map_err(|cause| Error::invalid("the JSON cannot be used").caused_by(&cause))
     }
 }

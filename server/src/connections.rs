@@ -47,19 +47,33 @@ pub struct ConnectionSettings {
 impl Default for ConnectionSettings {
     fn default() -> Self {
         // A load balancer keeps connections for 60 s, and answers 502 if the server closes one first.
-        Self { idle_timeout_seconds: const { NonZeroU32::new(75).unwrap() } }
+        Self {
+            idle_timeout_seconds: const { NonZeroU32::new(75).unwrap() },
+        }
     }
 }
 
 /// hyper takes any head that fits its buffer, which can grow past the size that it was given.
 pub(crate) fn check_head(request: &Request) -> Answer<()> {
-    let headers: usize = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len() + 4).sum();
-    if headers + request.uri().path_and_query().map_or(0, |address| address.as_str().len()) <= BUFFER_BYTES {
+    let headers: usize = request
+        .headers()
+        .iter()
+        .map(|(name, value)| name.as_str().len() + value.len() + 4)
+        .sum();
+    if headers
+        + request
+            .uri()
+            .path_and_query()
+            .map_or(0, |address| address.as_str().len())
+        <= BUFFER_BYTES
+    {
         return Ok(());
     }
     Err(Problem::new(
         StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
-        format!("the address and headers take more than {BUFFER_BYTES} bytes; send fewer or shorter ones"),
+        format!(
+            "the address and headers take more than {BUFFER_BYTES} bytes; send fewer or shorter ones"
+        ),
     ))
 }
 
@@ -77,7 +91,12 @@ pub async fn serve_with(
     let idle = Duration::from_secs(settings.idle_timeout_seconds.get().into());
     let refusal = Router::new().fallback(async || Problem::from(admission::busy()));
     let doors = [
-        Arc::new(Door { places: Arc::new(Semaphore::new(MOST_CONNECTIONS)), wait: idle, keep_alive: true, router }),
+        Arc::new(Door {
+            places: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
+            wait: idle,
+            keep_alive: true,
+            router,
+        }),
         Arc::new(Door {
             places: Arc::new(Semaphore::new(MOST_TURNED_AWAY)),
             wait: TURNED_AWAY_WAIT,
@@ -88,7 +107,9 @@ pub async fn serve_with(
     let mut connections = JoinSet::new();
     while let Some((socket, _)) = stop.run_until_cancelled(listener.accept()).await {
         while connections.try_join_next().is_some() {}
-        let open = doors.iter().find_map(|door| Some((door.places.clone().try_acquire_owned().ok()?, door.clone())));
+        let open = doors
+            .iter()
+            .find_map(|door| Some((door.places.clone().try_acquire_owned().ok()?, door.clone())));
         let Some((place, door)) = open else { continue };
         let stop = stop.child_token();
         connections.spawn(async move {
@@ -97,7 +118,12 @@ pub async fn serve_with(
         });
     }
     drop(listener);
-    if timeout(GRACE, async { while connections.join_next().await.is_some() {} }).await.is_err() {
+    if timeout(GRACE, async {
+        while connections.join_next().await.is_some() {}
+    })
+    .await
+    .is_err()
+    {
         tracing::warn!("requests still under way were cut off");
     }
     connections.shutdown().await;
@@ -112,7 +138,11 @@ struct Door {
 }
 
 impl Door {
-    async fn serve(&self, mut socket: impl AsyncRead + AsyncWrite + Unpin, stop: CancellationToken) {
+    async fn serve(
+        &self,
+        mut socket: impl AsyncRead + AsyncWrite + Unpin,
+        stop: CancellationToken,
+    ) {
         if let Err(error) = self.answer_requests(&mut socket, &stop).await {
             tracing::debug!(%error, "a connection ended badly");
             if error.is_timeout() {
@@ -124,7 +154,8 @@ impl Door {
             socket.shutdown().await?;
             io::copy(&mut socket, &mut io::sink()).await
         };
-        stop.run_until_cancelled(timeout(self.wait.min(LINGER), discard_rest)).await;
+        stop.run_until_cancelled(timeout(self.wait.min(LINGER), discard_rest))
+            .await;
     }
 
     async fn answer_requests(

@@ -59,8 +59,18 @@ impl FromRequestParts<App> for Caller {
             .extensions
             .remove::<Actor>()
             .ok_or_else(|| Error::new(ErrorKind::Unauthenticated, "sign in first"))?;
-        let is_bulk = parts.extensions.get::<WriteOptions>().is_some_and(|options| options.lane == WriteLane::Bulk);
-        Ok(Self { actor, repository: if is_bulk { app.repository().bulk() } else { app.repository().clone() } })
+        let is_bulk = parts
+            .extensions
+            .get::<WriteOptions>()
+            .is_some_and(|options| options.lane == WriteLane::Bulk);
+        Ok(Self {
+            actor,
+            repository: if is_bulk {
+                app.repository().bulk()
+            } else {
+                app.repository().clone()
+            },
+        })
     }
 }
 
@@ -70,8 +80,9 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for InPath<
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
-        let path =
-            Path::from_request_parts(parts, state).await.map_err(|rejection| Error::invalid(rejection.body_text()))?;
+        let path = Path::from_request_parts(parts, state)
+            .await
+            .map_err(|rejection| Error::invalid(rejection.body_text()))?;
         Ok(Self(path.0))
     }
 }
@@ -82,7 +93,11 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for InQuery<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
-        Ok(Self(Query::try_from_uri(&parts.uri).map_err(|rejection| Error::invalid(rejection.body_text()))?.0))
+        Ok(Self(
+            Query::try_from_uri(&parts.uri)
+                .map_err(|rejection| Error::invalid(rejection.body_text()))?
+                .0,
+        ))
     }
 }
 
@@ -94,7 +109,10 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for InBody<T> {
 
     async fn from_request(request: Request, _: &S) -> Answer<Self> {
         let room = BodyRoom::of(&request)?;
-        Ok(Self(room.read_json(incoming(request.into_body().into_data_stream()), JSON_BYTES).await?))
+        Ok(Self(
+            room.read_json(incoming(request.into_body().into_data_stream()), JSON_BYTES)
+                .await?,
+        ))
     }
 }
 
@@ -112,17 +130,29 @@ pub(crate) fn incoming<'a, E: std::error::Error + 'static>(
 }
 
 pub(crate) fn cut_off(cause: &(dyn std::error::Error + 'static)) -> Error {
-    Error::invalid("the upload was cut off or malformed, and nothing was stored (send it again)").caused_by(cause)
+    Error::invalid("the upload was cut off or malformed, and nothing was stored (send it again)")
+        .caused_by(cause)
 }
 
 /// The revision that `If-Match` names.
 pub(crate) fn if_match(headers: &HeaderMap) -> Result<Option<u64>> {
-    let Some(value) = headers.get(header::IF_MATCH).filter(|value| *value != "*") else { return Ok(None) };
-    let revision = value.to_str().ok().and_then(|text| text.trim_start_matches("W/").trim_matches('"').parse().ok());
+    let Some(value) = headers.get(header::IF_MATCH).filter(|value| *value != "*") else {
+        return Ok(None);
+    };
+    let revision = value
+        .to_str()
+        .ok()
+        .and_then(|text| text.trim_start_matches("W/").trim_matches('"').parse().ok());
     revision.map(Some).ok_or_else(|| {
         // Another ETag is one that does not match, and anything else is no ETag at all.
-        let kind =
-            if value.len() > 1 && value.as_bytes().ends_with(b"\"") { ErrorKind::Stale } else { ErrorKind::Invalid };
-        Error::new(kind, "If-Match does not name a revision; send the record's ETag, such as \"3\"")
+        let kind = if value.len() > 1 && value.as_bytes().ends_with(b"\"") {
+            ErrorKind::Stale
+        } else {
+            ErrorKind::Invalid
+        };
+        Error::new(
+            kind,
+            "If-Match does not name a revision; send the record's ETag, such as \"3\"",
+        )
     })
 }

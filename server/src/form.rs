@@ -53,20 +53,35 @@ impl Form {
     pub fn of(request: Request) -> Result<Result<Self, ByteStream<'static>>> {
         let (head, body) = request.into_parts();
         let body = incoming(body.into_data_stream());
-        let media_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        let Some(media_type) = media_type.filter(|text| text.to_ascii_lowercase().starts_with("multipart/")) else {
+        let media_type = head
+            .headers
+            .get(header::CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok());
+        let Some(media_type) =
+            media_type.filter(|text| text.to_ascii_lowercase().starts_with("multipart/"))
+        else {
             return Ok(Err(body));
         };
         let boundary = multer::parse_boundary(media_type).map_err(|cause| cut_off(&cause))?;
-        let feed = Feed { body: body.fuse().boxed(), offer: Arc::new(Mutex::new(Poll::Pending)) };
+        let feed = Feed {
+            body: body.fuse().boxed(),
+            offer: Arc::new(Mutex::new(Poll::Pending)),
+        };
         let offer = feed.offer.clone();
-        let offered = stream::poll_fn(move |_| std::mem::replace(&mut *offer.lock(), Poll::Pending));
-        Ok(Ok(Self { parts: Multipart::new(offered.map(Ok::<_, Error>), boundary), feed }))
+        let offered =
+            stream::poll_fn(move |_| std::mem::replace(&mut *offer.lock(), Poll::Pending));
+        Ok(Ok(Self {
+            parts: Multipart::new(offered.map(Ok::<_, Error>), boundary),
+            feed,
+        }))
     }
 
     pub async fn next(&mut self) -> Result<Option<Part<'_>>> {
         let head = self.feed.until(self.parts.next_field()).await?;
-        Ok(head.map(|head| Part { head, feed: &mut self.feed }))
+        Ok(head.map(|head| Part {
+            head,
+            feed: &mut self.feed,
+        }))
     }
 }
 
@@ -76,7 +91,13 @@ impl<'a> Part<'a> {
     }
 
     pub fn body(self) -> ByteStream<'a> {
-        let next = |mut part: Self| async { Ok(part.feed.until(part.head.chunk()).await?.map(|chunk| (chunk, part))) };
+        let next = |mut part: Self| async {
+            Ok(part
+                .feed
+                .until(part.head.chunk())
+                .await?
+                .map(|chunk| (chunk, part)))
+        };
         stream::try_unfold(self, next).boxed()
     }
 }

@@ -25,30 +25,53 @@ static KNOWN: LazyLock<HashMap<String, HashMap<String, Vec<String>>>> = LazyLock
     let names = |operation: &Value| {
         let parameters = operation["parameters"].as_array().into_iter().flatten();
         let in_query = parameters.filter(|parameter| parameter["in"] == "query");
-        in_query.filter_map(|parameter| Some(parameter["name"].as_str()?.to_owned())).collect()
+        in_query
+            .filter_map(|parameter| Some(parameter["name"].as_str()?.to_owned()))
+            .collect()
     };
     let methods = |item: &Value| {
         let operations = item.as_object().into_iter().flatten();
-        operations.map(|(method, operation)| (method.to_uppercase(), names(operation))).collect()
+        operations
+            .map(|(method, operation)| (method.to_uppercase(), names(operation)))
+            .collect()
     };
     let paths = serde_json::to_value(crate::openapi::description().paths).unwrap_or_default();
-    paths.as_object().into_iter().flatten().map(|(route, item)| (route.clone(), methods(item))).collect()
+    paths
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(route, item)| (route.clone(), methods(item)))
+        .collect()
 });
 
 /// The names, percent-encoded and with commas between them.
 pub(crate) fn parameters(request: &Request) -> Option<HeaderValue> {
     let query = request.uri().query()?;
-    let method = if request.method() == Method::HEAD { "GET" } else { request.method().as_str() };
-    let known = KNOWN.get(request.extensions().get::<MatchedPath>()?.as_str())?.get(method)?;
+    let method = if request.method() == Method::HEAD {
+        "GET"
+    } else {
+        request.method().as_str()
+    };
+    let known = KNOWN
+        .get(request.extensions().get::<MatchedPath>()?.as_str())?
+        .get(method)?;
     let is_known = |name: &str| {
-        known.iter().any(|known| known == name) || (!request.method().is_safe() && OF_ANY_WRITE.contains(&name))
+        known.iter().any(|known| known == name)
+            || (!request.method().is_safe() && OF_ANY_WRITE.contains(&name))
     };
     let unknown: BTreeSet<String> = form_urlencoded::parse(query.as_bytes())
         .filter(|(name, _)| !is_known(name))
         .map(|(name, _)| {
-            form_urlencoded::byte_serialize(name[..name.floor_char_boundary(NAME_BYTES)].as_bytes()).collect()
+            form_urlencoded::byte_serialize(name[..name.floor_char_boundary(NAME_BYTES)].as_bytes())
+                .collect()
         })
         .collect();
-    let names = unknown.into_iter().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
-    HeaderValue::try_from(names).ok().filter(|names| !names.is_empty())
+    let names = unknown
+        .into_iter()
+        .take(MOST_NAMED)
+        .collect::<Vec<_>>()
+        .join(", ");
+    HeaderValue::try_from(names)
+        .ok()
+        .filter(|names| !names.is_empty())
 }

@@ -80,7 +80,10 @@ pub(crate) struct Oidc {
 }
 
 fn values<'a>(claims: &'a Value, name: &str) -> Vec<&'a str> {
-    match claims.get(name).or_else(|| name.split('.').try_fold(claims, |claims, part| claims.get(part))) {
+    match claims.get(name).or_else(|| {
+        name.split('.')
+            .try_fold(claims, |claims, part| claims.get(part))
+    }) {
         Some(Value::String(value)) => vec![value],
         Some(Value::Array(values)) => values.iter().filter_map(Value::as_str).collect(),
         _ => Vec::new(),
@@ -100,14 +103,18 @@ impl Oidc {
     async fn ask<T: DeserializeOwned>(&self, request: reqwest::RequestBuilder) -> Result<T> {
         let answer = async { request.send().await?.error_for_status()?.json().await };
         answer.await.map_err(|cause| {
-            Error::unavailable("the sign-in service did not answer properly (check [oidc])").caused_by(&cause)
+            Error::unavailable("the sign-in service did not answer properly (check [oidc])")
+                .caused_by(&cause)
         })
     }
 
     async fn discover(&self) -> Result<Discovery> {
         let issuer = self.settings.issuer.as_str();
         let discovery: Discovery = self
-            .ask(self.http.get(format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'))))
+            .ask(self.http.get(format!(
+                "{}/.well-known/openid-configuration",
+                issuer.trim_end_matches('/')
+            )))
             .await?;
         if discovery.issuer != issuer {
             return Err(Error::unavailable(format!(
@@ -121,58 +128,103 @@ impl Oidc {
     async fn key(&self, id: Option<&str>) -> Result<Jwk> {
         let mut held = self.keys.lock().await;
         let find = |held: &Keys, age| {
-            let key = held.keys.iter().find(|key| id.is_none() || key.common.key_id.as_deref() == id);
-            key.filter(|_| held.fetched_at.is_some_and(|at| at.elapsed() < age)).cloned()
+            let key = held
+                .keys
+                .iter()
+                .find(|key| id.is_none() || key.common.key_id.as_deref() == id);
+            key.filter(|_| held.fetched_at.is_some_and(|at| at.elapsed() < age))
+                .cloned()
         };
-        if find(&held, KEYS_FRESH_FOR).is_none() && held.asked_at.is_none_or(|at| at.elapsed() > ASK_AGAIN_AFTER) {
-            let published = async { self.ask::<KeySet>(self.http.get(self.discover().await?.jwks_uri)).await }.await;
+        if find(&held, KEYS_FRESH_FOR).is_none()
+            && held
+                .asked_at
+                .is_none_or(|at| at.elapsed() > ASK_AGAIN_AFTER)
+        {
+            let published = async {
+                self.ask::<KeySet>(self.http.get(self.discover().await?.jwks_uri))
+                    .await
+            }
+            .await;
             held.asked_at = Some(Instant::now());
             match published {
                 // A set may hold kinds of key that are not for signing, or are unknown here.
                 Ok(set) => {
                     (held.keys, held.fetched_at) = (
-                        set.keys.into_iter().filter_map(|key| serde_json::from_value(key).ok()).collect(),
+                        set.keys
+                            .into_iter()
+                            .filter_map(|key| serde_json::from_value(key).ok())
+                            .collect(),
                         held.asked_at,
                     )
                 }
                 Err(error) => return find(&held, KEYS_USABLE_FOR).ok_or(error),
             }
         }
-        find(&held, KEYS_USABLE_FOR)
-            .ok_or_else(|| refused("the token is signed with a key that its issuer does not publish; sign in again"))
+        find(&held, KEYS_USABLE_FOR).ok_or_else(|| {
+            refused(
+                "the token is signed with a key that its issuer does not publish; sign in again",
+            )
+        })
     }
 
     /// The token's claims, once its signature, issuer, audience and expiry have been checked.
     pub async fn claims(&self, token: &str, audience: &str) -> Result<Value> {
-        let unusable = |cause| refused("the token is not valid here (sign in again)").caused_by(&cause);
+        let unusable =
+            |cause| refused("the token is not valid here (sign in again)").caused_by(&cause);
         let header = jsonwebtoken::decode_header(token).map_err(unusable)?;
         // Published keys are no secret, so a signature made with a shared one proves nothing.
-        if matches!(header.alg, Algorithm::HS256 | Algorithm::HS384 | Algorithm::HS512) {
-            return Err(refused("the token is signed with a shared secret; have the issuer use RS256 or ES256"));
+        if matches!(
+            header.alg,
+            Algorithm::HS256 | Algorithm::HS384 | Algorithm::HS512
+        ) {
+            return Err(refused(
+                "the token is signed with a shared secret; have the issuer use RS256 or ES256",
+            ));
         }
-        let key = DecodingKey::from_jwk(&self.key(header.kid.as_deref()).await?).map_err(unusable)?;
+        let key =
+            DecodingKey::from_jwk(&self.key(header.kid.as_deref()).await?).map_err(unusable)?;
         let mut validation = Validation::new(header.alg);
         validation.set_required_spec_claims(&["exp", "iss", "aud"]);
         validation.set_issuer(&[&self.settings.issuer]);
         validation.set_audience(&[audience]);
         (validation.validate_nbf, validation.leeway) = (true, CLOCK_LEEWAY_SECONDS);
-        Ok(jsonwebtoken::decode(token, &key, &validation).map_err(unusable)?.claims)
+        Ok(jsonwebtoken::decode(token, &key, &validation)
+            .map_err(unusable)?
+            .claims)
     }
 
     /// Begins the authorization code flow, with PKCE.
     pub async fn sign_in_address(&self, attempt: &Attempt) -> Result<reqwest::Url> {
         let parameters = [
             ("response_type", "code"),
-            ("client_id", self.settings.client_id.as_deref().unwrap_or_default()),
-            ("scope", self.settings.scope.as_deref().unwrap_or("openid profile")),
+            (
+                "client_id",
+                self.settings.client_id.as_deref().unwrap_or_default(),
+            ),
+            (
+                "scope",
+                self.settings.scope.as_deref().unwrap_or("openid profile"),
+            ),
             ("redirect_uri", &attempt.callback),
             ("state", &attempt.state),
             ("nonce", &attempt.nonce),
-            ("code_challenge", &URL_SAFE_NO_PAD.encode(Sha256::digest(&attempt.verifier))),
+            (
+                "code_challenge",
+                &URL_SAFE_NO_PAD.encode(Sha256::digest(&attempt.verifier)),
+            ),
             ("code_challenge_method", "S256"),
         ];
-        reqwest::Url::parse_with_params(&self.discover().await?.authorization_endpoint.unwrap_or_default(), parameters)
-            .map_err(|_| Error::unavailable("the sign-in service names no page to sign in at; check oidc.issuer"))
+        reqwest::Url::parse_with_params(
+            &self
+                .discover()
+                .await?
+                .authorization_endpoint
+                .unwrap_or_default(),
+            parameters,
+        )
+        .map_err(|_| {
+            Error::unavailable("the sign-in service names no page to sign in at; check oidc.issuer")
+        })
     }
 
     /// Exchanges the code that the browser brought back for who signed in.
@@ -184,23 +236,37 @@ impl Oidc {
             ("redirect_uri", &attempt.callback),
             ("code_verifier", &attempt.verifier),
         ];
-        let mut request = self.http.post(self.discover().await?.token_endpoint.unwrap_or_default());
-        let encoded = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+        let mut request = self
+            .http
+            .post(self.discover().await?.token_endpoint.unwrap_or_default());
+        let encoded =
+            |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
         match &self.settings.client_secret {
             Some(secret) => request = request.basic_auth(encoded(client), Some(encoded(secret))),
             None => form.push(("client_id", client)),
         }
         let answer: Value = self.ask(request.form(&form)).await?;
-        let claims = self.claims(answer["id_token"].as_str().unwrap_or_default(), client).await?;
+        let claims = self
+            .claims(answer["id_token"].as_str().unwrap_or_default(), client)
+            .await?;
         if claims["nonce"] != attempt.nonce {
-            return Err(refused("the sign-in service answered for another attempt; sign in again"));
+            return Err(refused(
+                "the sign-in service answered for another attempt; sign in again",
+            ));
         }
         Ok(self.actor(&claims)?.0)
     }
 
     /// Who the claims describe, and when they expire.
     pub fn actor(&self, claims: &Value) -> Result<(Actor, Option<Timestamp>)> {
-        let OidcSettings { name_claim, role_claim, groups_claim, roles, default_role, .. } = &self.settings;
+        let OidcSettings {
+            name_claim,
+            role_claim,
+            groups_claim,
+            roles,
+            default_role,
+            ..
+        } = &self.settings;
         let name = values(claims, name_claim.as_deref().unwrap_or("sub"))
             .first()
             .copied()
@@ -212,7 +278,11 @@ impl Oidc {
         );
         let role = match roles.is_empty() {
             true => stated.iter().filter_map(|value| value.parse().ok()).max(),
-            false => stated.iter().chain(&groups).filter_map(|value| roles.get(*value).copied()).max(),
+            false => stated
+                .iter()
+                .chain(&groups)
+                .filter_map(|value| roles.get(*value).copied())
+                .max(),
         };
         let no_role = || {
             Error::new(
@@ -225,6 +295,11 @@ impl Oidc {
             role.or(*default_role).ok_or_else(no_role)?,
             groups.into_iter().map(str::to_owned).collect(),
         );
-        Ok((actor, claims["exp"].as_i64().and_then(|second| Timestamp::from_second(second).ok())))
+        Ok((
+            actor,
+            claims["exp"]
+                .as_i64()
+                .and_then(|second| Timestamp::from_second(second).ok()),
+        ))
     }
 }

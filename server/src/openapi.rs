@@ -15,26 +15,40 @@ use crate::{
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "casestore", description = "Documents by case. A case ID is one percent-encoded path segment."),
+    info(
+        title = "casestore",
+        description = "Documents by case. A case ID is one percent-encoded path segment."
+    ),
     components(schemas(Problem))
 )]
 struct Frame;
 
 pub(crate) fn description() -> utoipa::openapi::OpenApi {
-    let mut description =
-        Frame::openapi().merge_from(api::signed_in().into_openapi()).merge_from(api::public().into_openapi());
+    let mut description = Frame::openapi()
+        .merge_from(api::signed_in().into_openapi())
+        .merge_from(api::public().into_openapi());
     description
         .components
         .get_or_insert_default()
-        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+        .add_security_scheme(
+            "token",
+            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
+        );
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
     let failure = ResponseBuilder::new()
         .description("The cause, and what to do next")
         .content(problem::MEDIA_TYPE, problem)
         .build();
     for (path, item) in &mut description.paths.paths {
-        for operation in
-            [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete].into_iter().flatten()
+        for operation in [
+            &mut item.get,
+            &mut item.put,
+            &mut item.post,
+            &mut item.patch,
+            &mut item.delete,
+        ]
+        .into_iter()
+        .flatten()
         {
             operation
                 .responses
@@ -46,8 +60,9 @@ pub(crate) fn description() -> utoipa::openapi::OpenApi {
             {
                 body.required = None;
             }
-            operation.security =
-                path.starts_with("/v1/").then(|| vec![SecurityRequirement::new::<_, _, &str>("token", [])]);
+            operation.security = path
+                .starts_with("/v1/")
+                .then(|| vec![SecurityRequirement::new::<_, _, &str>("token", [])]);
         }
     }
     description

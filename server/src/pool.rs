@@ -37,8 +37,12 @@ impl Pool {
     }
 
     pub fn try_take(&self, actor: &Actor, amount: u32) -> Option<Permit> {
-        let held = self.limits(actor).map(|limit| limit.try_acquire_many_owned(amount).ok());
-        Some(Permit { _held: held.collect::<Option<_>>()? })
+        let held = self
+            .limits(actor)
+            .map(|limit| limit.try_acquire_many_owned(amount).ok());
+        Some(Permit {
+            _held: held.collect::<Option<_>>()?,
+        })
     }
 
     /// Callers are served in the order that they came.
@@ -53,7 +57,13 @@ impl Pool {
     /// The narrowest first, so that a caller who waits for their own share keeps nobody else waiting.
     fn limits(&self, actor: &Actor) -> impl Iterator<Item = Arc<Semaphore>> + use<> {
         let all_but_admins = (actor.role != Role::Admin).then(|| self.all_but_admins.clone());
-        [Some(self.share_of(&actor.name)), all_but_admins, Some(self.all.clone())].into_iter().flatten()
+        [
+            Some(self.share_of(&actor.name)),
+            all_but_admins,
+            Some(self.all.clone()),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     fn share_of(&self, caller: &str) -> Arc<Semaphore> {
@@ -64,7 +74,10 @@ impl Pool {
         if callers.len() >= CALLERS_KEPT {
             callers.retain(|_, share| Arc::strong_count(share) > 1);
         }
-        callers.entry(caller.to_owned()).or_insert_with(|| Arc::new(Semaphore::new(self.share))).clone()
+        callers
+            .entry(caller.to_owned())
+            .or_insert_with(|| Arc::new(Semaphore::new(self.share)))
+            .clone()
     }
 }
 
@@ -75,7 +88,8 @@ mod tests {
     #[test]
     fn no_caller_takes_everything_and_only_admins_take_the_last() {
         let pool = Pool::new(8);
-        let take_all = |actor: Actor| std::iter::from_fn(|| pool.try_take(&actor, 1)).collect::<Vec<_>>();
+        let take_all =
+            |actor: Actor| std::iter::from_fn(|| pool.try_take(&actor, 1)).collect::<Vec<_>>();
         let writer = |name| Actor::new(name, Role::Writer, Vec::new());
         let held = [writer("a"), writer("b"), writer("c"), Actor::admin("d")].map(take_all);
         assert_eq!(held.each_ref().map(Vec::len), [8, 2, 0, 2]);

@@ -17,7 +17,19 @@ pub struct Address {
 impl Address {
     /// A request to the document, or to what lies under it.
     pub fn request(&self, client: &Client, method: Method, under: &[&str]) -> Request {
-        client.request(method, &[&["cases", self.case.as_str(), "documents", &self.id.to_string()], under].concat())
+        client.request(
+            method,
+            &[
+                &[
+                    "cases",
+                    self.case.as_str(),
+                    "documents",
+                    &self.id.to_string(),
+                ],
+                under,
+            ]
+            .concat(),
+        )
     }
 }
 
@@ -29,8 +41,10 @@ pub struct AttributeOptions {
 }
 
 fn name_and_value(text: &str) -> Result<(String, Scalar), &'static str> {
-    let (name, value) =
-        text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write it as NAME=VALUE")?;
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.trim().is_empty())
+        .ok_or("write it as NAME=VALUE")?;
     Ok((name.trim().to_owned(), Scalar::typed(value)))
 }
 
@@ -39,9 +53,13 @@ impl AttributeOptions {
         let mut attributes = Attributes::new();
         for (name, scalar) in &self.pairs {
             let extend = |value: &mut AttributeValue| {
-                *value = AttributeValue::List([value.scalars(), std::slice::from_ref(scalar)].concat())
+                *value =
+                    AttributeValue::List([value.scalars(), std::slice::from_ref(scalar)].concat())
             };
-            attributes.entry(name.clone()).and_modify(extend).or_insert_with(|| scalar.clone().into());
+            attributes
+                .entry(name.clone())
+                .and_modify(extend)
+                .or_insert_with(|| scalar.clone().into());
         }
         attributes
     }
@@ -51,7 +69,11 @@ impl AttributeOptions {
         remove
             .iter()
             .map(|name| (name.clone(), None))
-            .chain(self.attributes().into_iter().map(|(name, value)| (name, Some(value))))
+            .chain(
+                self.attributes()
+                    .into_iter()
+                    .map(|(name, value)| (name, Some(value))),
+            )
             .collect()
     }
 }

@@ -25,13 +25,23 @@ impl Row for AuditEvent {
     const HEADINGS: &[&str] = &["AT", "BY", "ACTION", "DOCUMENT", "VERSION", "DETAIL"];
 
     fn cells(&self) -> Vec<String> {
-        let route = self
-            .from_case
-            .as_ref()
-            .map(|from| format!("from {from} to {}", self.case.as_ref().map_or("another case", |case| case.as_str())));
-        let detail: Vec<_> = route.into_iter().chain(self.changed.clone()).chain(self.reason.clone()).collect();
-        let (document, version) =
-            (self.document.map(|id| id.to_string()), self.version.map(|version| version.to_string()));
+        let route = self.from_case.as_ref().map(|from| {
+            format!(
+                "from {from} to {}",
+                self.case
+                    .as_ref()
+                    .map_or("another case", |case| case.as_str())
+            )
+        });
+        let detail: Vec<_> = route
+            .into_iter()
+            .chain(self.changed.clone())
+            .chain(self.reason.clone())
+            .collect();
+        let (document, version) = (
+            self.document.map(|id| id.to_string()),
+            self.version.map(|version| version.to_string()),
+        );
         vec![
             format!("{:.3}", self.at),
             self.by.clone(),
@@ -50,10 +60,20 @@ impl Audit {
             return list::<AuditEvent>(request, output, "no events").await;
         }
         let mut table = casestore_transfer::csv_writer(std::io::stdout())?;
-        table.write_record(AuditEvent::HEADINGS.iter().map(|heading| heading.to_lowercase()))?;
+        table.write_record(
+            AuditEvent::HEADINGS
+                .iter()
+                .map(|heading| heading.to_lowercase()),
+        )?;
         let write = |events: Vec<Reply<AuditEvent>>| {
             Ok(events.iter().try_for_each(|event| {
-                table.write_record(event.value.cells().iter().map(|cell| casestore_transfer::inert(cell)))
+                table.write_record(
+                    event
+                        .value
+                        .cells()
+                        .iter()
+                        .map(|cell| casestore_transfer::inert(cell)),
+                )
             })?)
         };
         request.pages(write).await?;

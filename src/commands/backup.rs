@@ -32,11 +32,19 @@ impl Vault for Client {
 
     async fn indexes(&self) -> casestore_core::Result<IndexDefinitions> {
         let indexes: Page<Index> = self.get(&["status"]).json().await?;
-        Ok(indexes.items.into_iter().map(|index| (index.value.name, index.value.definition)).collect())
+        Ok(indexes
+            .items
+            .into_iter()
+            .map(|index| (index.value.name, index.value.definition))
+            .collect())
     }
 
     async fn begin_restore(&self, backup: &str, case_ids: CaseIds) -> casestore_core::Result<()> {
-        self.post(&["restore"]).body(&json!({"backup": backup, "case_ids": case_ids})).send().await.map(drop)
+        self.post(&["restore"])
+            .body(&json!({"backup": backup, "case_ids": case_ids}))
+            .send()
+            .await
+            .map(drop)
     }
 
     async fn restore_object(&self, name: &str, file: File) -> casestore_core::Result<()> {
@@ -49,13 +57,25 @@ impl Vault for Client {
     }
 
     async fn restore_records(&self, records: &[DumpedRecord]) -> casestore_core::Result<()> {
-        self.post(&["restore", "records"]).body(&BTreeMap::from([("records", records)])).send().await.map(drop)
+        self.post(&["restore", "records"])
+            .body(&BTreeMap::from([("records", records)]))
+            .send()
+            .await
+            .map(drop)
     }
 
     async fn finish_restore(&self, indexes: &IndexDefinitions) -> casestore_core::Result<()> {
         self.request(Method::DELETE, &["restore"]).send().await?;
-        for (name, definition) in indexes.iter().filter(|(name, _)| *name != casestore_search::DEFAULT_INDEX) {
-            match self.request(Method::PUT, &["indexes", name]).body(definition).send().await {
+        for (name, definition) in indexes
+            .iter()
+            .filter(|(name, _)| *name != casestore_search::DEFAULT_INDEX)
+        {
+            match self
+                .request(Method::PUT, &["indexes", name])
+                .body(definition)
+                .send()
+                .await
+            {
                 Err(error) if error.kind() != ErrorKind::Conflict => {
                     note(format_args!("the index {name} was not added: {error}"))
                 }
@@ -68,11 +88,20 @@ impl Vault for Client {
 
 fn progress(doing: &'static str) -> impl FnMut(&BackupSummary) {
     let bar = output::progress("{spinner} {msg}");
-    move |summary| bar.set_message(format!("{doing}: {} objects, {} records", summary.objects, summary.records))
+    move |summary| {
+        bar.set_message(format!(
+            "{doing}: {} objects, {} records",
+            summary.objects, summary.records
+        ))
+    }
 }
 
 fn objects(count: u64, bytes: u64) -> String {
-    format!("{} ({})", output::count(count, "object"), output::size(bytes))
+    format!(
+        "{} ({})",
+        output::count(count, "object"),
+        output::size(bytes)
+    )
 }
 
 /// Copy everything to a folder, while the server runs. The next time, only new content is copied
@@ -84,15 +113,21 @@ pub struct Backup {
 
 impl Backup {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        let summary = casestore_transfer::back_up(client, &self.folder, progress("backing up")).await?;
+        let summary =
+            casestore_transfer::back_up(client, &self.folder, progress("backing up")).await?;
         let (records, held, copied) = (
             output::count(summary.records, "record"),
             objects(summary.objects, summary.bytes),
             objects(summary.objects_copied, summary.bytes_copied),
         );
-        output.summary(&summary, format_args!("The backup holds {records} and {held}; {copied} had to be copied."))?;
+        output.summary(
+            &summary,
+            format_args!("The backup holds {records} and {held}; {copied} had to be copied."),
+        )?;
         summary.missing.iter().for_each(|object| {
-            note(format_args!("left out {object}, which is missing, damaged or archived in the repository"))
+            note(format_args!(
+                "left out {object}, which is missing, damaged or archived in the repository"
+            ))
         });
         ensure!(
             summary.missing.is_empty(),
@@ -120,14 +155,19 @@ impl Restore {
         if self.dry_run {
             output.summary(
                 &summary,
-                format_args!("The backup is whole, with {}.", objects(summary.objects, summary.bytes)),
+                format_args!(
+                    "The backup is whole, with {}.",
+                    objects(summary.objects, summary.bytes)
+                ),
             )?;
         }
         Ok(backup.case_ids())
     }
 
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        let summary = casestore_transfer::Backup::open(&self.folder)?.restore(client, progress("restoring")).await?;
+        let summary = casestore_transfer::Backup::open(&self.folder)?
+            .restore(client, progress("restoring"))
+            .await?;
         output.summary(
             &summary,
             format_args!(

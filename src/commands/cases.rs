@@ -84,14 +84,19 @@ impl Case {
         );
         let request = match self {
             Self::Show { case } => read(&case),
-            Self::Edit(Edit { case, title, attributes, remove, guards, retain_after_close }) => {
-                patch(&case).body(&Patch {
-                    title,
-                    attributes: attributes.edits(&remove),
-                    guards: guards.patch(),
-                    retain_after_close,
-                })
-            }
+            Self::Edit(Edit {
+                case,
+                title,
+                attributes,
+                remove,
+                guards,
+                retain_after_close,
+            }) => patch(&case).body(&Patch {
+                title,
+                attributes: attributes.edits(&remove),
+                guards: guards.patch(),
+                retain_after_close,
+            }),
             Self::Close { ref case } | Self::Reopen { ref case } => {
                 // A patch would start a case whose ID is mistyped.
                 read(case).send().await?;
@@ -113,42 +118,86 @@ fn show(reply: Reply<casestore_core::Case>, output: Output) -> Result<()> {
     let facts = [
         ("case", Some(case.case.to_string())),
         ("title", case.title),
-        ("status", Some(case.closed_at.map_or("open".to_owned(), |at| format!("closed at {at:.0}")))),
+        (
+            "status",
+            Some(
+                case.closed_at
+                    .map_or("open".to_owned(), |at| format!("closed at {at:.0}")),
+            ),
+        ),
         ("retained after closing", period),
     ];
     output::facts(
-        facts.into_iter().chain(super::protection::facts(&case.groups, case.retain_until, &case.holds)),
+        facts.into_iter().chain(super::protection::facts(
+            &case.groups,
+            case.retain_until,
+            &case.holds,
+        )),
         &case.attributes,
     )
 }
 
 async fn merge(client: &Client, from: &CaseId, into: &CaseId, output: Output) -> Result<()> {
-    let (route, bar) = (["cases", from.as_str(), "merge"], output::progress("{spinner} {human_pos} moved"));
-    let mut reply: Reply<Merge> = client.post(&route).body(&json!({ "case": into })).json().await?;
+    let (route, bar) = (
+        ["cases", from.as_str(), "merge"],
+        output::progress("{spinner} {human_pos} moved"),
+    );
+    let mut reply: Reply<Merge> = client
+        .post(&route)
+        .body(&json!({ "case": into }))
+        .json()
+        .await?;
     while reply.value.finished_at.is_none() {
         bar.set_position(reply.value.moved);
         tokio::time::sleep(Duration::from_millis(200)).await;
         reply = client.get(&route).json().await?;
     }
     drop(bar);
-    let Merge { moved, left, problem, into, .. } = &reply.value;
-    output.say(&reply, format_args!("Moved {} into {into}.", output::count(*moved, "document")))?;
+    let Merge {
+        moved,
+        left,
+        problem,
+        into,
+        ..
+    } = &reply.value;
+    output.say(
+        &reply,
+        format_args!("Moved {} into {into}.", output::count(*moved, "document")),
+    )?;
     ensure!(
         *left == 0,
         "{} stayed in {from}; the first is {}",
         output::count(*left, "document"),
         problem.as_deref().unwrap_or_default()
     );
-    ensure!(problem.is_none(), "the merge ended early: {}", problem.as_deref().unwrap_or_default());
+    ensure!(
+        problem.is_none(),
+        "the merge ended early: {}",
+        problem.as_deref().unwrap_or_default()
+    );
     Ok(())
 }
 
 async fn cancel_merge(client: &Client, from: &CaseId, output: Output) -> Result<()> {
-    let reply: Reply<Merge> = client.request(Method::DELETE, &["cases", from.as_str(), "merge"]).json().await?;
-    let Merge { from, into, left, problem, .. } = &reply.value;
+    let reply: Reply<Merge> = client
+        .request(Method::DELETE, &["cases", from.as_str(), "merge"])
+        .json()
+        .await?;
+    let Merge {
+        from,
+        into,
+        left,
+        problem,
+        ..
+    } = &reply.value;
     let ending = match problem {
-        Some(reason) if *left == 0 => format!("has ended early: {reason}. What had moved stays in {into}"),
+        Some(reason) if *left == 0 => {
+            format!("has ended early: {reason}. What had moved stays in {into}")
+        }
         _ => "had already finished".to_owned(),
     };
-    output.say(&reply, format_args!("The merge of {from} into {into} {ending}."))
+    output.say(
+        &reply,
+        format_args!("The merge of {from} into {into} {ending}."),
+    )
 }

@@ -18,24 +18,46 @@ pub struct Check {
 
 impl Check {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        let (bar, mut bytes, mut faults, mut cursor) = (output::progress("{spinner} {human_pos} versions"), 0, 0, None);
+        let (bar, mut bytes, mut faults, mut cursor) = (
+            output::progress("{spinner} {human_pos} versions"),
+            0,
+            0,
+            None,
+        );
         let mut has_wrong_record = false;
         loop {
-            let page: CheckPage =
-                client.get(&["check"]).query("hashes", self.hashes).query("cursor", cursor).json().await?;
+            let page: CheckPage = client
+                .get(&["check"])
+                .query("hashes", self.hashes)
+                .query("cursor", cursor)
+                .json()
+                .await?;
             for fault in &page.faults {
                 let subject = format!("{} {}, version {}", fault.case, fault.id, fault.version);
-                let object = if fault.object.is_empty() { String::new() } else { format!(" ({})", fault.object) };
-                bar.suspend(|| output.summary(fault, format_args!("{subject}: {}{object}", fault.problem)))?;
+                let object = if fault.object.is_empty() {
+                    String::new()
+                } else {
+                    format!(" ({})", fault.object)
+                };
+                bar.suspend(|| {
+                    output.summary(fault, format_args!("{subject}: {}{object}", fault.problem))
+                })?;
                 has_wrong_record |= object.is_empty();
             }
             bar.inc(page.checked);
-            (bytes, faults, cursor) = (bytes + page.bytes, faults + page.faults.len() as u64, page.next);
+            (bytes, faults, cursor) = (
+                bytes + page.bytes,
+                faults + page.faults.len() as u64,
+                page.next,
+            );
             if cursor.is_none() {
                 break;
             }
         }
-        let (checked, how) = (bar.position(), if self.hashes { "by hash" } else { "by size" });
+        let (checked, how) = (
+            bar.position(),
+            if self.hashes { "by hash" } else { "by size" },
+        );
         drop(bar);
         let sentence = format!(
             "Checked {} ({}) {how}: {}.",
@@ -43,12 +65,18 @@ impl Check {
             output::size(bytes),
             output::count(faults, "fault")
         );
-        output.summary(&json!({"checked": checked, "bytes": bytes, "faults": faults}), sentence)?;
+        output.summary(
+            &json!({"checked": checked, "bytes": bytes, "faults": faults}),
+            sentence,
+        )?;
         ensure!(
             !has_wrong_record,
             "some records disagree with their histories; keep your backups, and restore one from before the damage into a new repository"
         );
-        ensure!(faults == 0, "some content is missing or damaged; copy it back from a backup");
+        ensure!(
+            faults == 0,
+            "some content is missing or damaged; copy it back from a backup"
+        );
         Ok(())
     }
 }
@@ -63,10 +91,23 @@ pub struct Gc {
 
 impl Gc {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        let reply: Reply<Garbage> = client.post(&["gc"]).query("dry_run", self.dry_run).json().await?;
-        let (garbage, verb) = (&reply.value, if self.dry_run { "Would remove" } else { "Removed" });
-        let (removed, size) =
-            (output::count(garbage.unreferenced, "unreferenced object"), output::size(garbage.unreferenced_bytes));
+        let reply: Reply<Garbage> = client
+            .post(&["gc"])
+            .query("dry_run", self.dry_run)
+            .json()
+            .await?;
+        let (garbage, verb) = (
+            &reply.value,
+            if self.dry_run {
+                "Would remove"
+            } else {
+                "Removed"
+            },
+        );
+        let (removed, size) = (
+            output::count(garbage.unreferenced, "unreferenced object"),
+            output::size(garbage.unreferenced_bytes),
+        );
         output.say(
             &reply,
             format_args!(
@@ -75,7 +116,10 @@ impl Gc {
             ),
         )?;
         garbage.warnings.iter().for_each(output::note);
-        ensure!(garbage.warnings.is_empty(), "not everything could be erased");
+        ensure!(
+            garbage.warnings.is_empty(),
+            "not everything could be erased"
+        );
         Ok(())
     }
 }

@@ -4,7 +4,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use casestore_core::{AttributeValue, CaseId, CaseSummary, Document, DocumentId, NewDocument, query::Sort};
+use casestore_core::{
+    AttributeValue, CaseId, CaseSummary, Document, DocumentId, NewDocument, query::Sort,
+};
 use clap::Args;
 use reqwest::Method;
 use serde::Serialize;
@@ -59,7 +61,11 @@ impl Put {
         }
         output.rows(&stored, true)?;
         let failed = self.files.len() - stored.len();
-        ensure!(failed == 0, "{failed} of {} could not be stored", output::count(self.files.len() as u64, "file"));
+        ensure!(
+            failed == 0,
+            "{failed} of {} could not be stored",
+            output::count(self.files.len() as u64, "file")
+        );
         if self.wait {
             client
                 .post(&["wait"])
@@ -73,13 +79,21 @@ impl Put {
 
     async fn store(&self, client: &Client, path: &Path) -> Result<Reply<Document>> {
         let content = open_source(path).await?;
-        let name = self
-            .name
-            .clone()
-            .or_else(|| Some(path.file_name().filter(|name| *name != "-")?.to_string_lossy().into_owned()));
-        let mut new = NewDocument::named(name.context("standard input has no name; give one with --name")?);
-        (new.folder, new.external_id, new.attributes) =
-            (self.folder.clone(), self.external_id.clone(), self.attributes.attributes());
+        let name = self.name.clone().or_else(|| {
+            Some(
+                path.file_name()
+                    .filter(|name| *name != "-")?
+                    .to_string_lossy()
+                    .into_owned(),
+            )
+        });
+        let mut new =
+            NewDocument::named(name.context("standard input has no name; give one with --name")?);
+        (new.folder, new.external_id, new.attributes) = (
+            self.folder.clone(),
+            self.external_id.clone(),
+            self.attributes.attributes(),
+        );
         new.groups.clone_from(&self.groups);
         Ok(client.upload(&self.case, &new, content)?.json().await?)
     }
@@ -87,7 +101,9 @@ impl Put {
 
 /// Fetch a document's content
 #[derive(Args)]
-#[command(after_help = "Example:\n  casestore get CLM-2024-0001 018e2c5a-7b00-7c3e-9a41-5d0f6b7e8c21 -o estimate.pdf")]
+#[command(
+    after_help = "Example:\n  casestore get CLM-2024-0001 018e2c5a-7b00-7c3e-9a41-5d0f6b7e8c21 -o estimate.pdf"
+)]
 pub struct Get {
     #[command(flatten)]
     address: Address,
@@ -102,7 +118,11 @@ pub struct Get {
 impl Get {
     pub async fn run(self, client: &Client) -> Result<()> {
         save(
-            self.address.request(client, Method::GET, &["content"]).query("version", self.version).send().await?,
+            self.address
+                .request(client, Method::GET, &["content"])
+                .query("version", self.version)
+                .send()
+                .await?,
             self.output.as_deref(),
             |_| {},
         )
@@ -136,18 +156,48 @@ impl Show {
             ("id", Some(document.id.to_string())),
             ("name", Some(document.path())),
             ("external ID", document.external_id.clone()),
-            ("content", content.map(|content| format!("{}, {}", content.media_type, output::size(content.size)))),
+            (
+                "content",
+                content.map(|content| {
+                    format!("{}, {}", content.media_type, output::size(content.size))
+                }),
+            ),
             ("sha256", content.map(|content| content.sha256.clone())),
-            ("version", Some(format!("{} (revision {})", document.version, document.revision))),
-            ("created", Some(format!("{:.0} by {}", document.created_at, document.created_by))),
-            ("modified", Some(format!("{:.0} by {}", document.modified_at, document.modified_by))),
+            (
+                "version",
+                Some(format!(
+                    "{} (revision {})",
+                    document.version, document.revision
+                )),
+            ),
+            (
+                "created",
+                Some(format!(
+                    "{:.0} by {}",
+                    document.created_at, document.created_by
+                )),
+            ),
+            (
+                "modified",
+                Some(format!(
+                    "{:.0} by {}",
+                    document.modified_at, document.modified_by
+                )),
+            ),
         ];
         let checkout = (
             "checked out",
-            document.checkout.as_ref().map(|checkout| format!("by {} until {:.0}", checkout.by, checkout.expires_at)),
+            document
+                .checkout
+                .as_ref()
+                .map(|checkout| format!("by {} until {:.0}", checkout.by, checkout.expires_at)),
         );
-        let guards = super::protection::facts(&document.groups, document.retain_until, &document.holds);
-        output::facts(facts.into_iter().chain([checkout]).chain(guards), &document.attributes)
+        let guards =
+            super::protection::facts(&document.groups, document.retain_until, &document.holds);
+        output::facts(
+            facts.into_iter().chain([checkout]).chain(guards),
+            &document.attributes,
+        )
     }
 }
 
@@ -167,7 +217,10 @@ impl Move {
             .body(&serde_json::json!({"case": self.to}))
             .json()
             .await?;
-        output.say(&reply, format_args!("{} is now in {}.", reply.value.name, reply.value.case))
+        output.say(
+            &reply,
+            format_args!("{} is now in {}.", reply.value.name, reply.value.case),
+        )
     }
 }
 
@@ -215,7 +268,12 @@ impl Edit {
             attributes: self.attributes.edits(&self.remove),
         };
         output.row::<Document>(
-            self.address.request(client, Method::PATCH, &[]).if_revision(self.if_revision).body(&patch).json().await?,
+            self.address
+                .request(client, Method::PATCH, &[])
+                .if_revision(self.if_revision)
+                .body(&patch)
+                .json()
+                .await?,
         )
     }
 }
@@ -231,7 +289,12 @@ pub struct List {
     #[arg(short, long, requires = "case", allow_hyphen_values = true)]
     query: Option<String>,
     /// Order by this field or attribute; -FIELD for descending
-    #[arg(long, value_name = "FIELD", requires = "case", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "FIELD",
+        requires = "case",
+        allow_hyphen_values = true
+    )]
     sort: Option<String>,
     /// Only cases whose IDs begin so
     #[arg(long, conflicts_with = "case")]
@@ -242,15 +305,25 @@ impl List {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         match &self.case {
             Some(case) => {
-                let listing =
-                    |query: Option<&str>| client.get(&["cases", case.as_str(), "documents"]).query("q", query);
+                let listing = |query: Option<&str>| {
+                    client
+                        .get(&["cases", case.as_str(), "documents"])
+                        .query("q", query)
+                };
                 let query = self.query.as_deref();
                 match self.sort.as_deref().map(Sort::parse).transpose()?.flatten() {
                     Some(sort) => sorted::list(listing, query, &sort, output).await,
                     None => list::<Document>(listing(query), output, "no documents").await,
                 }
             }
-            None => list::<CaseSummary>(client.get(&["cases"]).query("prefix", &self.prefix), output, "no cases").await,
+            None => {
+                list::<CaseSummary>(
+                    client.get(&["cases"]).query("prefix", &self.prefix),
+                    output,
+                    "no cases",
+                )
+                .await
+            }
         }
     }
 }

@@ -40,19 +40,35 @@ struct Selection<'a>(&'a Client, &'a Export);
 
 #[async_trait]
 impl Source for Selection<'_> {
-    async fn page(&self, cursor: Option<String>) -> casestore_core::Result<(Vec<Document>, Option<String>)> {
+    async fn page(
+        &self,
+        cursor: Option<String>,
+    ) -> casestore_core::Result<(Vec<Document>, Option<String>)> {
         let request = match &self.1.case {
             Some(case) => self.0.get(&["cases", case.as_str(), "documents"]),
             None => self.0.get(&["search"]).query("sort", "created_at"),
         };
-        let page: Page<Document> =
-            request.query("q", &self.1.query).query("limit", limits::PAGE_ITEMS).query("cursor", cursor).json().await?;
-        Ok((page.items.into_iter().map(|item| item.value).collect(), page.next))
+        let page: Page<Document> = request
+            .query("q", &self.1.query)
+            .query("limit", limits::PAGE_ITEMS)
+            .query("cursor", cursor)
+            .json()
+            .await?;
+        Ok((
+            page.items.into_iter().map(|item| item.value).collect(),
+            page.next,
+        ))
     }
 
     async fn content(&self, document: &Document) -> casestore_core::Result<ByteStream<'static>> {
         self.0
-            .get(&["cases", document.case.as_str(), "documents", &document.id.to_string(), "content"])
+            .get(&[
+                "cases",
+                document.case.as_str(),
+                "documents",
+                &document.id.to_string(),
+                "content",
+            ])
             .query("version", document.version)
             .bytes()
             .await
@@ -61,22 +77,43 @@ impl Source for Selection<'_> {
 
 impl Export {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        if self.to.as_os_str() == "-" || self.to.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip")) {
+        if self.to.as_os_str() == "-"
+            || self
+                .to
+                .extension()
+                .is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
+        {
             return self.save_zip(client).await;
         }
         // A listing would give the part that has been restored, as if it were all.
-        let refusal = self.zip(client, Method::HEAD).send().await.err().map(|error| error.kind());
+        let refusal = self
+            .zip(client, Method::HEAD)
+            .send()
+            .await
+            .err()
+            .map(|error| error.kind());
         ensure!(
             refusal != Some(ErrorKind::Conflict),
             "a restore into this repository has not finished; export once it has"
         );
         let bar = output::progress("{spinner} {human_pos} documents");
         let progress = |summary: &ExportSummary| bar.set_position(summary.documents);
-        let summary = casestore_transfer::export_to_folder(&Selection(client, &self), &self.to, progress).await?;
+        let summary =
+            casestore_transfer::export_to_folder(&Selection(client, &self), &self.to, progress)
+                .await?;
         drop(bar);
-        summary.failures.iter().for_each(|failure| note(format_args!("left out {failure}")));
-        let (documents, size) = (output::count(summary.documents, "document"), output::size(summary.bytes));
-        output.summary(&summary, format_args!("Exported {documents} ({size}) to {}.", self.to.display()))?;
+        summary
+            .failures
+            .iter()
+            .for_each(|failure| note(format_args!("left out {failure}")));
+        let (documents, size) = (
+            output::count(summary.documents, "document"),
+            output::size(summary.bytes),
+        );
+        output.summary(
+            &summary,
+            format_args!("Exported {documents} ({size}) to {}.", self.to.display()),
+        )?;
         ensure!(
             summary.failures.is_empty(),
             "{} could not be read; `casestore check --hashes` says more",
@@ -99,14 +136,22 @@ impl Export {
             ending.extend_from_slice(chunk);
             ending.drain(..ending.len().saturating_sub(Exporter::INCOMPLETE.len()));
         };
-        save(self.zip(client, Method::GET).send().await?, Some(&self.to), keep_ending).await?;
+        save(
+            self.zip(client, Method::GET).send().await?,
+            Some(&self.to),
+            keep_ending,
+        )
+        .await?;
         if ending != Exporter::INCOMPLETE.as_bytes() {
             return Ok(());
         }
         if self.to.as_os_str() != "-" && self.to.is_file() {
             name_left_out(&self.to)?;
         }
-        bail!("the ZIP is whole, but lacks some documents; its {} says which", Exporter::LEFT_OUT)
+        bail!(
+            "the ZIP is whole, but lacks some documents; its {} says which",
+            Exporter::LEFT_OUT
+        )
     }
 }
 

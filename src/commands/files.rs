@@ -12,27 +12,47 @@ const BYTES_BAR: &str = "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}"
 
 /// A file, or standard input for `-`, with a progress bar over it.
 pub async fn open_source(path: &Path) -> Result<impl AsyncRead + Send + use<>> {
-    let bar = output::progress(BYTES_BAR).with_message(output::harmless(&path.display().to_string()));
+    let bar =
+        output::progress(BYTES_BAR).with_message(output::harmless(&path.display().to_string()));
     let source: Box<dyn AsyncRead + Send + Unpin> = if path == Path::new("-") {
         Box::new(tokio::io::stdin())
     } else {
-        let file = tokio::fs::File::open(path).await.context("cannot read the file")?;
+        let file = tokio::fs::File::open(path)
+            .await
+            .context("cannot read the file")?;
         let metadata = file.metadata().await?;
-        ensure!(!metadata.is_dir(), "it is a folder; store a folder with `casestore import`");
+        ensure!(
+            !metadata.is_dir(),
+            "it is a folder; store a folder with `casestore import`"
+        );
         bar.set_length(metadata.len());
         Box::new(file)
     };
-    Ok(tokio_util::io::InspectReader::new(source, move |bytes| bar.inc(bytes.len() as u64)))
+    Ok(tokio_util::io::InspectReader::new(source, move |bytes| {
+        bar.inc(bytes.len() as u64)
+    }))
 }
 
 /// A file appears whole or not at all.
-pub async fn save(response: Response, path: Option<&Path>, inspect: impl FnMut(&[u8])) -> Result<()> {
+pub async fn save(
+    response: Response,
+    path: Option<&Path>,
+    inspect: impl FnMut(&[u8]),
+) -> Result<()> {
     let Some(path) = path.filter(|path| *path != Path::new("-")) else {
         return copy(response, std::io::stdout(), inspect).await;
     };
     let cannot_write = || format!("cannot write {}", path.display());
-    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return copy(response, std::fs::File::create(path).with_context(cannot_write)?, inspect).await;
+    if path
+        .symlink_metadata()
+        .is_ok_and(|metadata| !metadata.is_file())
+    {
+        return copy(
+            response,
+            std::fs::File::create(path).with_context(cannot_write)?,
+            inspect,
+        )
+        .await;
     }
     let usual_mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
     let mut file = tempfile::Builder::new()
@@ -43,14 +63,24 @@ pub async fn save(response: Response, path: Option<&Path>, inspect: impl FnMut(&
     file.persist(path).with_context(cannot_write).map(drop)
 }
 
-async fn copy(mut response: Response, mut to: impl Write, mut inspect: impl FnMut(&[u8])) -> Result<()> {
-    let bar = response.content_length().filter(|size| *size > 10_000_000).map(|size| {
-        let bar = output::progress(BYTES_BAR);
-        bar.set_length(size);
-        bar
-    });
-    while let Some(chunk) =
-        response.chunk().await.map_err(lost).context("the download was cut off, or the stored content is damaged")?
+async fn copy(
+    mut response: Response,
+    mut to: impl Write,
+    mut inspect: impl FnMut(&[u8]),
+) -> Result<()> {
+    let bar = response
+        .content_length()
+        .filter(|size| *size > 10_000_000)
+        .map(|size| {
+            let bar = output::progress(BYTES_BAR);
+            bar.set_length(size);
+            bar
+        });
+    while let Some(chunk) = response
+        .chunk()
+        .await
+        .map_err(lost)
+        .context("the download was cut off, or the stored content is damaged")?
     {
         output::written(to.write_all(&chunk))?;
         inspect(&chunk);

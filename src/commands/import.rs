@@ -75,17 +75,26 @@ pub struct Import {
 }
 
 fn name_and_heading(text: &str) -> Result<(String, String), &'static str> {
-    let pair = text.split_once('=').map(|(name, heading)| (name.trim().to_owned(), heading.trim().to_owned()));
-    pair.filter(|(name, heading)| !name.is_empty() && !heading.is_empty()).ok_or("write it like case=\"Claim No\"")
+    let pair = text
+        .split_once('=')
+        .map(|(name, heading)| (name.trim().to_owned(), heading.trim().to_owned()));
+    pair.filter(|(name, heading)| !name.is_empty() && !heading.is_empty())
+        .ok_or("write it like case=\"Claim No\"")
 }
 
 fn time_zone(name: &str) -> Result<TimeZone, &'static str> {
-    jiff::tz::db().get(name).map_err(|_| "write it like Europe/Berlin or America/New_York")
+    jiff::tz::db()
+        .get(name)
+        .map_err(|_| "write it like Europe/Berlin or America/New_York")
 }
 
 #[async_trait]
 impl Destination for Client {
-    async fn send(&self, batch: &Batch, files: Vec<Payload>) -> casestore_core::Result<BatchResults> {
+    async fn send(
+        &self,
+        batch: &Batch,
+        files: Vec<Payload>,
+    ) -> casestore_core::Result<BatchResults> {
         let request = self.post(&["batch"]).query("lane", "bulk");
         if files.is_empty() {
             return request.body(batch).json().await;
@@ -94,10 +103,14 @@ impl Destination for Client {
             Payload::Bytes(bytes) => Part::bytes(bytes),
             Payload::File(file) => Part::stream(streamed(tokio::fs::File::from_std(file))),
         };
-        let json =
-            serde_json::to_string(batch).map_err(|cause| Error::internal("cannot encode a batch").caused_by(&cause))?;
-        let form =
-            files.into_iter().map(part).fold(Form::new().text("batch", json), |form, part| form.part("file", part));
+        let json = serde_json::to_string(batch)
+            .map_err(|cause| Error::internal("cannot encode a batch").caused_by(&cause))?;
+        let form = files
+            .into_iter()
+            .map(part)
+            .fold(Form::new().text("batch", json), |form, part| {
+                form.part("file", part)
+            });
         request.with(|request| request.multipart(form)).json().await
     }
 }
@@ -105,23 +118,49 @@ impl Destination for Client {
 impl Import {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         let mut import = casestore_transfer::Import::new(self.path);
-        (import.case, import.attributes, import.dry_run, import.link) =
-            (self.case, self.attributes.attributes(), self.dry_run, self.link);
-        (import.root, import.strip_prefix, import.rejects) = (self.root, self.strip_prefix, self.rejects);
+        (import.case, import.attributes, import.dry_run, import.link) = (
+            self.case,
+            self.attributes.attributes(),
+            self.dry_run,
+            self.link,
+        );
+        (import.root, import.strip_prefix, import.rejects) =
+            (self.root, self.strip_prefix, self.rejects);
         let manifest = &mut import.manifest;
-        (manifest.columns, manifest.text_columns, manifest.decimal, manifest.date_order) =
-            (self.columns, self.text_columns, self.decimal, self.date_order);
-        (manifest.time_zone, manifest.encoding, manifest.sheet) = (self.time_zone, self.encoding, self.sheet);
+        (
+            manifest.columns,
+            manifest.text_columns,
+            manifest.decimal,
+            manifest.date_order,
+        ) = (
+            self.columns,
+            self.text_columns,
+            self.decimal,
+            self.date_order,
+        );
+        (manifest.time_zone, manifest.encoding, manifest.sheet) =
+            (self.time_zone, self.encoding, self.sheet);
 
-        let (bar, mut shown) = (output::progress("{spinner} {human_pos} rows, {msg} ({per_sec:0})"), 0);
+        let (bar, mut shown) = (
+            output::progress("{spinner} {human_pos} rows, {msg} ({per_sec:0})"),
+            0,
+        );
         let report = |event: Event<'_>| match event {
             Event::Progress(summary) => {
                 bar.set_position(summary.rows);
                 bar.set_message(output::size(summary.bytes));
             }
-            Event::Skipped { place, reason } => bar.suspend(|| note(format_args!("skipped {place}: {reason}"))),
-            Event::Warning { place, reason } => bar.suspend(|| note(format_args!("warning for {place}: {reason}"))),
-            Event::Rejected { place, reason, is_kept } if !is_kept || shown < REJECTS_SHOWN => {
+            Event::Skipped { place, reason } => {
+                bar.suspend(|| note(format_args!("skipped {place}: {reason}")))
+            }
+            Event::Warning { place, reason } => {
+                bar.suspend(|| note(format_args!("warning for {place}: {reason}")))
+            }
+            Event::Rejected {
+                place,
+                reason,
+                is_kept,
+            } if !is_kept || shown < REJECTS_SHOWN => {
                 shown += 1;
                 bar.suspend(|| note(format_args!("rejected {place}: {reason}")));
             }
@@ -129,23 +168,42 @@ impl Import {
         };
         let summary = import.run(client, report).await?;
         drop(bar);
-        output::line(if output.is_json { serde_json::to_string(&summary)? } else { account(&summary) })?;
+        output::line(if output.is_json {
+            serde_json::to_string(&summary)?
+        } else {
+            account(&summary)
+        })?;
         let rejected = output::count(summary.rejected, "row");
         match (&summary.reject_file, &summary.root_for_rejects) {
             _ if summary.rejected == 0 => Ok(()),
-            (Some(file), None) => bail!("{rejected} rejected; correct {} and import it", file.display()),
+            (Some(file), None) => bail!(
+                "{rejected} rejected; correct {} and import it",
+                file.display()
+            ),
             (Some(file), Some(root)) => {
-                bail!("{rejected} rejected; correct {} and import it with --root {}", file.display(), root.display())
+                bail!(
+                    "{rejected} rejected; correct {} and import it with --root {}",
+                    file.display(),
+                    root.display()
+                )
             }
-            (None, _) => bail!("{rejected} rejected; put right what is named above, and import again"),
+            (None, _) => {
+                bail!("{rejected} rejected; put right what is named above, and import again")
+            }
         }
     }
 }
 
 fn account(summary: &Summary) -> String {
     let list = |parts: &[(u64, &str)], show: fn(u64) -> String| {
-        let shown = parts.iter().enumerate().filter(|(place, (amount, _))| *place == 0 || *amount > 0);
-        shown.map(|(_, (amount, what))| format!("{} {what}", show(*amount))).collect::<Vec<_>>().join(", ")
+        let shown = parts
+            .iter()
+            .enumerate()
+            .filter(|(place, (amount, _))| *place == 0 || *amount > 0);
+        shown
+            .map(|(_, (amount, what))| format!("{} {what}", show(*amount)))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
     let rows = [
         (summary.stored, "stored"),
@@ -164,7 +222,11 @@ fn account(summary: &Summary) -> String {
     ];
     format!(
         "{}{}: {}.\n{} of files: {}.",
-        if summary.dry_run { "Dry run: nothing was changed. This is what would happen.\n" } else { "" },
+        if summary.dry_run {
+            "Dry run: nothing was changed. This is what would happen.\n"
+        } else {
+            ""
+        },
         output::count(summary.rows, "row"),
         list(&rows, |count| indicatif::HumanCount(count).to_string()),
         output::size(summary.bytes),

@@ -104,7 +104,12 @@ impl Row for SetAside {
     const HEADINGS: &[&str] = &["CASE", "ID", "REFUSED (UTC)", "WHY"];
 
     fn cells(&self) -> Vec<String> {
-        vec![self.case.as_str().to_owned(), self.id.to_string(), output::time(self.at), self.reason.clone()]
+        vec![
+            self.case.as_str().to_owned(),
+            self.id.to_string(),
+            output::time(self.at),
+            self.reason.clone(),
+        ]
     }
 }
 
@@ -113,31 +118,74 @@ impl Index {
         let order = |index: &Named, verb| client.post(&["indexes", &index.name, verb]);
         match self {
             Self::List => list::<IndexStatus>(client.get(&["indexes"]), output, "no indexes").await,
-            Self::Add { name, filter, attributes, no_text } => {
+            Self::Add {
+                name,
+                filter,
+                attributes,
+                no_text,
+            } => {
                 let mut definition = Definition::default();
                 (definition.filter, definition.attributes, definition.text) =
                     (filter.unwrap_or_default(), attributes, !no_text);
-                follow(client, client.request(Method::PUT, &["indexes", &name]).body(&definition), output).await
+                follow(
+                    client,
+                    client
+                        .request(Method::PUT, &["indexes", &name])
+                        .body(&definition),
+                    output,
+                )
+                .await
             }
-            Self::Drop { name } => Ok(client.request(Method::DELETE, &["indexes", &name]).send().await.map(drop)?),
+            Self::Drop { name } => Ok(client
+                .request(Method::DELETE, &["indexes", &name])
+                .send()
+                .await
+                .map(drop)?),
             Self::Pause(index) => output.row::<IndexStatus>(order(&index, "pause").json().await?),
             Self::Resume(index) => output.row::<IndexStatus>(order(&index, "resume").json().await?),
-            Self::Rebuild { index, case: None } => follow(client, order(&index, "rebuild"), output).await,
-            Self::Rebuild { index, case: Some(case) } => {
-                requeue(client, client.post(&["cases", case.as_str(), "reindex"]), &index.name, output).await
+            Self::Rebuild { index, case: None } => {
+                follow(client, order(&index, "rebuild"), output).await
+            }
+            Self::Rebuild {
+                index,
+                case: Some(case),
+            } => {
+                requeue(
+                    client,
+                    client.post(&["cases", case.as_str(), "reindex"]),
+                    &index.name,
+                    output,
+                )
+                .await
             }
             Self::Verify { index, repair } => {
-                follow(client, order(&index, "verify").query("repair", repair), output).await
+                follow(
+                    client,
+                    order(&index, "verify").query("repair", repair),
+                    output,
+                )
+                .await
             }
             Self::Wait { name } => wait(client, name.as_deref()).await,
             Self::Why(address) => {
-                list::<StandingIn>(address.request(client, Method::GET, &["indexes"]), output, "no indexes").await
+                list::<StandingIn>(
+                    address.request(client, Method::GET, &["indexes"]),
+                    output,
+                    "no indexes",
+                )
+                .await
             }
             Self::SetAside(index) => {
-                list::<SetAside>(client.get(&["indexes", &index.name, "set-aside"]), output, "nothing is set aside")
-                    .await
+                list::<SetAside>(
+                    client.get(&["indexes", &index.name, "set-aside"]),
+                    output,
+                    "nothing is set aside",
+                )
+                .await
             }
-            Self::Retry(index) => requeue(client, order(&index, "retry"), &index.name, output).await,
+            Self::Retry(index) => {
+                requeue(client, order(&index, "retry"), &index.name, output).await
+            }
             Self::Crawl { action, id } => {
                 output.row::<CrawlStatus>(client.post(&["crawls", &id, &action]).json().await?)
             }
@@ -154,7 +202,13 @@ async fn wait(client: &Client, index: Option<&str>) -> Result<()> {
 async fn requeue(client: &Client, request: Request, index: &str, output: Output) -> Result<()> {
     let reply: Reply<Queued> = request.json().await?;
     wait(client, Some(index)).await?;
-    output.say(&reply, format_args!("Offered {} to the index again.", count(reply.value.queued, "document")))
+    output.say(
+        &reply,
+        format_args!(
+            "Offered {} to the index again.",
+            count(reply.value.queued, "document")
+        ),
+    )
 }
 
 /// Starts a crawl, and shows its progress until it is over.
@@ -183,19 +237,40 @@ fn conclude(reply: &Reply<CrawlStatus>, output: Output) -> Result<()> {
     let (crawl, findings) = (&reply.value.crawl, &reply.value.crawl.findings);
     match crawl.state {
         CrawlState::Done => {}
-        CrawlState::Paused => bail!("the crawl is paused; run `casestore index crawl resume {}`", crawl.id),
-        state => bail!("the crawl {}: {}", word(state), crawl.problem.as_deref().unwrap_or("an admin stopped it")),
+        CrawlState::Paused => bail!(
+            "the crawl is paused; run `casestore index crawl resume {}`",
+            crawl.id
+        ),
+        state => bail!(
+            "the crawl {}: {}",
+            word(state),
+            crawl.problem.as_deref().unwrap_or("an admin stopped it")
+        ),
     }
-    let seconds = crawl.finished_at.unwrap_or(crawl.started_at).duration_since(crawl.started_at).as_secs_f64();
-    let size = format!("{} in {}, {seconds:.1} s", count(crawl.documents, "document"), count(crawl.groups, "group"));
+    let seconds = crawl
+        .finished_at
+        .unwrap_or(crawl.started_at)
+        .duration_since(crawl.started_at)
+        .as_secs_f64();
+    let size = format!(
+        "{} in {}, {seconds:.1} s",
+        count(crawl.documents, "document"),
+        count(crawl.groups, "group")
+    );
     if crawl.kind == CrawlKind::Rebuild {
-        return output.say(reply, format_args!("Built the index {}: {size}.", crawl.index));
+        return output.say(
+            reply,
+            format_args!("Built the index {}: {size}.", crawl.index),
+        );
     }
     if !output.is_json {
-        let cells = findings
-            .examples
-            .iter()
-            .map(|example| vec![example.case.as_str().to_owned(), example.id.to_string(), word(example.standing)]);
+        let cells = findings.examples.iter().map(|example| {
+            vec![
+                example.case.as_str().to_owned(),
+                example.id.to_string(),
+                word(example.standing),
+            ]
+        });
         output::table(&["CASE", "ID", "FOUND"], cells)?;
     }
     let found = format!(

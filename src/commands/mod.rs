@@ -59,7 +59,13 @@ pub struct Cli {
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
     /// The repository's folder
-    #[arg(long, global = true, env = "CASESTORE_DATA", value_name = "DIR", default_value = "casestore-data")]
+    #[arg(
+        long,
+        global = true,
+        env = "CASESTORE_DATA",
+        value_name = "DIR",
+        default_value = "casestore-data"
+    )]
     pub data: PathBuf,
     /// A configuration file [default: casestore.toml in the data folder]
     #[arg(long, global = true, env = "CASESTORE_CONFIG", value_name = "FILE")]
@@ -156,7 +162,9 @@ impl Cli {
             if !command.is_allow_missing_positional_set() {
                 return command;
             }
-            command.allow_missing_positional(false).mut_args(|argument| argument.required(false))
+            command
+                .allow_missing_positional(false)
+                .mut_args(|argument| argument.required(false))
         };
         match Self::command().mut_subcommands(with_case).try_get_matches() {
             Ok(matches) => Self::from_arg_matches(&matches).unwrap_or_else(|_| Self::parse()),
@@ -174,7 +182,9 @@ impl Cli {
             Command::Man(man) => return man.run(),
             Command::Call(call) => call,
         };
-        let output = Output { is_json: self.globals.json };
+        let output = Output {
+            is_json: self.globals.json,
+        };
         if let Call::Restore(restore) = &call {
             let case_ids = restore.verify(output).await?;
             if restore.dry_run {

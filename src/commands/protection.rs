@@ -30,8 +30,15 @@ pub struct Guards {
 
 impl Guards {
     pub fn patch(self) -> Map<String, Value> {
-        let groups = (self.no_groups || !self.groups.is_empty()).then(|| ("groups".to_owned(), self.groups.into()));
-        groups.into_iter().chain(self.retain_until.map(|date| ("retain_until".to_owned(), date.into()))).collect()
+        let groups = (self.no_groups || !self.groups.is_empty())
+            .then(|| ("groups".to_owned(), self.groups.into()));
+        groups
+            .into_iter()
+            .chain(
+                self.retain_until
+                    .map(|date| ("retain_until".to_owned(), date.into())),
+            )
+            .collect()
     }
 }
 
@@ -42,9 +49,19 @@ pub fn facts(
 ) -> Vec<(&'static str, Option<String>)> {
     let guards = [
         ("groups", (!groups.is_empty()).then(|| groups.join(", "))),
-        ("retained until", retain_until.map(|end| format!("{end:.0}"))),
+        (
+            "retained until",
+            retain_until.map(|end| format!("{end:.0}")),
+        ),
     ];
-    guards.into_iter().chain(holds.iter().map(|hold| ("hold", Some(format!("{}: {}", hold.id, hold.reason))))).collect()
+    guards
+        .into_iter()
+        .chain(
+            holds
+                .iter()
+                .map(|hold| ("hold", Some(format!("{}: {}", hold.id, hold.reason)))),
+        )
+        .collect()
 }
 
 /// A case, or one document in it.
@@ -58,7 +75,11 @@ pub struct Subject {
 impl Subject {
     pub fn request(&self, client: &Client, method: Method, under: &[&str]) -> Request {
         match self.id {
-            Some(id) => Address { case: self.case.clone(), id }.request(client, method, under),
+            Some(id) => Address {
+                case: self.case.clone(),
+                id,
+            }
+            .request(client, method, under),
             None => client.request(method, &[&["cases", self.case.as_str()], under].concat()),
         }
     }
@@ -100,7 +121,12 @@ impl Row for casestore_core::Hold {
     const HEADINGS: &[&str] = &["HOLD", "PLACED (UTC)", "BY", "REASON"];
 
     fn cells(&self) -> Vec<String> {
-        vec![self.id.clone(), output::time(self.placed_at), self.placed_by.clone(), self.reason.clone()]
+        vec![
+            self.id.clone(),
+            output::time(self.placed_at),
+            self.placed_by.clone(),
+            self.reason.clone(),
+        ]
     }
 }
 
@@ -109,11 +135,17 @@ impl Hold {
         let request = match self {
             Self::Place { subject, reason } => {
                 return output.row::<casestore_core::Hold>(
-                    subject.request(client, Method::POST, &["holds"]).body(&json!({ "reason": reason })).json().await?,
+                    subject
+                        .request(client, Method::POST, &["holds"])
+                        .body(&json!({ "reason": reason }))
+                        .json()
+                        .await?,
                 );
             }
             Self::List(subject) => subject.request(client, Method::GET, &[]),
-            Self::Release { subject, hold } => subject.request(client, Method::DELETE, &["holds", &hold]),
+            Self::Release { subject, hold } => {
+                subject.request(client, Method::DELETE, &["holds", &hold])
+            }
         };
         let holds = request.json::<Held>().await?.holds;
         note(count(holds.len() as u64, "hold"));
@@ -145,14 +177,30 @@ struct Disposals {
 
 impl Disposals {
     fn print(&self, output: Output, with_headings: bool) -> Result<()> {
-        const HEADINGS: &[&str] = &["CASE", "STATUS", "ID", "NAME", "STORED (UTC)", "RETENTION ENDED (UTC)", "WHY"];
+        const HEADINGS: &[&str] = &[
+            "CASE",
+            "STATUS",
+            "ID",
+            "NAME",
+            "STORED (UTC)",
+            "RETENTION ENDED (UTC)",
+            "WHY",
+        ];
         let mut rows = Vec::new();
         for (place, document) in self.documents.iter().enumerate() {
             let due = self.due.get(place);
             if output.is_json {
                 // The document's own JSON is kept as it came, with one more field.
-                let fields = document.json.get().trim_end().strip_suffix('}').unwrap_or_default();
-                output::json(format_args!("{fields},\"due\":{}}}", serde_json::to_string(&due)?))?;
+                let fields = document
+                    .json
+                    .get()
+                    .trim_end()
+                    .strip_suffix('}')
+                    .unwrap_or_default();
+                output::json(format_args!(
+                    "{fields},\"due\":{}}}",
+                    serde_json::to_string(&due)?
+                ))?;
                 continue;
             }
             let cell = |of: fn(&Due) -> String| due.map(of).unwrap_or_default();
@@ -163,7 +211,17 @@ impl Disposals {
                 document.value.path(),
                 cell(|due| output::time(due.stored_at)),
                 cell(|due| output::time(due.retention_ended_at)),
-                cell(|due| format!("{}{}", due.reason, if due.is_late { "; it was stored after that" } else { "" })),
+                cell(|due| {
+                    format!(
+                        "{}{}",
+                        due.reason,
+                        if due.is_late {
+                            "; it was stored after that"
+                        } else {
+                            ""
+                        }
+                    )
+                }),
             ]);
         }
         output::table(if with_headings { HEADINGS } else { &[] }, rows)
@@ -173,15 +231,29 @@ impl Disposals {
 impl Dispose {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         // What is confirmed is what was shown, so the list is kept, and kept on disk.
-        let (mut shown, mut total, mut cursor) = (csv::Writer::from_writer(tempfile::tempfile()?), 0, None);
+        let (mut shown, mut total, mut cursor) =
+            (csv::Writer::from_writer(tempfile::tempfile()?), 0, None);
         let include_late = self.include_late.then_some(true);
         let mut late = 0;
         loop {
-            let request = client.get(&["disposals"]).query("include_late", include_late);
-            let page: Disposals = request.query("limit", 1000).query("cursor", &cursor).json().await?;
+            let request = client
+                .get(&["disposals"])
+                .query("include_late", include_late);
+            let page: Disposals = request
+                .query("limit", 1000)
+                .query("cursor", &cursor)
+                .json()
+                .await?;
             page.print(output, total == 0)?;
-            for Reply { value: document, .. } in &page.documents {
-                shown.serialize((document.case.as_str(), document.id.to_string(), document.revision))?;
+            for Reply {
+                value: document, ..
+            } in &page.documents
+            {
+                shown.serialize((
+                    document.case.as_str(),
+                    document.id.to_string(),
+                    document.revision,
+                ))?;
             }
             total += page.documents.len() as u64;
             late += page.late_left_out;
@@ -202,16 +274,31 @@ impl Dispose {
         }
         let (mut list, mut purged) = (shown.into_inner()?, 0);
         std::io::Seek::rewind(&mut list)?;
-        for row in csv::ReaderBuilder::new().has_headers(false).from_reader(list).deserialize() {
+        for row in csv::ReaderBuilder::new()
+            .has_headers(false)
+            .from_reader(list)
+            .deserialize()
+        {
             let (case, id, revision): (String, String, u64) = row?;
-            let request = client.post(&["cases", &case, "documents", &id, "dispose"]).if_revision(Some(revision));
-            match request.query("lane", "bulk").query("include_late", include_late).send().await {
+            let request = client
+                .post(&["cases", &case, "documents", &id, "dispose"])
+                .if_revision(Some(revision));
+            match request
+                .query("lane", "bulk")
+                .query("include_late", include_late)
+                .send()
+                .await
+            {
                 Ok(_) => purged += 1,
                 Err(error) => note(format_args!("{id}: {error}")),
             }
         }
         note(format_args!("purged {purged}"));
-        ensure!(purged == total, "{} could not be purged", count(total - purged, "document"));
+        ensure!(
+            purged == total,
+            "{} could not be purged",
+            count(total - purged, "document")
+        );
         Ok(())
     }
 }
@@ -222,5 +309,9 @@ fn confirm() -> Result<bool> {
         return Ok(false);
     }
     note("Type `purge` to erase them for good:");
-    Ok(std::io::stdin().lines().next().transpose()?.is_some_and(|answer| answer.trim() == "purge"))
+    Ok(std::io::stdin()
+        .lines()
+        .next()
+        .transpose()?
+        .is_some_and(|answer| answer.trim() == "purge"))
 }

@@ -19,32 +19,79 @@ fn surface() -> BTreeSet<String> {
 
 fn describe(command: &Command, path: &str, facts: &mut BTreeSet<String>) {
     facts.insert(path.to_owned());
-    facts.extend(command.get_all_aliases().map(|alias| format!("{path}: alias {alias}")));
+    facts.extend(
+        command
+            .get_all_aliases()
+            .map(|alias| format!("{path}: alias {alias}")),
+    );
     let is_top = !path.contains(' ');
-    for argument in command.get_arguments().filter(|argument| is_top || !argument.is_global_set()) {
+    for argument in command
+        .get_arguments()
+        .filter(|argument| is_top || !argument.is_global_set())
+    {
         let name = match (argument.get_long(), argument.get_index()) {
             (Some("help"), _) => continue,
             (Some(long), _) => format!("--{long}"),
             (None, index) => format!("<{}>", index.unwrap()),
         };
-        facts.extend(traits(argument).iter().map(|fact| format!("{path} {name}: {fact}")));
+        facts.extend(
+            traits(argument)
+                .iter()
+                .map(|fact| format!("{path} {name}: {fact}")),
+        );
     }
-    for subcommand in command.get_subcommands().filter(|subcommand| subcommand.get_name() != "help") {
-        describe(subcommand, &format!("{path} {}", subcommand.get_name()), facts);
+    for subcommand in command
+        .get_subcommands()
+        .filter(|subcommand| subcommand.get_name() != "help")
+    {
+        describe(
+            subcommand,
+            &format!("{path} {}", subcommand.get_name()),
+            facts,
+        );
     }
 }
 
 fn traits(argument: &Arg) -> Vec<String> {
     let takes_values = argument.get_action().takes_values();
-    let mut facts = vec![if takes_values { "takes a value" } else { "is a switch" }.to_owned()];
+    let mut facts = vec![
+        if takes_values {
+            "takes a value"
+        } else {
+            "is a switch"
+        }
+        .to_owned(),
+    ];
     facts.extend(argument.is_required_set().then(|| "required".to_owned()));
-    facts.extend(matches!(argument.get_action(), clap::ArgAction::Append).then(|| "repeats".to_owned()));
+    facts.extend(
+        matches!(argument.get_action(), clap::ArgAction::Append).then(|| "repeats".to_owned()),
+    );
     facts.extend(argument.get_short().map(|short| format!("alias -{short}")));
-    facts.extend(argument.get_all_aliases().into_iter().flatten().map(|alias| format!("alias --{alias}")));
-    facts.extend(argument.get_env().map(|name| format!("variable {}", name.display())));
+    facts.extend(
+        argument
+            .get_all_aliases()
+            .into_iter()
+            .flatten()
+            .map(|alias| format!("alias --{alias}")),
+    );
+    facts.extend(
+        argument
+            .get_env()
+            .map(|name| format!("variable {}", name.display())),
+    );
     if takes_values {
-        facts.extend(argument.get_default_values().iter().map(|value| format!("default {}", value.display())));
-        facts.extend(argument.get_possible_values().iter().map(|value| format!("accepts {}", value.get_name())));
+        facts.extend(
+            argument
+                .get_default_values()
+                .iter()
+                .map(|value| format!("default {}", value.display())),
+        );
+        facts.extend(
+            argument
+                .get_possible_values()
+                .iter()
+                .map(|value| format!("accepts {}", value.get_name())),
+        );
     }
     facts
 }
@@ -53,17 +100,30 @@ fn traits(argument: &Arg) -> Vec<String> {
 fn every_released_command_and_flag_is_still_there() {
     let now = surface();
     if let Some(path) = std::env::var_os("CASESTORE_FIXTURE") {
-        std::fs::write(path, now.iter().flat_map(|fact| [fact, "\n"]).collect::<String>()).unwrap();
+        std::fs::write(
+            path,
+            now.iter().flat_map(|fact| [fact, "\n"]).collect::<String>(),
+        )
+        .unwrap();
     }
     for release in RELEASES {
         let then: BTreeSet<&str> = release.lines().collect();
         assert!(then.len() > 200);
-        let lost: Vec<_> = then.iter().filter(|fact| !fact.ends_with(": required") && !now.contains(**fact)).collect();
+        let lost: Vec<_> = then
+            .iter()
+            .filter(|fact| !fact.ends_with(": required") && !now.contains(**fact))
+            .collect();
         assert_eq!(lost, [&""; 0]);
         let is_newly_required = |fact: &&String| {
-            let command = fact.strip_suffix(": required").and_then(|argument| argument.rsplit_once(' '));
-            command.is_some_and(|(command, _)| then.contains(command) && !then.contains(fact.as_str()))
+            let command = fact
+                .strip_suffix(": required")
+                .and_then(|argument| argument.rsplit_once(' '));
+            command
+                .is_some_and(|(command, _)| then.contains(command) && !then.contains(fact.as_str()))
         };
-        assert_eq!(now.iter().filter(is_newly_required).collect::<Vec<_>>(), [&""; 0]);
+        assert_eq!(
+            now.iter().filter(is_newly_required).collect::<Vec<_>>(),
+            [&""; 0]
+        );
     }
 }

@@ -53,15 +53,19 @@ impl Search {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         let (mut shown, mut cursor, mut facets) = (0, None, Facets::new());
         let total = loop {
-            let request =
-                client.get(&["search"]).query("q", &self.query).query("sort", &self.sort).query("index", &self.index);
+            let request = client
+                .get(&["search"])
+                .query("q", &self.query)
+                .query("sort", &self.sort)
+                .query("index", &self.index);
             let request = self
                 .facet
                 .iter()
                 .filter(|_| cursor.is_none())
                 .fold(request, |request, field| request.query("facet", field));
-            let request =
-                request.query("limit", (self.limit - shown).min(limits::PAGE_ITEMS as u64)).query("cursor", &cursor);
+            let request = request
+                .query("limit", (self.limit - shown).min(limits::PAGE_ITEMS as u64))
+                .query("cursor", &cursor);
             let bar = output::progress("{spinner} searching");
             let page: Results = request.json().await?;
             drop(bar);
@@ -76,18 +80,26 @@ impl Search {
             return if facets.is_empty() {
                 Ok(())
             } else {
-                output::json(format_args!("{{\"facets\":{}}}", serde_json::to_string(&facets)?))
+                output::json(format_args!(
+                    "{{\"facets\":{}}}",
+                    serde_json::to_string(&facets)?
+                ))
             };
         }
         for (field, values) in facets {
             output::line("")?;
             output::table(
                 &[&field.to_uppercase(), "COUNT"],
-                values.iter().map(|facet| vec![facet.value.as_str().to_owned(), facet.count.to_string()]),
+                values
+                    .iter()
+                    .map(|facet| vec![facet.value.as_str().to_owned(), facet.count.to_string()]),
             )?;
         }
         note(if cursor.is_some() {
-            format!("{shown} of {}; --limit shows more", output::count(total, "hit"))
+            format!(
+                "{shown} of {}; --limit shows more",
+                output::count(total, "hit")
+            )
         } else {
             output::count(shown, "hit")
         });
@@ -102,7 +114,9 @@ struct Snippet {
 
 /// The snippet without its HTML, with brackets around what matched.
 fn passage(hit: &Reply<Document>) -> Option<String> {
-    let html = serde_json::from_str::<Snippet>(hit.json.get()).ok()?.snippet?;
+    let html = serde_json::from_str::<Snippet>(hit.json.get())
+        .ok()?
+        .snippet?;
     let plain = [
         ("</mark> <mark>", " "),
         ("<mark>", "["),
@@ -113,7 +127,11 @@ fn passage(hit: &Reply<Document>) -> Option<String> {
         ("&#39;", "'"),
         ("&amp;", "&"),
     ];
-    Some(plain.into_iter().fold(html, |text, (markup, plain)| text.replace(markup, plain)))
+    Some(
+        plain
+            .into_iter()
+            .fold(html, |text, (markup, plain)| text.replace(markup, plain)),
+    )
 }
 
 fn print_hits(hits: &[Reply<Document>], output: Output, with_headings: bool) -> Result<()> {
@@ -121,11 +139,23 @@ fn print_hits(hits: &[Reply<Document>], output: Output, with_headings: bool) -> 
         return output.rows(hits, false);
     }
     let cells = |hit: &Reply<Document>| {
-        let (document, about) = (&hit.value, passage(hit).unwrap_or_else(|| output::attributes(&hit.value)));
-        vec![document.case.to_string(), document.id.to_string(), document.path(), output::shortened(about, 100)]
+        let (document, about) = (
+            &hit.value,
+            passage(hit).unwrap_or_else(|| output::attributes(&hit.value)),
+        );
+        vec![
+            document.case.to_string(),
+            document.id.to_string(),
+            document.path(),
+            output::shortened(about, 100),
+        ]
     };
     output::table(
-        if with_headings { &["CASE", "ID", "NAME", "TEXT OR ATTRIBUTES"] } else { &[] },
+        if with_headings {
+            &["CASE", "ID", "NAME", "TEXT OR ATTRIBUTES"]
+        } else {
+            &[]
+        },
         hits.iter().map(cells),
     )
 }

@@ -33,7 +33,10 @@ pub async fn list(
         for Reply { value, json } in page {
             let start = rows.last().map_or(0, |(_, bytes)| bytes.end);
             spool.write_all(json.get().as_bytes())?;
-            rows.push((sort.position(&value), start..start + json.get().len() as u64));
+            rows.push((
+                sort.position(&value),
+                start..start + json.get().len() as u64,
+            ));
         }
         Ok(())
     };
@@ -44,7 +47,9 @@ pub async fn list(
     if sort.is_by_text_status() {
         let statuses = text_statuses(listing, query).await?;
         for (position, _) in &mut rows {
-            position.key = statuses.get(&position.id).map(|status| status.name().to_owned());
+            position.key = statuses
+                .get(&position.id)
+                .map(|status| status.name().to_owned());
         }
     }
     rows.sort_unstable_by(|a, b| sort.compare(&a.0, &b.0));
@@ -57,7 +62,10 @@ pub async fn list(
         spool.read_exact_at(&mut json, bytes.start)?;
         table.push(serde_json::from_slice(&json)?);
         table_bytes += bytes.end - bytes.start;
-        if table.len() == limits::PAGE_ITEMS || table_bytes >= TABLE_BYTES || number + 1 == rows.len() {
+        if table.len() == limits::PAGE_ITEMS
+            || table_bytes >= TABLE_BYTES
+            || number + 1 == rows.len()
+        {
             output.rows(&table, number < table.len())?;
             table.clear();
             table_bytes = 0;
@@ -72,13 +80,18 @@ async fn text_statuses(
     query: Option<&str>,
 ) -> Result<HashMap<DocumentId, TextStatus>> {
     let mut statuses = HashMap::new();
-    let query = query.filter(|query| !query.trim().is_empty()).map(|query| format!(" ({query})")).unwrap_or_default();
+    let query = query
+        .filter(|query| !query.trim().is_empty())
+        .map(|query| format!(" ({query})"))
+        .unwrap_or_default();
     for status in TextStatus::ALL {
         let keep = |page: Vec<Reply<Document>>| {
             statuses.extend(page.iter().map(|document| (document.value.id, *status)));
             Ok(())
         };
-        listing(Some(&format!("@text:{}{query}", status.name()))).pages(keep).await?;
+        listing(Some(&format!("@text:{}{query}", status.name())))
+            .pages(keep)
+            .await?;
     }
     Ok(statuses)
 }

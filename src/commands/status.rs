@@ -18,8 +18,15 @@ impl Row for IndexStatus {
     fn cells(&self) -> Vec<String> {
         let definition = &self.definition;
         let holds = [
-            Some(if definition.filter.is_empty() { "all documents".to_owned() } else { definition.filter.clone() }),
-            definition.attributes.as_ref().map(|names| format!("attributes {}", names.join(", "))),
+            Some(if definition.filter.is_empty() {
+                "all documents".to_owned()
+            } else {
+                definition.filter.clone()
+            }),
+            definition
+                .attributes
+                .as_ref()
+                .map(|names| format!("attributes {}", names.join(", "))),
             (!definition.text).then(|| "no text".to_owned()),
             self.problem.clone(),
         ];
@@ -36,8 +43,12 @@ impl Row for IndexStatus {
 }
 
 pub fn pace(status: &CrawlStatus) -> String {
-    let left =
-        status.seconds_left.map(|seconds| format!(", about {} left", HumanDuration(Duration::from_secs(seconds))));
+    let left = status.seconds_left.map(|seconds| {
+        format!(
+            ", about {} left",
+            HumanDuration(Duration::from_secs(seconds))
+        )
+    });
     format!(
         "{}, {:.0}/s{}",
         output::count(status.documents_read, "document"),
@@ -47,16 +58,37 @@ pub fn pace(status: &CrawlStatus) -> String {
 }
 
 impl Row for CrawlStatus {
-    const HEADINGS: &[&str] = &["CRAWL", "INDEX", "STATE", "STARTED (UTC)", "GROUPS", "PROGRESS"];
+    const HEADINGS: &[&str] = &[
+        "CRAWL",
+        "INDEX",
+        "STATE",
+        "STARTED (UTC)",
+        "GROUPS",
+        "PROGRESS",
+    ];
 
     fn cells(&self) -> Vec<String> {
         let crawl = &self.crawl;
-        let differences = (crawl.kind == CrawlKind::Verify)
-            .then(|| format!("{} left", output::count(crawl.findings.left(), "difference")));
-        let progress =
-            [Some(pace(self)), differences, crawl.problem.clone()].into_iter().flatten().collect::<Vec<_>>().join("; ");
+        let differences = (crawl.kind == CrawlKind::Verify).then(|| {
+            format!(
+                "{} left",
+                output::count(crawl.findings.left(), "difference")
+            )
+        });
+        let progress = [Some(pace(self)), differences, crawl.problem.clone()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("; ");
         let groups = format!("{}/{}", crawl.groups_done, crawl.groups);
-        vec![crawl.id.clone(), crawl.index.clone(), word(crawl.state), output::time(crawl.started_at), groups, progress]
+        vec![
+            crawl.id.clone(),
+            crawl.index.clone(),
+            word(crawl.state),
+            output::time(crawl.started_at),
+            groups,
+            progress,
+        ]
     }
 }
 
@@ -80,7 +112,9 @@ pub async fn run(client: &Client, output: Output) -> Result<()> {
     } = reply.value;
     line(format_args!("Repository {repository}\n"))?;
     if is_restoring {
-        line("A restore has not finished, so only part of the repository is here, and changes are refused.")?;
+        line(
+            "A restore has not finished, so only part of the repository is here, and changes are refused.",
+        )?;
         line("If it was interrupted, run `casestore restore` again.\n")?;
     }
     match (indexes.is_empty(), search_is_on) {
@@ -90,14 +124,26 @@ pub async fn run(client: &Client, output: Output) -> Result<()> {
     }
     if !crawls.is_empty() {
         line("")?;
-        let shown =
-            crawls.iter().enumerate().filter(|(age, status)| *age < CRAWLS_SHOWN || !status.crawl.state.is_over());
-        output::table(CrawlStatus::HEADINGS, shown.map(|(_, status)| status.cells()))?;
+        let shown = crawls
+            .iter()
+            .enumerate()
+            .filter(|(age, status)| *age < CRAWLS_SHOWN || !status.crawl.state.is_over());
+        output::table(
+            CrawlStatus::HEADINGS,
+            shown.map(|(_, status)| status.cells()),
+        )?;
     }
     line("")?;
     let queues: Vec<_> = queues
         .iter()
-        .map(|queue| format!("{} {}{}", queue.lane, queue.depth, if queue.is_deeper { "+" } else { "" }))
+        .map(|queue| {
+            format!(
+                "{} {}{}",
+                queue.lane,
+                queue.depth,
+                if queue.is_deeper { "+" } else { "" }
+            )
+        })
         .collect();
     let states = format!(
         "{} idle, {} waiting on a source, {} filtering, {} writing to an index",
@@ -108,9 +154,15 @@ pub async fn run(client: &Client, output: Output) -> Result<()> {
         ("Workers", Some(states)),
         (
             "Throttle",
-            Some(format!("{throttle_delay_ms:.0} ms between steps; reads take {:.1} ms", workers.read_latency_ms)),
+            Some(format!(
+                "{throttle_delay_ms:.0} ms between steps; reads take {:.1} ms",
+                workers.read_latency_ms
+            )),
         ),
-        ("Nodes", (!nodes.is_empty()).then(|| format!("{} running workers", nodes.len()))),
+        (
+            "Nodes",
+            (!nodes.is_empty()).then(|| format!("{} running workers", nodes.len())),
+        ),
         ("Diagnosis", Some(diagnosis.finding)),
         ("Remedy", diagnosis.remedy),
     ];

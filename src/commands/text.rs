@@ -20,7 +20,10 @@ pub enum Text {
     Get(Address),
     /// Extract again the text of every document that a search finds
     Retry {
-        #[arg(default_value = "@text:failed OR @text:needs_ocr", allow_hyphen_values = true)]
+        #[arg(
+            default_value = "@text:failed OR @text:needs_ocr",
+            allow_hyphen_values = true
+        )]
         query: String,
     },
 }
@@ -28,7 +31,13 @@ pub enum Text {
 impl Text {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         match self {
-            Self::Get(address) => print(address.request(client, Method::GET, &["text"]).json().await?, output),
+            Self::Get(address) => print(
+                address
+                    .request(client, Method::GET, &["text"])
+                    .json()
+                    .await?,
+                output,
+            ),
             Self::Retry { query } => retry(client, &query, output).await,
         }
     }
@@ -38,8 +47,17 @@ fn print(reply: Reply<DocumentText>, output: Output) -> Result<()> {
     if output.is_json {
         return output::json(reply.json);
     }
-    let DocumentText { status, reason, text, .. } = reply.value;
-    let verdict = [Some(word(status)), reason].into_iter().flatten().collect::<Vec<_>>().join(": ");
+    let DocumentText {
+        status,
+        reason,
+        text,
+        ..
+    } = reply.value;
+    let verdict = [Some(word(status)), reason]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(": ");
     if text.is_empty() {
         bail!("the document has no text ({verdict})");
     }
@@ -53,12 +71,23 @@ async fn retry(client: &Client, query: &str, output: Output) -> Result<()> {
     let (mut queued, mut cursor) = (0, None);
     loop {
         // An order that retrying cannot change, so that no page skips or repeats a document.
-        let search = client.get(&["search"]).query("q", query).query("sort", "created_at").query("limit", 1000);
+        let search = client
+            .get(&["search"])
+            .query("q", query)
+            .query("sort", "created_at")
+            .query("limit", 1000);
         let page: Page<Document> = search.query("cursor", &cursor).json().await?;
-        for Document { case, id, .. } in
-            page.items.into_iter().map(|hit| hit.value).filter(|document| document.content.is_some())
+        for Document { case, id, .. } in page
+            .items
+            .into_iter()
+            .map(|hit| hit.value)
+            .filter(|document| document.content.is_some())
         {
-            Address { case, id }.request(client, Method::POST, &["text", "retry"]).query("lane", "bulk").send().await?;
+            Address { case, id }
+                .request(client, Method::POST, &["text", "retry"])
+                .query("lane", "bulk")
+                .send()
+                .await?;
             queued += 1;
         }
         cursor = page.next;

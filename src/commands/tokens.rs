@@ -42,7 +42,11 @@ pub enum Token {
 /// A time, the start of a UTC date, or a length of time from now.
 pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
     let date = || text.parse::<Date>()?.to_zoned_datetime(TimeZone::UTC);
-    let length = || Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_add(text.parse::<Span>()?);
+    let length = || {
+        Timestamp::now()
+            .to_zoned_datetime(TimeZone::UTC)
+            .checked_add(text.parse::<Span>()?)
+    };
     text.parse()
         .or_else(|_| date().or_else(|_| length()).map(|time| time.timestamp()))
         .map_err(|_| "write it like 2031-12-31, 2031-12-31T17:00:00Z, 30d or 12h")
@@ -54,7 +58,14 @@ struct Created {
 }
 
 impl Row for TokenInfo {
-    const HEADINGS: &[&str] = &["ID", "NAME", "ROLE", "GROUPS", "CREATED (UTC)", "EXPIRES (UTC)"];
+    const HEADINGS: &[&str] = &[
+        "ID",
+        "NAME",
+        "ROLE",
+        "GROUPS",
+        "CREATED (UTC)",
+        "EXPIRES (UTC)",
+    ];
 
     fn cells(&self) -> Vec<String> {
         let expires = self.expires_at.map_or("never".to_owned(), output::time);
@@ -72,7 +83,12 @@ impl Row for TokenInfo {
 impl Token {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         match self {
-            Self::Create { name, role, groups, expires } => {
+            Self::Create {
+                name,
+                role,
+                groups,
+                expires,
+            } => {
                 let mut new = NewToken::new(name, role);
                 (new.groups, new.expires_at) = (groups, expires);
                 let created: Reply<Created> = client.post(&["tokens"]).body(&new).json().await?;
@@ -80,7 +96,11 @@ impl Token {
             }
             Self::List => list::<TokenInfo>(client.get(&["tokens"]), output, "no tokens").await,
             Self::Revoke { id_or_name } => output.rows(
-                &client.request(Method::DELETE, &["tokens", &id_or_name]).json::<Page<TokenInfo>>().await?.items,
+                &client
+                    .request(Method::DELETE, &["tokens", &id_or_name])
+                    .json::<Page<TokenInfo>>()
+                    .await?
+                    .items,
                 true,
             ),
         }

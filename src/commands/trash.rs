@@ -12,7 +12,9 @@ use crate::{
 
 /// Move a document to the trash
 #[derive(Args)]
-#[command(after_help = "Example:\n  casestore rm CLM-2024-0001 018e2c5a-7b00-7c3e-9a41-5d0f6b7e8c21")]
+#[command(
+    after_help = "Example:\n  casestore rm CLM-2024-0001 018e2c5a-7b00-7c3e-9a41-5d0f6b7e8c21"
+)]
 pub struct Remove {
     #[command(flatten)]
     address: Address,
@@ -20,7 +22,10 @@ pub struct Remove {
 
 impl Remove {
     pub async fn run(self, client: &Client) -> Result<()> {
-        self.address.request(client, Method::DELETE, &[]).send().await?;
+        self.address
+            .request(client, Method::DELETE, &[])
+            .send()
+            .await?;
         note("moved to the trash; `casestore trash restore` brings it back");
         Ok(())
     }
@@ -41,14 +46,24 @@ impl Trash {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         match self {
             Self::List { case } => {
-                list::<Document>(client.get(&["cases", case.as_str(), "trash"]), output, "the trash is empty").await
+                list::<Document>(
+                    client.get(&["cases", case.as_str(), "trash"]),
+                    output,
+                    "the trash is empty",
+                )
+                .await
             }
-            Self::Purge(address) => {
-                Ok(address.request(client, Method::POST, &["purge"]).send().await.map(|_| note("purged"))?)
-            }
-            Self::Restore(address) => {
-                output.row::<Document>(address.request(client, Method::POST, &["restore"]).json().await?)
-            }
+            Self::Purge(address) => Ok(address
+                .request(client, Method::POST, &["purge"])
+                .send()
+                .await
+                .map(|_| note("purged"))?),
+            Self::Restore(address) => output.row::<Document>(
+                address
+                    .request(client, Method::POST, &["restore"])
+                    .json()
+                    .await?,
+            ),
         }
     }
 }

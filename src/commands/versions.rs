@@ -74,7 +74,9 @@ impl Row for casestore_core::Version {
 
 impl NewContent {
     async fn request(self, client: &Client, method: Method, route: &str) -> Result<Request> {
-        let content = open_source(&self.file).await.with_context(|| self.file.display().to_string())?;
+        let content = open_source(&self.file)
+            .await
+            .with_context(|| self.file.display().to_string())?;
         Ok(self
             .address
             .request(client, method, &[route])
@@ -95,20 +97,38 @@ impl Version {
                 )
                 .await;
             }
-            Self::Revert { address, version, comment } => address
+            Self::Revert {
+                address,
+                version,
+                comment,
+            } => address
                 .request(client, Method::POST, &["revert"])
                 .body(&json!({"version": version, "comment": comment})),
-            Self::Checkout { address, expires } => {
-                address.request(client, Method::POST, &["checkout"]).body(&json!({ "expires_at": expires }))
-            }
+            Self::Checkout { address, expires } => address
+                .request(client, Method::POST, &["checkout"])
+                .body(&json!({ "expires_at": expires })),
             Self::Checkin(new) => new.request(client, Method::POST, "checkin").await?,
             Self::CancelCheckout(address) => address.request(client, Method::DELETE, &["checkout"]),
         };
         let reply: Reply<Document> = request.json().await?;
-        let Document { name, version, checkout, .. } = &reply.value;
-        let checkout = checkout
-            .as_ref()
-            .map(|checkout| format!(", checked out by {} until {:.0}", checkout.by, checkout.expires_at));
-        output.say(&reply, format_args!("{name} is at version {version}{}.", checkout.unwrap_or_default()))
+        let Document {
+            name,
+            version,
+            checkout,
+            ..
+        } = &reply.value;
+        let checkout = checkout.as_ref().map(|checkout| {
+            format!(
+                ", checked out by {} until {:.0}",
+                checkout.by, checkout.expires_at
+            )
+        });
+        output.say(
+            &reply,
+            format_args!(
+                "{name} is at version {version}{}.",
+                checkout.unwrap_or_default()
+            ),
+        )
     }
 }

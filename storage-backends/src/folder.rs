@@ -63,8 +63,13 @@ impl FolderStore {
     }
 
     fn path(&self, name: &str) -> Result<PathBuf> {
-        if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
-            return Err(Error::invalid(format!("{name:?} leads out of the content folder")));
+        if !Path::new(name)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
+        {
+            return Err(Error::invalid(format!(
+                "{name:?} leads out of the content folder"
+            )));
         }
         Ok(self.0.root.join(name))
     }
@@ -78,13 +83,20 @@ impl Folder {
     }
 
     /// Appends to the unfinished file, which is made on the first call and removed if dropped.
-    fn append(&self, path: &Path, file: Option<NamedTempFile>, block: &[u8]) -> io::Result<NamedTempFile> {
+    fn append(
+        &self,
+        path: &Path,
+        file: Option<NamedTempFile>,
+        block: &[u8],
+    ) -> io::Result<NamedTempFile> {
         let mut file = match file {
             Some(file) => file,
             None => {
                 let folder = path.parent().unwrap_or(&self.root);
                 self.settle(folder)?;
-                tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(folder)?
+                tempfile::Builder::new()
+                    .prefix(UNFINISHED)
+                    .tempfile_in(folder)?
             }
         };
         file.write_all(block)?;
@@ -97,7 +109,11 @@ impl Folder {
             return Ok(());
         }
         fs::create_dir_all(folder)?;
-        for parent in folder.ancestors().take_while(|inner| inner.starts_with(&self.root)).filter_map(Path::parent) {
+        for parent in folder
+            .ancestors()
+            .take_while(|inner| inner.starts_with(&self.root))
+            .filter_map(Path::parent)
+        {
             File::open(parent)?.sync_all()?;
         }
         self.settled.lock().insert(folder.to_owned());
@@ -112,16 +128,27 @@ impl Folder {
         self.settle(&self.root)?;
         // Opened first, since a sync reports only the failures that came after its descriptor.
         let root = File::open(&self.root)?;
-        let (kind, device) = (rustix::fs::fstatfs(&root)?.f_type as u32, root.metadata()?.dev());
+        let (kind, device) = (
+            rustix::fs::fstatfs(&root)?.f_type as u32,
+            root.metadata()?.dev(),
+        );
         // Before Linux 5.8 it reported none.
         let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
-        let version: Vec<u32> = release.split('.').take(2).map_while(|part| part.parse().ok()).collect();
+        let version: Vec<u32> = release
+            .split('.')
+            .take(2)
+            .map_while(|part| part.parse().ok())
+            .collect();
         if !EXT4_XFS_AND_BTRFS.contains(&kind) || version < vec![5, 8] {
             return Ok(false);
         }
         for (path, bytes) in files {
             self.settle(path.parent().unwrap_or(&self.root))?;
-            let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+            let mut file = File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(path)?;
             file.write_all(bytes)?;
             // A folder inside may be another disk's.
             if file.metadata()?.dev() != device {
@@ -149,7 +176,9 @@ fn failed(action: &str, path: &Path) -> impl Fn(io::Error) -> Error + use<> {
 /// `block` has room for `size` bytes.
 fn read_block(file: &File, mut block: Vec<u8>, size: usize) -> io::Result<Bytes> {
     // In one call, and with no zeroing first, which the standard library does not offer.
-    rustix::io::retry_on_intr(|| rustix::io::read(file, rustix::buffer::spare_capacity(&mut block)))?;
+    rustix::io::retry_on_intr(|| {
+        rustix::io::read(file, rustix::buffer::spare_capacity(&mut block))
+    })?;
     block.truncate(size);
     Ok(block.into())
 }
@@ -166,7 +195,11 @@ fn read_ahead(file: File, left: u64) -> Option<JoinHandle<(io::Result<Bytes>, Fi
 fn open_range(path: &Path, range: Range<u64>) -> io::Result<(File, u64)> {
     let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(range.start))?;
-    let left = file.metadata()?.len().min(range.end).saturating_sub(range.start);
+    let left = file
+        .metadata()?
+        .len()
+        .min(range.end)
+        .saturating_sub(range.start);
     Ok((file, left))
 }
 
@@ -186,9 +219,15 @@ impl ContentStore for FolderStore {
             let (folder, target, open) = (self.0.clone(), path.clone(), file.take());
             let step = move || {
                 let file = folder.append(&target, open, &block)?;
-                if ended { folder.finish(&target, file).map(|()| None) } else { Ok(Some(file)) }
+                if ended {
+                    folder.finish(&target, file).map(|()| None)
+                } else {
+                    Ok(Some(file))
+                }
             };
-            file = spawn_blocking(step).await?.map_err(failed("write", &path))?;
+            file = spawn_blocking(step)
+                .await?
+                .map_err(failed("write", &path))?;
         }
         Ok(())
     }
@@ -196,30 +235,49 @@ impl ContentStore for FolderStore {
     #[cfg(target_os = "linux")]
     async fn put_new(&self, objects: Vec<(String, Bytes)>) -> Result<()> {
         if objects.len() >= SYNCED_TOGETHER {
-            let files = objects.iter().map(|(name, bytes)| Ok((self.path(name)?, bytes.clone())));
+            let files = objects
+                .iter()
+                .map(|(name, bytes)| Ok((self.path(name)?, bytes.clone())));
             let (files, folder) = (files.collect::<Result<Vec<_>>>()?, self.0.clone());
-            if spawn_blocking(move || folder.write_together(&files)).await?.map_err(failed("write to", &self.0.root))? {
+            if spawn_blocking(move || folder.write_together(&files))
+                .await?
+                .map_err(failed("write to", &self.0.root))?
+            {
                 return Ok(());
             }
         }
         casestore_core::content::put_each(self, objects).await
     }
 
-    async fn get(&self, name: &str, range: Option<Range<u64>>) -> Result<Option<ByteStream<'static>>> {
+    async fn get(
+        &self,
+        name: &str,
+        range: Option<Range<u64>>,
+    ) -> Result<Option<ByteStream<'static>>> {
         let (mut path, folder) = (self.path(name)?, self.0.clone());
         let failed = Arc::new(failed("read", &path));
         if folder.is_foreign {
             path = match spawn_blocking(move || folder.confine(&path)).await? {
                 Ok(Some(real)) => real,
-                Ok(None) => return Err(Error::invalid(format!("{name:?} is not a file, or leads out of the root"))),
+                Ok(None) => {
+                    return Err(Error::invalid(format!(
+                        "{name:?} is not a file, or leads out of the root"
+                    )));
+                }
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-                Err(cause) => return Err(Error::invalid(format!("{name:?} cannot be read")).caused_by(&cause)),
+                Err(cause) => {
+                    return Err(Error::invalid(format!("{name:?} cannot be read")).caused_by(&cause));
+                }
             };
         }
         let open = move || {
             let (file, left) = open_range(&path, range.unwrap_or(0..u64::MAX))?;
-            let size = usize::try_from(left).ok().filter(|size| *size <= SMALL_BYTES);
-            let whole = size.map(|size| read_block(&file, Vec::with_capacity(size.max(1)), size)).transpose()?;
+            let size = usize::try_from(left)
+                .ok()
+                .filter(|size| *size <= SMALL_BYTES);
+            let whole = size
+                .map(|size| read_block(&file, Vec::with_capacity(size.max(1)), size))
+                .transpose()?;
             io::Result::Ok((whole, file, left))
         };
         let (whole, file, left) = match spawn_blocking(open).await? {
@@ -232,7 +290,9 @@ impl ContentStore for FolderStore {
         let blocks = stream::try_unfold(read_ahead(file, left), move |reading| {
             let failed = failed.clone();
             async move {
-                let Some(reading) = reading else { return Ok(None) };
+                let Some(reading) = reading else {
+                    return Ok(None);
+                };
                 let (block, file, left) = reading.await?;
                 let block = block.map_err(&*failed)?;
                 let next = read_ahead(file, left - block.len() as u64);
@@ -247,7 +307,10 @@ impl ContentStore for FolderStore {
         let failed = failed("remove", &path);
         let remove = move || match fs::remove_file(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed.and_then(|()| path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())),
+            removed => removed.and_then(|()| {
+                path.parent()
+                    .map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+            }),
         };
         spawn_blocking(remove).await?.map_err(failed)
     }
@@ -257,7 +320,10 @@ impl ContentStore for FolderStore {
         let (sender, mut receiver) = tokio::sync::mpsc::channel(256);
         spawn_blocking(move || {
             for entry in walkdir::WalkDir::new(&start) {
-                let found = match entry.map_err(io::Error::from).and_then(|entry| describe(&root, &entry)) {
+                let found = match entry
+                    .map_err(io::Error::from)
+                    .and_then(|entry| describe(&root, &entry))
+                {
                     Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
                     found => found.map_err(failed("list", &start)).transpose(),
                 };
@@ -271,12 +337,20 @@ impl ContentStore for FolderStore {
 }
 
 fn describe(root: &Path, entry: &walkdir::DirEntry) -> io::Result<Option<ObjectInfo>> {
-    let Some(name) =
-        entry.path().strip_prefix(root).ok().and_then(Path::to_str).filter(|_| entry.file_type().is_file())
+    let Some(name) = entry
+        .path()
+        .strip_prefix(root)
+        .ok()
+        .and_then(Path::to_str)
+        .filter(|_| entry.file_type().is_file())
     else {
         return Ok(None);
     };
     let metadata = entry.metadata()?;
     let modified_at = metadata.modified()?.try_into().map_err(io::Error::other)?;
-    Ok(Some(ObjectInfo { name: name.to_owned(), size: metadata.len(), modified_at }))
+    Ok(Some(ObjectInfo {
+        name: name.to_owned(),
+        size: metadata.len(),
+        modified_at,
+    }))
 }

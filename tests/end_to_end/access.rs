@@ -3,7 +3,12 @@ use serde_json::{Value, json};
 use crate::{cluster, office::*};
 
 /// Routes that anyone signed in may call, and that must show an outsider nothing.
-const LISTINGS: [&str; 4] = ["/v1/cases", "/v1/cases/{case}/documents", "/v1/cases/{case}/trash", "/v1/search"];
+const LISTINGS: [&str; 4] = [
+    "/v1/cases",
+    "/v1/cases/{case}/documents",
+    "/v1/cases/{case}/trash",
+    "/v1/search",
+];
 
 /// What a reader and a writer may do. Every other route is for admins, so a new one starts out so here.
 const FOR_READERS: [&str; 15] = [
@@ -58,20 +63,37 @@ fn body_for(operation: &str) -> Value {
 async fn every_route_is_guarded() {
     let office = Office::new();
     let server = office.serve();
-    let [reader, writer, outsider] = [("reader", "legal"), ("writer", "legal"), ("writer", "claims")]
-        .map(|(role, group)| office.token(role, &[group]));
+    let [reader, writer, outsider] = [
+        ("reader", "legal"),
+        ("writer", "legal"),
+        ("writer", "claims"),
+    ]
+    .map(|(role, group)| office.token(role, &[group]));
     office.run(&["case", "edit", "elsewhere", "--group", "legal"]);
     let (description, mut walked) = (server.get("/openapi.json").await, 0);
-    for (route, item) in description["paths"].as_object().unwrap().iter().filter(|(route, _)| route.starts_with("/v1/"))
+    for (route, item) in description["paths"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(route, _)| route.starts_with("/v1/"))
     {
         for (method, operation) in item.as_object().unwrap() {
-            let (operation, case) = (operation["operationId"].as_str().unwrap(), format!("SECRET-{walked}"));
-            expect(200, server.request("PATCH", &format!("/v1/cases/{case}")).json(&json!({"groups": ["legal"]})))
-                .await;
-            let id = expect(201, server.upload(&case, r#"{"name":"SECRET"}"#, "SECRET")).await["id"]
-                .as_str()
-                .unwrap()
-                .to_owned();
+            let (operation, case) = (
+                operation["operationId"].as_str().unwrap(),
+                format!("SECRET-{walked}"),
+            );
+            expect(
+                200,
+                server
+                    .request("PATCH", &format!("/v1/cases/{case}"))
+                    .json(&json!({"groups": ["legal"]})),
+            )
+            .await;
+            let id =
+                expect(201, server.upload(&case, r#"{"name":"SECRET"}"#, "SECRET")).await["id"]
+                    .as_str()
+                    .unwrap()
+                    .to_owned();
             let call = async |token: &str, case: &str, id: &str| {
                 let path = route
                     .replace("{case}", case)
@@ -84,7 +106,10 @@ async fn every_route_is_guarded() {
                     .send()
                     .await
                     .unwrap();
-                (response.status().as_u16(), response.text().await.unwrap().replace(id, "ID"))
+                (
+                    response.status().as_u16(),
+                    response.text().await.unwrap().replace(id, "ID"),
+                )
             };
             assert_eq!(call("", &case, &id).await.0, 401, "{operation} as nobody");
 
@@ -122,15 +147,27 @@ async fn every_route_is_guarded() {
 
 async fn groups_narrow_what_is_seen(office: Office) {
     let server = office.serve();
-    let (clerk, counsel) = (office.token("writer", &["claims"]), office.token("reader", &["claims", "legal"]));
-    let (open, privileged) =
-        (office.put("X", "open.txt", "storm", &[]), office.put("X", "advice.txt", "storm", &["--group", "legal"]));
-    let get = async |token: &str, path: &str| expect(200, server.request_as(token, "GET", path)).await;
+    let (clerk, counsel) = (
+        office.token("writer", &["claims"]),
+        office.token("reader", &["claims", "legal"]),
+    );
+    let (open, privileged) = (
+        office.put("X", "open.txt", "storm", &[]),
+        office.put("X", "advice.txt", "storm", &["--group", "legal"]),
+    );
+    let get =
+        async |token: &str, path: &str| expect(200, server.request_as(token, "GET", path)).await;
     let search = async |token: &str| {
         let found = get(token, "/v1/search?q=storm&facet=case").await;
         assert_eq!(
-            (&found["total"], found["facets"]["case"][0]["count"].as_u64().unwrap_or(0)),
-            (&found["hits"].as_array().unwrap().len().into(), found["total"].as_u64().unwrap())
+            (
+                &found["total"],
+                found["facets"]["case"][0]["count"].as_u64().unwrap_or(0)
+            ),
+            (
+                &found["hits"].as_array().unwrap().len().into(),
+                found["total"].as_u64().unwrap()
+            )
         );
         found["total"].as_u64().unwrap()
     };
@@ -142,7 +179,13 @@ async fn groups_narrow_what_is_seen(office: Office) {
                 && get(&counsel, path).await.to_string().contains(&privileged)
         );
     }
-    expect(403, server.request_as(&clerk, "PATCH", "/v1/cases/X").json(&json!({"groups": ["claims"]}))).await;
+    expect(
+        403,
+        server
+            .request_as(&clerk, "PATCH", "/v1/cases/X")
+            .json(&json!({"groups": ["claims"]})),
+    )
+    .await;
 
     office.run(&["index", "pause"]);
     office.run(&["case", "edit", "X", "--group", "legal"]);
@@ -150,9 +193,25 @@ async fn groups_narrow_what_is_seen(office: Office) {
     office.run(&["case", "edit", "Y", "--title", "open to all"]);
     office.run(&["mv", "X", &open, "Y"]);
     assert_eq!([search(&clerk).await, search(&counsel).await], [1, 2]);
-    assert_eq!(get(&clerk, &format!("/v1/cases/X/documents/{open}")).await["case"], "Y");
-    assert!(!get(&clerk, &format!("/v1/cases/Y/documents/{open}/audit")).await.to_string().contains("\"X\""));
-    assert_eq!(field(get(&clerk, "/v1/cases?limit=1").await["cases"].as_array().unwrap(), "case"), ["Y"]);
+    assert_eq!(
+        get(&clerk, &format!("/v1/cases/X/documents/{open}")).await["case"],
+        "Y"
+    );
+    assert!(
+        !get(&clerk, &format!("/v1/cases/Y/documents/{open}/audit"))
+            .await
+            .to_string()
+            .contains("\"X\"")
+    );
+    assert_eq!(
+        field(
+            get(&clerk, "/v1/cases?limit=1").await["cases"]
+                .as_array()
+                .unwrap(),
+            "case"
+        ),
+        ["Y"]
+    );
 }
 
 #[tokio::test]
@@ -171,13 +230,24 @@ async fn groups_narrow_what_is_seen_on_remote_back_ends() {
 async fn a_revoked_or_expired_token_stops_on_every_node() {
     let office = cluster::initialised(&cluster::direct());
     let (first, second) = (office.serve(), office.serve());
-    let brief = office.run(&["token", "create", "brief", "--role", "reader", "--expires", "5s"]);
+    let brief = office.run(&[
+        "token",
+        "create",
+        "brief",
+        "--role",
+        "reader",
+        "--expires",
+        "5s",
+    ]);
     let reader = office.token("reader", &[]);
     expect(200, second.request_as(&reader, "GET", "/v1/cases")).await;
     office.run(&first.remotely(&["token", "revoke", "reader"]));
     for token in [reader.as_str(), brief.trim()] {
         eventually("it is refused", || {
-            !office.output(&["--url", &second.url, "--token", token, "ls"]).status.success()
+            !office
+                .output(&["--url", &second.url, "--token", token, "ls"])
+                .status
+                .success()
         });
         expect(401, second.request_as(token, "GET", "/v1/cases")).await;
     }

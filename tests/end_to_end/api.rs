@@ -10,14 +10,30 @@ async fn a_document_is_stored_edited_read_in_ranges_and_deleted() {
     let server = office.serve();
     let metadata = r#"{"external_id":"FN-1","attributes":{"big":9007199254740993001,"amount":10.00,"draft":true}}"#;
     let document = expect(201, server.upload("2024%2FCV%2F17", metadata, "0123456789")).await;
-    assert_eq!(expect(200, server.upload("2024%2fcv%2f17", metadata, "0123456789")).await, document);
+    assert_eq!(
+        expect(200, server.upload("2024%2fcv%2f17", metadata, "0123456789")).await,
+        document
+    );
     expect(409, server.upload("2024%2FCV%2F17", metadata, "other")).await;
     let sha256 = "84d89877f0d4041efb6bf91a16f0248f2fd573e6af05c19f96bedb9f882f7882";
-    assert_eq!(document["content"], json!({"size": 10, "media_type": "text/plain", "sha256": sha256}));
+    assert_eq!(
+        document["content"],
+        json!({"size": 10, "media_type": "text/plain", "sha256": sha256})
+    );
     let id = document["id"].as_str().unwrap();
-    let by_id = server.request("GET", &format!("/v1/documents/{id}")).send().await.unwrap();
+    let by_id = server
+        .request("GET", &format!("/v1/documents/{id}"))
+        .send()
+        .await
+        .unwrap();
     assert_eq!(by_id.headers()["etag"], "\"1\"");
-    assert!(by_id.text().await.unwrap().contains(r#"{"amount":10.00,"big":9007199254740993001,"#));
+    assert!(
+        by_id
+            .text()
+            .await
+            .unwrap()
+            .contains(r#"{"amount":10.00,"big":9007199254740993001,"#)
+    );
 
     let path = format!("/v1/cases/2024%2FCV%2F17/documents/{id}");
     for (range, status, body) in [
@@ -26,10 +42,27 @@ async fn a_document_is_stored_edited_read_in_ranges_and_deleted() {
         ("bytes=8-99", 206, "89"),
         ("bytes=0-1,4-5", 200, "0123456789"),
     ] {
-        let response = server.request("GET", &format!("{path}/content")).header("range", range).send().await.unwrap();
-        assert_eq!((response.status().as_u16(), response.text().await.unwrap().as_str()), (status, body));
+        let response = server
+            .request("GET", &format!("{path}/content"))
+            .header("range", range)
+            .send()
+            .await
+            .unwrap();
+        assert_eq!(
+            (
+                response.status().as_u16(),
+                response.text().await.unwrap().as_str()
+            ),
+            (status, body)
+        );
     }
-    expect(416, server.request("GET", &format!("{path}/content")).header("range", "bytes=10-")).await;
+    expect(
+        416,
+        server
+            .request("GET", &format!("{path}/content"))
+            .header("range", "bytes=10-"),
+    )
+    .await;
 
     let edit = || {
         server
@@ -37,9 +70,14 @@ async fn a_document_is_stored_edited_read_in_ranges_and_deleted() {
             .header("if-match", "\"1\"")
             .json(&json!({"attributes": {"draft": null, "type": "Estimate"}}))
     };
-    assert_eq!(edit().send().await.unwrap().headers()["casestore-searchable"], "true");
+    assert_eq!(
+        edit().send().await.unwrap().headers()["casestore-searchable"],
+        "true"
+    );
     expect(412, edit()).await;
-    let found = server.get("/v1/search?q=-draft:*&facet=type&facet=amount").await;
+    let found = server
+        .get("/v1/search?q=-draft:*&facet=type&facet=amount")
+        .await;
     assert_eq!(
         (&found["hits"][0]["revision"], &found["facets"]["type"]),
         (&json!(2), &json!([{"value": "Estimate", "count": 1}]))
@@ -48,7 +86,10 @@ async fn a_document_is_stored_edited_read_in_ranges_and_deleted() {
     expect(204, server.request("DELETE", &path)).await;
     expect(404, server.request("GET", &path)).await;
     assert_eq!(server.get("/v1/search").await["hits"], json!([]));
-    assert_eq!(server.get("/v1/cases/2024%2FCV%2F17/documents").await, json!({"documents": [], "next": null}));
+    assert_eq!(
+        server.get("/v1/cases/2024%2FCV%2F17/documents").await,
+        json!({"documents": [], "next": null})
+    );
 }
 
 #[tokio::test]
@@ -56,10 +97,19 @@ async fn roles_are_kept_and_tokens_stored_only_as_hashes() {
     let office = Office::new();
     let server = office.serve();
     let (reader, writer) = (office.token("reader", &[]), office.token("writer", &[]));
-    for (token, statuses) in [("wrong", [401, 401, 401]), (&reader, [200, 403, 403]), (&writer, [200, 201, 403])] {
+    for (token, statuses) in [
+        ("wrong", [401, 401, 401]),
+        (&reader, [200, 403, 403]),
+        (&writer, [200, 201, 403]),
+    ] {
         expect(statuses[0], server.request_as(token, "GET", "/v1/cases")).await;
-        expect(statuses[1], server.request_as(token, "POST", "/v1/cases/X/documents").json(&json!({"name": "x"})))
-            .await;
+        expect(
+            statuses[1],
+            server
+                .request_as(token, "POST", "/v1/cases/X/documents")
+                .json(&json!({"name": "x"})),
+        )
+        .await;
         expect(statuses[2], server.request_as(token, "GET", "/v1/tokens")).await;
     }
     office.run(&["token", "revoke", "reader"]);
@@ -67,7 +117,10 @@ async fn roles_are_kept_and_tokens_stored_only_as_hashes() {
     for path in ["/healthz", "/readyz", "/openapi.json", "/metrics"] {
         expect(200, server.request_as("", "GET", path)).await;
     }
-    for file in walkdir::WalkDir::new(office.path("casestore-data/store")).into_iter().flatten() {
+    for file in walkdir::WalkDir::new(office.path("casestore-data/store"))
+        .into_iter()
+        .flatten()
+    {
         assert!(!text(&std::fs::read(file.path()).unwrap_or_default()).contains(&writer[4..]));
     }
 }
@@ -76,29 +129,68 @@ async fn roles_are_kept_and_tokens_stored_only_as_hashes() {
 async fn bad_input_is_named_and_leaves_nothing() {
     let office = Office::new();
     let server = office.serve();
-    let post = |body: &str| server.request("POST", "/v1/cases/X/documents").body(body.to_owned());
+    let post = |body: &str| {
+        server
+            .request("POST", "/v1/cases/X/documents")
+            .body(body.to_owned())
+    };
     let refused = [
         (400, "empty", server.upload("%20", "{}", "x")),
         (400, "empty", server.request("GET", "/v1/cases//documents")),
-        (400, "limit is 256", server.upload(&"x".repeat(257), "{}", "x")),
+        (
+            400,
+            "limit is 256",
+            server.upload(&"x".repeat(257), "{}", "x"),
+        ),
         (400, "JSON", server.upload("X", "{\"name\":", "x")),
         (400, "nmae", post(r#"{"nmae":"x"}"#)),
-        (400, "attribute must be", post(r#"{"name":"x","attributes":{"a":{}}}"#)),
-        (413, "limit", post(&json!({"name": "x", "attributes": {"a": "x".repeat(140_000)}}).to_string())),
-        (400, "cursor", server.request("GET", "/v1/cases/X/documents?cursor=abc")),
-        (400, "cursor", server.request("GET", "/v1/search?cursor=abc")),
-        (400, "1 to 1000", server.request("GET", "/v1/cases/X/documents?limit=1001")),
-        (400, "not a document ID", server.request("GET", "/v1/documents/7")),
+        (
+            400,
+            "attribute must be",
+            post(r#"{"name":"x","attributes":{"a":{}}}"#),
+        ),
+        (
+            413,
+            "limit",
+            post(&json!({"name": "x", "attributes": {"a": "x".repeat(140_000)}}).to_string()),
+        ),
+        (
+            400,
+            "cursor",
+            server.request("GET", "/v1/cases/X/documents?cursor=abc"),
+        ),
+        (
+            400,
+            "cursor",
+            server.request("GET", "/v1/search?cursor=abc"),
+        ),
+        (
+            400,
+            "1 to 1000",
+            server.request("GET", "/v1/cases/X/documents?limit=1001"),
+        ),
+        (
+            400,
+            "not a document ID",
+            server.request("GET", "/v1/documents/7"),
+        ),
         (405, "PUT", server.request("PUT", "/v1/cases")),
     ];
     for (status, cause, request) in refused {
         let problem = expect(status, request).await;
-        assert!(problem["detail"].as_str().unwrap().contains(cause), "{problem}");
+        assert!(
+            problem["detail"].as_str().unwrap().contains(cause),
+            "{problem}"
+        );
     }
 
     let mut socket = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-    let head = format!("POST /v1/cases/X/documents HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {}\r\n", server.token);
-    let part = "--b\r\nContent-Disposition: form-data; name=\"content\"; filename=\"cut.bin\"\r\n\r\n";
+    let head = format!(
+        "POST /v1/cases/X/documents HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {}\r\n",
+        server.token
+    );
+    let part =
+        "--b\r\nContent-Disposition: form-data; name=\"content\"; filename=\"cut.bin\"\r\n\r\n";
     write!(
         socket,
         "{head}Content-Type: multipart/form-data; boundary=b\r\nContent-Length: 9000000\r\n\r\n{part}{}",
@@ -107,7 +199,9 @@ async fn bad_input_is_named_and_leaves_nothing() {
     .unwrap();
     eventually("the upload begins", || !office.content_files().is_empty());
     drop(socket);
-    eventually("the cut-off upload is removed", || office.content_files().is_empty());
+    eventually("the cut-off upload is removed", || {
+        office.content_files().is_empty()
+    });
     assert_eq!(server.get("/v1/cases").await["cases"], json!([]));
 }
 
@@ -116,10 +210,25 @@ async fn a_malformed_condition_or_item_is_a_bad_request() {
     let office = Office::new();
     let server = office.serve();
     for (status, tag) in [(400, ""), (400, "x"), (412, "\"x\""), (200, "*")] {
-        expect(status, server.request("PATCH", "/v1/cases/X").header("if-match", tag)).await;
+        expect(
+            status,
+            server
+                .request("PATCH", "/v1/cases/X")
+                .header("if-match", tag),
+        )
+        .await;
     }
-    for item in [json!(["X", {"name": "a"}]), json!({"case": "X", "document": ["a"]})] {
-        expect(400, server.request("POST", "/v1/batch").json(&json!({"items": [item]}))).await;
+    for item in [
+        json!(["X", {"name": "a"}]),
+        json!({"case": "X", "document": ["a"]}),
+    ] {
+        expect(
+            400,
+            server
+                .request("POST", "/v1/batch")
+                .json(&json!({"items": [item]})),
+        )
+        .await;
     }
     office.run(&["token", "revoke", &server.token]);
     expect(401, server.request("GET", "/v1/cases")).await;

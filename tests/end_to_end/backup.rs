@@ -10,14 +10,33 @@ use crate::{cluster, office::*};
 
 /// A repository with every kind of record.
 pub fn fill(office: &Office) {
-    let id =
-        office.put("A", "kept.txt", "first", &["--external-id", "X-1", "--attr", "amount=10.50", "--group", "legal"]);
+    let id = office.put(
+        "A",
+        "kept.txt",
+        "first",
+        &[
+            "--external-id",
+            "X-1",
+            "--attr",
+            "amount=10.50",
+            "--group",
+            "legal",
+        ],
+    );
     office.write("second.txt", "second hailstorm");
-    office.run(&["version", "add", "A", &id, "second.txt", "--comment", "revised"]);
+    office.run(&[
+        "version",
+        "add",
+        "A",
+        &id,
+        "second.txt",
+        "--comment",
+        "revised",
+    ]);
     office.run(&["get", "A", &id]);
     office.run(&["version", "checkout", "A", &id]);
-    let [trashed, purged, moved] =
-        ["trashed", "purged", "moved"].map(|name| office.put("B", &format!("{name}.txt"), name, &[]));
+    let [trashed, purged, moved] = ["trashed", "purged", "moved"]
+        .map(|name| office.put("B", &format!("{name}.txt"), name, &[]));
     office.run(&["rm", "B", &trashed]);
     office.run(&["rm", "B", &purged]);
     office.run(&["trash", "purge", "B", &purged]);
@@ -25,7 +44,15 @@ pub fn fill(office: &Office) {
     office.write("m.csv", "case,name,created_at\nOLD,record,2009-03-14\n");
     office.run(&["import", "m.csv"]);
     office.run(&["case", "merge", "OLD", "A"]);
-    office.run(&["case", "edit", "A", "--title", "Roof", "--retain-until", "2099-01-01"]);
+    office.run(&[
+        "case",
+        "edit",
+        "A",
+        "--title",
+        "Roof",
+        "--retain-until",
+        "2099-01-01",
+    ]);
     office.run(&["hold", "place", "A", "--reason", "litigation"]);
     office.run(&["index", "add", "estimates", "--filter", "type:estimate"]);
     office.run(&["index", "wait"]);
@@ -33,12 +60,19 @@ pub fn fill(office: &Office) {
 
 /// Every record and every object's hash, but for fences, which come down by themselves.
 pub fn contents(backup: &Path) -> Vec<String> {
-    let description: Value = serde_json::from_slice(&fs::read(backup.join("backup.json")).unwrap()).unwrap();
+    let description: Value =
+        serde_json::from_slice(&fs::read(backup.join("backup.json")).unwrap()).unwrap();
     let text = ["records", "objects"]
-        .map(|part| fs::read_to_string(backup.join(description[part]["file"].as_str().unwrap())).unwrap())
+        .map(|part| {
+            fs::read_to_string(backup.join(description[part]["file"].as_str().unwrap())).unwrap()
+        })
         .concat();
-    let mut lines: Vec<_> =
-        text.lines().skip(1).filter(|line| !line.contains("is_queued")).map(str::to_owned).collect();
+    let mut lines: Vec<_> = text
+        .lines()
+        .skip(1)
+        .filter(|line| !line.contains("is_queued"))
+        .map(str::to_owned)
+        .collect();
     lines.sort();
     lines
 }
@@ -54,7 +88,11 @@ fn moved(from: &Office, to: &Office) -> Vec<String> {
 #[test]
 #[ignore = "needs infra/servers"]
 fn a_repository_moved_to_dynamodb_and_back_is_equal() {
-    let (first, remote, last) = (Office::new(), cluster::initialised(&cluster::direct()), Office::new());
+    let (first, remote, last) = (
+        Office::new(),
+        cluster::initialised(&cluster::direct()),
+        Office::new(),
+    );
     fill(&first);
     first.token("reader", &[]);
     let original = moved(&first, &remote);
@@ -65,18 +103,28 @@ fn a_repository_moved_to_dynamodb_and_back_is_equal() {
 
 #[test]
 fn a_backup_of_a_running_server_copies_only_what_is_new_and_restores_whole() {
-    let (office, other) = (Office::configured("[store]\ncase_ids = 'exact'\n"), Office::new());
+    let (office, other) = (
+        Office::configured("[store]\ncase_ids = 'exact'\n"),
+        Office::new(),
+    );
     let server = office.serve();
     fill(&office);
     let backup = || office.json(&["backup", "backup"]).remove(0);
     assert!(backup()["objects_copied"].as_u64() >= Some(4) && backup()["objects_copied"] == 0);
     moved(&office, &other);
-    for arguments in
-        [&["ls", "A"][..], &["case", "show", "A"], &["audit", "A"], &["trash", "list", "B"], &["token", "list"]]
-    {
+    for arguments in [
+        &["ls", "A"][..],
+        &["case", "show", "A"],
+        &["audit", "A"],
+        &["trash", "list", "B"],
+        &["token", "list"],
+    ] {
         assert_eq!(other.json(arguments), office.json(arguments));
     }
-    assert_eq!(field(&other.json(&["index", "list"]), "name"), ["default", "estimates"]);
+    assert_eq!(
+        field(&other.json(&["index", "list"]), "name"),
+        ["default", "estimates"]
+    );
     let restored = other.serve();
     other.run(&["--url", &restored.url, "--token", &server.token, "ls"]);
 
@@ -85,9 +133,13 @@ fn a_backup_of_a_running_server_copies_only_what_is_new_and_restores_whole() {
     other.fails(&["backup", &folder], 1, "another repository");
     let trashed = field(&office.json(&["trash", "list", "B"]), "id").remove(0);
     let holds_it = || {
-        walkdir::WalkDir::new(&folder)
-            .into_iter()
-            .any(|entry| entry.unwrap().file_name().to_string_lossy().contains(&trashed))
+        walkdir::WalkDir::new(&folder).into_iter().any(|entry| {
+            entry
+                .unwrap()
+                .file_name()
+                .to_string_lossy()
+                .contains(&trashed)
+        })
     };
     assert!(holds_it());
     office.run(&["trash", "purge", "B", &trashed]);
@@ -123,22 +175,33 @@ fn check_finds_lost_content_and_gc_removes_only_old_strays() {
     let office = Office::new();
     let id = office.put("A", "a.txt", "content", &[]);
     let file = office.content_files().remove(0);
-    let [old, young] = ["0000000000000000", "1111111111111111"].map(|random| file.with_extension(random));
-    [&old, &young].iter().for_each(|stray| fs::write(stray, "stray").unwrap());
+    let [old, young] =
+        ["0000000000000000", "1111111111111111"].map(|random| file.with_extension(random));
+    [&old, &young]
+        .iter()
+        .for_each(|stray| fs::write(stray, "stray").unwrap());
     for path in [&file, &old] {
-        fs::File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(25 * 3600)).unwrap();
+        fs::File::open(path)
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_secs(25 * 3600))
+            .unwrap();
     }
     office.run(&["check", "--hashes"]);
     assert!(office.json(&["gc", "--dry-run"])[0]["unreferenced"] == 1 && old.exists());
     office.run(&["gc"]);
-    assert_eq!([file.exists(), young.exists(), old.exists()], [true, true, false]);
+    assert_eq!(
+        [file.exists(), young.exists(), old.exists()],
+        [true, true, false]
+    );
 
     fs::write(&file, "CONTENT").unwrap();
     office.run(&["check"]);
     assert!(text(&office.output(&["check", "--hashes"]).stdout).contains(&id));
     office.fails(&["backup", "backup"], 1, "lacks some content");
     for damage in [Some("content+"), Some("conten"), None] {
-        damage.map_or_else(|| fs::remove_file(&file), |bytes| fs::write(&file, bytes)).unwrap();
+        damage
+            .map_or_else(|| fs::remove_file(&file), |bytes| fs::write(&file, bytes))
+            .unwrap();
         office.fails(&["check"], 1, "missing or damaged");
     }
 }

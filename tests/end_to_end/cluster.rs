@@ -25,7 +25,10 @@ pub fn remote(store: &str, content: &str, search: &str) -> String {
 
 /// A local repository with a search server.
 pub fn search_only(kind: &str, url: &str) -> String {
-    format!("[search]\nkind = '{kind}'\nurl = '{url}'\nindex_prefix = '{}'\n", support::unique_name())
+    format!(
+        "[search]\nkind = '{kind}'\nurl = '{url}'\nindex_prefix = '{}'\n",
+        support::unique_name()
+    )
 }
 
 pub fn direct() -> String {
@@ -41,7 +44,10 @@ pub fn initialised(config: &str) -> Office {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn a_node_killed_during_a_rebuild_is_taken_over() {
-    let (stalls, stalled) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    let (stalls, stalled) = (
+        Arc::new(AtomicBool::new(false)),
+        Arc::new(AtomicBool::new(false)),
+    );
     let flags = (stalls.clone(), stalled.clone());
     let proxy = Proxy::new(&support::opensearch(), move |call| {
         let (stalls, stalled) = flags.clone();
@@ -54,7 +60,10 @@ async fn a_node_killed_during_a_rebuild_is_taken_over() {
         }
     });
     let config = remote(&support::dynamodb(), &support::s3(), &proxy.url());
-    let (one, two) = (initialised(&config), Office::configured(&config.replace(&proxy.url(), &support::opensearch())));
+    let (one, two) = (
+        initialised(&config),
+        Office::configured(&config.replace(&proxy.url(), &support::opensearch())),
+    );
     let first = one.serve();
     (0..200).for_each(|number| drop(one.write(&format!("in/C{}/{number}.txt", number % 25), "x")));
     one.run(&first.remotely(&["import", "in"]));
@@ -62,24 +71,40 @@ async fn a_node_killed_during_a_rebuild_is_taken_over() {
 
     stalls.store(true, Ordering::SeqCst);
     let crawl = expect(202, first.request("POST", "/v1/indexes/default/rebuild")).await;
-    eventually("the first node has a group in hand", || stalled.load(Ordering::SeqCst));
+    eventually("the first node has a group in hand", || {
+        stalled.load(Ordering::SeqCst)
+    });
     // Started any earlier, it could take every group before the first node had one.
     let second = two.serve();
     drop(first);
     let status = || two.json(&second.remotely(&["status"])).remove(0);
-    eventually("the second node finishes", || status()["crawls"][0]["state"] == "done");
+    eventually("the second node finishes", || {
+        status()["crawls"][0]["state"] == "done"
+    });
     assert_eq!(
-        (&status()["indexes"][0]["generation"], &status()["crawls"][0]["documents"]),
+        (
+            &status()["indexes"][0]["generation"],
+            &status()["crawls"][0]["documents"]
+        ),
         (&crawl["generation"], &json!(200))
     );
 
     expect(201, second.upload("C0", "{}", "x")).await;
     two.run(&second.remotely(&["index", "wait"]));
     let cases = field(&two.json(&second.remotely(&["ls"])), "case");
-    let listed: Vec<_> = cases.iter().flat_map(|case| two.json(&second.remotely(&["ls", case]))).collect();
+    let listed: Vec<_> = cases
+        .iter()
+        .flat_map(|case| two.json(&second.remotely(&["ls", case])))
+        .collect();
     assert_eq!(
         (listed.len(), field(&listed, "id")),
-        (201, field(&two.json(&second.remotely(&["search", "", "--limit", "999"])), "id"))
+        (
+            201,
+            field(
+                &two.json(&second.remotely(&["search", "", "--limit", "999"])),
+                "id"
+            )
+        )
     );
     two.run(&second.remotely(&["index", "verify"]));
 }
@@ -90,21 +115,32 @@ async fn each_service_can_be_cut_off_and_brought_back() {
     let [mut store, mut content, mut search] =
         [support::dynamodb(), support::s3(), support::opensearch()].map(|url| Proxy::plain(&url));
     let office = initialised(&remote(&store.url(), &content.url(), &search.url()));
-    let (server, _worker) = (office.serve_with(&["--role", "api"]), office.serve_with(&["--role", "worker"]));
+    let (server, _worker) = (
+        office.serve_with(&["--role", "api"]),
+        office.serve_with(&["--role", "worker"]),
+    );
     office.run(&server.remotely(&["index", "wait"]));
 
     search.cut();
     expect(201, server.upload("X", r#"{"name":"unseen"}"#, "x")).await;
-    assert_eq!(server.get("/v1/cases/X/documents").await["documents"][0]["name"], "unseen");
+    assert_eq!(
+        server.get("/v1/cases/X/documents").await["documents"][0]["name"],
+        "unseen"
+    );
     server.get("/readyz").await;
     expect(503, server.request("GET", "/v1/search")).await;
     search.restore();
-    eventually("the index catches up by itself", || office.json(&server.remotely(&["search", "unseen"])).len() == 1);
+    eventually("the index catches up by itself", || {
+        office.json(&server.remotely(&["search", "unseen"])).len() == 1
+    });
 
     for (service, readiness) in [(&mut content, 200), (&mut store, 503)] {
         service.cut();
         let refused = server.upload("X", "{}", "x").send().await.unwrap();
-        assert!(refused.status() == 503 && refused.headers().contains_key("retry-after"), "{refused:?}");
+        assert!(
+            refused.status() == 503 && refused.headers().contains_key("retry-after"),
+            "{refused:?}"
+        );
         expect(readiness, server.request("GET", "/readyz")).await;
         service.restore();
         expect(201, server.upload("X", "{}", "x")).await;
@@ -119,7 +155,10 @@ fn what_is_wrong_is_named_at_start() {
     let office = Office::configured(&config);
     office.fails(&serve, 1, "run `casestore init`");
     assert!(text(&office.output(&["init"]).stderr).contains("created the bucket"));
-    assert_eq!(text(&office.output(&["init"]).stderr), "the repository is ready\n");
+    assert_eq!(
+        text(&office.output(&["init"]).stderr),
+        "the repository is ready\n"
+    );
 
     let mut nobody = Proxy::plain(&support::dynamodb());
     nobody.cut();
@@ -128,15 +167,31 @@ fn what_is_wrong_is_named_at_start() {
     });
     let mistakes = [
         (support::dynamodb(), nobody.url(), "check store.endpoint"),
-        (support::dynamodb(), refuser.url(), "refused the AWS credentials"),
+        (
+            support::dynamodb(),
+            refuser.url(),
+            "refused the AWS credentials",
+        ),
         (support::s3(), nobody.url(), "check content.endpoint"),
-        ("bucket = '".to_owned(), "bucket = 'no-".to_owned(), "has no bucket no-"),
+        (
+            "bucket = '".to_owned(),
+            "bucket = 'no-".to_owned(),
+            "has no bucket no-",
+        ),
     ];
     for (right, wrong, message) in mistakes {
         Office::configured(&config.replace(&right, &wrong)).fails(&serve, 1, message);
     }
-    Office::configured(&config.replace(&support::opensearch(), &nobody.url())).fails(&["init"], 1, "check search.url");
-    Office::configured(&config.replace("table_prefix", "table_prefx")).fails(&serve, 1, "table_prefx");
+    Office::configured(&config.replace(&support::opensearch(), &nobody.url())).fails(
+        &["init"],
+        1,
+        "check search.url",
+    );
+    Office::configured(&config.replace("table_prefix", "table_prefx")).fails(
+        &serve,
+        1,
+        "table_prefx",
+    );
 }
 
 #[test]
@@ -149,7 +204,11 @@ fn a_local_index_refuses_a_second_node() {
     assert_eq!(office.search("case:x"), ["a.txt"]);
     let other = Office::configured(&config);
     for role in ["all", "api"] {
-        other.fails(&["serve", "--listen", "127.0.0.1:0", "--role", role], 1, "only one node");
+        other.fails(
+            &["serve", "--listen", "127.0.0.1:0", "--role", role],
+            1,
+            "only one node",
+        );
     }
     assert!(first.terminate().success());
     assert_eq!(other.search("case:x"), ["a.txt"]);
@@ -172,7 +231,9 @@ async fn a_stopped_node_is_gone_however_late_its_last_heartbeat_lands() {
                     std::future::pending::<()>().await;
                 }
                 let is_removal = write["Delete"]["Key"]["p"]["B"] == nodes;
-                let heartbeat = delayed.lock().take_if(|_| is_removal && lands_before_removal);
+                let heartbeat = delayed
+                    .lock()
+                    .take_if(|_| is_removal && lands_before_removal);
                 if let Some(heartbeat) = heartbeat {
                     assert_eq!(heartbeat.forward().await.status, 200);
                 }
@@ -182,7 +243,13 @@ async fn a_stopped_node_is_gone_however_late_its_last_heartbeat_lands() {
         let config = remote(&proxy.url(), &support::s3(), &support::opensearch());
         let office = initialised(&config);
         let mut server = office.serve();
-        assert_eq!(server.get("/v1/status").await["nodes"].as_array().unwrap().len(), 1);
+        assert_eq!(
+            server.get("/v1/status").await["nodes"]
+                .as_array()
+                .unwrap()
+                .len(),
+            1
+        );
 
         delays.store(true, Ordering::SeqCst);
         eventually("a heartbeat is on its way", || delayed.lock().is_some());

@@ -14,10 +14,18 @@ struct Call {
 }
 
 fn calls(trace: &str) -> Vec<Call> {
-    let lines: Vec<_> = trace.lines().filter_map(|line| line.split_once(' ')).collect();
+    let lines: Vec<_> = trace
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .collect();
     let call = |(began, (thread, text)): (usize, &(&str, &str))| {
-        let is_end = |at: &usize| lines[*at].0 == *thread && !lines[*at].1.ends_with("<unfinished ...>");
-        Some(Call { text: text.trim().to_owned(), began, returned: (began..lines.len()).find(is_end)? })
+        let is_end =
+            |at: &usize| lines[*at].0 == *thread && !lines[*at].1.ends_with("<unfinished ...>");
+        Some(Call {
+            text: text.trim().to_owned(),
+            began,
+            returned: (began..lines.len()).find(is_end)?,
+        })
     };
     lines.iter().enumerate().filter_map(call).collect()
 }
@@ -27,12 +35,19 @@ fn calls(trace: &str) -> Vec<Call> {
 #[track_caller]
 fn assert_order(calls: &[Call], steps: &[&[&str]]) {
     let find = |parts: &[&str], after: usize| {
-        let found = calls.iter().find(|call| call.began >= after && parts.iter().all(|part| call.text.contains(part)));
+        let found = calls
+            .iter()
+            .find(|call| call.began >= after && parts.iter().all(|part| call.text.contains(part)));
         found.unwrap_or_else(|| panic!("no call with {parts:?} follows line {after}"))
     };
     let (last, earlier) = steps.split_last().unwrap();
-    let returned = earlier.iter().fold(0, |after, parts| find(parts, after).returned + 1);
-    assert!(returned <= find(last, 0).began, "{last:?} came before {earlier:?}");
+    let returned = earlier
+        .iter()
+        .fold(0, |after, parts| find(parts, after).returned + 1);
+    assert!(
+        returned <= find(last, 0).began,
+        "{last:?} came before {earlier:?}"
+    );
 }
 
 #[test]
@@ -44,47 +59,110 @@ fn content_is_synced_before_its_record_and_the_record_before_the_reply() {
     office.write("m.csv", "case,file\nX,imported.txt\n");
     office.write("imported.txt", "IMPORTED");
     office.write("put.txt", "UPLOADED");
-    let traced = "trace=write,writev,pwrite64,sendto,fsync,fdatasync,syncfs,rename,renameat,renameat2";
+    let traced =
+        "trace=write,writev,pwrite64,sendto,fsync,fdatasync,syncfs,rename,renameat,renameat2";
     let trace = |arguments: &[&str]| {
-        let strace = ["strace", "-f", "-y", "-s", "4000", "-e", traced, "-o", "trace"];
-        assert!(office.command_under(&strace, arguments).output().unwrap().status.success());
+        let strace = [
+            "strace", "-f", "-y", "-s", "4000", "-e", traced, "-o", "trace",
+        ];
+        assert!(
+            office
+                .command_under(&strace, arguments)
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
         calls(&text(&fs::read(office.path("trace")).unwrap()))
     };
     for (arguments, content, name, reply) in [
-        (&["put", "X", "put.txt"][..], "UPLOADED", "put.txt", "201 Created"),
-        (&["import", "m.csv"], "IMPORTED", "imported.txt", r#"\"created\",\"id\""#),
+        (
+            &["put", "X", "put.txt"][..],
+            "UPLOADED",
+            "put.txt",
+            "201 Created",
+        ),
+        (
+            &["import", "m.csv"],
+            "IMPORTED",
+            "imported.txt",
+            r#"\"created\",\"id\""#,
+        ),
     ] {
         let calls = trace(arguments);
-        let object =
-            office.content_files().into_iter().find(|file| fs::read(file).unwrap() == content.as_bytes()).unwrap();
-        let (folder, record) = (format!("{}>", object.parent().unwrap().display()), ["write", ".log>", name]);
-        let (written, synced) = (["write", "unfinished-", content], ["fdatasync(", "unfinished-"]);
+        let object = office
+            .content_files()
+            .into_iter()
+            .find(|file| fs::read(file).unwrap() == content.as_bytes())
+            .unwrap();
+        let (folder, record) = (
+            format!("{}>", object.parent().unwrap().display()),
+            ["write", ".log>", name],
+        );
+        let (written, synced) = (
+            ["write", "unfinished-", content],
+            ["fdatasync(", "unfinished-"],
+        );
         assert_order(
             &calls,
-            &[&written, &synced, &["rename", object.to_str().unwrap()], &["fsync(", &folder], &record],
+            &[
+                &written,
+                &synced,
+                &["rename", object.to_str().unwrap()],
+                &["fsync(", &folder],
+                &record,
+            ],
         );
         assert_order(&calls, &[&record, &["sync(", ".log>"], &["socket:", reply]]);
     }
 
     // Many files share one sync of their file system, where it is one that can be trusted with that.
-    (0..20).for_each(|number| drop(office.write(&format!("many/Y/batched{number}.mp4"), format!("BATCHED {number}."))));
+    (0..20).for_each(|number| {
+        drop(office.write(
+            &format!("many/Y/batched{number}.mp4"),
+            format!("BATCHED {number}."),
+        ))
+    });
     let calls = trace(&["import", "many"]);
     for number in 0..20 {
         let content = format!("BATCHED {number}.");
-        let written =
-            calls.iter().find(|call| call.text.contains(&content) && call.text.contains("/content/")).unwrap();
+        let written = calls
+            .iter()
+            .find(|call| call.text.contains(&content) && call.text.contains("/content/"))
+            .unwrap();
         let file = written.text.split(['<', '>']).nth(1).unwrap();
-        let sync = if file.contains("unfinished-") { ["fdatasync(", file] } else { ["syncfs(", "/content>"] };
-        assert_order(&calls, &[&["write", "/content/", &content], &sync, &["write", ".log>", "batched"]]);
+        let sync = if file.contains("unfinished-") {
+            ["fdatasync(", file]
+        } else {
+            ["syncfs(", "/content>"]
+        };
+        assert_order(
+            &calls,
+            &[
+                &["write", "/content/", &content],
+                &sync,
+                &["write", ".log>", "batched"],
+            ],
+        );
     }
 
     // A note's key is in the store's log once more when it is deleted, and only then without its value.
     let calls = trace(&["index", "wait"]);
-    let generation = format!("{}>", office.json(&["status"])[0]["indexes"][0]["generation"].as_str().unwrap());
+    let generation = format!(
+        "{}>",
+        office.json(&["status"])[0]["indexes"][0]["generation"]
+            .as_str()
+            .unwrap()
+    );
     let renamed = ["rename", "/meta.json"];
     assert_order(
         &calls,
-        &[&["sync(", ".idx>"], &renamed, &["sync(", "/index/", &generation], &["write", ".log>", "live/", DELETE]],
+        &[
+            &["sync(", ".idx>"],
+            &renamed,
+            &["sync(", "/index/", &generation],
+            &["write", ".log>", "live/", DELETE],
+        ],
     );
 }
 
@@ -98,9 +176,16 @@ async fn a_full_disk_refuses_writes_loses_nothing_and_recovers() {
     fs::create_dir(office.path("casestore-data")).unwrap();
     let mount = "mount -t tmpfs -o size=400m none casestore-data && \"$0\" token create a --role admin >token && exec \"$0\" \"$@\"";
     let serve = ["serve", "--listen", "127.0.0.1:0"];
-    let mut server = office.launch(&mut office.command_under(&["unshare", "-Urm", "sh", "-c", mount], &serve));
-    server.token = fs::read_to_string(office.path("token")).unwrap().trim().to_owned();
-    let ballast = PathBuf::from(format!("/proc/{}/cwd/casestore-data/ballast", server.child.id()));
+    let mut server =
+        office.launch(&mut office.command_under(&["unshare", "-Urm", "sh", "-c", mount], &serve));
+    server.token = fs::read_to_string(office.path("token"))
+        .unwrap()
+        .trim()
+        .to_owned();
+    let ballast = PathBuf::from(format!(
+        "/proc/{}/cwd/casestore-data/ballast",
+        server.child.id()
+    ));
     let mut answered = vec![expect(201, server.upload("X", "{}", "before")).await];
     office.run(&server.remotely(&["index", "wait"]));
 
@@ -109,23 +194,45 @@ async fn a_full_disk_refuses_writes_loses_nothing_and_recovers() {
     assert!(refusal["detail"].as_str().unwrap().contains("disk is full"));
     // The store's log has some room set aside, which must be used up too.
     let record = json!({"name": "r", "attributes": {"a": "x".repeat(120_000)}});
-    let store = || server.request("POST", "/v1/cases/X/documents").json(&record).send();
+    let store = || {
+        server
+            .request("POST", "/v1/cases/X/documents")
+            .json(&record)
+            .send()
+    };
     loop {
         match store().await.unwrap() {
             response if response.status() == 201 => answered.push(response.json().await.unwrap()),
             response => break assert_eq!(response.status(), 507),
         }
     }
-    assert_eq!(field(&office.json(&server.remotely(&["ls", "X"])), "id"), field(&answered, "id"));
     assert_eq!(
-        server.get(&format!("/v1/cases/X/documents/{}", answered[0]["id"].as_str().unwrap())).await,
+        field(&office.json(&server.remotely(&["ls", "X"])), "id"),
+        field(&answered, "id")
+    );
+    assert_eq!(
+        server
+            .get(&format!(
+                "/v1/cases/X/documents/{}",
+                answered[0]["id"].as_str().unwrap()
+            ))
+            .await,
         answered[0]
     );
 
     fs::remove_file(ballast).unwrap();
     office.write("after.txt", "after");
-    eventually("writes work again", || office.output(&server.remotely(&["put", "Y", "after.txt"])).status.success());
-    for command in [&["index", "wait"][..], &["index", "verify"], &["check", "--hashes"]] {
+    eventually("writes work again", || {
+        office
+            .output(&server.remotely(&["put", "Y", "after.txt"]))
+            .status
+            .success()
+    });
+    for command in [
+        &["index", "wait"][..],
+        &["index", "verify"],
+        &["check", "--hashes"],
+    ] {
         office.run(&server.remotely(command));
     }
     let listed = field(&office.json(&server.remotely(&["ls", "X"])), "id");
@@ -139,14 +246,37 @@ async fn damaged_content_is_never_passed_off_as_whole() {
         let server = office.serve();
         let whole = vec![7; size];
         let id = office.put("X", "film.mp4", &whole, &[]);
-        let (file, route) = (office.content_files().remove(0), format!("/v1/cases/X/documents/{id}/content"));
-        let fetch = async |route: &str| server.request("GET", route).send().await?.error_for_status()?.bytes().await;
+        let (file, route) = (
+            office.content_files().remove(0),
+            format!("/v1/cases/X/documents/{id}/content"),
+        );
+        let fetch = async |route: &str| {
+            server
+                .request("GET", route)
+                .send()
+                .await?
+                .error_for_status()?
+                .bytes()
+                .await
+        };
         assert_eq!(fetch(&route).await.unwrap(), whole);
-        for damaged in [[&[8], &whole[1..]].concat(), whole[1..].to_vec(), [&whole[..], &[7]].concat(), Vec::new()] {
+        for damaged in [
+            [&[8], &whole[1..]].concat(),
+            whole[1..].to_vec(),
+            [&whole[..], &[7]].concat(),
+            Vec::new(),
+        ] {
             fs::write(&file, damaged).unwrap();
             assert!(fetch(&route).await.is_err());
-            let zip = zip::ZipArchive::new(std::io::Cursor::new(fetch("/v1/cases/X/export").await.unwrap())).unwrap();
-            assert_eq!(zip.len(), 2, "only the manifest, and the list of what was left out");
+            let zip = zip::ZipArchive::new(std::io::Cursor::new(
+                fetch("/v1/cases/X/export").await.unwrap(),
+            ))
+            .unwrap();
+            assert_eq!(
+                zip.len(),
+                2,
+                "only the manifest, and the list of what was left out"
+            );
             office.fails(&["get", "X", &id, "-o", "copy"], 1, "error");
             assert!(!office.path("copy").exists());
             office.fails(&["check", "--hashes"], 1, "damaged");
@@ -164,13 +294,22 @@ async fn a_server_whose_index_is_ruined_serves_cases_and_rebuilds_it() {
         let files = walkdir::WalkDir::new(&index).into_iter().flatten();
         match ruin {
             Some(bytes) => files
-                .filter(|file| file.path().extension().is_some_and(|ending| ending == "term" || ending == "fast"))
+                .filter(|file| {
+                    file.path()
+                        .extension()
+                        .is_some_and(|ending| ending == "term" || ending == "fast")
+                })
                 .for_each(|file| fs::write(file.path(), bytes).unwrap()),
             None => fs::remove_dir_all(&index).unwrap(),
         }
         let mut server = office.serve();
-        assert_eq!(server.get("/v1/cases/X/documents").await["documents"][0]["name"], "a.txt");
-        eventually("it is searchable", || text(&office.output(&["search", "hail"]).stdout).contains("a.txt"));
+        assert_eq!(
+            server.get("/v1/cases/X/documents").await["documents"][0]["name"],
+            "a.txt"
+        );
+        eventually("it is searchable", || {
+            text(&office.output(&["search", "hail"]).stdout).contains("a.txt")
+        });
         server.terminate();
     }
 }

@@ -12,62 +12,133 @@ fn office_with(settings: &str, one_at_a_time: bool) -> Office {
 }
 
 fn is_running(id: &str) -> bool {
-    fs::read_to_string(format!("/proc/{}/status", id.trim())).is_ok_and(|status| !status.contains("State:\tZ"))
+    fs::read_to_string(format!("/proc/{}/status", id.trim()))
+        .is_ok_and(|status| !status.contains("State:\tZ"))
 }
 
 #[tokio::test]
 async fn filters_that_hang_crash_flood_and_swell_hurt_only_their_own_files() {
-    let office =
-        office_with("workers = 2\ntimeout_seconds = 20\nmemory_mb = 300\nmax_text_mb = 1\nfiles_per_worker = 7", false);
+    let office = office_with(
+        "workers = 2\ntimeout_seconds = 20\nmemory_mb = 300\nmax_text_mb = 1\nfiles_per_worker = 7",
+        false,
+    );
     let sleeper = office.path("sleeper");
     let scripts = [
-        ("hang.sh", format!("sleep 600 & echo $! > {}; wait", sleeper.display()), "failed", "timeout_seconds"),
-        ("crash.sh", "kill -KILL $PPID".to_owned(), "failed", "crashed"),
-        ("flood.sh", "yes words".to_owned(), "truncated", "max_text_mb"),
-        ("swell.sh", "head -c 400000000 /dev/zero | tail".to_owned(), "failed", "memory exhausted"),
-        ("refuse.sh", "echo no licence >&2; exit 3".to_owned(), "failed", "no licence"),
+        (
+            "hang.sh",
+            format!("sleep 600 & echo $! > {}; wait", sleeper.display()),
+            "failed",
+            "timeout_seconds",
+        ),
+        (
+            "crash.sh",
+            "kill -KILL $PPID".to_owned(),
+            "failed",
+            "crashed",
+        ),
+        (
+            "flood.sh",
+            "yes words".to_owned(),
+            "truncated",
+            "max_text_mb",
+        ),
+        (
+            "swell.sh",
+            "head -c 400000000 /dev/zero | tail".to_owned(),
+            "failed",
+            "memory exhausted",
+        ),
+        (
+            "refuse.sh",
+            "echo no licence >&2; exit 3".to_owned(),
+            "failed",
+            "no licence",
+        ),
     ];
-    scripts.iter().for_each(|(name, script, ..)| drop(office.write(&format!("in/bad/{name}"), script)));
+    scripts
+        .iter()
+        .for_each(|(name, script, ..)| drop(office.write(&format!("in/bad/{name}"), script)));
     (0..99).for_each(|number| drop(office.write(&format!("in/good/{number}.txt"), "innocent")));
     let server = office.serve();
     office.run(&["import", "in"]);
     let mut waiting = office.command(&["index", "wait"]).spawn().unwrap();
     while waiting.try_wait().unwrap().is_none() {
-        assert_eq!(server.get("/v1/cases/good/documents").await["documents"].as_array().unwrap().len(), 99);
+        assert_eq!(
+            server.get("/v1/cases/good/documents").await["documents"]
+                .as_array()
+                .unwrap()
+                .len(),
+            99
+        );
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }
     assert_eq!(office.search("innocent @text:done").len(), 99);
     for (name, _, status, reason) in scripts {
-        let id = field(&office.json(&["search", &format!("@text:{status} name:{name}")]), "id");
-        let text = office.json(&["text", "get", "bad", id.first().expect(name)]).remove(0);
-        assert!(text["reason"].as_str().unwrap().contains(reason), "{name}: {}", text["reason"]);
+        let id = field(
+            &office.json(&["search", &format!("@text:{status} name:{name}")]),
+            "id",
+        );
+        let text = office
+            .json(&["text", "get", "bad", id.first().expect(name)])
+            .remove(0);
+        assert!(
+            text["reason"].as_str().unwrap().contains(reason),
+            "{name}: {}",
+            text["reason"]
+        );
     }
-    eventually("what the hung filter started is killed", || !is_running(&fs::read_to_string(&sleeper).unwrap()));
+    eventually("what the hung filter started is killed", || {
+        !is_running(&fs::read_to_string(&sleeper).unwrap())
+    });
 }
 
 #[test]
 fn a_hung_filter_does_not_outlive_a_killed_server() {
     let office = office_with("", false);
     let (server, sleeper) = (office.serve(), office.path("sleeper"));
-    office.put("X", "hang.sh", format!("sleep 600 & echo $! > {}; wait", sleeper.display()), &[]);
-    eventually("it hangs", || fs::read_to_string(&sleeper).is_ok_and(|id| id.ends_with('\n')));
+    office.put(
+        "X",
+        "hang.sh",
+        format!("sleep 600 & echo $! > {}; wait", sleeper.display()),
+        &[],
+    );
+    eventually("it hangs", || {
+        fs::read_to_string(&sleeper).is_ok_and(|id| id.ends_with('\n'))
+    });
     drop(server);
-    eventually("it is gone", || !is_running(&fs::read_to_string(&sleeper).unwrap()));
+    eventually("it is gone", || {
+        !is_running(&fs::read_to_string(&sleeper).unwrap())
+    });
 }
 
 #[test]
 fn a_rebuild_an_edit_and_a_new_index_run_no_filter() {
     let office = office_with("", false);
     let runs = office.path("runs");
-    let id = office.put("X", "a.sh", format!("echo run >> {}; echo extracted; env", runs.display()), &[]);
-    assert_eq!(office.search("extracted -testtest -aws -casestore_config"), ["a.sh"]);
+    let id = office.put(
+        "X",
+        "a.sh",
+        format!("echo run >> {}; echo extracted; env", runs.display()),
+        &[],
+    );
+    assert_eq!(
+        office.search("extracted -testtest -aws -casestore_config"),
+        ["a.sh"]
+    );
     office.run(&["edit", "X", &id, "--attr", "n=1"]);
     office.run(&["index", "rebuild"]);
     office.run(&["index", "add", "second"]);
     office.run(&["index", "add", "light", "--no-text"]);
-    let hits = |index| office.json(&["search", "extracted n:1", "--index", index]).len();
+    let hits = |index| {
+        office
+            .json(&["search", "extracted n:1", "--index", index])
+            .len()
+    };
     assert_eq!(
-        (["default", "second", "light"].map(hits), fs::read_to_string(runs).unwrap().as_str()),
+        (
+            ["default", "second", "light"].map(hits),
+            fs::read_to_string(runs).unwrap().as_str()
+        ),
         ([1, 1, 0], "run\n")
     );
 }
@@ -75,7 +146,10 @@ fn a_rebuild_an_edit_and_a_new_index_run_no_filter() {
 #[test]
 fn a_filter_marked_so_runs_one_at_a_time() {
     let office = office_with("workers = 4", true);
-    let script = format!("mkdir {0} && sleep 0.1 && rmdir {0} && echo alone", office.path("lock").display());
+    let script = format!(
+        "mkdir {0} && sleep 0.1 && rmdir {0} && echo alone",
+        office.path("lock").display()
+    );
     (0..8).for_each(|number| drop(office.write(&format!("in/X/{number}.sh"), &script)));
     office.run(&["import", "in"]);
     assert_eq!(office.search("alone").len(), 8);
@@ -85,13 +159,32 @@ fn a_filter_marked_so_runs_one_at_a_time() {
 fn slow_ocr_holds_up_no_other_file() {
     let office = Office::configured("[filters]\nworkers = 1");
     let stand_in = office.write("bin/tesseract", "#!/bin/sh\nexec sleep 600");
-    fs::set_permissions(stand_in, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}:{}", office.path("bin").display(), std::env::var("PATH").unwrap());
-    let _server = office.start(office.command(&["serve", "--listen", "127.0.0.1:0"]).env("PATH", path));
+    fs::set_permissions(
+        stand_in,
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    let path = format!(
+        "{}:{}",
+        office.path("bin").display(),
+        std::env::var("PATH").unwrap()
+    );
+    let _server = office.start(
+        office
+            .command(&["serve", "--listen", "127.0.0.1:0"])
+            .env("PATH", path),
+    );
     office.run(&["index", "wait"]);
     let id = office.put("X", "a.jpg", samples::picture("slow"), &[]);
-    eventually("OCR has it", || office.json(&["text", "get", "X", &id])[0]["reason"] == "it is waiting for OCR");
+    eventually("OCR has it", || {
+        office.json(&["text", "get", "X", &id])[0]["reason"] == "it is waiting for OCR"
+    });
     office.put("X", "b.txt", "prompt", &[]);
-    eventually("the other is found", || office.json(&["search", "prompt"]).len() == 1);
-    assert_eq!(field(&office.json(&["search", "@text:pending"]), "id"), [id]);
+    eventually("the other is found", || {
+        office.json(&["search", "prompt"]).len() == 1
+    });
+    assert_eq!(
+        field(&office.json(&["search", "@text:pending"]), "id"),
+        [id]
+    );
 }

@@ -3,7 +3,10 @@
 use crate::{cluster, office::*, samples::*};
 
 fn each_format_is_searchable(office: &Office) {
-    let utf16: Vec<u8> = "\u{FEFF}seen in sixteen bits".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{FEFF}seen in sixteen bits"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let files: [(&str, Vec<u8>, &[&str]); 14] = [
         ("a.pdf", pdf("the roof has a small leak"), &["\"roof leak\"~5", "\"small leak\""]),
         ("junk.pdf", [b"X-Gateway: junk\r\n\r\n".to_vec(), pdf("after the junk")].concat(), &["\"after the junk\""]),
@@ -56,20 +59,33 @@ fn each_format_is_searchable(office: &Office) {
         ("photo.jpg", picture("Photographed invoice number"), &["\"photographed invoice\""]),
         ("scan.pdf", scanned_pdf("Scanned settlement agreement"), &["\"scanned settlement\" @text:done"]),
     ];
-    files.iter().for_each(|(name, bytes, _)| drop(office.write(&format!("in/X/{name}"), bytes)));
+    files
+        .iter()
+        .for_each(|(name, bytes, _)| drop(office.write(&format!("in/X/{name}"), bytes)));
     office.run(&["import", "in"]);
     office.run(&["index", "wait"]);
     for (name, _, queries) in files {
         for query in queries {
-            assert_eq!(field(&office.json(&["search", query]), "name"), [name], "{query}");
+            assert_eq!(
+                field(&office.json(&["search", query]), "name"),
+                [name],
+                "{query}"
+            );
         }
     }
     assert!(office.search("hidden OR headery OR 720").is_empty());
-    assert_eq!(office.json(&["search", "leak"])[0]["snippet"], "the roof has a small <mark>leak</mark>");
+    assert_eq!(
+        office.json(&["search", "leak"])[0]["snippet"],
+        "the roof has a small <mark>leak</mark>"
+    );
 
-    for (name, text) in
-        [("once.txt", "storm and a great many other words about other things"), ("often.txt", "storm storm storm")]
-    {
+    for (name, text) in [
+        (
+            "once.txt",
+            "storm and a great many other words about other things",
+        ),
+        ("often.txt", "storm storm storm"),
+    ] {
         office.put("Y", name, text, &[]);
     }
     office.run(&["index", "wait"]);
@@ -86,14 +102,19 @@ fn each_format_is_searchable_on_tantivy() {
 #[test]
 #[ignore = "needs infra/servers"]
 fn each_format_is_searchable_on_opensearch() {
-    let office = cluster::initialised(&cluster::search_only("elasticsearch", &casestore_test_support::opensearch()));
+    let office = cluster::initialised(&cluster::search_only(
+        "elasticsearch",
+        &casestore_test_support::opensearch(),
+    ));
     let _server = office.serve();
     each_format_is_searchable(&office);
 }
 
 #[test]
 fn a_file_with_no_text_says_why_and_comes_back_unchanged() {
-    let office = Office::configured("[filters]\nocr = false\nmax_text_mb = 1\nmax_file_mb = 4\nmax_nesting = 3");
+    let office = Office::configured(
+        "[filters]\nocr = false\nmax_text_mb = 1\nmax_file_mb = 4\nmax_nesting = 3",
+    );
     let nested = (0..5).fold(b"core".to_vec(), |inner, _| zip(&[("layer", &inner)]));
     let files = [
         ("locked.pdf", locked_pdf(), "encrypted", "password"),
@@ -102,10 +123,25 @@ fn a_file_with_no_text_says_why_and_comes_back_unchanged() {
         ("program.bin", vec![0, 1, 2, 3], "unsupported", "no filter"),
         ("torn.pdf", b"%PDF-1.4 torn".to_vec(), "failed", "pdftotext"),
         ("huge.txt", vec![b'x'; 5 << 20], "failed", "max_file_mb"),
-        ("long.txt", "word ".repeat(300_000).into(), "truncated", "max_text_mb"),
-        ("bomb.zip", zip(&[("zeros", &vec![0; 5 << 20])]), "truncated", "expands"),
+        (
+            "long.txt",
+            "word ".repeat(300_000).into(),
+            "truncated",
+            "max_text_mb",
+        ),
+        (
+            "bomb.zip",
+            zip(&[("zeros", &vec![0; 5 << 20])]),
+            "truncated",
+            "expands",
+        ),
         ("nested.zip", nested, "truncated", "max_nesting"),
-        ("scan.pdf", scanned_pdf("Read at last"), "needs_ocr", "Tesseract"),
+        (
+            "scan.pdf",
+            scanned_pdf("Read at last"),
+            "needs_ocr",
+            "Tesseract",
+        ),
     ];
     for (name, bytes, status, reason) in &files {
         let id = office.put("X", name, bytes, &[]);
@@ -118,9 +154,18 @@ fn a_file_with_no_text_says_why_and_comes_back_unchanged() {
         );
         assert!(office.output(&["get", "X", &id]).stdout == *bytes);
     }
-    assert_eq!(office.search("@text:empty OR @text:needs_ocr"), ["blank.txt", "empty.pdf", "scan.pdf"]);
-    let counts = office.json(&["search", "", "--facet", "@text"]).pop().unwrap();
-    assert_eq!(counts["facets"]["@text"][0], serde_json::json!({"value": "truncated", "count": 3}));
+    assert_eq!(
+        office.search("@text:empty OR @text:needs_ocr"),
+        ["blank.txt", "empty.pdf", "scan.pdf"]
+    );
+    let counts = office
+        .json(&["search", "", "--facet", "@text"])
+        .pop()
+        .unwrap();
+    assert_eq!(
+        counts["facets"]["@text"][0],
+        serde_json::json!({"value": "truncated", "count": 3})
+    );
 
     office.write("config.toml", "");
     assert_eq!(office.json(&["text", "retry"])[0]["queued"], 3);
@@ -132,7 +177,14 @@ fn a_pdf_is_read_without_poppler() {
     let office = Office::new();
     let id = office.put("X", "a.pdf", pdf("built in reader"), &[]);
     assert!(
-        text(&office.command(&["text", "get", "X", &id]).env("PATH", "").output().unwrap().stdout)
-            .contains("built in reader")
+        text(
+            &office
+                .command(&["text", "get", "X", &id])
+                .env("PATH", "")
+                .output()
+                .unwrap()
+                .stdout
+        )
+        .contains("built in reader")
     );
 }

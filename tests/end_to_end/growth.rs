@@ -25,16 +25,28 @@ fn batch(case: &str, count: usize, attributes: impl Fn(usize) -> Value) -> Strin
 }
 
 fn many_names(prefix: usize) -> Value {
-    (0..8000).map(|number| (format!("a{prefix}.{number}"), json!(1))).collect::<Map<_, _>>().into()
+    (0..8000)
+        .map(|number| (format!("a{prefix}.{number}"), json!(1)))
+        .collect::<Map<_, _>>()
+        .into()
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn search_goes_on_through_more_moves_than_there_can_be_fences() {
     let office = Office::new();
     let (server, reader) = (capped(&office), office.token("reader", &[]));
-    let (client, mut ids) = (reqwest::Client::builder().no_proxy().build().unwrap(), Vec::new());
+    let (client, mut ids) = (
+        reqwest::Client::builder().no_proxy().build().unwrap(),
+        Vec::new(),
+    );
     for _ in 0..23 {
-        let stored = expect(200, server.request("POST", "/v1/batch").body(batch("A", 1000, |_| json!({})))).await;
+        let stored = expect(
+            200,
+            server
+                .request("POST", "/v1/batch")
+                .body(batch("A", 1000, |_| json!({}))),
+        )
+        .await;
         ids.extend(field(stored["results"].as_array().unwrap(), "id"));
     }
     office.run(&["case", "edit", "B", "--group", "legal"]);
@@ -43,9 +55,18 @@ async fn search_goes_on_through_more_moves_than_there_can_be_fences() {
     let moves = async {
         let send = |id: &String| {
             let request = client.post(format!("{}/v1/cases/A/documents/{id}/move", server.url));
-            expect(200, request.bearer_auth(&server.token).json(&json!({"case": "B"})))
+            expect(
+                200,
+                request
+                    .bearer_auth(&server.token)
+                    .json(&json!({"case": "B"})),
+            )
         };
-        stream::iter(&ids).map(send).buffer_unordered(16).count().await;
+        stream::iter(&ids)
+            .map(send)
+            .buffer_unordered(16)
+            .count()
+            .await;
         is_over.store(true, Ordering::SeqCst);
     };
     let searches = async {
@@ -55,7 +76,10 @@ async fn search_goes_on_through_more_moves_than_there_can_be_fences() {
         }
     };
     tokio::join!(moves, searches);
-    assert_eq!(expect(200, server.request_as(&reader, "GET", "/v1/search")).await["total"], 0);
+    assert_eq!(
+        expect(200, server.request_as(&reader, "GET", "/v1/search")).await["total"],
+        0
+    );
 }
 
 #[tokio::test]
@@ -64,11 +88,23 @@ async fn every_page_of_large_records_is_bounded_in_bytes_and_none_is_lost() {
     let server = capped(&office);
     let large = || json!({"notes": "-".repeat(120_000)});
     for _ in 0..2 {
-        expect(200, server.request("POST", "/v1/batch").body(batch("A", 50, |_| large()))).await;
+        expect(
+            200,
+            server
+                .request("POST", "/v1/batch")
+                .body(batch("A", 50, |_| large())),
+        )
+        .await;
     }
     let groups: Vec<_> = (0..200).map(|number| format!("{number:0250}")).collect();
     for number in 0..100 {
-        expect(200, server.request("PATCH", &format!("/v1/cases/G{number}")).json(&json!({"groups": groups}))).await;
+        expect(
+            200,
+            server
+                .request("PATCH", &format!("/v1/cases/G{number}"))
+                .json(&json!({"groups": groups})),
+        )
+        .await;
         let edit = json!({"groups": groups[number % 2..]});
         expect(200, server.request("PATCH", "/v1/cases/T").json(&edit)).await;
     }
@@ -84,18 +120,40 @@ async fn every_page_of_large_records_is_bounded_in_bytes_and_none_is_lost() {
     for (route, name) in lists {
         let (mut seen, mut cursor) = (HashSet::new(), json!(""));
         while let Some(next) = cursor.as_str() {
-            let mut page = server.get(&format!("{route}&limit=1000&cursor={next}")).await;
+            let mut page = server
+                .get(&format!("{route}&limit=1000&cursor={next}"))
+                .await;
             assert!(page.to_string().len() < PAGE_BYTES + 200_000, "{route}");
-            assert!(page[name].as_array().unwrap().iter().all(|item| seen.insert(item.to_string())), "{route}");
+            assert!(
+                page[name]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .all(|item| seen.insert(item.to_string())),
+                "{route}"
+            );
             cursor = page["next"].take();
         }
         assert_eq!(seen.len(), 100, "{route}");
     }
     // More than the answers that are kept in memory, and none is read until all have been sent.
-    let unread = join_all((0..200).map(|_| server.request("GET", "/v1/cases/A/documents").send())).await;
+    let unread =
+        join_all((0..200).map(|_| server.request("GET", "/v1/cases/A/documents").send())).await;
     let mut sizes = HashSet::new();
-    for answer in unread.into_iter().map(Result::unwrap).filter(|answer| answer.status() != 503) {
-        sizes.insert(answer.error_for_status().unwrap().bytes().await.unwrap().len());
+    for answer in unread
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|answer| answer.status() != 503)
+    {
+        sizes.insert(
+            answer
+                .error_for_status()
+                .unwrap()
+                .bytes()
+                .await
+                .unwrap()
+                .len(),
+        );
     }
     assert_eq!(sizes.len(), 1);
 }
@@ -106,9 +164,21 @@ async fn sixteen_of_the_largest_batches_at_once_fit_in_memory() {
     let server = capped(&office);
     let largest = batch("A", 75, many_names);
     assert!(largest.len() > 7 << 20);
-    let answers = join_all((0..16).map(|_| server.request("POST", "/v1/batch").body(largest.clone()).send())).await;
-    let statuses: HashSet<_> = answers.into_iter().map(|answer| answer.unwrap().status().as_u16()).collect();
-    assert!(statuses.contains(&200) && statuses.is_subset(&[200, 503].into()), "{statuses:?}");
+    let answers = join_all((0..16).map(|_| {
+        server
+            .request("POST", "/v1/batch")
+            .body(largest.clone())
+            .send()
+    }))
+    .await;
+    let statuses: HashSet<_> = answers
+        .into_iter()
+        .map(|answer| answer.unwrap().status().as_u16())
+        .collect();
+    assert!(
+        statuses.contains(&200) && statuses.is_subset(&[200, 503].into()),
+        "{statuses:?}"
+    );
 }
 
 #[tokio::test]
@@ -119,7 +189,10 @@ async fn a_cases_page_reads_a_bounded_part_of_very_wide_records() {
         let wide = batch("A", 60, |number| many_names(round * 60 + number));
         expect(200, server.request("POST", "/v1/batch").body(wide)).await;
     }
-    let page = Browser::signed_in(&server, &server.token).await.page("/cases/A").await;
+    let page = Browser::signed_in(&server, &server.token)
+        .await
+        .page("/cases/A")
+        .await;
     assert!(page.contains("More than 1") && page.contains("rel=\"next\""));
 }
 
@@ -134,32 +207,73 @@ async fn a_zip_is_whole_and_names_what_it_left_out() {
     let deleted = office.put("A", "deleted.txt", "deleted", &[]);
     let lost = office.put("A", "lost.txt", "lost", &[]);
     office.put("A", "kept.txt", "kept", &[]);
-    let answer = server.request("GET", "/v1/cases/A/export").send().await.unwrap();
+    let answer = server
+        .request("GET", "/v1/cases/A/export")
+        .send()
+        .await
+        .unwrap();
     office.run(&["rm", "A", &deleted]);
-    let files = office.content_files().into_iter().filter(|file| file.to_str().unwrap().contains(&lost));
+    let files = office
+        .content_files()
+        .into_iter()
+        .filter(|file| file.to_str().unwrap().contains(&lost));
     files.for_each(|file| fs::remove_file(file).unwrap());
 
     let mut zip = zip::ZipArchive::new(Cursor::new(answer.bytes().await.unwrap())).unwrap();
     assert_eq!(zip.len(), 4);
-    let [left_out, manifest, kept] = ["left-out.txt", "manifest.csv", "files/A/kept.txt"].map(|name| {
-        let mut text = String::new();
-        zip.by_name(name).unwrap().read_to_string(&mut text).map(|_| text).unwrap()
-    });
-    assert!(left_out.lines().count() == 2 && left_out.contains("deleted.txt") && left_out.contains("lost.txt"));
+    let [left_out, manifest, kept] =
+        ["left-out.txt", "manifest.csv", "files/A/kept.txt"].map(|name| {
+            let mut text = String::new();
+            zip.by_name(name)
+                .unwrap()
+                .read_to_string(&mut text)
+                .map(|_| text)
+                .unwrap()
+        });
+    assert!(
+        left_out.lines().count() == 2
+            && left_out.contains("deleted.txt")
+            && left_out.contains("lost.txt")
+    );
     assert_eq!((manifest.lines().count(), kept.as_str()), (3, "kept"));
-    office.fails(&["export", "A", "a.zip", "--query", "-name:first.bin"], 1, "left out lost.txt");
-    office.fails(&["export", "A", "--query", "name:lost.txt", "-"], 1, "lacks some documents");
-    assert!(office.output(&["export", "A", "--query", "name:kept.txt", "-"]).status.success());
+    office.fails(
+        &["export", "A", "a.zip", "--query", "-name:first.bin"],
+        1,
+        "left out lost.txt",
+    );
+    office.fails(
+        &["export", "A", "--query", "name:lost.txt", "-"],
+        1,
+        "lacks some documents",
+    );
+    assert!(
+        office
+            .output(&["export", "A", "--query", "name:kept.txt", "-"])
+            .status
+            .success()
+    );
 }
 
 #[tokio::test]
 async fn a_sorted_listing_reads_its_case_once_and_gives_the_servers_order() {
     let office = Office::new();
-    let amount = |number: usize| if number.is_multiple_of(7) { String::new() } else { (number * 31 % 400).to_string() };
-    let rows: String = (0..2500).map(|number| format!("A,n{},{}\n", number * 13 % 2500, amount(number))).collect();
+    let amount = |number: usize| {
+        if number.is_multiple_of(7) {
+            String::new()
+        } else {
+            (number * 31 % 400).to_string()
+        }
+    };
+    let rows: String = (0..2500)
+        .map(|number| format!("A,n{},{}\n", number * 13 % 2500, amount(number)))
+        .collect();
     office.write("m.csv", format!("case,name,Amount\n{rows}"));
     office.run(&["import", "m.csv"]);
-    for (name, content) in [("empty.txt", ""), ("done.txt", "words"), ("unsupported.bin", "\0\u{1}\0\u{2}")] {
+    for (name, content) in [
+        ("empty.txt", ""),
+        ("done.txt", "words"),
+        ("unsupported.bin", "\0\u{1}\0\u{2}"),
+    ] {
         office.put("A", name, content, &[]);
     }
     office.run(&["index", "wait"]);
@@ -173,25 +287,59 @@ async fn a_sorted_listing_reads_its_case_once_and_gives_the_servers_order() {
     for (sort, requests) in [("-amount", 3), ("name", 3), ("@text", 11), ("-@text", 11)] {
         let (mut expected, mut cursor) = (Vec::new(), json!(""));
         while let Some(next) = cursor.as_str() {
-            let mut page = server.get(&format!("/v1/cases/A/documents?sort={sort}&limit=1000&cursor={next}")).await;
+            let mut page = server
+                .get(&format!(
+                    "/v1/cases/A/documents?sort={sort}&limit=1000&cursor={next}"
+                ))
+                .await;
             expected.append(page["documents"].as_array_mut().unwrap());
             cursor = page["next"].take();
         }
-        assert!(office.json(&["--url", &proxy.url(), "--token", &server.token, "ls", "A", "--sort", sort]) == expected);
+        assert!(
+            office.json(&[
+                "--url",
+                &proxy.url(),
+                "--token",
+                &server.token,
+                "ls",
+                "A",
+                "--sort",
+                sort
+            ]) == expected
+        );
         let asked = std::mem::take(&mut *asked.lock());
-        assert!(asked.len() == requests && asked.iter().all(|address| !address.contains("sort")), "{asked:?}");
+        assert!(
+            asked.len() == requests && asked.iter().all(|address| !address.contains("sort")),
+            "{asked:?}"
+        );
     }
-    let files = office.json(&["ls", "A", "--query", "name:done.txt OR name:unsupported.bin", "--sort=-@text"]);
-    assert_eq!(files.iter().map(|file| &file["name"]).collect::<Vec<_>>(), ["unsupported.bin", "done.txt"]);
+    let files = office.json(&[
+        "ls",
+        "A",
+        "--query",
+        "name:done.txt OR name:unsupported.bin",
+        "--sort=-@text",
+    ]);
+    assert_eq!(
+        files.iter().map(|file| &file["name"]).collect::<Vec<_>>(),
+        ["unsupported.bin", "done.txt"]
+    );
 }
 
 #[test]
 fn an_audit_opens_in_a_spreadsheet_and_json_lines_may_have_a_stray_first_line() {
     let office = Office::new();
     for (case, first) in [("A", "Export of 3 May"), ("B", "[export] begun")] {
-        office.write("m.jsonl", format!("{first}\n{}\n", json!({"case": case, "name": "a"})));
+        office.write(
+            "m.jsonl",
+            format!("{first}\n{}\n", json!({"case": case, "name": "a"})),
+        );
         office.fails(&["import", "m.jsonl"], 1, "not a JSON object");
         assert_eq!(field(&office.json(&["ls", case]), "name"), ["a"]);
     }
-    assert!(office.run(&["audit", "A", "--csv"]).starts_with("\u{FEFF}at,by,"));
+    assert!(
+        office
+            .run(&["audit", "A", "--csv"])
+            .starts_with("\u{FEFF}at,by,")
+    );
 }

@@ -6,20 +6,57 @@ use crate::{office::*, samples};
 
 fn summary(office: &Office, arguments: &[&str]) -> Value {
     let output = office.output(&[&["--json", "import"], arguments].concat());
-    let summary: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
-    let sum = |names: &[&str]| names.iter().map(|name| summary[name].as_u64().unwrap()).sum::<u64>();
-    assert_eq!(summary["rows"], sum(&["stored", "versions", "updated", "unchanged", "gone", "skipped", "rejected"]));
-    assert_eq!(summary["bytes"], sum(&["bytes_stored", "bytes_linked", "bytes_unchanged", "bytes_left_out"]));
+    let summary: Value =
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+    let sum = |names: &[&str]| {
+        names
+            .iter()
+            .map(|name| summary[name].as_u64().unwrap())
+            .sum::<u64>()
+    };
+    assert_eq!(
+        summary["rows"],
+        sum(&[
+            "stored",
+            "versions",
+            "updated",
+            "unchanged",
+            "gone",
+            "skipped",
+            "rejected"
+        ])
+    );
+    assert_eq!(
+        summary["bytes"],
+        sum(&[
+            "bytes_stored",
+            "bytes_linked",
+            "bytes_unchanged",
+            "bytes_left_out"
+        ])
+    );
     assert_eq!(output.status.success(), summary["rejected"] == 0);
     summary
 }
 
 /// What an import is meant to keep of a case's documents.
 pub fn kept(office: &Office, case: &str) -> Vec<String> {
-    let fields =
-        ["case", "name", "folder", "external_id", "attributes", "content", "created_at", "created_by", "groups"];
-    let mut rows: Vec<_> =
-        office.json(&["ls", case]).iter().map(|row| json!(fields.map(|name| &row[name])).to_string()).collect();
+    let fields = [
+        "case",
+        "name",
+        "folder",
+        "external_id",
+        "attributes",
+        "content",
+        "created_at",
+        "created_by",
+        "groups",
+    ];
+    let mut rows: Vec<_> = office
+        .json(&["ls", case])
+        .iter()
+        .map(|row| json!(fields.map(|name| &row[name])).to_string())
+        .collect();
     rows.sort();
     rows
 }
@@ -30,14 +67,39 @@ fn every_way_of_saving_a_manifest_gives_the_same_documents() {
     let german = "Claims export\r\n\r\nCASE;File;Created At;Created By;amount;ref;loss;note\r\nA;DOCS\\Müller.txt;14.03.2009 16:30;intake;1.250,5 €;000123;25.03.2024;\"two\r\nlines\"\r\n;;;\r\nA;;02.01.2010;intake;7;456;04.03.2024;x";
     let tabs = "\u{FEFF}case\tfile\tcreated_at\tcreated_by\tamount\tref\tloss\tnote\rA\t./docs/Mu\u{308}ller.txt\t3/14/2009 4:30 PM\tintake\t$1,250.5\t000123\tMarch 25, 2024\t\"two\rlines\"\rA\t\t1/2/2010\tintake\t7\t456\t4-Mar-24\tx\r";
     let load_file = "case|file|created_at|created_by|amount|ref|loss|note\nA|\\docs\\Müller.txt|2009-03-14 16:30|intake|1250.5|000123|03/25/2024|two®lines\nA||20100102|intake|7|456|03/04/2024|x";
-    let load_file = format!("þ{}þ\r\n", load_file.replace('|', "þ\u{14}þ").replace('\n', "þ\r\nþ"));
+    let load_file = format!(
+        "þ{}þ\r\n",
+        load_file.replace('|', "þ\u{14}þ").replace('\n', "þ\r\nþ")
+    );
     let lines = r#"{"case":"A","file":"docs/Müller.txt","created_at":"2009-03-14T16:30:00Z","created_by":"intake","attributes":{"amount":1250.5,"ref":"000123"},"loss":"2024-03-25","note":"two\nlines"}
         {"Case":"A","file":null,"created_at":"2010-01-02","created_by":"intake","amount":7,"ref":"456","loss":"2024-03-04","note":"x"}"#;
-    let latin = |text: &str| text.chars().map(|c| if c == '€' { 0x80 } else { c as u8 }).collect::<Vec<_>>();
+    let latin = |text: &str| {
+        text.chars()
+            .map(|c| if c == '€' { 0x80 } else { c as u8 })
+            .collect::<Vec<_>>()
+    };
     let workbook = samples::workbook(&[
         &["Claims export"],
-        &["case", "file", "created_at", "created_by", "amount", "ref", "loss", "note"],
-        &["A", "docs/Müller.txt", "@39886.6875", "intake", "=1250.5", "000123", "@45376", "two\nlines"],
+        &[
+            "case",
+            "file",
+            "created_at",
+            "created_by",
+            "amount",
+            "ref",
+            "loss",
+            "note",
+        ],
+        &[
+            "A",
+            "docs/Müller.txt",
+            "@39886.6875",
+            "intake",
+            "=1250.5",
+            "000123",
+            "@45376",
+            "two\nlines",
+        ],
         &["A", "", "@40180", "intake", "=7", "=456", "@45355", "x"],
     ]);
     let wide = tabs.encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -57,7 +119,13 @@ fn every_way_of_saving_a_manifest_gives_the_same_documents() {
         office.write("m", &manifest);
         assert_eq!(summary(&office, &["m"])["stored"], 2, "{}", text(&manifest));
         let rows = office.json(&["ls", "A"]).into_iter().map(|row| {
-            json!([row["name"], row["created_at"], row["created_by"], row["content"]["size"], row["attributes"]])
+            json!([
+                row["name"],
+                row["created_at"],
+                row["created_by"],
+                row["content"]["size"],
+                row["attributes"]
+            ])
         });
         let expected = [
             json!(["Müller.txt", "2009-03-14T16:30:00Z", "intake", 6, {"amount": 1250.5, "ref": "000123", "loss": "2024-03-25", "note": "two\nlines"}]),
@@ -70,7 +138,10 @@ fn every_way_of_saving_a_manifest_gives_the_same_documents() {
 #[test]
 fn an_ambiguous_column_stops_the_run_and_names_its_option() {
     let office = Office::new();
-    office.write("m.csv", "Claim No,name,due,amount\nA,a,03/04/2024,\"1,234\"\n");
+    office.write(
+        "m.csv",
+        "Claim No,name,due,amount\nA,a,03/04/2024,\"1,234\"\n",
+    );
     office.fails(&["import", "m.csv"], 1, "--column case=");
     let mut arguments = vec!["import", "m.csv", "--column", "case=claim no"];
     for (option, value) in [("--date-order", "dmy"), ("--decimal", "point")] {
@@ -79,14 +150,25 @@ fn an_ambiguous_column_stops_the_run_and_names_its_option() {
         arguments.extend([option, value]);
     }
     office.run(&arguments);
-    assert_eq!(office.json(&["ls", "A"])[0]["attributes"], json!({"due": "2024-04-03", "amount": 1234}));
+    assert_eq!(
+        office.json(&["ls", "A"])[0]["attributes"],
+        json!({"due": "2024-04-03", "amount": 1234})
+    );
 }
 
 #[test]
 fn a_bad_row_is_rejected_alone_and_can_be_corrected() {
     let office = Office::new();
-    let row = |number| format!("A,same,{},{number:04}\n", if number == 500 { "never" } else { "2009-01-01" });
-    office.write("in/m.csv", "case,name,created_at,ref\n".to_owned() + &(1..=1000).map(row).collect::<String>());
+    let row = |number| {
+        format!(
+            "A,same,{},{number:04}\n",
+            if number == 500 { "never" } else { "2009-01-01" }
+        )
+    };
+    office.write(
+        "in/m.csv",
+        "case,name,created_at,ref\n".to_owned() + &(1..=1000).map(row).collect::<String>(),
+    );
     assert_eq!(summary(&office, &["in/m.csv", "--dry-run"])["stored"], 999);
     assert!(!office.path("casestore-data").exists() && !office.path("in/m.rejects.csv").exists());
 
@@ -94,12 +176,22 @@ fn a_bad_row_is_rejected_alone_and_can_be_corrected() {
     assert_eq!(summary(&office, &["in/m.csv"])["unchanged"], 999);
     let rejects = fs::read_to_string(office.path("in/m.rejects.csv")).unwrap();
     assert!(
-        rejects.lines().count() == 2 && rejects.contains(",501,") && rejects.contains("is not a date"),
+        rejects.lines().count() == 2
+            && rejects.contains(",501,")
+            && rejects.contains("is not a date"),
         "{rejects}"
     );
-    office.write("in/m.rejects.csv", rejects.replacen("never", "2009-01-01", 1));
+    office.write(
+        "in/m.rejects.csv",
+        rejects.replacen("never", "2009-01-01", 1),
+    );
     assert_eq!(summary(&office, &["in/m.rejects.csv"])["stored"], 1);
-    office.write("in/m.csv", fs::read_to_string(office.path("in/m.csv")).unwrap().replace("never", "2009-01-01"));
+    office.write(
+        "in/m.csv",
+        fs::read_to_string(office.path("in/m.csv"))
+            .unwrap()
+            .replace("never", "2009-01-01"),
+    );
     assert_eq!(summary(&office, &["in/m.csv"])["unchanged"], 1000);
 }
 
@@ -111,7 +203,10 @@ fn rows_that_cannot_be_trusted_are_each_rejected() {
     std::os::unix::fs::symlink(office.path("secret.txt"), office.path("in/link.txt")).unwrap();
     let bad = [
         ("A,../secret.txt,,".to_owned(), "outside"),
-        (format!("A,{},,", office.path("secret.txt").display()), "outside"),
+        (
+            format!("A,{},,", office.path("secret.txt").display()),
+            "outside",
+        ),
         ("A,link.txt,,".to_owned(), "outside"),
         ("A,C:\\old\\a.txt,,".to_owned(), "--strip-prefix"),
         ("A,absent.txt,,".to_owned(), "no file"),
@@ -122,11 +217,20 @@ fn rows_that_cannot_be_trusted_are_each_rejected() {
         ("A,a.txt,,X".to_owned(), "line 2 has the same"),
     ];
     let rows: String = bad.iter().map(|(row, _)| format!("{row}\n")).collect();
-    office.write("in/m.csv", format!("case,file,sha256,external_id\nA,a.txt,,X\n{rows}A,\"a.txt\",,Y\n"));
+    office.write(
+        "in/m.csv",
+        format!("case,file,sha256,external_id\nA,a.txt,,X\n{rows}A,\"a.txt\",,Y\n"),
+    );
     assert_eq!(summary(&office, &["in/m.csv"])["stored"], 2);
     let rejects = fs::read_to_string(office.path("in/m.rejects.csv")).unwrap();
     assert!(
-        rejects.lines().skip(1).map(Some).chain([None]).zip(&bad).all(|(line, (_, why))| line.unwrap().contains(why)),
+        rejects
+            .lines()
+            .skip(1)
+            .map(Some)
+            .chain([None])
+            .zip(&bad)
+            .all(|(line, (_, why))| line.unwrap().contains(why)),
         "{rejects}"
     );
     assert_eq!(office.content_files().len(), 2);
@@ -136,28 +240,68 @@ fn rows_that_cannot_be_trusted_are_each_rejected() {
 fn versions_become_one_history_and_a_repeat_applies_only_what_changed() {
     let office = Office::new();
     let server = office.serve();
-    ["1", "2", "10", "other"].iter().for_each(|name| drop(office.write(name, name)));
+    ["1", "2", "10", "other"]
+        .iter()
+        .for_each(|name| drop(office.write(name, name)));
     let manifest = "case,external_id,version,file,name,created_at,status\nA,X,10,10,x,2011-01-01,final\nA,X,1,1,x,2009-01-01,draft\nA,X,2,2,x,2010-01-01,\nA,,,other,y,2012-01-01,open\nA,Z,,,z,2013-01-01,open\n";
     office.write("m.csv", manifest);
     let import = || summary(&office, &[&["m.csv"], &server.remotely(&[])[..]].concat());
     let first = import();
-    assert_eq!([&first["stored"], &first["versions"], &import()["unchanged"]], [3, 2, 5]);
-    let ids: Vec<_> = office.json(&["ls", "A"]).iter().map(|row| row["id"].as_str().unwrap().to_owned()).collect();
     assert_eq!(
-        field(&office.json(&["version", "list", "A", &ids[0]]), "created_at"),
-        ["2009-01-01T00:00:00Z", "2010-01-01T00:00:00Z", "2011-01-01T00:00:00Z"]
+        [&first["stored"], &first["versions"], &import()["unchanged"]],
+        [3, 2, 5]
     );
-    assert_eq!([office.run(&["get", "A", &ids[0], "--version", "2"]), office.run(&["get", "A", &ids[0]])], ["2", "10"]);
+    let ids: Vec<_> = office
+        .json(&["ls", "A"])
+        .iter()
+        .map(|row| row["id"].as_str().unwrap().to_owned())
+        .collect();
+    assert_eq!(
+        field(
+            &office.json(&["version", "list", "A", &ids[0]]),
+            "created_at"
+        ),
+        [
+            "2009-01-01T00:00:00Z",
+            "2010-01-01T00:00:00Z",
+            "2011-01-01T00:00:00Z"
+        ]
+    );
+    assert_eq!(
+        [
+            office.run(&["get", "A", &ids[0], "--version", "2"]),
+            office.run(&["get", "A", &ids[0]])
+        ],
+        ["2", "10"]
+    );
 
     office.run(&["edit", "A", &ids[1], "--name", "renamed by a person"]);
     office.run(&["rm", "A", &ids[2]]);
     office.write("other", "changed");
-    office.write("m.csv", manifest.replace("final", "").replace("2013-01-01,open", "2013-01-01,closed"));
+    office.write(
+        "m.csv",
+        manifest
+            .replace("final", "")
+            .replace("2013-01-01,open", "2013-01-01,closed"),
+    );
     let again = import();
-    assert_eq!([&again["updated"], &again["versions"], &again["gone"], &again["unchanged"]], [1, 1, 1, 2]);
+    assert_eq!(
+        [
+            &again["updated"],
+            &again["versions"],
+            &again["gone"],
+            &again["unchanged"]
+        ],
+        [1, 1, 1, 2]
+    );
     let rows = office.json(&["ls", "A"]);
     assert_eq!(
-        json!([rows.len(), rows[0]["attributes"], rows[1]["name"], rows[1]["version"]]),
+        json!([
+            rows.len(),
+            rows[0]["attributes"],
+            rows[1]["name"],
+            rows[1]["version"]
+        ]),
         json!([2, {}, "renamed by a person", 2])
     );
 }
@@ -166,8 +310,12 @@ fn versions_become_one_history_and_a_repeat_applies_only_what_changed() {
 async fn only_files_under_a_root_can_be_linked_and_they_are_never_changed() {
     let office = Office::configured("[roots.san]\npath = '../san'\n");
     let file = office.write("san/old/A/letter.txt", "hailstorm");
-    std::os::unix::fs::symlink(office.write("secret.txt", "x"), office.path("san/link.txt")).unwrap();
-    assert_eq!(summary(&office, &["san/old", "--link", "san/old"])["bytes_linked"], 9);
+    std::os::unix::fs::symlink(office.write("secret.txt", "x"), office.path("san/link.txt"))
+        .unwrap();
+    assert_eq!(
+        summary(&office, &["san/old", "--link", "san/old"])["bytes_linked"],
+        9
+    );
     assert!(office.content_files().is_empty());
     let id = field(&office.json(&["search", "hailstorm"]), "id").remove(0);
     assert_eq!(office.run(&["get", "A", &id]), "hailstorm");
@@ -182,14 +330,34 @@ async fn only_files_under_a_root_can_be_linked_and_they_are_never_changed() {
         item("san", "old"),
         item("other", "x"),
     ];
-    for (token, first) in [(server.token.clone(), "created"), (office.token("writer", &[]), "refused")] {
-        let answer = expect(200, server.request_as(&token, "POST", "/v1/batch").json(&json!({"items": items}))).await;
-        let outcomes: Vec<_> =
-            answer["results"].as_array().unwrap().iter().map(|result| result["outcome"].as_str().unwrap()).collect();
-        assert_eq!(outcomes, [first, "refused", "refused", "refused", "refused", "refused"]);
+    for (token, first) in [
+        (server.token.clone(), "created"),
+        (office.token("writer", &[]), "refused"),
+    ] {
+        let answer = expect(
+            200,
+            server
+                .request_as(&token, "POST", "/v1/batch")
+                .json(&json!({"items": items})),
+        )
+        .await;
+        let outcomes: Vec<_> = answer["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|result| result["outcome"].as_str().unwrap())
+            .collect();
+        assert_eq!(
+            outcomes,
+            [first, "refused", "refused", "refused", "refused", "refused"]
+        );
     }
     office.run(&["rm", "A", &id]);
-    expect(204, server.request("POST", &format!("/v1/cases/A/documents/{id}/purge"))).await;
+    expect(
+        204,
+        server.request("POST", &format!("/v1/cases/A/documents/{id}/purge")),
+    )
+    .await;
     assert_eq!(fs::read_to_string(file).unwrap(), "hailstorm");
 }
 
@@ -199,20 +367,27 @@ async fn an_export_imports_back_to_the_same_documents() {
     let server = office.serve();
     let attributes = r#"{"name":"=1+1","a":"123","b":-1.50,"c":["x",2],"d":"03/04/2024","e":"","f":" x ","g":"true","h":true,"=i":"'","j":"1,234","k":1e3,"l":"a\r\nb"}"#;
     for name in ["a.txt", "A.TXT", "../../up", "=cmd|' /C calc'!A0", "NUL"] {
-        let metadata =
-            format!(r#"{{"name":{name:?},"folder":"../x\\y","groups":["legal"],"attributes":{attributes}}}"#);
+        let metadata = format!(
+            r#"{{"name":{name:?},"folder":"../x\\y","groups":["legal"],"attributes":{attributes}}}"#
+        );
         expect(201, server.upload("2024%2FCV", &metadata, name)).await;
     }
     expect(
         201,
-        server.request("POST", "/v1/cases/2024%2FCV/documents").json(&json!({"name": "bare", "external_id": "007"})),
+        server
+            .request("POST", "/v1/cases/2024%2FCV/documents")
+            .json(&json!({"name": "bare", "external_id": "007"})),
     )
     .await;
     let out = office.path("out");
     office.run(&["export", "2024/CV", "out"]);
     office.fails(&["export", "2024/CV", "out"], 1, "not empty");
     let mut manifest = csv::Reader::from_path(out.join("manifest.csv")).unwrap();
-    assert!(manifest.records().all(|row| row.unwrap().iter().all(|cell| !cell.starts_with(['=', '+', '@']))));
+    assert!(manifest.records().all(|row| {
+        row.unwrap()
+            .iter()
+            .all(|cell| !cell.starts_with(['=', '+', '@']))
+    }));
     other.run(&["import", out.to_str().unwrap()]);
     assert_eq!(kept(&other, "2024/CV"), kept(&office, "2024/CV"));
     assert_eq!(summary(&office, &["out"])["unchanged"], 6);
@@ -231,7 +406,10 @@ fn a_killed_import_ends_with_each_row_once() {
     let office = Office::configured("[search]\nkind = 'none'\n");
     office.write(
         "m.csv",
-        "case,name\n".to_owned() + &(0..9000).map(|number| format!("A,n{}\n", number % 4000)).collect::<String>(),
+        "case,name\n".to_owned()
+            + &(0..9000)
+                .map(|number| format!("A,n{}\n", number % 4000))
+                .collect::<String>(),
     );
     let server = office.serve();
     let mut import = office.command(&["import", "m.csv"]).spawn().unwrap();

@@ -27,19 +27,38 @@ async fn answer(request: RequestBuilder) -> Option<Value> {
 }
 
 fn route(record: &Value) -> String {
-    format!("/v1/cases/{}/documents/{}", record["case"].as_str().unwrap(), record["id"].as_str().unwrap())
+    format!(
+        "/v1/cases/{}/documents/{}",
+        record["case"].as_str().unwrap(),
+        record["id"].as_str().unwrap()
+    )
 }
 
 async fn write_until_killed(server: &Server, name: String, told: &mut Vec<Told>) -> Option<()> {
     for number in 0.. {
         let content = format!("{name} {number}");
-        let record = answer(server.upload(&format!("W{}", number % 5), "{}", content.clone())).await?;
+        let record =
+            answer(server.upload(&format!("W{}", number % 5), "{}", content.clone())).await?;
         let route = route(&record);
-        let told = told.push_mut(Told { record, content, is_deleted: Some(false) });
-        told.record = answer(server.request("PATCH", &route).json(&json!({"attributes": {"by": name}}))).await?;
+        let told = told.push_mut(Told {
+            record,
+            content,
+            is_deleted: Some(false),
+        });
+        told.record = answer(
+            server
+                .request("PATCH", &route)
+                .json(&json!({"attributes": {"by": name}})),
+        )
+        .await?;
         if number % 3 == 1 {
             let content = format!("{} revised", told.content);
-            told.record = answer(server.request("PUT", &format!("{route}/content")).body(content.clone())).await?;
+            told.record = answer(
+                server
+                    .request("PUT", &format!("{route}/content"))
+                    .body(content.clone()),
+            )
+            .await?;
             told.content = content;
         } else if number % 3 == 2 {
             told.is_deleted = None;
@@ -51,26 +70,39 @@ async fn write_until_killed(server: &Server, name: String, told: &mut Vec<Told>)
 }
 
 fn by_id(records: Vec<Value>) -> BTreeMap<String, Value> {
-    records.into_iter().map(|record| (record["id"].as_str().unwrap().to_owned(), record)).collect()
+    records
+        .into_iter()
+        .map(|record| (record["id"].as_str().unwrap().to_owned(), record))
+        .collect()
 }
 
 #[tokio::test]
 async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
     let kills = std::env::var("CASESTORE_KILLS").map_or(8, |count| count.parse().unwrap());
     let office = Office::configured("[crawler]\ngroup_size = 500\n");
-    let (mut random, mut told, mut manifest) = (StdRng::seed_from_u64(1), Vec::new(), String::new());
+    let (mut random, mut told, mut manifest) =
+        (StdRng::seed_from_u64(1), Vec::new(), String::new());
     let (mut finished_imports, mut cut_rebuilds) = (Vec::new(), 0);
     office.write("file.txt", "imported");
     for round in 0..kills {
-        let row =
-            |number| format!("I{},{round}-{number},{}\n", number % 7, if number % 50 == 0 { "file.txt" } else { "" });
+        let row = |number| {
+            format!(
+                "I{},{round}-{number},{}\n",
+                number % 7,
+                if number % 50 == 0 { "file.txt" } else { "" }
+            )
+        };
         let rows: String = (0..ROWS).map(row).collect();
         office.write("round.csv", format!("case,external_id,file\n{rows}"));
         manifest += &rows;
         let server = office.serve();
         expect(202, server.request("POST", "/v1/indexes/default/rebuild")).await;
         let mut import = office.command(&server.remotely(&["import", "round.csv"]));
-        let mut import = import.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut import = import
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let mut heard: [Vec<Told>; WRITERS] = Default::default();
         let writers = heard
             .iter_mut()
@@ -83,7 +115,13 @@ async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
             while round % 2 == 1 && import.try_wait().unwrap().is_none() {
                 tokio::time::sleep(Duration::from_millis(1)).await;
             }
-            finished_imports.extend(import.try_wait().unwrap().filter(|status| status.success()).map(|_| round));
+            finished_imports.extend(
+                import
+                    .try_wait()
+                    .unwrap()
+                    .filter(|status| status.success())
+                    .map(|_| round),
+            );
             server.signal(rustix::process::Signal::KILL);
         };
         tokio::join!(futures::future::join_all(writers), kill);
@@ -96,32 +134,84 @@ async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
 
     let server = office.serve();
     let imported = |name: &str| office.json(&["ls", name]);
-    let present = field(&(0..7).flat_map(|case| imported(&format!("I{case}"))).collect::<Vec<_>>(), "external_id");
+    let present = field(
+        &(0..7)
+            .flat_map(|case| imported(&format!("I{case}")))
+            .collect::<Vec<_>>(),
+        "external_id",
+    );
     for round in &finished_imports {
-        assert_eq!(present.iter().filter(|id| id.starts_with(&format!("{round}-"))).count(), ROWS);
+        assert_eq!(
+            present
+                .iter()
+                .filter(|id| id.starts_with(&format!("{round}-")))
+                .count(),
+            ROWS
+        );
     }
     office.write("all.csv", format!("case,external_id,file\n{manifest}"));
     office.run(&["import", "all.csv"]);
     let cases = field(&office.json(&["ls"]), "case");
-    let stored = by_id(cases.iter().flat_map(|case| office.json(&["ls", case])).collect());
-    assert_eq!(stored.values().filter(|record| record["external_id"].is_string()).count(), kills * ROWS);
-    for Told { record, content, is_deleted } in &told {
+    let stored = by_id(
+        cases
+            .iter()
+            .flat_map(|case| office.json(&["ls", case]))
+            .collect(),
+    );
+    assert_eq!(
+        stored
+            .values()
+            .filter(|record| record["external_id"].is_string())
+            .count(),
+        kills * ROWS
+    );
+    for Told {
+        record,
+        content,
+        is_deleted,
+    } in &told
+    {
         let now = stored.get(record["id"].as_str().unwrap());
-        assert!(is_deleted.is_none_or(|is_deleted| is_deleted == now.is_none()), "{record}");
+        assert!(
+            is_deleted.is_none_or(|is_deleted| is_deleted == now.is_none()),
+            "{record}"
+        );
         let Some(now) = now else { continue };
-        assert!(now == record || now["revision"].as_u64() > record["revision"].as_u64(), "{record} is now {now}");
-        assert_eq!(server.get(&format!("{}/content?version={}", route(record), record["version"])).await, *content);
+        assert!(
+            now == record || now["revision"].as_u64() > record["revision"].as_u64(),
+            "{record} is now {now}"
+        );
+        assert_eq!(
+            server
+                .get(&format!(
+                    "{}/content?version={}",
+                    route(record),
+                    record["version"]
+                ))
+                .await,
+            *content
+        );
     }
     office.run(&["check", "--hashes"]);
-    eventually("the last rebuild ends", || office.json(&["status"])[0]["crawls"][0]["state"] == "done");
+    eventually("the last rebuild ends", || {
+        office.json(&["status"])[0]["crawls"][0]["state"] == "done"
+    });
     office.run(&["index", "wait"]);
     office.run(&["index", "verify"]);
-    assert!(by_id(office.json(&["search", "", "--limit", "1000000"])).keys().eq(stored.keys()));
+    assert!(
+        by_id(office.json(&["search", "", "--limit", "1000000"]))
+            .keys()
+            .eq(stored.keys())
+    );
     let answered: u64 = told
         .iter()
-        .map(|told| told.record["revision"].as_u64().unwrap() + u64::from(told.is_deleted == Some(true)))
+        .map(|told| {
+            told.record["revision"].as_u64().unwrap() + u64::from(told.is_deleted == Some(true))
+        })
         .sum();
     let cut_imports = kills - finished_imports.len();
-    println!("{kills} kills cut {cut_imports} imports and {cut_rebuilds} rebuilds; {answered} writes were answered");
+    println!(
+        "{kills} kills cut {cut_imports} imports and {cut_rebuilds} rebuilds; {answered} writes were answered"
+    );
     assert!(answered > 0 && cut_rebuilds > 0 && !finished_imports.is_empty());
 }

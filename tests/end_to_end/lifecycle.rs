@@ -4,7 +4,11 @@ use crate::office::*;
 fn a_second_server_on_the_folder_is_refused() {
     let office = Office::new();
     let _first = office.serve();
-    office.fails(&["serve", "--listen", "127.0.0.1:0"], 1, "another casestore server is already using");
+    office.fails(
+        &["serve", "--listen", "127.0.0.1:0"],
+        1,
+        "another casestore server is already using",
+    );
     office.put("X", "a.txt", "a", &[]);
 }
 
@@ -17,7 +21,10 @@ fn what_was_acknowledged_outlives_a_stop_and_a_kill() {
     let server = office.serve();
     office.put("X", "before-kill.txt", "b", &[]);
     drop(server);
-    assert_eq!(office.search("case:x"), ["before-kill.txt", "before-stop.txt"]);
+    assert_eq!(
+        office.search("case:x"),
+        ["before-kill.txt", "before-stop.txt"]
+    );
 }
 
 #[tokio::test]
@@ -27,9 +34,15 @@ async fn an_upload_is_listed_at_once_while_the_index_is_paused() {
     office.run(&["index", "wait"]);
     office.run(&["index", "pause"]);
     let document = expect(201, server.upload("X", "{}", "x")).await;
-    assert_eq!(server.get("/v1/cases/X/documents").await["documents"][0], document);
+    assert_eq!(
+        server.get("/v1/cases/X/documents").await["documents"][0],
+        document
+    );
     office.fails(&["index", "wait"], 1, "paused");
-    assert_eq!(office.json(&["index", "why", "X", document["id"].as_str().unwrap()])[0]["standing"], "queued");
+    assert_eq!(
+        office.json(&["index", "why", "X", document["id"].as_str().unwrap()])[0]["standing"],
+        "queued"
+    );
     office.run(&["index", "resume"]);
     assert_eq!(office.search("case:X"), ["file.txt"]);
 }

@@ -22,7 +22,10 @@ pub fn text(bytes: &[u8]) -> String {
 }
 
 pub fn field(rows: &[Value], name: &str) -> Vec<String> {
-    let mut values: Vec<_> = rows.iter().map(|row| row[name].as_str().unwrap().to_owned()).collect();
+    let mut values: Vec<_> = rows
+        .iter()
+        .map(|row| row[name].as_str().unwrap().to_owned())
+        .collect();
     values.sort();
     values
 }
@@ -30,7 +33,10 @@ pub fn field(rows: &[Value], name: &str) -> Vec<String> {
 pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
     let started = Instant::now();
     while !is_so() {
-        assert!(started.elapsed() < Duration::from_secs(180), "never happened: {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(180),
+            "never happened: {what}"
+        );
         std::thread::sleep(Duration::from_millis(50));
     }
 }
@@ -41,7 +47,9 @@ impl Office {
     }
 
     pub fn configured(config: &str) -> Self {
-        let office = Self { folder: tempfile::tempdir().unwrap() };
+        let office = Self {
+            folder: tempfile::tempdir().unwrap(),
+        };
         office.write("config.toml", config);
         office
     }
@@ -75,7 +83,10 @@ impl Office {
             ("AWS_ACCESS_KEY_ID", "testtest"),
             ("AWS_SECRET_ACCESS_KEY", "testtest"),
         ]);
-        command.args(&program[1..]).args(arguments).stdin(Stdio::null());
+        command
+            .args(&program[1..])
+            .args(arguments)
+            .stdin(Stdio::null());
         command
     }
 
@@ -86,13 +97,21 @@ impl Office {
     #[track_caller]
     pub fn run(&self, arguments: &[&str]) -> String {
         let output = self.output(arguments);
-        assert!(output.status.success(), "{arguments:?}: {}{}", text(&output.stdout), text(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{arguments:?}: {}{}",
+            text(&output.stdout),
+            text(&output.stderr)
+        );
         text(&output.stdout)
     }
 
     #[track_caller]
     pub fn json(&self, arguments: &[&str]) -> Vec<Value> {
-        self.run(&[&["--json"], arguments].concat()).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.run(&[&["--json"], arguments].concat())
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     #[track_caller]
@@ -106,7 +125,13 @@ impl Office {
 
     /// Stores a file, and gives the document's ID.
     #[track_caller]
-    pub fn put(&self, case: &str, name: &str, content: impl AsRef<[u8]>, options: &[&str]) -> String {
+    pub fn put(
+        &self,
+        case: &str,
+        name: &str,
+        content: impl AsRef<[u8]>,
+        options: &[&str],
+    ) -> String {
         self.write(name, content);
         field(&self.json(&[&["put", case, name], options].concat()), "id").remove(0)
     }
@@ -120,7 +145,9 @@ impl Office {
 
     pub fn token(&self, role: &str, groups: &[&str]) -> String {
         let groups: Vec<_> = groups.iter().flat_map(|group| ["--group", group]).collect();
-        self.run(&[&["token", "create", role, "--role", role], &groups[..]].concat()).trim().to_owned()
+        self.run(&[&["token", "create", role, "--role", role], &groups[..]].concat())
+            .trim()
+            .to_owned()
     }
 
     pub fn serve(&self) -> Server {
@@ -146,14 +173,23 @@ impl Office {
             .inspect(|line| eprintln!("server: {line}"));
         let url = log.find_map(|line| Some(line.split_once("listening on ")?.1.to_owned()));
         std::thread::spawn(move || log.count());
-        let server = Server { child, url: url.unwrap_or_default(), token: String::new() };
+        let server = Server {
+            child,
+            url: url.unwrap_or_default(),
+            token: String::new(),
+        };
         assert!(!server.url.is_empty(), "the server did not start");
         server
     }
 
     pub fn content_files(&self) -> Vec<PathBuf> {
-        let entries = walkdir::WalkDir::new(self.path("casestore-data/content")).into_iter().flatten();
-        entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+        let entries = walkdir::WalkDir::new(self.path("casestore-data/content"))
+            .into_iter()
+            .flatten();
+        entries
+            .filter(|entry| entry.file_type().is_file())
+            .map(walkdir::DirEntry::into_path)
+            .collect()
     }
 }
 
@@ -178,7 +214,10 @@ impl Server {
         client
             .build()
             .unwrap()
-            .request(Method::from_bytes(method.as_bytes()).unwrap(), format!("{}{path}", self.url))
+            .request(
+                Method::from_bytes(method.as_bytes()).unwrap(),
+                format!("{}{path}", self.url),
+            )
             .bearer_auth(token)
     }
 
@@ -190,11 +229,20 @@ impl Server {
         expect(200, self.request("GET", path)).await
     }
 
-    pub fn upload(&self, case: &str, metadata: &str, content: impl Into<Vec<u8>>) -> RequestBuilder {
+    pub fn upload(
+        &self,
+        case: &str,
+        metadata: &str,
+        content: impl Into<Vec<u8>>,
+    ) -> RequestBuilder {
         let form = multipart::Form::new()
             .text("metadata", metadata.to_owned())
-            .part("content", multipart::Part::bytes(content.into()).file_name("file.txt"));
-        self.request("POST", &format!("/v1/cases/{case}/documents")).multipart(form)
+            .part(
+                "content",
+                multipart::Part::bytes(content.into()).file_name("file.txt"),
+            );
+        self.request("POST", &format!("/v1/cases/{case}/documents"))
+            .multipart(form)
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -217,10 +265,16 @@ impl Drop for Server {
 /// The reply's JSON, which for an error must be a problem document.
 pub async fn expect(status: u16, request: RequestBuilder) -> Value {
     let response = request.send().await.unwrap();
-    let (actual, url, media_type) =
-        (response.status(), response.url().clone(), response.headers().get("content-type").cloned());
+    let (actual, url, media_type) = (
+        response.status(),
+        response.url().clone(),
+        response.headers().get("content-type").cloned(),
+    );
     let body = response.text().await.unwrap();
     assert_eq!(actual, status, "{url}: {body}");
-    assert!(status < 400 || media_type.unwrap() == "application/problem+json", "{url}: {body}");
+    assert!(
+        status < 400 || media_type.unwrap() == "application/problem+json",
+        "{url}: {body}"
+    );
     serde_json::from_str(&body).unwrap_or(Value::String(body))
 }

@@ -21,11 +21,18 @@ pub struct Issuer {
 
 pub fn token(issuer: &str, (key_id, signer): (u8, u8), changes: &Value) -> String {
     let mut claims = json!({"iss": issuer, "aud": "casestore", "exp": jiff::Timestamp::now().as_second() + 600, "sub": "adjuster", "realm": {"roles": ["desk"]}, "groups": ["claims"]});
-    changes.as_object().unwrap().iter().for_each(|(name, value)| claims[name] = value.clone());
+    changes
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(name, value)| claims[name] = value.clone());
     let signed = [json!({"alg": "EdDSA", "kid": key_id.to_string()}), claims]
         .map(|part| URL_SAFE_NO_PAD.encode(part.to_string()))
         .join(".");
-    format!("{signed}.{}", URL_SAFE_NO_PAD.encode(key(signer).sign(signed.as_bytes())))
+    format!(
+        "{signed}.{}",
+        URL_SAFE_NO_PAD.encode(key(signer).sign(signed.as_bytes()))
+    )
 }
 
 impl Issuer {
@@ -58,10 +65,17 @@ async fn an_issuers_tokens_are_checked_and_mapped() {
     let issuer = Issuer::start();
     let office = Office::configured(&issuer.config());
     let server = office.serve();
-    let store = |token: &str| server.request_as(token, "POST", "/v1/cases/X/documents").json(&json!({"name": "x"}));
+    let store = |token: &str| {
+        server
+            .request_as(token, "POST", "/v1/cases/X/documents")
+            .json(&json!({"name": "x"}))
+    };
     let signed = |keys, changes: Value| token(&issuer.server.url(), keys, &changes);
     office.run(&["case", "edit", "X", "--group", "claims"]);
-    assert_eq!(expect(201, store(&signed((1, 1), json!({})))).await["created_by"], "adjuster");
+    assert_eq!(
+        expect(201, store(&signed((1, 1), json!({})))).await["created_by"],
+        "adjuster"
+    );
     let changes = [
         (401, json!({"iss": "http://127.0.0.1:1"})),
         (401, json!({"aud": "another"})),
@@ -79,14 +93,25 @@ async fn an_issuers_tokens_are_checked_and_mapped() {
         URL_SAFE_NO_PAD.encode(r#"{"alg":"none"}"#),
         signed((1, 1), json!({})).split('.').nth(1).unwrap()
     );
-    for forged in [signed((1, 9), json!({})), signed((2, 2), json!({})), unsigned] {
+    for forged in [
+        signed((1, 9), json!({})),
+        signed((2, 2), json!({})),
+        unsigned,
+    ] {
         expect(401, store(&forged)).await;
     }
 
     *issuer.published.lock() = 2;
     let rotated = signed((2, 2), json!({}));
     eventually("the new key is taken up", || {
-        office.output(&["--url", &server.url, "--token", &rotated, "ls"]).status.success()
+        office
+            .output(&["--url", &server.url, "--token", &rotated, "ls"])
+            .status
+            .success()
     });
-    expect(401, store(&signed((1, 1), json!({"jti": "after rotation"})))).await;
+    expect(
+        401,
+        store(&signed((1, 1), json!({"jti": "after rotation"}))),
+    )
+    .await;
 }

@@ -11,15 +11,31 @@ use tokio::{
 use crate::office::*;
 
 pub fn capped(office: &Office) -> Server {
-    let mut serve = office.command_under(&["prlimit", "--data=1073741824"], &["serve", "--listen", "127.0.0.1:0"]);
+    let mut serve = office.command_under(
+        &["prlimit", "--data=1073741824"],
+        &["serve", "--listen", "127.0.0.1:0"],
+    );
     // The allocator's usual reserve would count against the cap, though it is never touched.
-    office.start(serve.env("MIMALLOC_ARENA_RESERVE", "32MiB").env("TOKIO_WORKER_THREADS", "4"))
+    office.start(
+        serve
+            .env("MIMALLOC_ARENA_RESERVE", "32MiB")
+            .env("TOKIO_WORKER_THREADS", "4"),
+    )
 }
 
 async fn connect(server: &Server, start: &str) -> TcpStream {
     let files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
-    let mut connection = TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
+    setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: files.maximum,
+            ..files
+        },
+    )
+    .unwrap();
+    let mut connection = TcpStream::connect(server.url.trim_start_matches("http://"))
+        .await
+        .unwrap();
     // The server may refuse before it has been sent everything.
     let _ = connection.write_all(start.as_bytes()).await;
     connection
@@ -30,7 +46,9 @@ fn head(server: &Server, route: &str, length: usize) -> String {
 }
 
 fn head_as(token: &str, route: &str, length: usize) -> String {
-    format!("POST {route} HTTP/1.1\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n\r\n")
+    format!(
+        "POST {route} HTTP/1.1\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\n\r\n"
+    )
 }
 
 async fn status(connection: &mut TcpStream) -> String {
@@ -43,14 +61,33 @@ async fn status(connection: &mut TcpStream) -> String {
 async fn writes_beyond_the_places_for_them_are_shed_while_reads_go_on() {
     let office = Office::new();
     let (server, mut slow) = (capped(&office), Vec::new());
-    let store = || server.request("POST", "/v1/cases/X/documents").json(&json!({"name": "quick"}));
+    let store = || {
+        server
+            .request("POST", "/v1/cases/X/documents")
+            .json(&json!({"name": "quick"}))
+    };
     for _ in 0..256 + 10 {
-        slow.push(connect(&server, &(head(&server, "/v1/cases/X/documents", 12) + r#"{"name":"#)).await);
+        slow.push(
+            connect(
+                &server,
+                &(head(&server, "/v1/cases/X/documents", 12) + r#"{"name":"#),
+            )
+            .await,
+        );
     }
-    futures::future::select_all(slow.iter().map(|connection| Box::pin(connection.readable()))).await.0.unwrap();
+    futures::future::select_all(
+        slow.iter()
+            .map(|connection| Box::pin(connection.readable())),
+    )
+    .await
+    .0
+    .unwrap();
     let refused = store().send().await.unwrap();
     assert!(refused.status() == 503 && refused.headers().contains_key("retry-after"));
-    assert_eq!(server.get("/v1/cases/X/documents").await["documents"], json!([]));
+    assert_eq!(
+        server.get("/v1/cases/X/documents").await["documents"],
+        json!([])
+    );
     office.token("reader", &[]);
 
     let mut stored = 0;
@@ -72,34 +109,58 @@ async fn connections_beyond_the_limit_are_told_to_come_back() {
     }
     expect(503, server.request("GET", "/v1/cases")).await;
     drop(held);
-    eventually("it recovers", || office.output(&server.remotely(&["ls"])).status.success());
+    eventually("it recovers", || {
+        office.output(&server.remotely(&["ls"])).status.success()
+    });
 }
 
 #[tokio::test]
 async fn what_is_too_large_is_refused_before_it_has_all_come() {
     let office = Office::new();
     let server = capped(&office);
-    for (route, sent) in [("/v1/cases/X/documents", 1 << 20), ("/v1/batch", 8 << 20), ("/sign-in", 64 << 10)] {
+    for (route, sent) in [
+        ("/v1/cases/X/documents", 1 << 20),
+        ("/v1/batch", 8 << 20),
+        ("/sign-in", 64 << 10),
+    ] {
         let start = head(&server, route, 1 << 40) + &" ".repeat(sent + 1);
-        assert_eq!(status(&mut connect(&server, &start).await).await, "413", "{route}");
+        assert_eq!(
+            status(&mut connect(&server, &start).await).await,
+            "413",
+            "{route}"
+        );
     }
     let endless_header = format!("GET /healthz HTTP/1.1\r\nX: {}", "x".repeat(128 << 10));
-    assert_eq!(status(&mut connect(&server, &endless_header).await).await, "431");
+    assert_eq!(
+        status(&mut connect(&server, &endless_header).await).await,
+        "431"
+    );
     for _ in 0..5 {
-        let long_header = format!("GET /healthz HTTP/1.1\r\nX: {}\r\n\r\n", "x".repeat(140_000));
+        let long_header = format!(
+            "GET /healthz HTTP/1.1\r\nX: {}\r\n\r\n",
+            "x".repeat(140_000)
+        );
         let mut connection = connect(&server, &long_header[..100_000]).await;
         tokio::time::sleep(std::time::Duration::from_millis(50)).await;
-        let _ = connection.write_all(&long_header.as_bytes()[100_000..]).await;
+        let _ = connection
+            .write_all(&long_header.as_bytes()[100_000..])
+            .await;
         assert_eq!(status(&mut connection).await, "431");
     }
     let store = |attributes: String| {
         server
             .request("POST", "/v1/cases/X/documents")
-            .body(format!(r#"{{"name":"a","attributes":{{"a":{attributes}}}}}"#))
+            .body(format!(
+                r#"{{"name":"a","attributes":{{"a":{attributes}}}}}"#
+            ))
     };
     expect(413, store(format!("\"{}\"", "x".repeat(128 << 10)))).await;
     expect(400, store("[".repeat(200_000) + &"]".repeat(200_000))).await;
-    expect(400, server.request("GET", &format!("/v1/search?q={}", "(".repeat(8000)))).await;
+    expect(
+        400,
+        server.request("GET", &format!("/v1/search?q={}", "(".repeat(8000))),
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -108,7 +169,10 @@ async fn a_refused_upload_gets_its_answer_and_not_a_broken_connection() {
     const SIZE: usize = 32 << 20;
     let office = Office::new();
     let server = capped(&office);
-    for (token, expected) in [("unknown".to_owned(), "401"), (office.token("reader", &[]), "403")] {
+    for (token, expected) in [
+        ("unknown".to_owned(), "401"),
+        (office.token("reader", &[]), "403"),
+    ] {
         let mut upload = connect(&server, &head_as(&token, "/v1/cases/X/documents", SIZE)).await;
         upload.write_all(&vec![b' '; SIZE]).await.unwrap();
         assert_eq!(status(&mut upload).await, expected);
@@ -125,7 +189,9 @@ async fn a_client_that_falls_silent_is_let_go() {
     assert_eq!(status(&mut in_body).await, "400");
     // That took a minute, which is as long as a load balancer keeps an idle connection.
     let _first_answer = idle.read(&mut [0; 4096]).await.unwrap();
-    idle.write_all(b"GET /healthz HTTP/1.1\r\n\r\n").await.unwrap();
+    idle.write_all(b"GET /healthz HTTP/1.1\r\n\r\n")
+        .await
+        .unwrap();
     assert_eq!(status(&mut idle).await, "200");
     in_headers.read_to_end(&mut Vec::new()).await.unwrap();
 }
@@ -135,9 +201,17 @@ async fn the_idle_timeout_is_a_setting() {
     let office = Office::configured("[server]\nidle_timeout_seconds = 1");
     let server = office.serve();
     let mut idle = connect(&server, "GET /healthz HTTP/1.1\r\n\r\n").await;
-    let closed = tokio::time::timeout(std::time::Duration::from_secs(60), idle.read_to_end(&mut Vec::new())).await;
+    let closed = tokio::time::timeout(
+        std::time::Duration::from_secs(60),
+        idle.read_to_end(&mut Vec::new()),
+    )
+    .await;
     assert!(closed.is_ok());
-    Office::configured("[server]\nidle_timeout_seconds = 0").fails(&["init"], 1, "idle_timeout_seconds");
+    Office::configured("[server]\nidle_timeout_seconds = 0").fails(
+        &["init"],
+        1,
+        "idle_timeout_seconds",
+    );
 }
 
 #[tokio::test]
@@ -145,10 +219,24 @@ async fn no_caller_keeps_the_others_from_writing() {
     let office = Office::new();
     office.put("X", "a.txt", "a", &[]);
     let server = capped(&office);
-    let token = |name: &str, role: &str| office.run(&["token", "create", name, "--role", role]).trim().to_owned();
-    let hold = |token: &str| server.request_as(token, "POST", "/v1/cases/X/holds").json(&json!({"reason": "suit"}));
-    let trickle = async |token: &str| connect(&server, &(head_as(token, "/v1/cases/X/holds", 99) + "{")).await;
-    assert_eq!(status(&mut trickle(&token("reader", "reader")).await).await, "403");
+    let token = |name: &str, role: &str| {
+        office
+            .run(&["token", "create", name, "--role", role])
+            .trim()
+            .to_owned()
+    };
+    let hold = |token: &str| {
+        server
+            .request_as(token, "POST", "/v1/cases/X/holds")
+            .json(&json!({"reason": "suit"}))
+    };
+    let trickle = async |token: &str| {
+        connect(&server, &(head_as(token, "/v1/cases/X/holds", 99) + "{")).await
+    };
+    assert_eq!(
+        status(&mut trickle(&token("reader", "reader")).await).await,
+        "403"
+    );
 
     let (mut slow, polite) = (Vec::new(), token("polite", "writer"));
     for (greedy, is_room_for_writers) in [("first", true), ("second", false)] {
@@ -157,7 +245,11 @@ async fn no_caller_keeps_the_others_from_writing() {
             slow.push(trickle(&greedy).await);
         }
         // Its last is refused, so by then all its others have their places.
-        let last_ones = slow.iter().rev().take(260).map(|connection| Box::pin(connection.readable()));
+        let last_ones = slow
+            .iter()
+            .rev()
+            .take(260)
+            .map(|connection| Box::pin(connection.readable()));
         futures::future::select_all(last_ones).await.0.unwrap();
         expect(if is_room_for_writers { 201 } else { 503 }, hold(&polite)).await;
         expect(201, hold(&server.token)).await;
@@ -168,14 +260,26 @@ async fn no_caller_keeps_the_others_from_writing() {
 async fn a_client_that_stops_reading_is_let_go() {
     const SIZE: usize = 32 << 20;
     let office = Office::new();
-    let (id, server) = (office.put("X", "film.mp4", vec![0; SIZE], &[]), capped(&office));
-    let request =
-        format!("GET /v1/cases/X/documents/{id}/content HTTP/1.1\r\nAuthorization: Bearer {}\r\n\r\n", server.token);
+    let (id, server) = (
+        office.put("X", "film.mp4", vec![0; SIZE], &[]),
+        capped(&office),
+    );
+    let request = format!(
+        "GET /v1/cases/X/documents/{id}/content HTTP/1.1\r\nAuthorization: Bearer {}\r\n\r\n",
+        server.token
+    );
     let mut download = connect(&server, &request).await;
     assert_eq!(status(&mut download).await, "200");
-    let ends =
-        format!("{:04X} 0100007F:{:04X} ", download.peer_addr().unwrap().port(), download.local_addr().unwrap().port());
-    let is_open = || std::fs::read_to_string("/proc/net/tcp").unwrap().contains(&ends);
+    let ends = format!(
+        "{:04X} 0100007F:{:04X} ",
+        download.peer_addr().unwrap().port(),
+        download.local_addr().unwrap().port()
+    );
+    let is_open = || {
+        std::fs::read_to_string("/proc/net/tcp")
+            .unwrap()
+            .contains(&ends)
+    };
     assert!(is_open());
     eventually("the server closes its end", || !is_open());
     let mut received = Vec::new();

@@ -7,7 +7,9 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
-        archive.start_file(*name, SimpleFileOptions::default()).unwrap();
+        archive
+            .start_file(*name, SimpleFileOptions::default())
+            .unwrap();
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
@@ -17,16 +19,37 @@ fn pdf_of(page: &str, stream: &[u8], extra: &[u8], trailer: &str) -> Vec<u8> {
     let objects = [
         b"<</Type/Catalog/Pages 2 0 R>>".to_vec(),
         b"<</Type/Pages/Kids[3 0 R]/Count 1>>".to_vec(),
-        format!("<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 200]/Contents 4 0 R/Resources<<{page}>>>>").into_bytes(),
-        [format!("<</Length {}>>stream\n", stream.len()).as_bytes(), stream, b"\nendstream"].concat(),
+        format!(
+            "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 200]/Contents 4 0 R/Resources<<{page}>>>>"
+        )
+        .into_bytes(),
+        [
+            format!("<</Length {}>>stream\n", stream.len()).as_bytes(),
+            stream,
+            b"\nendstream",
+        ]
+        .concat(),
         extra.to_vec(),
     ];
-    let (mut file, mut table) = (b"%PDF-1.4\n".to_vec(), "xref\n0 6\n0000000000 65535 f \n".to_owned());
+    let (mut file, mut table) = (
+        b"%PDF-1.4\n".to_vec(),
+        "xref\n0 6\n0000000000 65535 f \n".to_owned(),
+    );
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
-        file.extend([format!("{number} 0 obj\n").as_bytes(), object, b"\nendobj\n"].concat());
+        file.extend(
+            [
+                format!("{number} 0 obj\n").as_bytes(),
+                object,
+                b"\nendobj\n",
+            ]
+            .concat(),
+        );
     }
-    let end = format!("{table}trailer\n<</Size 6/Root 1 0 R{trailer}>>\nstartxref\n{}\n%%EOF\n", file.len());
+    let end = format!(
+        "{table}trailer\n<</Size 6/Root 1 0 R{trailer}>>\nstartxref\n{}\n%%EOF\n",
+        file.len()
+    );
     [file, end.into_bytes()].concat()
 }
 
@@ -54,7 +77,12 @@ pub fn locked_pdf() -> Vec<u8> {
 pub fn picture(words: &str) -> Vec<u8> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(&pdf(words)).unwrap();
-    std::process::Command::new("pdftoppm").args(["-jpeg", "-r", "150"]).arg(file.path()).output().unwrap().stdout
+    std::process::Command::new("pdftoppm")
+        .args(["-jpeg", "-r", "150"])
+        .arg(file.path())
+        .output()
+        .unwrap()
+        .stdout
 }
 
 pub fn scanned_pdf(words: &str) -> Vec<u8> {
@@ -63,7 +91,12 @@ pub fn scanned_pdf(words: &str) -> Vec<u8> {
         "<</Subtype/Image/Width 1250/Height 417/ColorSpace/DeviceRGB/BitsPerComponent 8/Filter/DCTDecode/Length {}>>stream\n",
         jpeg.len()
     );
-    pdf_of("/XObject<</I 5 0 R>>", b"600 0 0 200 0 0 cm /I Do", &[head.as_bytes(), &jpeg, b"\nendstream"].concat(), "")
+    pdf_of(
+        "/XObject<</I 5 0 R>>",
+        b"600 0 0 200 0 0 cm /I Do",
+        &[head.as_bytes(), &jpeg, b"\nendstream"].concat(),
+        "",
+    )
 }
 
 pub fn docx(body: &str, header: &str, comment: &str) -> Vec<u8> {
@@ -71,13 +104,16 @@ pub fn docx(body: &str, header: &str, comment: &str) -> Vec<u8> {
         "http://schemas.openxmlformats.org/officeDocument/2006/relationships",
         "http://schemas.openxmlformats.org/package/2006",
     );
-    let spaces =
-        format!(r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:r="{office}""#);
+    let spaces = format!(
+        r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:r="{office}""#
+    );
     let paragraph = |text: &str| format!("<w:p><w:r><w:t>{text}</w:t></w:r></w:p>");
     let links = |links: &[(&str, &str)]| {
         let links: String = links
             .iter()
-            .map(|(kind, target)| format!(r#"<Relationship Id="{kind}" Type="{office}/{kind}" Target="{target}"/>"#))
+            .map(|(kind, target)| {
+                format!(r#"<Relationship Id="{kind}" Type="{office}/{kind}" Target="{target}"/>"#)
+            })
             .collect();
         format!(r#"<Relationships xmlns="{package}/relationships">{links}</Relationships>"#)
     };
@@ -90,19 +126,37 @@ pub fn docx(body: &str, header: &str, comment: &str) -> Vec<u8> {
                 r#"<Types xmlns="{package}/content-types"><Override PartName="/word/document.xml" ContentType="{main}"/></Types>"#
             ),
         ),
-        ("_rels/.rels", links(&[("officeDocument", "word/document.xml")])),
-        ("word/_rels/document.xml.rels", links(&[("header", "header1.xml"), ("comments", "comments.xml")])),
+        (
+            "_rels/.rels",
+            links(&[("officeDocument", "word/document.xml")]),
+        ),
+        (
+            "word/_rels/document.xml.rels",
+            links(&[("header", "header1.xml"), ("comments", "comments.xml")]),
+        ),
         (
             "word/document.xml",
-            format!("<w:document {spaces}><w:body>{}{section}</w:body></w:document>", paragraph(body)),
+            format!(
+                "<w:document {spaces}><w:body>{}{section}</w:body></w:document>",
+                paragraph(body)
+            ),
         ),
-        ("word/header1.xml", format!("<w:hdr {spaces}>{}</w:hdr>", paragraph(header))),
+        (
+            "word/header1.xml",
+            format!("<w:hdr {spaces}>{}</w:hdr>", paragraph(header)),
+        ),
         (
             "word/comments.xml",
-            format!(r#"<w:comments {spaces}><w:comment w:id="1">{}</w:comment></w:comments>"#, paragraph(comment)),
+            format!(
+                r#"<w:comments {spaces}><w:comment w:id="1">{}</w:comment></w:comments>"#,
+                paragraph(comment)
+            ),
         ),
     ];
-    zip(&parts.iter().map(|(name, xml)| (*name, xml.as_bytes())).collect::<Vec<_>>())
+    zip(&parts
+        .iter()
+        .map(|(name, xml)| (*name, xml.as_bytes()))
+        .collect::<Vec<_>>())
 }
 
 pub fn odt(body: &str, footer: &str) -> Vec<u8> {
@@ -137,11 +191,15 @@ pub fn workbook(rows: &[&[&str]]) -> Vec<u8> {
         Some(("@", serial)) => format!("<c s=\"1\"><v>{serial}</v></c>"),
         _ => format!("<c t=\"inlineStr\"><is><t>{text}</t></is></c>"),
     };
-    let rows: String =
-        rows.iter().map(|row| format!("<row>{}</row>", row.iter().map(cell).collect::<String>())).collect();
+    let rows: String = rows
+        .iter()
+        .map(|row| format!("<row>{}</row>", row.iter().map(cell).collect::<String>()))
+        .collect();
     let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let link = |kind, target| {
-        format!("<Relationships><Relationship Id=\"r1\" Type=\"{kinds}/{kind}\" Target=\"{target}\"/></Relationships>")
+        format!(
+            "<Relationships><Relationship Id=\"r1\" Type=\"{kinds}/{kind}\" Target=\"{target}\"/></Relationships>"
+        )
     };
     zip(&[
         ("_rels/.rels", link("officeDocument", "xl/workbook.xml").as_bytes()),

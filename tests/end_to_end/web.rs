@@ -20,28 +20,43 @@ pub fn header<'a>(response: &'a Response, name: &str) -> &'a str {
 }
 
 pub fn between<'a>(text: &'a str, start: &str, end: &'a str) -> impl Iterator<Item = &'a str> {
-    text.split(start).skip(1).map(move |rest| rest.split(end).next().unwrap()).collect::<Vec<_>>().into_iter()
+    text.split(start)
+        .skip(1)
+        .map(move |rest| rest.split(end).next().unwrap())
+        .collect::<Vec<_>>()
+        .into_iter()
 }
 
 impl<'a> Browser<'a> {
     pub async fn arriving(server: &'a Server, address: &str) -> (Self, Response) {
-        let mut browser = Self { server, cookie: String::new() };
+        let mut browser = Self {
+            server,
+            cookie: String::new(),
+        };
         let response = browser.visit(address).await;
         (browser, response)
     }
 
     pub async fn signed_in(server: &'a Server, token: &str) -> Self {
-        Self::arriving(server, &format!("/sign-in?token={token}")).await.0
+        Self::arriving(server, &format!("/sign-in?token={token}"))
+            .await
+            .0
     }
 
     pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
-        self.server.request_as("none", method, path).header("cookie", &self.cookie)
+        self.server
+            .request_as("none", method, path)
+            .header("cookie", &self.cookie)
     }
 
     async fn visit(&mut self, path: &str) -> Response {
         let response = self.request("GET", path).send().await.unwrap();
         if response.headers().contains_key("set-cookie") {
-            self.cookie = header(&response, "set-cookie").split(';').next().unwrap().to_owned();
+            self.cookie = header(&response, "set-cookie")
+                .split(';')
+                .next()
+                .unwrap()
+                .to_owned();
         }
         response
     }
@@ -51,11 +66,20 @@ impl<'a> Browser<'a> {
     }
 
     pub async fn page(&mut self, path: &str) -> String {
-        self.visit(path).await.error_for_status().unwrap().text().await.unwrap()
+        self.visit(path)
+            .await
+            .error_for_status()
+            .unwrap()
+            .text()
+            .await
+            .unwrap()
     }
 
     pub async fn csrf(&mut self) -> String {
-        between(&self.page("/").await, "data-csrf=\"", "\"").next().unwrap().to_owned()
+        between(&self.page("/").await, "data-csrf=\"", "\"")
+            .next()
+            .unwrap()
+            .to_owned()
     }
 }
 
@@ -68,17 +92,33 @@ async fn a_session_is_kept_from_scripts_and_other_sites() {
     let (mut browser, arrival) = Browser::arriving(&server, &address).await;
     assert_eq!(header(&arrival, "location"), "/");
     assert!(header(&arrival, "set-cookie").contains("HttpOnly; SameSite=Lax"));
-    assert!(header(&browser.visit("/").await, "content-security-policy").starts_with("default-src 'none'"));
+    assert!(
+        header(&browser.visit("/").await, "content-security-policy")
+            .starts_with("default-src 'none'")
+    );
     assert_eq!(browser.status("/v1/cases").await, 401);
 
-    let (csrf, anothers) = (browser.csrf().await, Browser::signed_in(&server, &server.token).await.csrf().await);
-    let close = |csrf: &str| browser.request("POST", "/cases/X/details").form(&[("action", "close"), ("csrf", csrf)]);
+    let (csrf, anothers) = (
+        browser.csrf().await,
+        Browser::signed_in(&server, &server.token)
+            .await
+            .csrf()
+            .await,
+    );
+    let close = |csrf: &str| {
+        browser
+            .request("POST", "/cases/X/details")
+            .form(&[("action", "close"), ("csrf", csrf)])
+    };
     let forgeries = [
         close(""),
         close(&anothers),
         close(&csrf).header("sec-fetch-site", "cross-site"),
         close(&csrf).header("origin", "http://elsewhere.example"),
-        browser.request("POST", "/cases/X/documents").header("casestore-csrf", &anothers).body("{}"),
+        browser
+            .request("POST", "/cases/X/documents")
+            .header("casestore-csrf", &anothers)
+            .body("{}"),
     ];
     for forgery in forgeries {
         assert_eq!(forgery.send().await.unwrap().status(), 403);
@@ -87,29 +127,68 @@ async fn a_session_is_kept_from_scripts_and_other_sites() {
     close(&csrf).send().await.unwrap();
     assert_eq!(server.get("/v1/cases/X").await["status"], "closed");
 
-    browser.request("POST", "/sign-out").form(&[("csrf", &csrf)]).send().await.unwrap();
-    assert_eq!(header(&browser.visit("/cases/X").await, "location"), "/sign-in?next=%2Fcases%2FX");
+    browser
+        .request("POST", "/sign-out")
+        .form(&[("csrf", &csrf)])
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(
+        header(&browser.visit("/cases/X").await, "location"),
+        "/sign-in?next=%2Fcases%2FX"
+    );
 }
 
 #[tokio::test]
 async fn pages_keep_the_rules_of_access_and_need_no_index() {
     let office = Office::configured("[search]\nkind = 'none'\n");
     let server = office.serve();
-    let (open, closed) = (office.put("OPEN", "a.txt", "a", &[]), office.put("SHUT", "secret.txt", "a", &[]));
-    office.run(&["case", "edit", "SHUT", "--group", "legal", "--title", "secret"]);
+    let (open, closed) = (
+        office.put("OPEN", "a.txt", "a", &[]),
+        office.put("SHUT", "secret.txt", "a", &[]),
+    );
+    office.run(&[
+        "case", "edit", "SHUT", "--group", "legal", "--title", "secret",
+    ]);
     let mut reader = Browser::signed_in(&server, &office.token("reader", &[])).await;
-    assert_eq!(header(&reader.visit("/?q=open").await, "location"), "/cases/OPEN");
+    assert_eq!(
+        header(&reader.visit("/?q=open").await, "location"),
+        "/cases/OPEN"
+    );
     assert!(reader.page("/cases/OPEN").await.contains("a.txt"));
-    for path in ["/", "/?q=SHUT", "/suggestions?q=S", "/cases/SHUT", "/cases/SHUT/trash"] {
+    for path in [
+        "/",
+        "/?q=SHUT",
+        "/suggestions?q=S",
+        "/cases/SHUT",
+        "/cases/SHUT/trash",
+    ] {
         assert!(!reader.page(path).await.contains("secret"), "{path}");
     }
-    let of_document = ["", "/history", "/preview", "/content"].map(|end| format!("documents/{closed}{end}"));
-    for page in of_document.iter().map(String::as_str).chain(["details", "history", "export"]) {
-        assert_eq!(reader.status(&format!("/cases/SHUT/{page}")).await, 404, "{page}");
+    let of_document =
+        ["", "/history", "/preview", "/content"].map(|end| format!("documents/{closed}{end}"));
+    for page in of_document
+        .iter()
+        .map(String::as_str)
+        .chain(["details", "history", "export"])
+    {
+        assert_eq!(
+            reader.status(&format!("/cases/SHUT/{page}")).await,
+            404,
+            "{page}"
+        );
     }
-    assert_eq!([reader.status("/operations").await, reader.status("/operations/tokens").await], [403, 403]);
+    assert_eq!(
+        [
+            reader.status("/operations").await,
+            reader.status("/operations/tokens").await
+        ],
+        [403, 403]
+    );
     let trash = [("action", "trash"), ("csrf", &reader.csrf().await)];
-    let refused = reader.request("POST", &format!("/cases/OPEN/documents/{open}")).form(&trash);
+    let refused = reader
+        .request("POST", &format!("/cases/OPEN/documents/{open}"))
+        .form(&trash);
     assert_eq!(refused.send().await.unwrap().status(), 403);
 
     office.run(&["token", "revoke", "reader"]);
@@ -120,35 +199,69 @@ async fn pages_keep_the_rules_of_access_and_need_no_index() {
 async fn a_case_pages_both_ways_in_any_order() {
     let office = Office::new();
     let row = |number: u32| format!("X,n{:03},{}-01-01\n", number * 7 % 120, 1980 + number);
-    office.write("m.csv", format!("case,name,created_at\n{}", (0..120).map(row).collect::<String>()));
+    office.write(
+        "m.csv",
+        format!(
+            "case,name,created_at\n{}",
+            (0..120).map(row).collect::<String>()
+        ),
+    );
     office.run(&["import", "m.csv"]);
     let server = office.serve();
     let mut browser = Browser::signed_in(&server, &server.token).await;
-    for (sort, listed_as) in [("", "-created_at"), ("created_at", "created_at"), ("-name", "-name")] {
+    for (sort, listed_as) in [
+        ("", "-created_at"),
+        ("created_at", "created_at"),
+        ("-name", "-name"),
+    ] {
         let listed = office.json(&["ls", "X", "--sort", listed_as]);
-        let pages: Vec<Vec<_>> =
-            listed.chunks(50).map(|page| page.iter().map(|row| row["name"].as_str().unwrap()).collect()).collect();
+        let pages: Vec<Vec<_>> = listed
+            .chunks(50)
+            .map(|page| {
+                page.iter()
+                    .map(|row| row["name"].as_str().unwrap())
+                    .collect()
+            })
+            .collect();
         let mut address = format!("/cases/X?sort={sort}");
-        for (number, way) in [(0, "next"), (1, "next"), (2, "prev"), (1, "prev"), (0, "next")] {
+        for (number, way) in [
+            (0, "next"),
+            (1, "next"),
+            (2, "prev"),
+            (1, "prev"),
+            (0, "next"),
+        ] {
             let page = browser.page(&address).await;
-            let names: Vec<_> = between(&page, "\">n", "<").map(|digits| format!("n{digits}")).collect();
+            let names: Vec<_> = between(&page, "\">n", "<")
+                .map(|digits| format!("n{digits}"))
+                .collect();
             assert_eq!(names, pages[number], "{address}");
-            assert_eq!([page.contains("rel=\"prev\""), page.contains("rel=\"next\"")], [number > 0, number < 2]);
-            address = between(&page, &format!("rel=\"{way}\" href=\""), "\"").next().unwrap().replace("&#38;", "&");
+            assert_eq!(
+                [page.contains("rel=\"prev\""), page.contains("rel=\"next\"")],
+                [number > 0, number < 2]
+            );
+            address = between(&page, &format!("rel=\"{way}\" href=\""), "\"")
+                .next()
+                .unwrap()
+                .replace("&#38;", "&");
         }
     }
 }
 
 #[tokio::test]
 async fn a_browser_signs_in_through_an_issuer() {
-    let (keys, asked) = (oidc::Issuer::start(), Arc::new(Mutex::new(HashMap::<String, String>::new())));
+    let (keys, asked) = (
+        oidc::Issuer::start(),
+        Arc::new(Mutex::new(HashMap::<String, String>::new())),
+    );
     let (keys_url, seen) = (keys.server.url(), asked.clone());
     let issuer = Proxy::new("", move |call| {
         let (url, asked) = (format!("http://{}", call.header("host")), seen.lock());
         let form = Url::parse(&format!("{url}?{}", text(&call.body))).unwrap();
         let answer = match form.query_pairs().find(|(name, _)| name == "code_verifier") {
             Some((_, verifier)) => {
-                let hash = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, verifier.as_bytes());
+                let hash =
+                    aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, verifier.as_bytes());
                 assert_eq!(URL_SAFE_NO_PAD.encode(hash), asked["code_challenge"]);
                 json!({"id_token": oidc::token(&url, (1, 1), &json!({"aud": "site", "nonce": asked["nonce"]}))})
             }
@@ -157,17 +270,34 @@ async fn a_browser_signs_in_through_an_issuer() {
         };
         async move { Reply::new(200, &answer) }
     });
-    let office = Office::configured(&(keys.config().replace(&keys.server.url(), &issuer.url()) + "client_id = 'site'"));
+    let office = Office::configured(
+        &(keys.config().replace(&keys.server.url(), &issuer.url()) + "client_id = 'site'"),
+    );
     let server = office.serve();
     let (mut browser, departure) = Browser::arriving(&server, "/sign-in/oidc?next=/cases/X").await;
-    *asked.lock() = Url::parse(header(&departure, "location")).unwrap().query_pairs().into_owned().collect();
+    *asked.lock() = Url::parse(header(&departure, "location"))
+        .unwrap()
+        .query_pairs()
+        .into_owned()
+        .collect();
     let callback = format!("/sign-in/callback?code=c&state={}", asked.lock()["state"]);
 
     assert_eq!(Browser::arriving(&server, &callback).await.1.status(), 401);
-    assert_eq!(browser.status("/sign-in/callback?code=c&state=another").await, 401);
-    let nonce = asked.lock().insert("nonce".into(), "another".into()).unwrap();
+    assert_eq!(
+        browser
+            .status("/sign-in/callback?code=c&state=another")
+            .await,
+        401
+    );
+    let nonce = asked
+        .lock()
+        .insert("nonce".into(), "another".into())
+        .unwrap();
     assert_eq!(browser.status(&callback).await, 401);
     asked.lock().insert("nonce".into(), nonce);
-    assert_eq!(header(&browser.visit(&callback).await, "location"), "/cases/X");
+    assert_eq!(
+        header(&browser.visit(&callback).await, "location"),
+        "/cases/X"
+    );
     assert!(browser.page("/").await.contains("adjuster"));
 }

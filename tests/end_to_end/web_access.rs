@@ -8,18 +8,44 @@ const ROUTER: &str = include_str!("../../server/src/web/mod.rs");
 
 /// The handlers that take a form, whose actions are read from their source.
 const FORMS: [(&str, &str); 4] = [
-    ("/cases/{case}/details", include_str!("../../server/src/web/case_details.rs")),
-    ("/cases/{case}/documents/{id}", include_str!("../../server/src/web/document.rs")),
-    ("/operations", include_str!("../../server/src/web/operations.rs")),
+    (
+        "/cases/{case}/details",
+        include_str!("../../server/src/web/case_details.rs"),
+    ),
+    (
+        "/cases/{case}/documents/{id}",
+        include_str!("../../server/src/web/document.rs"),
+    ),
+    (
+        "/operations",
+        include_str!("../../server/src/web/operations.rs"),
+    ),
     ("/operations/tokens", r#""create" => "revoke" =>"#),
 ];
 
-const PUBLIC: [&str; 5] = ["/sign-in", "/sign-in/oidc", "/sign-in/callback", "/api", "/assets/{name}"];
+const PUBLIC: [&str; 5] = [
+    "/sign-in",
+    "/sign-in/oidc",
+    "/sign-in/callback",
+    "/api",
+    "/assets/{name}",
+];
 /// These show a hidden case as an empty one.
 const LISTINGS: [&str; 2] = ["/cases/{case}", "/cases/{case}/trash"];
 /// A reader may get any page but an admin's, and post nothing. Every other action is for admins, so a new one starts out so.
-const FOR_WRITERS: [&str; 11] =
-    ["upload", "edit", "hold", "close", "reopen", "check-out", "cancel-checkout", "revert", "move", "trash", "restore"];
+const FOR_WRITERS: [&str; 11] = [
+    "upload",
+    "edit",
+    "hold",
+    "close",
+    "reopen",
+    "check-out",
+    "cancel-checkout",
+    "revert",
+    "move",
+    "trash",
+    "restore",
+];
 
 /// Each route with what is asked of it: `get`, `upload` for the script's posts, or a form's action.
 fn calls() -> Vec<(&'static str, &'static str)> {
@@ -30,9 +56,12 @@ fn calls() -> Vec<(&'static str, &'static str)> {
         calls.extend(handlers.contains("get(").then_some((route, "get")));
         match FORMS.iter().find(|(form, _)| *form == route) {
             Some((_, source)) => {
-                let arms = source.split("\" =>").filter_map(|before| Some(before.rsplit_once('"')?.1));
+                let arms = source
+                    .split("\" =>")
+                    .filter_map(|before| Some(before.rsplit_once('"')?.1));
                 calls.extend(
-                    arms.filter(|arm| !arm.contains(char::is_whitespace) && !arm.is_empty()).map(|arm| (route, arm)),
+                    arms.filter(|arm| !arm.contains(char::is_whitespace) && !arm.is_empty())
+                        .map(|arm| (route, arm)),
                 );
             }
             None => calls.extend(handlers.contains("post(").then_some((route, "upload"))),
@@ -47,27 +76,50 @@ async fn every_page_and_form_is_guarded() {
     let office = Office::new();
     let server = office.serve();
     office.run(&["case", "edit", "elsewhere", "--group", "legal"]);
-    let mut browsers = vec![(Browser::arriving(&server, "/sign-in").await.0, String::new())];
-    for (role, group) in [("writer", "claims"), ("reader", "legal"), ("writer", "legal")] {
+    let mut browsers = vec![(
+        Browser::arriving(&server, "/sign-in").await.0,
+        String::new(),
+    )];
+    for (role, group) in [
+        ("writer", "claims"),
+        ("reader", "legal"),
+        ("writer", "legal"),
+    ] {
         let mut browser = Browser::signed_in(&server, &office.token(role, &[group])).await;
         let csrf = browser.csrf().await;
         browsers.push((browser, csrf));
     }
-    let [nobody, outsider, reader, writer] = &browsers[..] else { unreachable!() };
+    let [nobody, outsider, reader, writer] = &browsers[..] else {
+        unreachable!()
+    };
     let calls = calls();
-    assert!(calls.len() > 45 && FOR_WRITERS.iter().all(|wanted| calls.iter().any(|(_, action)| action == wanted)));
+    assert!(
+        calls.len() > 45
+            && FOR_WRITERS
+                .iter()
+                .all(|wanted| calls.iter().any(|(_, action)| action == wanted))
+    );
 
     for (number, (route, action)) in calls.into_iter().enumerate() {
         let case = format!("C{number}");
         let record = json!({"groups": ["legal"], "title": "SECRET"});
-        expect(200, server.request("PATCH", &format!("/v1/cases/{case}")).json(&record)).await;
+        expect(
+            200,
+            server
+                .request("PATCH", &format!("/v1/cases/{case}"))
+                .json(&record),
+        )
+        .await;
         let stored = expect(201, server.upload(&case, r#"{"name":"SECRET"}"#, "SECRET")).await;
         let id = stored["id"].as_str().unwrap();
         let call = async |(browser, csrf): &(Browser<'_>, String), case: &str, id: &str| {
             let path = route.replace("{case}", case).replace("{id}", id);
             let request = match action {
                 "get" => browser.request("GET", &path).query(&[("case", case)]),
-                "upload" => browser.request("POST", &path).header("casestore-csrf", csrf).body(r#"{"name":"x"}"#),
+                "upload" => browser
+                    .request("POST", &path)
+                    .header("casestore-csrf", csrf)
+                    .body(r#"{"name":"x"}"#),
                 _ => browser.request("POST", &path).form(&[
                     ("action", action),
                     ("csrf", csrf),
@@ -81,23 +133,39 @@ async fn every_page_and_form_is_guarded() {
                 ]),
             };
             let response = request.send().await.unwrap();
-            let goes_to = response.headers().get("location").map(|to| to.to_str().unwrap().to_owned());
+            let goes_to = response
+                .headers()
+                .get("location")
+                .map(|to| to.to_str().unwrap().to_owned());
             let status = response.status().as_u16();
             let page = text(&response.bytes().await.unwrap());
-            (status, format!("{goes_to:?} {page}").replace(id, "ID").replace(case, "CASE"))
+            (
+                status,
+                format!("{goes_to:?} {page}")
+                    .replace(id, "ID")
+                    .replace(case, "CASE"),
+            )
         };
         let what = format!("{action} {route}");
         let state = async || server.get(&format!("/v1/cases/{case}/audit")).await;
         let before = state().await;
 
         let (status, answer) = call(nobody, &case, id).await;
-        assert!(status == 401 || (status == 303 && answer.contains("/sign-in")), "{what} as nobody: {status}");
+        assert!(
+            status == 401 || (status == 303 && answer.contains("/sign-in")),
+            "{what} as nobody: {status}"
+        );
         let hidden = call(outsider, &case, id).await;
         assert!(!hidden.1.contains("SECRET"), "{what}: {hidden:?}");
         if route.contains('{') {
-            assert!(matches!(hidden.0, 403 | 404) || LISTINGS.contains(&route), "{what} as an outsider: {hidden:?}");
+            assert!(
+                matches!(hidden.0, 403 | 404) || LISTINGS.contains(&route),
+                "{what} as an outsider: {hidden:?}"
+            );
             // These may start a case that does not exist.
-            if !matches!(route, "/cases/{case}/documents" | "/cases/{case}/details") || action == "get" {
+            if !matches!(route, "/cases/{case}/documents" | "/cases/{case}/details")
+                || action == "get"
+            {
                 let absent = call(outsider, "ABSENT", "018e2c5a-7b00-7c3e-9a41-5d0f6b7e8c21").await;
                 assert_eq!(hidden, absent, "{what}");
             }
@@ -106,8 +174,16 @@ async fn every_page_and_form_is_guarded() {
 
         let is_for_admins = route.starts_with("/operations");
         let may_read = action == "get" && !is_for_admins;
-        assert_eq!(call(reader, &case, id).await.0 != 403, may_read, "{what} as a reader");
+        assert_eq!(
+            call(reader, &case, id).await.0 != 403,
+            may_read,
+            "{what} as a reader"
+        );
         let may_write = may_read || (FOR_WRITERS.contains(&action) && !is_for_admins);
-        assert_eq!(call(writer, &case, id).await.0 != 403, may_write, "{what} as a writer");
+        assert_eq!(
+            call(writer, &case, id).await.0 != 403,
+            may_write,
+            "{what} as a writer"
+        );
     }
 }

@@ -8,8 +8,13 @@ use crate::manifest::stays_text;
 
 /// An apostrophe before what a spreadsheet would run as a formula, or before an apostrophe.
 pub fn inert(text: &str) -> String {
-    let is_risky = text.starts_with(char::is_whitespace) || text.starts_with(['=', '+', '-', '@', '\'']);
-    if is_risky || text.ends_with(char::is_whitespace) { format!("'{text}") } else { text.to_owned() }
+    let is_risky =
+        text.starts_with(char::is_whitespace) || text.starts_with(['=', '+', '-', '@', '\'']);
+    if is_risky || text.ends_with(char::is_whitespace) {
+        format!("'{text}")
+    } else {
+        text.to_owned()
+    }
 }
 
 /// Numbers, booleans and lists as JSON, and an apostrophe before text that would be read as anything else.
@@ -18,7 +23,9 @@ pub(crate) fn of_value(value: &AttributeValue) -> String {
         AttributeValue::One(scalar) if scalar.is_text() => match scalar.as_str() {
             // Readers of CSV take every kind of line ending for the same one.
             text if text.contains('\r') => serde_json::to_string(text).unwrap_or_default(),
-            text if text.is_empty() || as_json(text).is_some() || !stays_text(text) => format!("'{text}"),
+            text if text.is_empty() || as_json(text).is_some() || !stays_text(text) => {
+                format!("'{text}")
+            }
             text => inert(text),
         },
         value => serde_json::to_string(value).unwrap_or_default(),
@@ -27,11 +34,14 @@ pub(crate) fn of_value(value: &AttributeValue) -> String {
 
 /// The value of a cell that [`of_value`] wrote, unless it is ordinary text.
 pub(crate) fn marked_value(cell: &str) -> Option<AttributeValue> {
-    cell.strip_prefix('\'').map(|text| Scalar::text(text).into()).or_else(|| as_json(cell))
+    cell.strip_prefix('\'')
+        .map(|text| Scalar::text(text).into())
+        .or_else(|| as_json(cell))
 }
 
 fn as_json(cell: &str) -> Option<AttributeValue> {
-    cell.starts_with(|c: char| c.is_ascii_digit() || "-[tf\"".contains(c)).then(|| serde_json::from_str(cell).ok())?
+    cell.starts_with(|c: char| c.is_ascii_digit() || "-[tf\"".contains(c))
+        .then(|| serde_json::from_str(cell).ok())?
 }
 
 /// CSV that Excel opens as UTF-8.

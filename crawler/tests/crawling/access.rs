@@ -7,9 +7,19 @@ use crate::world::*;
 async fn seen(node: &Node, group: &str) -> usize {
     let mut request = SearchRequest::new("");
     (request.limit, request.facets) = (1000, vec!["name".into()]);
-    let found = node.indexes.search(&Actor::new("someone", Role::Reader, vec![group.into()]), &request).await.unwrap();
+    let found = node
+        .indexes
+        .search(
+            &Actor::new("someone", Role::Reader, vec![group.into()]),
+            &request,
+        )
+        .await
+        .unwrap();
     assert_eq!(
-        (found.total, found.facets["name"].iter().map(|value| value.count).sum()),
+        (
+            found.total,
+            found.facets["name"].iter().map(|value| value.count).sum()
+        ),
         (found.hits.len() as u64, found.total)
     );
     found.hits.len()
@@ -17,7 +27,12 @@ async fn seen(node: &Node, group: &str) -> usize {
 
 async fn set_groups(node: &Node, case: &str, groups: &str) {
     node.repository
-        .edit_case(&admin(), &case.parse().unwrap(), None, &json(&format!(r#"{{"groups":{groups}}}"#)))
+        .edit_case(
+            &admin(),
+            &case.parse().unwrap(),
+            None,
+            &json(&format!(r#"{{"groups":{groups}}}"#)),
+        )
         .await
         .unwrap();
 }
@@ -26,35 +41,71 @@ async fn set_groups(node: &Node, case: &str, groups: &str) {
 async fn a_paused_index_shows_only_what_the_store_allows_now() {
     let world = World::new(1);
     let node = world.node().await;
-    let (repository, case) = (&node.repository, |text: &str| text.parse::<CaseId>().unwrap());
-    let documents =
-        [node.put("a", "{}").await, node.put("b", "{}").await, node.put("c", "{}").await, node.put("d", "{}").await];
+    let (repository, case) = (&node.repository, |text: &str| {
+        text.parse::<CaseId>().unwrap()
+    });
+    let documents = [
+        node.put("a", "{}").await,
+        node.put("b", "{}").await,
+        node.put("c", "{}").await,
+        node.put("d", "{}").await,
+    ];
     node.indexes.wait(None).await.unwrap();
-    node.indexes.set_paused(&admin(), "default", true).await.unwrap();
+    node.indexes
+        .set_paused(&admin(), "default", true)
+        .await
+        .unwrap();
     let check = async |expected| {
-        assert_eq!([seen(&node, "claims").await, seen(&node, "legal").await], expected);
+        assert_eq!(
+            [seen(&node, "claims").await, seen(&node, "legal").await],
+            expected
+        );
         tokio::time::sleep(std::time::Duration::from_secs(5)).await;
-        assert_eq!([seen(&node, "claims").await, seen(&node, "legal").await], expected);
+        assert_eq!(
+            [seen(&node, "claims").await, seen(&node, "legal").await],
+            expected
+        );
     };
-    repository.edit(&admin(), target(&documents[0]), &json(r#"{"groups":["legal"]}"#)).await.unwrap();
+    repository
+        .edit(
+            &admin(),
+            target(&documents[0]),
+            &json(r#"{"groups":["legal"]}"#),
+        )
+        .await
+        .unwrap();
     check([3, 4]).await;
-    repository.move_document(&admin(), target(&documents[1]), &case("Y")).await.unwrap();
+    repository
+        .move_document(&admin(), target(&documents[1]), &case("Y"))
+        .await
+        .unwrap();
     set_groups(&node, "Y", r#"["claims"]"#).await;
     check([3, 3]).await;
     set_groups(&node, "X", r#"["legal"]"#).await;
     check([1, 3]).await;
     set_groups(&node, "X", "[]").await;
     for (from, into) in [("X", "M"), ("M", "N")] {
-        repository.begin_merge(&admin(), &case(from), &case(into)).await.unwrap();
+        repository
+            .begin_merge(&admin(), &case(from), &case(into))
+            .await
+            .unwrap();
         eventually("it is merged", async || {
-            repository.merge(&admin(), &case(from)).await.unwrap().finished_at.is_some()
+            repository
+                .merge(&admin(), &case(from))
+                .await
+                .unwrap()
+                .finished_at
+                .is_some()
         })
         .await;
     }
     set_groups(&node, "N", r#"["claims"]"#).await;
     check([3, 0]).await;
 
-    node.indexes.set_paused(&admin(), "default", false).await.unwrap();
+    node.indexes
+        .set_paused(&admin(), "default", false)
+        .await
+        .unwrap();
     eventually("the fences come down", async || !world.has_fences().await).await;
     check([3, 0]).await;
 }
@@ -69,11 +120,18 @@ async fn a_page_is_full_though_the_best_thousand_matches_are_hidden() {
     for _ in 0..2 {
         let mut request = SearchRequest::new("loaded");
         request.sort = "-case".into();
-        let found = node.indexes.search(&Actor::new("outsider", Role::Reader, vec![]), &request).await.unwrap();
+        let found = node
+            .indexes
+            .search(&Actor::new("outsider", Role::Reader, vec![]), &request)
+            .await
+            .unwrap();
         assert!(
             found.total == 1200
                 && found.hits.len() == 20
-                && found.hits.iter().all(|hit| hit.document.case.as_str() != "huge")
+                && found
+                    .hits
+                    .iter()
+                    .all(|hit| hit.document.case.as_str() != "huge")
         );
         eventually("the fence comes down", async || !world.has_fences().await).await;
     }
@@ -88,12 +146,18 @@ async fn a_flood_of_changes_of_access_slows_its_writers_and_refuses_no_search() 
         documents.push(node.put("moved", "{}").await);
     }
     node.indexes.wait(None).await.unwrap();
-    node.indexes.set_paused(&admin(), "default", true).await.unwrap();
+    node.indexes
+        .set_paused(&admin(), "default", true)
+        .await
+        .unwrap();
     set_groups(&node, "Y", r#"["legal"]"#).await;
     let time_to_move = async |documents: &[Document]| {
         let started = tokio::time::Instant::now();
         for document in documents {
-            node.repository.move_document(&admin(), target(document), &"Y".parse().unwrap()).await.unwrap();
+            node.repository
+                .move_document(&admin(), target(document), &"Y".parse().unwrap())
+                .await
+                .unwrap();
         }
         started.elapsed()
     };
@@ -102,7 +166,10 @@ async fn a_flood_of_changes_of_access_slows_its_writers_and_refuses_no_search() 
     assert!(!time_to_move(&documents[1000..1400]).await.is_zero());
     assert_eq!(total_for(&node, "claims").await, 2600);
 
-    node.indexes.set_paused(&admin(), "default", false).await.unwrap();
+    node.indexes
+        .set_paused(&admin(), "default", false)
+        .await
+        .unwrap();
     time_to_move(&documents[1400..3900]).await;
     eventually("the fences come down", async || !world.has_fences().await).await;
     tokio::time::sleep(std::time::Duration::from_secs(2)).await;
@@ -119,16 +186,37 @@ async fn fences_come_down_as_they_ripen_while_a_large_case_is_still_being_queued
     node.indexes.wait(None).await.unwrap();
     node.halt().await;
     set_groups(&node, "huge", r#"["legal"]"#).await;
-    node.repository.edit(&admin(), target(&document), &json(r#"{"groups":["legal"]}"#)).await.unwrap();
+    node.repository
+        .edit(
+            &admin(),
+            target(&document),
+            &json(r#"{"groups":["legal"]}"#),
+        )
+        .await
+        .unwrap();
     world.faults.plan().read_latency = std::time::Duration::from_millis(20);
     node.start();
-    let fences = async || world.kv.scan(&kv::Scan::new(kv::Keyspace::Control, "fences", 9)).await.unwrap().items;
+    let fences = async || {
+        world
+            .kv
+            .scan(&kv::Scan::new(kv::Keyspace::Control, "fences", 9))
+            .await
+            .unwrap()
+            .items
+    };
     eventually("one comes down", async || fences().await.len() < 2).await;
     let left = fences().await;
-    assert!(left.len() == 1 && String::from_utf8_lossy(&left[0].value).contains(r#""is_queued":false"#), "{left:?}");
+    assert!(
+        left.len() == 1 && String::from_utf8_lossy(&left[0].value).contains(r#""is_queued":false"#),
+        "{left:?}"
+    );
 }
 
 async fn total_for(node: &Node, group: &str) -> u64 {
     let actor = Actor::new("someone", Role::Reader, vec![group.into()]);
-    node.indexes.search(&actor, &SearchRequest::new("")).await.unwrap().total
+    node.indexes
+        .search(&actor, &SearchRequest::new(""))
+        .await
+        .unwrap()
+        .total
 }

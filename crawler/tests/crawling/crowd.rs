@@ -39,25 +39,53 @@ fn any_case(random: &mut StdRng) -> CaseId {
 }
 
 /// A few requests that are likely to get in each other's way.
-pub fn rivals<'a>(random: &mut StdRng, documents: impl Iterator<Item = &'a Document>) -> Vec<Request> {
+pub fn rivals<'a>(
+    random: &mut StdRng,
+    documents: impl Iterator<Item = &'a Document>,
+) -> Vec<Request> {
     use DocumentRequest::*;
-    let (case, new_label) = (any_case(random), format!("imported{}", random.random::<u32>()));
-    let Some(document) = documents.choose(random) else { return vec![Request::Import(case, new_label)] };
+    let (case, new_label) = (
+        any_case(random),
+        format!("imported{}", random.random::<u32>()),
+    );
+    let Some(document) = documents.choose(random) else {
+        return vec![Request::Import(case, new_label)];
+    };
     let (home, label) = (document.case.clone(), document.external_id.clone().unwrap());
     let of = |request| Request::Of(Box::new(document.clone()), request);
-    let merge = |from: &str, into: &str| Request::Merge(from.parse().unwrap(), into.parse().unwrap());
+    let merge =
+        |from: &str, into: &str| Request::Merge(from.parse().unwrap(), into.parse().unwrap());
     let [a, b, c] = CASES;
     match random.random_range(0..11) {
-        0 => vec![Request::Merge(home.clone(), case.clone()), Request::Merge(case, home), of(Get)],
+        0 => vec![
+            Request::Merge(home.clone(), case.clone()),
+            Request::Merge(case, home),
+            of(Get),
+        ],
         1 => vec![merge(a, b), merge(b, c), merge(c, a)],
-        2 => vec![Request::Merge(home.clone(), case.clone()), Request::CancelMerge(home), of(Move(case))],
-        3 => vec![Request::Merge(home, case.clone()), Request::RestrictCase(case, random.random()), of(Hold)],
+        2 => vec![
+            Request::Merge(home.clone(), case.clone()),
+            Request::CancelMerge(home),
+            of(Move(case)),
+        ],
+        3 => vec![
+            Request::Merge(home, case.clone()),
+            Request::RestrictCase(case, random.random()),
+            of(Hold),
+        ],
         4 => vec![of(Purge), Request::HoldCase(home), of(Restore)],
         5 => vec![of(Purge), of(Hold), of(AddVersion)],
         6 => vec![of(Move(case)), of(Move(any_case(random))), of(Get), of(Get)],
-        7 => vec![Request::Import(case.clone(), new_label.clone()), Request::Import(case, new_label)],
+        7 => vec![
+            Request::Import(case.clone(), new_label.clone()),
+            Request::Import(case, new_label),
+        ],
         8 => vec![Request::Import(home, label), of(Move(case)), of(Purge)],
-        _ => CASES.iter().map(|case| Request::ReleaseCase(case.parse().unwrap())).chain([of(Release)]).collect(),
+        _ => CASES
+            .iter()
+            .map(|case| Request::ReleaseCase(case.parse().unwrap()))
+            .chain([of(Release)])
+            .collect(),
     }
 }
 
@@ -70,9 +98,13 @@ pub async fn send(repository: &Repository, request: &Request) -> Result<Option<H
         Request::CancelMerge(case) => drop(repository.cancel_merge(actor, case).await?),
         Request::RestrictCase(case, is_restricted) => {
             let patch = json!({"groups": if *is_restricted { vec!["legal"] } else { vec![] }});
-            repository.edit_case(actor, case, None, &json(&patch.to_string())).await?;
+            repository
+                .edit_case(actor, case, None, &json(&patch.to_string()))
+                .await?;
         }
-        Request::HoldCase(case) => return repository.hold_case(actor, case, &reason).await.map(Some),
+        Request::HoldCase(case) => {
+            return repository.hold_case(actor, case, &reason).await.map(Some);
+        }
         Request::ReleaseCase(case) => {
             for hold in repository.case(actor, case).await?.holds {
                 repository.release_case_hold(actor, case, &hold.id).await?;
@@ -82,15 +114,28 @@ pub async fn send(repository: &Repository, request: &Request) -> Result<Option<H
         Request::Of(document, request) => {
             let target = target(document);
             match request {
-                DocumentRequest::Get => drop(repository.document(actor, target.case, target.id).await?),
-                DocumentRequest::Move(to) => drop(repository.move_document(actor, target, to).await?),
-                DocumentRequest::AddVersion => {
-                    repository.add_version(actor, target, &NewVersion::default(), stream_of(reason)).await?;
+                DocumentRequest::Get => {
+                    drop(repository.document(actor, target.case, target.id).await?)
                 }
-                DocumentRequest::Hold => return repository.hold_document(actor, target, &reason).await.map(Some),
+                DocumentRequest::Move(to) => {
+                    drop(repository.move_document(actor, target, to).await?)
+                }
+                DocumentRequest::AddVersion => {
+                    repository
+                        .add_version(actor, target, &NewVersion::default(), stream_of(reason))
+                        .await?;
+                }
+                DocumentRequest::Hold => {
+                    return repository
+                        .hold_document(actor, target, &reason)
+                        .await
+                        .map(Some);
+                }
                 DocumentRequest::Release => {
                     for hold in &document.holds {
-                        repository.release_document_hold(actor, target, &hold.id).await?;
+                        repository
+                            .release_document_hold(actor, target, &hold.id)
+                            .await?;
                     }
                 }
                 DocumentRequest::Purge => {
@@ -106,10 +151,24 @@ pub async fn send(repository: &Repository, request: &Request) -> Result<Option<H
 
 async fn import(repository: &Repository, case: &CaseId, label: &str) -> Result<()> {
     let item = |version| json!({"case": case, "file": true, "version": version, "document": {"name": "even", "external_id": label}});
-    let intake = repository.begin_batch(&admin(), json(&json!({"items": [item("1"), item("2")]}).to_string())).await?;
+    let intake = repository
+        .begin_batch(
+            &admin(),
+            json(&json!({"items": [item("1"), item("2")]}).to_string()),
+        )
+        .await?;
     intake.attach(0, stream_of("first")).await;
     intake.attach_many(vec![(1, "second".into())]).await;
     let results = intake.commit().await.results;
-    let is_taken = |result: &ItemResult| matches!(result.outcome, ItemOutcome::Created | ItemOutcome::VersionAdded);
-    if results.iter().any(is_taken) { Ok(()) } else { Err(Error::conflict("nothing was stored")) }
+    let is_taken = |result: &ItemResult| {
+        matches!(
+            result.outcome,
+            ItemOutcome::Created | ItemOutcome::VersionAdded
+        )
+    };
+    if results.iter().any(is_taken) {
+        Ok(())
+    } else {
+        Err(Error::conflict("nothing was stored"))
+    }
 }

@@ -17,7 +17,14 @@ use tokio::time::{sleep, timeout};
 
 use crate::{model::*, world::*};
 
-const NUMBERS: [&str; 6] = ["0", "-1", "65535", "4294967296", "18446744073709551615", "1e999"];
+const NUMBERS: [&str; 6] = [
+    "0",
+    "-1",
+    "65535",
+    "4294967296",
+    "18446744073709551615",
+    "1e999",
+];
 const PIECES: [&str; 24] = [
     "\"",
     "\\",
@@ -55,16 +62,26 @@ fn mutated(bytes: &[u8], random: &mut StdRng) -> Vec<u8> {
     for _ in 0..random.random_range(1..3) {
         let start = random.random_range(0..=bytes.len());
         let end = (start + random.random_range(0..4)).min(bytes.len());
-        let number = (start.max(1)..bytes.len()).find(|at| bytes[*at].is_ascii_digit() && bytes[at - 1] == b':');
+        let number = (start.max(1)..bytes.len())
+            .find(|at| bytes[*at].is_ascii_digit() && bytes[at - 1] == b':');
         let (range, new) = match (random.random_range(0..8), number) {
             (0, _) => (start..bytes.len(), Vec::new()),
             (1, _) => (start..end, vec![random.random()]),
             (2, _) => (start..start, bytes[start..end].repeat(3)),
             (3..6, Some(at)) => {
-                let digits = bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-                (at..at + digits, NUMBERS.choose(random).unwrap().as_bytes().to_vec())
+                let digits = bytes[at..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_digit())
+                    .count();
+                (
+                    at..at + digits,
+                    NUMBERS.choose(random).unwrap().as_bytes().to_vec(),
+                )
             }
-            _ => (start..end, PIECES.choose(random).unwrap().as_bytes().to_vec()),
+            _ => (
+                start..end,
+                PIECES.choose(random).unwrap().as_bytes().to_vec(),
+            ),
         };
         bytes.splice(range, new);
     }
@@ -74,7 +91,11 @@ fn mutated(bytes: &[u8], random: &mut StdRng) -> Vec<u8> {
 #[tokio::test]
 async fn a_mutated_query_is_answered_or_refused() {
     let text = "Water damage to the roof, CLM-2024-0001, 自動車保険金 Müller";
-    let document = World::new(0).observer().await.put(text, r#"{"a":[1.5,"2024-03-01",true]}"#).await;
+    let document = World::new(0)
+        .observer()
+        .await
+        .put(text, r#"{"a":[1.5,"2024-03-01",true]}"#)
+        .await;
     let document = Searchable::of(&document, CaseIds::Exact);
     let queries = [
         r#"roof -(a OR "water damage"~3) estim* CLM-2024-00* 保険"#,
@@ -95,7 +116,9 @@ async fn a_mutated_query_is_answered_or_refused() {
 fn a_mutated_key_is_refused_or_read_as_what_it_says() {
     for mut random in seeds(1) {
         let key = mutated(&flat::join(b"a\0b\x01", b"\0\x01s"), &mut random);
-        assert!(flat::split(&key).is_none_or(|(partition, sort)| flat::join(&partition, &sort) == key));
+        assert!(
+            flat::split(&key).is_none_or(|(partition, sort)| flat::join(&partition, &sort) == key)
+        );
     }
 }
 
@@ -105,15 +128,37 @@ async fn filled() -> (World, Node, Document) {
     let mut known = None;
     for case in CASES {
         node.repository
-            .edit_case(&admin(), &case.parse().unwrap(), None, &json(r#"{"retain_until":"2001-01-01"}"#))
+            .edit_case(
+                &admin(),
+                &case.parse().unwrap(),
+                None,
+                &json(r#"{"retain_until":"2001-01-01"}"#),
+            )
             .await
             .unwrap();
     }
-    let deeds =
-        [Deed::Store("B"), Deed::Delete, Deed::Store("A"), Deed::AddVersion, Deed::Move("A1"), Deed::Restrict(true)];
+    let deeds = [
+        Deed::Store("B"),
+        Deed::Delete,
+        Deed::Store("A"),
+        Deed::AddVersion,
+        Deed::Move("A1"),
+        Deed::Restrict(true),
+    ];
     for (number, deed) in deeds.iter().enumerate() {
-        perform(&node.repository, deed, if number < 2 { "old" } else { "new" }, known.as_ref()).await.unwrap();
-        known = Model::observe(&node.repository).await.1.into_values().next();
+        perform(
+            &node.repository,
+            deed,
+            if number < 2 { "old" } else { "new" },
+            known.as_ref(),
+        )
+        .await
+        .unwrap();
+        known = Model::observe(&node.repository)
+            .await
+            .1
+            .into_values()
+            .next();
     }
     node.put("second", "{}").await;
     node.rebuild().await;
@@ -121,20 +166,48 @@ async fn filled() -> (World, Node, Document) {
 }
 
 /// Everything that takes a cursor, with this one. It gives the cursors that come back.
-async fn read_all(node: &Node, document: &Document, cursor: Option<&str>) -> Vec<Result<Option<String>>> {
+async fn read_all(
+    node: &Node,
+    document: &Document,
+    cursor: Option<&str>,
+) -> Vec<Result<Option<String>>> {
     let (repository, actor, case, id) = (&node.repository, &admin(), &document.case, document.id);
     let (mut list, mut search) = (ListRequest::default(), SearchRequest::new("odd OR second"));
     (list.limit, search.limit, list.sort) = (1, 1, "name".to_owned());
     (list.cursor, search.cursor) = (cursor.map(str::to_owned), cursor.map(str::to_owned));
     vec![
-        repository.list(actor, case, &list).await.map(|page| page.next),
-        repository.list_cases(actor, "", 1, cursor).await.map(|page| page.next),
-        repository.case_audit(actor, case, 1, cursor).await.map(|page| page.next),
-        repository.document_audit(actor, case, id, 1, cursor).await.map(|page| page.next),
-        repository.versions(actor, case, id, 1, cursor).await.map(|page| page.next),
-        repository.disposals(actor, 1, cursor).await.map(|page| page.next),
-        repository.check(actor, false, cursor).await.map(|page| page.next),
-        node.indexes.search(actor, &search).await.map(|page| page.next),
+        repository
+            .list(actor, case, &list)
+            .await
+            .map(|page| page.next),
+        repository
+            .list_cases(actor, "", 1, cursor)
+            .await
+            .map(|page| page.next),
+        repository
+            .case_audit(actor, case, 1, cursor)
+            .await
+            .map(|page| page.next),
+        repository
+            .document_audit(actor, case, id, 1, cursor)
+            .await
+            .map(|page| page.next),
+        repository
+            .versions(actor, case, id, 1, cursor)
+            .await
+            .map(|page| page.next),
+        repository
+            .disposals(actor, 1, cursor)
+            .await
+            .map(|page| page.next),
+        repository
+            .check(actor, false, cursor)
+            .await
+            .map(|page| page.next),
+        node.indexes
+            .search(actor, &search)
+            .await
+            .map(|page| page.next),
     ]
 }
 
@@ -142,7 +215,10 @@ async fn read_all(node: &Node, document: &Document, cursor: Option<&str>) -> Vec
 async fn a_forged_cursor_is_answered_or_refused() {
     let (_world, node, document) = filled().await;
     node.catch_up().await;
-    let (versions, audit) = (format!("versions {}", document.id), format!("audit {}", document.id));
+    let (versions, audit) = (
+        format!("versions {}", document.id),
+        format!("audit {}", document.id),
+    );
     let place = format!(r#"{{"key":"x","id":"{}"}}"#, document.id);
     // Anyone can work a cursor's check out, so these carry good ones.
     let shapes = [
@@ -156,12 +232,31 @@ async fn a_forged_cursor_is_answered_or_refused() {
         ("check", "[[[0,0,0,0]],[1,0,1,114]]"),
     ];
     for (number, (scope, json)) in shapes.iter().enumerate() {
-        let forge = |json: &[u8]| cursor::encode(scope, &serde_json::from_slice::<serde_json::Value>(json).ok()?).ok();
+        let forge = |json: &[u8]| {
+            cursor::encode(
+                scope,
+                &serde_json::from_slice::<serde_json::Value>(json).ok()?,
+            )
+            .ok()
+        };
         let answers = read_all(&node, &document, forge(json.as_bytes()).as_deref()).await;
-        assert_eq!(answers.iter().filter(|answer| answer.is_ok()).count(), 1, "shape {number} is out of date");
-        for cursor in seeds(40).filter_map(|mut random| forge(&mutated(json.as_bytes(), &mut random))) {
-            for error in read_all(&node, &document, Some(&cursor)).await.into_iter().filter_map(Result::err) {
-                assert!(matches!(error.kind(), ErrorKind::Invalid), "{scope} {cursor}: {error}");
+        assert_eq!(
+            answers.iter().filter(|answer| answer.is_ok()).count(),
+            1,
+            "shape {number} is out of date"
+        );
+        for cursor in
+            seeds(40).filter_map(|mut random| forge(&mutated(json.as_bytes(), &mut random)))
+        {
+            for error in read_all(&node, &document, Some(&cursor))
+                .await
+                .into_iter()
+                .filter_map(Result::err)
+            {
+                assert!(
+                    matches!(error.kind(), ErrorKind::Invalid),
+                    "{scope} {cursor}: {error}"
+                );
             }
         }
     }
@@ -171,7 +266,10 @@ async fn a_forged_cursor_is_answered_or_refused() {
 fn a_damaged_record_brings_errors_and_nothing_worse() {
     // A loop that never waits stops the paused clock too, so only another thread can name its cause.
     let (tell, told) = mpsc::channel();
-    let (trials, mut last) = (std::thread::spawn(move || damage_records(&tell)), String::new());
+    let (trials, mut last) = (
+        std::thread::spawn(move || damage_records(&tell)),
+        String::new(),
+    );
     loop {
         match told.recv_timeout(Duration::from_secs(120)) {
             Ok(damage) => last = damage,
@@ -190,15 +288,36 @@ fn damage_records(tell: &mpsc::Sender<String>) {
         report(panic);
     }));
     for mut random in seeds(100) {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .start_paused(true)
+            .build()
+            .unwrap();
         let damage = runtime.block_on(async {
             let (world, node, document) = filled().await;
             let keyspace = *Keyspace::ALL.choose(&mut random).unwrap();
-            let group = world.kv.split(keyspace, 1000).await.unwrap().groups.remove(0);
-            let items = world.kv.scan_group(keyspace, &group, None, 1000).await.unwrap().items;
+            let group = world
+                .kv
+                .split(keyspace, 1000)
+                .await
+                .unwrap()
+                .groups
+                .remove(0);
+            let items = world
+                .kv
+                .scan_group(keyspace, &group, None, 1000)
+                .await
+                .unwrap()
+                .items;
             let Item { key, value } = items.choose(&mut random).unwrap().clone();
             let (key, value) = match random.random_range(0..5) {
-                0 => (Key { sort: mutated(&key.sort, &mut random), ..key }, value.to_vec()),
+                0 => (
+                    Key {
+                        sort: mutated(&key.sort, &mut random),
+                        ..key
+                    },
+                    value.to_vec(),
+                ),
                 _ => (key, mutated(&value, &mut random)),
             };
             let damage = format!("{key:?} {}", value.escape_ascii());
@@ -206,13 +325,24 @@ fn damage_records(tell: &mpsc::Sender<String>) {
             let _ = world.kv.commit(vec![Write::put(key, value)]).await;
             let work = async {
                 read_all(&node, &document, None).await;
-                for deed in [Deed::AddVersion, Deed::ToggleHold("B"), Deed::Move("A"), Deed::Delete, Deed::Purge] {
+                for deed in [
+                    Deed::AddVersion,
+                    Deed::ToggleHold("B"),
+                    Deed::Move("A"),
+                    Deed::Delete,
+                    Deed::Purge,
+                ] {
                     let _ = perform(&node.repository, &deed, "new", Some(&document)).await;
                 }
-                let _ = casestore_crawler::Workers::new(node.crawler.clone()).status(&admin()).await;
+                let _ = casestore_crawler::Workers::new(node.crawler.clone())
+                    .status(&admin())
+                    .await;
                 sleep(Duration::from_secs(4)).await;
             };
-            assert!(timeout(Duration::from_secs(600), work).await.is_ok(), "it hangs on {damage}");
+            assert!(
+                timeout(Duration::from_secs(600), work).await.is_ok(),
+                "it hangs on {damage}"
+            );
             damage
         });
         assert!(!HAS_PANICKED.get(), "it panics on {damage}");
@@ -228,8 +358,21 @@ async fn a_crawl_that_names_the_wrong_generation_is_given_up() {
     let key = Key::new(Keyspace::Control, "crawls", id.as_str());
     let stored = String::from_utf8(world.kv.get(&key).await.unwrap().unwrap().to_vec()).unwrap();
     let damaged = stored.replace(r#""generation":""#, r#""generation":"x"#);
-    assert!(world.kv.commit(vec![Write::put(key, damaged)]).await.unwrap().is_committed());
+    assert!(
+        world
+            .kv
+            .commit(vec![Write::put(key, damaged)])
+            .await
+            .unwrap()
+            .is_committed()
+    );
     node.start();
-    assert_eq!(node.finish(&id).await.state, casestore_crawler::CrawlState::Cancelled);
-    eventually("its generation goes", async || node.indexes.generations().await.unwrap().len() == 1).await;
+    assert_eq!(
+        node.finish(&id).await.state,
+        casestore_crawler::CrawlState::Cancelled
+    );
+    eventually("its generation goes", async || {
+        node.indexes.generations().await.unwrap().len() == 1
+    })
+    .await;
 }

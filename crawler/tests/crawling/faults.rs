@@ -53,12 +53,24 @@ pub struct Faults {
 
 impl Faults {
     pub fn new(seed: u64) -> Self {
-        let shared = Arc::new((Mutex::default(), Mutex::new(StdRng::seed_from_u64(seed)), Instant::now()));
-        Self { shared, node: 0, crashed: CancellationToken::new() }
+        let shared = Arc::new((
+            Mutex::default(),
+            Mutex::new(StdRng::seed_from_u64(seed)),
+            Instant::now(),
+        ));
+        Self {
+            shared,
+            node: 0,
+            crashed: CancellationToken::new(),
+        }
     }
 
     pub fn for_node(&self) -> Self {
-        Self { shared: self.shared.clone(), node: self.shared.1.lock().random(), crashed: CancellationToken::new() }
+        Self {
+            shared: self.shared.clone(),
+            node: self.shared.1.lock().random(),
+            crashed: CancellationToken::new(),
+        }
     }
 
     pub fn plan(&self) -> MutexGuard<'_, Plan> {
@@ -68,9 +80,13 @@ impl Faults {
     /// When each of a commit's writes shows, if they are not to show together.
     pub fn landings(&self, writes: usize) -> Option<Vec<Duration>> {
         let (plan, mut random) = (self.plan(), self.shared.1.lock());
-        let is_half_visible = writes > 1 && plan.half_visible > 0.0 && random.random_bool(plan.half_visible);
-        is_half_visible
-            .then(|| (0..writes).map(|_| plan.jitter.mul_f64(2.0 * random.random::<f64>().powi(3))).collect())
+        let is_half_visible =
+            writes > 1 && plan.half_visible > 0.0 && random.random_bool(plan.half_visible);
+        is_half_visible.then(|| {
+            (0..writes)
+                .map(|_| plan.jitter.mul_f64(2.0 * random.random::<f64>().powi(3)))
+                .collect()
+        })
     }
 
     async fn hazard(&self) -> Result<()> {
@@ -79,7 +95,10 @@ impl Faults {
             if random.random_bool(plan.crashes / 2.0) {
                 self.crashed.cancel();
             }
-            let fate = (plan.jitter.mul_f64(random.random::<f64>().powi(6)), random.random_bool(plan.failures / 2.0));
+            let fate = (
+                plan.jitter.mul_f64(random.random::<f64>().powi(6)),
+                random.random_bool(plan.failures / 2.0),
+            );
             let mut hasher = DefaultHasher::new();
             (plan.trace, self.node, self.shared.2.elapsed(), fate).hash(&mut hasher);
             plan.trace = (plan.trace.0 + 1, hasher.finish());
@@ -90,7 +109,11 @@ impl Faults {
         if self.crashed.is_cancelled() {
             std::future::pending::<()>().await;
         }
-        if fails { Err(Error::unavailable("injected")) } else { Ok(()) }
+        if fails {
+            Err(Error::unavailable("injected"))
+        } else {
+            Ok(())
+        }
     }
 
     async fn around<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
@@ -132,20 +155,38 @@ impl KvStore for Faulty<dyn KvStore> {
     }
 
     async fn split(&self, keyspace: Keyspace, items_each: u64) -> Result<Split> {
-        let mut split = self.faults.around(self.inner.split(keyspace, items_each)).await?;
-        split.groups.truncate(self.faults.plan().most_groups.unwrap_or(usize::MAX));
+        let mut split = self
+            .faults
+            .around(self.inner.split(keyspace, items_each))
+            .await?;
+        split
+            .groups
+            .truncate(self.faults.plan().most_groups.unwrap_or(usize::MAX));
         Ok(split)
     }
 
-    async fn scan_group(&self, keyspace: Keyspace, group: &[u8], cursor: Option<&[u8]>, limit: usize) -> Result<Page> {
-        let page = self.faults.around(self.inner.scan_group(keyspace, group, cursor, limit)).await?;
+    async fn scan_group(
+        &self,
+        keyspace: Keyspace,
+        group: &[u8],
+        cursor: Option<&[u8]>,
+        limit: usize,
+    ) -> Result<Page> {
+        let page = self
+            .faults
+            .around(self.inner.scan_group(keyspace, group, cursor, limit))
+            .await?;
         let (latency, is_damaged) = {
             let mut plan = self.faults.plan();
             plan.documents_scanned += page.items.len();
             (plan.scan_latency, plan.scans_are_damaged)
         };
         wait_for(latency).await;
-        if is_damaged { Err(Error::damaged("injected damage")) } else { Ok(page) }
+        if is_damaged {
+            Err(Error::damaged("injected damage"))
+        } else {
+            Ok(page)
+        }
     }
 
     fn is_shared(&self) -> bool {
@@ -159,9 +200,18 @@ impl ContentStore for Faulty<dyn ContentStore> {
         self.faults.around(self.inner.put(name, body)).await
     }
 
-    async fn get(&self, name: &str, range: Option<std::ops::Range<u64>>) -> Result<Option<ByteStream<'static>>> {
-        let Some(body) = self.faults.around(self.inner.get(name, range)).await? else { return Ok(None) };
-        let (bytes, latency) = (body.try_collect::<Vec<_>>().await?.concat(), self.faults.plan().content_latency);
+    async fn get(
+        &self,
+        name: &str,
+        range: Option<std::ops::Range<u64>>,
+    ) -> Result<Option<ByteStream<'static>>> {
+        let Some(body) = self.faults.around(self.inner.get(name, range)).await? else {
+            return Ok(None);
+        };
+        let (bytes, latency) = (
+            body.try_collect::<Vec<_>>().await?.concat(),
+            self.faults.plan().content_latency,
+        );
         wait_for(latency * bytes.len().div_ceil(1 << 20) as u32).await;
         Ok(Some(stream_of(bytes)))
     }
@@ -211,16 +261,27 @@ struct FaultyIndex {
 #[async_trait]
 impl SearchIndex for FaultyIndex {
     async fn write(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>> {
-        while self.faults.plan().hanging.is_some_and(|part| self.name.contains(part)) {
+        while self
+            .faults
+            .plan()
+            .hanging
+            .is_some_and(|part| self.name.contains(part))
+        {
             sleep(Duration::from_secs(1)).await;
         }
         let latency = self.faults.plan().entry_latency;
         wait_for(latency * entries.len() as u32).await;
-        let (refused, taken): (Vec<_>, Vec<_>) = entries
-            .into_iter()
-            .partition(|entry| entry.body.is_some() && self.faults.plan().refused.contains(&entry.id));
+        let (refused, taken): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| {
+            entry.body.is_some() && self.faults.plan().refused.contains(&entry.id)
+        });
         self.faults.around(self.inner.write(taken)).await?;
-        Ok(refused.iter().map(|entry| Refusal { id: entry.id, reason: "injected refusal".into() }).collect())
+        Ok(refused
+            .iter()
+            .map(|entry| Refusal {
+                id: entry.id,
+                reason: "injected refusal".into(),
+            })
+            .collect())
     }
 
     async fn commit(&self) -> Result<()> {

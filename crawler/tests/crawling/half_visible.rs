@@ -59,18 +59,27 @@ impl KvStore for HalfVisible {
 
     async fn commit(&self, writes: Vec<Write>) -> Result<Outcome> {
         let state = self.commits.0.clone();
-        while writes.iter().any(|write| state.lock().unfinished.contains(&write.key)) {
+        while writes
+            .iter()
+            .any(|write| state.lock().unfinished.contains(&write.key))
+        {
             sleep(POLL).await;
         }
         let is_observed = state.lock().observers > 0;
         let Some(delays) = self.faults.landings(writes.len()).filter(|_| !is_observed) else {
             return self.inner.commit(writes).await;
         };
-        let conditions = writes.iter().map(|write| Write::check(write.key.clone(), write.expect.clone())).collect();
+        let conditions = writes
+            .iter()
+            .map(|write| Write::check(write.key.clone(), write.expect.clone()))
+            .collect();
         if !self.inner.commit(conditions).await?.is_committed() {
             return Ok(Outcome::Rejected);
         }
-        state.lock().unfinished.extend(writes.iter().map(|write| write.key.clone()));
+        state
+            .lock()
+            .unfinished
+            .extend(writes.iter().map(|write| write.key.clone()));
         let mut landings: Vec<_> = delays.into_iter().zip(writes).collect();
         landings.sort_by_key(|(delay, _)| *delay);
         let (inner, began) = (self.inner.clone(), tokio::time::Instant::now());
@@ -79,7 +88,13 @@ impl KvStore for HalfVisible {
             for (delay, write) in landings {
                 tokio::time::sleep_until(began + delay).await;
                 let key = write.key.clone();
-                assert!(inner.commit(vec![write.expecting(Expect::Anything)]).await.unwrap().is_committed());
+                assert!(
+                    inner
+                        .commit(vec![write.expecting(Expect::Anything)])
+                        .await
+                        .unwrap()
+                        .is_committed()
+                );
                 state.lock().unfinished.remove(&key);
             }
         };
@@ -91,7 +106,13 @@ impl KvStore for HalfVisible {
         self.inner.split(keyspace, items_each).await
     }
 
-    async fn scan_group(&self, keyspace: Keyspace, group: &[u8], cursor: Option<&[u8]>, limit: usize) -> Result<Page> {
+    async fn scan_group(
+        &self,
+        keyspace: Keyspace,
+        group: &[u8],
+        cursor: Option<&[u8]>,
+        limit: usize,
+    ) -> Result<Page> {
         self.inner.scan_group(keyspace, group, cursor, limit).await
     }
 

@@ -26,28 +26,48 @@ impl Ledger {
     /// Looks at a store that has settled. [`Model::observe`] itself fails on a document in two cases.
     pub async fn check(&mut self, repository: &Repository) -> (Model, BTreeMap<String, Document>) {
         let (model, records) = Model::observe(repository).await;
-        let place = |label: &String| model.documents.get(label).map(|it| (it.case, it.is_in_trash));
+        let place = |label: &String| {
+            model
+                .documents
+                .get(label)
+                .map(|it| (it.case, it.is_in_trash))
+        };
         let mut present = BTreeMap::<String, Covered>::new();
         for case in CASES {
-            let inside = model.documents.keys().filter_map(|label| Some((label.clone(), place(label)?)));
+            let inside = model
+                .documents
+                .keys()
+                .filter_map(|label| Some((label.clone(), place(label)?)));
             let inside: Covered = inside.filter(|(_, (home, _))| *home == case).collect();
-            let holds = repository.case(&admin(), &case.parse().unwrap()).await.unwrap().holds;
+            let holds = repository
+                .case(&admin(), &case.parse().unwrap())
+                .await
+                .unwrap()
+                .holds;
             present.extend(holds.into_iter().map(|hold| (hold.reason, inside.clone())));
         }
         for (label, document) in &records {
             let itself = Covered::from([(label.clone(), place(label).unwrap())]);
-            present.extend(document.holds.iter().map(|hold| (hold.reason.clone(), itself.clone())));
+            present.extend(
+                document
+                    .holds
+                    .iter()
+                    .map(|hold| (hold.reason.clone(), itself.clone())),
+            );
         }
         present.retain(|reason, _| reason.starts_with(UNIQUE));
 
         for (reason, covered) in &self.holds {
             if !present.contains_key(reason) {
-                assert!(is_released(repository, reason).await, "the hold {reason} vanished without a release event");
+                assert!(
+                    is_released(repository, reason).await,
+                    "the hold {reason} vanished without a release event"
+                );
                 continue;
             }
             for (label, (case, was_in_trash)) in covered {
-                let has_stayed =
-                    place(label).is_some_and(|(now, is_in_trash)| now == *case && is_in_trash <= *was_in_trash);
+                let has_stayed = place(label)
+                    .is_some_and(|(now, is_in_trash)| now == *case && is_in_trash <= *was_in_trash);
                 assert!(has_stayed, "{label} left {case} under the hold {reason}");
             }
         }
@@ -59,8 +79,15 @@ impl Ledger {
 
 async fn is_released(repository: &Repository, reason: &str) -> bool {
     for case in CASES {
-        let trail = repository.latest_case_audit(&admin(), &case.parse().unwrap(), 1000, None).await.unwrap();
-        if trail.events.iter().any(|it| it.action == Action::HoldReleased && it.reason.as_deref() == Some(reason)) {
+        let trail = repository
+            .latest_case_audit(&admin(), &case.parse().unwrap(), 1000, None)
+            .await
+            .unwrap();
+        if trail
+            .events
+            .iter()
+            .any(|it| it.action == Action::HoldReleased && it.reason.as_deref() == Some(reason))
+        {
             return true;
         }
     }
@@ -78,10 +105,20 @@ pub async fn merges(repository: &Repository) -> Vec<Merge> {
 
 async fn check_that_no_merges_circle(repository: &Repository) {
     let merges = merges(repository).await;
-    let running = |from: &CaseId| merges.iter().find(|merge| merge.from == *from && merge.finished_at.is_none());
+    let running = |from: &CaseId| {
+        merges
+            .iter()
+            .find(|merge| merge.from == *from && merge.finished_at.is_none())
+    };
     for merge in &merges {
         let chain = std::iter::successors(running(&merge.from), |link| running(&link.into));
-        let was_circle = merge.problem.as_ref().is_some_and(|problem| problem.contains("circle"));
-        assert!(!was_circle && chain.take(CASES.len() + 1).count() <= CASES.len(), "merges formed a circle");
+        let was_circle = merge
+            .problem
+            .as_ref()
+            .is_some_and(|problem| problem.contains("circle"));
+        assert!(
+            !was_circle && chain.take(CASES.len() + 1).count() <= CASES.len(),
+            "merges formed a circle"
+        );
     }
 }

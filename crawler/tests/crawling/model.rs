@@ -48,7 +48,11 @@ fn content(label: &str, version: u64) -> String {
 }
 
 fn set(cases: &mut BTreeSet<&'static str>, case: &'static str, is_in: bool) {
-    _ = if is_in { cases.insert(case) } else { cases.remove(case) };
+    _ = if is_in {
+        cases.insert(case)
+    } else {
+        cases.remove(case)
+    };
 }
 
 impl Model {
@@ -56,18 +60,29 @@ impl Model {
     pub fn after(&self, deed: &Deed, label: &str) -> Option<Self> {
         let mut next = self.clone();
         match *deed {
-            Deed::RestrictCase(case, is_restricted) => set(&mut next.restricted, case, is_restricted),
+            Deed::RestrictCase(case, is_restricted) => {
+                set(&mut next.restricted, case, is_restricted)
+            }
             Deed::ToggleHold(case) => set(&mut next.held, case, !self.held.contains(case)),
             Deed::Store(case) => {
                 let (name, is_restricted, is_in_trash) = ("odd".to_owned(), false, false);
-                let new = Expected { case, name, revision: 1, version: 1, is_restricted, is_in_trash };
+                let new = Expected {
+                    case,
+                    name,
+                    revision: 1,
+                    version: 1,
+                    is_restricted,
+                    is_in_trash,
+                };
                 next.documents.insert(label.to_owned(), new);
             }
             _ => {
                 let before = self.documents.get(label)?;
                 let (mut after, may_leave) = (before.clone(), !self.held.contains(before.case));
                 match *deed {
-                    _ if before.is_in_trash != matches!(deed, Deed::Restore | Deed::Purge) => return None,
+                    _ if before.is_in_trash != matches!(deed, Deed::Restore | Deed::Purge) => {
+                        return None;
+                    }
                     Deed::Rename(name) => after.name = name.to_owned(),
                     Deed::AddVersion => after.version += 1,
                     Deed::Restrict(is_restricted) => after.is_restricted = is_restricted,
@@ -91,20 +106,42 @@ impl Model {
 
     /// What the repository really holds, and each document's record.
     pub async fn observe(repository: &Repository) -> (Self, BTreeMap<String, Document>) {
-        let (mut model, mut records, all) = (Self::default(), BTreeMap::new(), ListRequest::default());
+        let (mut model, mut records, all) =
+            (Self::default(), BTreeMap::new(), ListRequest::default());
         for case in CASES {
             let id = case.parse().unwrap();
             let record = repository.case(&admin(), &id).await.unwrap();
             set(&mut model.restricted, case, !record.groups.is_empty());
             set(&mut model.held, case, !record.holds.is_empty());
-            let shelves =
-                [repository.list(&admin(), &id, &all).await, repository.list_trash(&admin(), &id, &all).await];
+            let shelves = [
+                repository.list(&admin(), &id, &all).await,
+                repository.list_trash(&admin(), &id, &all).await,
+            ];
             for (shelf, is_in_trash) in shelves.into_iter().zip([false, true]) {
                 for document in shelf.unwrap().documents().unwrap() {
-                    let (label, is_restricted) = (document.external_id.clone().unwrap(), !document.groups.is_empty());
-                    let Document { name, revision, version, .. } = document.clone();
-                    let seen = Expected { case, name, revision, version, is_restricted, is_in_trash };
-                    assert_eq!(model.documents.insert(label.clone(), seen), None, "{label} is in two places");
+                    let (label, is_restricted) = (
+                        document.external_id.clone().unwrap(),
+                        !document.groups.is_empty(),
+                    );
+                    let Document {
+                        name,
+                        revision,
+                        version,
+                        ..
+                    } = document.clone();
+                    let seen = Expected {
+                        case,
+                        name,
+                        revision,
+                        version,
+                        is_restricted,
+                        is_in_trash,
+                    };
+                    assert_eq!(
+                        model.documents.insert(label.clone(), seen),
+                        None,
+                        "{label} is in two places"
+                    );
                     records.insert(label, document);
                 }
             }
@@ -113,45 +150,89 @@ impl Model {
     }
 }
 
-pub async fn perform(repository: &Repository, deed: &Deed, label: &str, known: Option<&Document>) -> Result<()> {
+pub async fn perform(
+    repository: &Repository,
+    deed: &Deed,
+    label: &str,
+    known: Option<&Document>,
+) -> Result<()> {
     let (actor, case) = (&admin(), |case: &str| case.parse::<CaseId>().unwrap());
-    let groups = |is_restricted| if is_restricted { r#"{"groups":["legal"]}"# } else { r#"{"groups":[]}"# };
+    let groups = |is_restricted| {
+        if is_restricted {
+            r#"{"groups":["legal"]}"#
+        } else {
+            r#"{"groups":[]}"#
+        }
+    };
     let target = || crate::world::target(known.unwrap());
     match *deed {
         Deed::Store(into) => {
             let new = json(&format!(r#"{{"name":"odd","external_id":"{label}"}}"#));
-            repository.store(actor, &case(into), new, Some(stream_of(content(label, 1)))).await.map(drop)
+            repository
+                .store(actor, &case(into), new, Some(stream_of(content(label, 1))))
+                .await
+                .map(drop)
         }
-        Deed::Rename(name) => {
-            repository.edit(actor, target(), &json(&format!(r#"{{"name":"{name}"}}"#))).await.map(drop)
-        }
+        Deed::Rename(name) => repository
+            .edit(actor, target(), &json(&format!(r#"{{"name":"{name}"}}"#)))
+            .await
+            .map(drop),
         Deed::AddVersion => {
             let body = stream_of(content(label, known.unwrap().version + 1));
-            repository.add_version(actor, target(), &NewVersion::default(), body).await.map(drop)
+            repository
+                .add_version(actor, target(), &NewVersion::default(), body)
+                .await
+                .map(drop)
         }
-        Deed::Restrict(is_restricted) => repository.edit(actor, target(), &json(groups(is_restricted))).await.map(drop),
-        Deed::Move(to) => repository.move_document(actor, target(), &case(to)).await.map(drop),
+        Deed::Restrict(is_restricted) => repository
+            .edit(actor, target(), &json(groups(is_restricted)))
+            .await
+            .map(drop),
+        Deed::Move(to) => repository
+            .move_document(actor, target(), &case(to))
+            .await
+            .map(drop),
         Deed::SaveText => match repository.trace(target().id).await? {
-            Current::Present(record) => repository.save_text(&record, TextStatus::Empty, None, &Text::default()).await,
+            Current::Present(record) => {
+                repository
+                    .save_text(&record, TextStatus::Empty, None, &Text::default())
+                    .await
+            }
             _ => Err(Error::not_found("it is in the trash")),
         },
         Deed::Delete => repository.delete(actor, target()).await.map(drop),
         Deed::Restore => repository.restore(actor, target()).await.map(drop),
         Deed::Purge => repository.purge(actor, target()).await,
-        Deed::RestrictCase(id, is_restricted) => {
-            repository.edit_case(actor, &case(id), None, &json(groups(is_restricted))).await.map(drop)
-        }
+        Deed::RestrictCase(id, is_restricted) => repository
+            .edit_case(actor, &case(id), None, &json(groups(is_restricted)))
+            .await
+            .map(drop),
         Deed::ToggleHold(id) => match repository.case(actor, &case(id)).await?.holds.first() {
-            Some(hold) => repository.release_case_hold(actor, &case(id), &hold.id).await.map(drop),
-            None => repository.hold_case(actor, &case(id), "litigation").await.map(drop),
+            Some(hold) => repository
+                .release_case_hold(actor, &case(id), &hold.id)
+                .await
+                .map(drop),
+            None => repository
+                .hold_case(actor, &case(id), "litigation")
+                .await
+                .map(drop),
         },
     }
 }
 
 pub async fn check_every_version(repository: &Repository, label: &str, document: &Document) {
     for version in 1..=document.version {
-        let download = repository.download(&admin(), &document.case, document.id, Some(version)).await.unwrap();
-        let chunks: Vec<_> = repository.read_content(&download, None).await.unwrap().try_collect().await.unwrap();
+        let download = repository
+            .download(&admin(), &document.case, document.id, Some(version))
+            .await
+            .unwrap();
+        let chunks: Vec<_> = repository
+            .read_content(&download, None)
+            .await
+            .unwrap()
+            .try_collect()
+            .await
+            .unwrap();
         assert_eq!(chunks.concat(), content(label, version).as_bytes());
     }
 }

@@ -24,14 +24,20 @@ async fn the_delay_follows_latency_smoothly_and_never_holds_a_live_change() {
     };
     assert_eq!(watch(15).await, [0]);
     let rising = watch(220).await;
-    assert!(rising.is_sorted() && rising.len() > 6 && (1990..=2020).contains(&rising[rising.len() - 1]), "{rising:?}");
+    assert!(
+        rising.is_sorted() && rising.len() > 6 && (1990..=2020).contains(&rising[rising.len() - 1]),
+        "{rising:?}"
+    );
 
     node.put("live", "{}").await;
     let waited = eventually("it is searchable", async || node.total("live").await == 1).await;
     assert!(waited < node.repository.pace().delay(), "{waited:?}");
 
     let falling = watch(5).await;
-    assert!(falling[1..].is_sorted_by(|a, b| a > b) && falling.len() > 6 && falling.ends_with(&[0]), "{falling:?}");
+    assert!(
+        falling[1..].is_sorted_by(|a, b| a > b) && falling.len() > 6 && falling.ends_with(&[0]),
+        "{falling:?}"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -42,7 +48,10 @@ async fn a_live_change_does_not_wait_behind_an_import() {
     node.load(4000).await;
     sleep(Duration::from_secs(1)).await;
     node.put("live", "{}").await;
-    assert!(eventually("it is searchable", async || node.total("live").await == 1).await < Duration::from_secs(1));
+    assert!(
+        eventually("it is searchable", async || node.total("live").await == 1).await
+            < Duration::from_secs(1)
+    );
     assert!(node.total("loaded").await < 4000);
 }
 
@@ -54,11 +63,26 @@ async fn a_small_crawl_finishes_promptly_beside_a_huge_slow_one() {
     node.add_index("small", "{}").await;
     world.faults.plan().scan_latency = Duration::from_secs(1);
     let huge = node.rebuild().await;
-    eventually("the huge one has every worker", async || node.status().await.workers.waiting_on_source == 6).await;
+    eventually("the huge one has every worker", async || {
+        node.status().await.workers.waiting_on_source == 6
+    })
+    .await;
 
     world.faults.plan().most_groups = Some(4);
-    let small = node.crawler.rebuild(&admin(), "small").await.unwrap().crawl.id;
-    let took = eventually("the small one ends", async || node.crawl(&small).await.state.is_over()).await;
+    let small = node
+        .crawler
+        .rebuild(&admin(), "small")
+        .await
+        .unwrap()
+        .crawl
+        .id;
+    let took = eventually("the small one ends", async || {
+        node.crawl(&small).await.state.is_over()
+    })
+    .await;
     let huge = node.crawl(&huge).await;
-    assert!(took < Duration::from_secs(8) && huge.groups_done < huge.groups / 4, "{took:?} beside {huge:?}");
+    assert!(
+        took < Duration::from_secs(8) && huge.groups_done < huge.groups / 4,
+        "{took:?} beside {huge:?}"
+    );
 }

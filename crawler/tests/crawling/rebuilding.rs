@@ -29,23 +29,35 @@ async fn search_has_no_gap_during_a_rebuild() {
         assert_eq!(node.total("").await, stored);
     }
     assert!(stored > 310 && node.total("").await == stored && generation(&node).await != old);
-    eventually("the old generation is removed", async || !world.engine.is_usable(&old).await.unwrap()).await;
+    eventually("the old generation is removed", async || {
+        !world.engine.is_usable(&old).await.unwrap()
+    })
+    .await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_killed_rebuild_resumes_and_loses_only_the_groups_in_hand() {
     let (world, node) = loaded(2, 1000).await;
     let id = node.rebuild().await;
-    eventually("half is done", async || node.crawl(&id).await.groups_done >= 50).await;
+    eventually("half is done", async || {
+        node.crawl(&id).await.groups_done >= 50
+    })
+    .await;
     let progress = node.crawler.crawl(&admin(), &id).await.unwrap();
     assert!(
-        progress.groups_in_hand.len() == 6 && progress.seconds_left.is_some_and(|left| (3..=6).contains(&left)),
+        progress.groups_in_hand.len() == 6
+            && progress
+                .seconds_left
+                .is_some_and(|left| (3..=6).contains(&left)),
         "{progress:?}"
     );
     drop(node);
     let node = world.node().await;
     let crawl = node.finish(&id).await;
-    assert_eq!((crawl.state, crawl.documents, node.total("").await), (CrawlState::Done, 1000, 1000));
+    assert_eq!(
+        (crawl.state, crawl.documents, node.total("").await),
+        (CrawlState::Done, 1000, 1000)
+    );
     assert!(world.faults.plan().documents_scanned <= 1000 + 6 * 10);
 }
 
@@ -54,7 +66,10 @@ async fn a_group_that_has_grown_hands_its_remainder_on() {
     let (world, node) = loaded(3, 0).await;
     world.faults.plan().read_latency = Duration::from_millis(1);
     let id = node.rebuild().await;
-    eventually("it is planned", async || node.crawl(&id).await.plan.is_some()).await;
+    eventually("it is planned", async || {
+        node.crawl(&id).await.plan.is_some()
+    })
+    .await;
     node.crawler.set_paused(&admin(), &id, true).await.unwrap();
     node.load(130).await;
     node.crawler.set_paused(&admin(), &id, false).await.unwrap();
@@ -66,17 +81,33 @@ async fn a_group_that_has_grown_hands_its_remainder_on() {
 async fn the_old_index_serves_on_after_a_pause_a_cancel_or_a_failure() {
     let (world, node) = loaded(4, 300).await;
     let (old, id) = (generation(&node).await, node.rebuild().await);
-    eventually("it is under way", async || node.crawl(&id).await.groups_done > 0).await;
-    let done = node.crawler.set_paused(&admin(), &id, true).await.unwrap().crawl.groups_done;
+    eventually("it is under way", async || {
+        node.crawl(&id).await.groups_done > 0
+    })
+    .await;
+    let done = node
+        .crawler
+        .set_paused(&admin(), &id, true)
+        .await
+        .unwrap()
+        .crawl
+        .groups_done;
     sleep(Duration::from_secs(60)).await;
     assert_eq!(node.crawl(&id).await.groups_done, done);
     node.crawler.cancel(&admin(), &id).await.unwrap();
 
     world.faults.plan().scans_are_damaged = true;
     let failed = node.finish(&node.rebuild().await).await;
-    assert_eq!((failed.state, failed.problem.as_deref()), (CrawlState::Failed, Some("injected damage")));
     assert_eq!(
-        (generation(&node).await, node.total("").await, node.indexes.generations().await.unwrap().len()),
+        (failed.state, failed.problem.as_deref()),
+        (CrawlState::Failed, Some("injected damage"))
+    );
+    assert_eq!(
+        (
+            generation(&node).await,
+            node.total("").await,
+            node.indexes.generations().await.unwrap().len()
+        ),
         (old, 300, 1)
     );
 }
@@ -87,15 +118,25 @@ async fn a_document_deleted_after_the_crawler_read_it_stays_deleted() {
     let document = node.put("x", "{}").await;
     world.faults.plan().scan_latency = Duration::from_secs(100);
     let id = node.rebuild().await;
-    eventually("the crawler has read it", async || world.faults.plan().documents_scanned == 1).await;
-    node.repository.delete(&admin(), target(&document)).await.unwrap();
-    assert_eq!((node.finish(&id).await.documents, node.total("").await), (1, 0));
+    eventually("the crawler has read it", async || {
+        world.faults.plan().documents_scanned == 1
+    })
+    .await;
+    node.repository
+        .delete(&admin(), target(&document))
+        .await
+        .unwrap();
+    assert_eq!(
+        (node.finish(&id).await.documents, node.total("").await),
+        (1, 0)
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_schedule_runs_once_across_nodes() {
     let mut world = World::new(6);
-    world.settings.schedule = json(r#"[{"job":"verify","cron":"*/2 * * * *"},{"job":"rebuild","cron":"3 0 * * SUN"}]"#);
+    world.settings.schedule =
+        json(r#"[{"job":"verify","cron":"*/2 * * * *"},{"job":"rebuild","cron":"3 0 * * SUN"}]"#);
     let nodes = [world.node().await, world.node().await, world.node().await];
     sleep(Duration::from_secs(6 * 60)).await;
     let started: Vec<_> = nodes[0]
@@ -103,13 +144,34 @@ async fn a_schedule_runs_once_across_nodes() {
         .await
         .crawls
         .iter()
-        .map(|status| (status.crawl.kind, status.crawl.started_at.strftime("%M").to_string()))
+        .map(|status| {
+            (
+                status.crawl.kind,
+                status.crawl.started_at.strftime("%M").to_string(),
+            )
+        })
         .collect();
     let (rebuild, verify) = (CrawlKind::Rebuild, CrawlKind::Verify);
     assert_eq!(
         started,
-        [(verify, "06"), (verify, "04"), (rebuild, "03"), (verify, "02"), (rebuild, "00")]
-            .map(|(kind, minute)| (kind, minute.to_owned()))
+        [
+            (verify, "06"),
+            (verify, "04"),
+            (rebuild, "03"),
+            (verify, "02"),
+            (rebuild, "00")
+        ]
+        .map(|(kind, minute)| (kind, minute.to_owned()))
     );
-    assert_eq!(nodes[0].indexes.nodes().await.unwrap().iter().map(|node| node.shards.len()).max(), Some(2));
+    assert_eq!(
+        nodes[0]
+            .indexes
+            .nodes()
+            .await
+            .unwrap()
+            .iter()
+            .map(|node| node.shards.len())
+            .max(),
+        Some(2)
+    );
 }

@@ -26,7 +26,13 @@ enum Step {
 }
 
 pub async fn dump(repository: &Repository) -> Vec<DumpLine> {
-    repository.dump(&admin()).await.unwrap().try_concat().await.unwrap()
+    repository
+        .dump(&admin())
+        .await
+        .unwrap()
+        .try_concat()
+        .await
+        .unwrap()
 }
 
 async fn back_up(repository: &Repository) -> Vec<Step> {
@@ -34,16 +40,27 @@ async fn back_up(repository: &Repository) -> Vec<Step> {
     for line in dump(repository).await {
         match line {
             DumpLine::Content { object, .. } => {
-                let chunks: Vec<_> =
-                    repository.dumped_object(&admin(), &object).await.unwrap().try_collect().await.unwrap();
+                let chunks: Vec<_> = repository
+                    .dumped_object(&admin(), &object)
+                    .await
+                    .unwrap()
+                    .try_collect()
+                    .await
+                    .unwrap();
                 steps.push(Step::Object(object, chunks.concat().into()));
             }
             DumpLine::Record(record) => records.push(record),
             _ => {}
         }
     }
-    let (documents, others): (Vec<_>, Vec<_>) = records.into_iter().partition(DumpedRecord::is_document);
-    steps.extend(others.chunks(RECORDS_A_STEP).chain(documents.chunks(3)).map(|chunk| Step::Records(chunk.to_vec())));
+    let (documents, others): (Vec<_>, Vec<_>) =
+        records.into_iter().partition(DumpedRecord::is_document);
+    steps.extend(
+        others
+            .chunks(RECORDS_A_STEP)
+            .chain(documents.chunks(3))
+            .map(|chunk| Step::Records(chunk.to_vec())),
+    );
     steps.push(Step::Finish);
     steps
 }
@@ -53,8 +70,16 @@ async fn restore(repository: &Repository, steps: &[Step]) {
     for step in steps {
         loop {
             let outcome = match step.clone() {
-                Step::Begin => repository.begin_restore(&admin(), "backup", repository.case_ids()).await,
-                Step::Object(name, bytes) => repository.restore_object(&admin(), &name, stream_of(bytes)).await,
+                Step::Begin => {
+                    repository
+                        .begin_restore(&admin(), "backup", repository.case_ids())
+                        .await
+                }
+                Step::Object(name, bytes) => {
+                    repository
+                        .restore_object(&admin(), &name, stream_of(bytes))
+                        .await
+                }
                 Step::Records(records) => repository.restore_records(&admin(), records).await,
                 Step::Finish => repository.finish_restore(&admin()).await,
             };
@@ -69,7 +94,9 @@ async fn restore(repository: &Repository, steps: &[Step]) {
 
 fn any_write(random: &mut StdRng, records: &BTreeMap<String, Document>) -> Request {
     let case = CASES.iter().choose(random).unwrap().parse().unwrap();
-    let Some(document) = records.values().choose(random) else { return Request::HoldCase(case) };
+    let Some(document) = records.values().choose(random) else {
+        return Request::HoldCase(case);
+    };
     let request = match random.random_range(0..4) {
         0 => return Request::HoldCase(case),
         1 => DocumentRequest::Hold,
@@ -82,8 +109,15 @@ fn any_write(random: &mut StdRng, records: &BTreeMap<String, Document>) -> Reque
 pub async fn check_a_restore(source: &Repository, random: &mut StdRng) {
     let mut ledger = Ledger::default();
     let (_, records) = ledger.check(source).await;
-    let (ledger, steps, world) = (RefCell::new(ledger), back_up(source).await, World::new(random.random()));
-    let (first, second) = (world.idle_node(0).await.repository, world.idle_node(0).await.repository);
+    let (ledger, steps, world) = (
+        RefCell::new(ledger),
+        back_up(source).await,
+        World::new(random.random()),
+    );
+    let (first, second) = (
+        world.idle_node(0).await.repository,
+        world.idle_node(0).await.repository,
+    );
     {
         let mut plan = world.faults.plan();
         (plan.failures, plan.half_visible, plan.jitter) = (0.02, 0.3, Duration::from_millis(200));
@@ -95,10 +129,17 @@ pub async fn check_a_restore(source: &Repository, random: &mut StdRng) {
         }
     };
 
-    restore(&first, &steps[..steps.len() - random.random_range(1..4).min(steps.len() - 1)]).await;
+    restore(
+        &first,
+        &steps[..steps.len() - random.random_range(1..4).min(steps.len() - 1)],
+    )
+    .await;
     join_all(writes[..3].iter().map(write)).await;
     // The slower run is held up at one step, and people write as soon as the faster has finished.
-    let (stop, pause) = (random.random_range(1..steps.len()), Duration::from_millis(random.random_range(0..1500)));
+    let (stop, pause) = (
+        random.random_range(1..steps.len()),
+        Duration::from_millis(random.random_range(0..1500)),
+    );
     restore(&first, &steps[..stop]).await;
     let slower = async {
         sleep(pause).await;
@@ -113,7 +154,10 @@ pub async fn check_a_restore(source: &Repository, random: &mut StdRng) {
     world.commits.settled().await;
     let restored = world.observer().await.repository;
     let (_, after) = ledger.into_inner().check(&restored).await;
-    assert!(after.keys().eq(records.keys()), "the restore lost a document");
+    assert!(
+        after.keys().eq(records.keys()),
+        "the restore lost a document"
+    );
     for (label, before) in &records {
         assert!(
             after[label] == *before || after[label].revision > before.revision,

@@ -15,17 +15,31 @@ async fn long_texts_and_a_content_store_that_hangs_cost_snippets_and_never_hits(
     let text = Text::new(1, Vec::new(), format!("first {} last", " ".repeat(1 << 20)));
     for _ in 0..20 {
         let (case, new) = ("X".parse().unwrap(), NewDocument::named("long"));
-        let id = node.repository.store(&admin(), &case, new, Some(stream_of("x"))).await.unwrap().document.id;
-        let Current::Present(record) = node.repository.trace(id).await.unwrap() else { panic!("it was just stored") };
-        node.repository.save_text(&record, TextStatus::Done, None, &text).await.unwrap();
+        let id = node
+            .repository
+            .store(&admin(), &case, new, Some(stream_of("x")))
+            .await
+            .unwrap()
+            .document
+            .id;
+        let Current::Present(record) = node.repository.trace(id).await.unwrap() else {
+            panic!("it was just stored")
+        };
+        node.repository
+            .save_text(&record, TextStatus::Done, None, &text)
+            .await
+            .unwrap();
     }
     node.catch_up().await;
     let search = async |query, latency| {
         world.faults.plan().content_latency = Duration::from_millis(latency);
         let started = Instant::now();
         let hits = node.search(DEFAULT_INDEX, query).await.hits;
-        let count =
-            |part: &str| hits.iter().filter(|hit| hit.snippet.as_ref().is_some_and(|it| it.contains(part))).count();
+        let count = |part: &str| {
+            hits.iter()
+                .filter(|hit| hit.snippet.as_ref().is_some_and(|it| it.contains(part)))
+                .count()
+        };
         ([hits.len(), count(""), count("<mark>")], started.elapsed())
     };
     assert_eq!(search("last", 0).await.0, [20, 20, 20]);
@@ -36,5 +50,8 @@ async fn long_texts_and_a_content_store_that_hangs_cost_snippets_and_never_hits(
         "{marked} in {took:?}"
     );
     let (counts, took) = search("last", 48_000).await;
-    assert!(counts == [20, 0, 0] && took < Duration::from_secs(3), "{counts:?} in {took:?}");
+    assert!(
+        counts == [20, 0, 0] && took < Duration::from_secs(3),
+        "{counts:?} in {took:?}"
+    );
 }

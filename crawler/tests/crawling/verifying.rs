@@ -8,7 +8,11 @@ use casestore_test_support as support;
 use crate::world::*;
 
 async fn finds_and_repairs_what_was_planted(engine: Arc<dyn SearchEngine>) {
-    let world = World { engine, kv: Arc::new(MemoryKv::default()), ..World::new(rand::random()) };
+    let world = World {
+        engine,
+        kv: Arc::new(MemoryKv::default()),
+        ..World::new(rand::random())
+    };
     let mut node = world.node().await;
     node.load(40).await;
     let [edited, deleted, erased, overtaken] = [
@@ -22,12 +26,23 @@ async fn finds_and_repairs_what_was_planted(engine: Arc<dyn SearchEngine>) {
 
     node.halt().await;
     let unseen = node.put("unseen", "{}").await;
-    node.repository.edit(&admin(), target(&edited), &json(r#"{"name":"new"}"#)).await.unwrap();
-    node.repository.delete(&admin(), target(&deleted)).await.unwrap();
+    node.repository
+        .edit(&admin(), target(&edited), &json(r#"{"name":"new"}"#))
+        .await
+        .unwrap();
+    node.repository
+        .delete(&admin(), target(&deleted))
+        .await
+        .unwrap();
     node.repository.clear_lane(&Lane::Live).await.unwrap();
     let generation = node.indexes.serving("default").await.unwrap().unwrap().name;
     let index = world.engine.open(&generation).await.unwrap();
-    let planted = |id, body| Entry { id, case: node.repository.case_key(&edited.case), sequence: 9, body };
+    let planted = |id, body| Entry {
+        id,
+        case: node.repository.case_key(&edited.case),
+        sequence: 9,
+        body,
+    };
     let false_body = || Some(Searchable::of(&deleted, node.repository.case_ids()));
     let entries = vec![
         planted(erased.id, None),
@@ -38,20 +53,40 @@ async fn finds_and_repairs_what_was_planted(engine: Arc<dyn SearchEngine>) {
     index.commit().await.unwrap();
     node.start();
     assert_eq!(
-        [node.standings(&unseen).await, node.standings(&edited).await, node.standings(&deleted).await].concat(),
+        [
+            node.standings(&unseen).await,
+            node.standings(&edited).await,
+            node.standings(&deleted).await
+        ]
+        .concat(),
         [Standing::Missing, Standing::Stale, Standing::Orphaned]
     );
 
     for (repair, repaired) in [(false, 0), (true, 6)] {
         let found = node.verify("default", repair).await.findings;
         assert_eq!(
-            (found.missing, found.stale, found.orphaned, found.repaired, found.examples.len()),
+            (
+                found.missing,
+                found.stale,
+                found.orphaned,
+                found.repaired,
+                found.examples.len()
+            ),
             (2, 2, 2, repaired, 6)
         );
     }
     assert_eq!(node.verify("default", false).await.findings.left(), 0);
-    assert_eq!((node.total("new OR unseen OR erased OR true").await, node.total("old OR deleted").await), (4, 0));
-    node.repository.restore(&admin(), target(&deleted)).await.unwrap();
+    assert_eq!(
+        (
+            node.total("new OR unseen OR erased OR true").await,
+            node.total("old OR deleted").await
+        ),
+        (4, 0)
+    );
+    node.repository
+        .restore(&admin(), target(&deleted))
+        .await
+        .unwrap();
     node.indexes.wait(None).await.unwrap();
     assert_eq!(node.total("deleted").await, 1);
     node.halt().await;
@@ -67,8 +102,12 @@ async fn verify_repairs_tantivy() {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn verify_repairs_opensearch() {
-    let settings = serde_json::from_value(support::search_settings(&support::opensearch())).unwrap();
-    finds_and_repairs_what_was_planted(Arc::new(ElasticsearchEngine::new(&settings).await.unwrap())).await;
+    let settings =
+        serde_json::from_value(support::search_settings(&support::opensearch())).unwrap();
+    finds_and_repairs_what_was_planted(Arc::new(
+        ElasticsearchEngine::new(&settings).await.unwrap(),
+    ))
+    .await;
 }
 
 #[tokio::test]
@@ -76,7 +115,10 @@ async fn verify_repairs_opensearch() {
 async fn verify_repairs_solr() {
     for url in [support::solr(), support::solr_cloud()] {
         let settings = serde_json::from_value(support::solr_settings(&url)).unwrap();
-        finds_and_repairs_what_was_planted(Arc::new(casestore_search::SolrEngine::new(&settings).unwrap())).await;
+        finds_and_repairs_what_was_planted(Arc::new(
+            casestore_search::SolrEngine::new(&settings).unwrap(),
+        ))
+        .await;
     }
 }
 
@@ -87,10 +129,25 @@ async fn a_verify_has_time_left_while_either_walk_goes_on() {
     node.load(400).await;
     node.catch_up().await;
     world.faults.plan().read_latency = std::time::Duration::from_millis(15);
-    let id = node.crawler.verify(&admin(), "default", false).await.unwrap().crawl.id;
+    let id = node
+        .crawler
+        .verify(&admin(), "default", false)
+        .await
+        .unwrap()
+        .crawl
+        .id;
     let status = async || node.crawler.crawl(&admin(), &id).await.unwrap();
-    eventually("the store has been walked", async || status().await.crawl.documents == 400).await;
+    eventually("the store has been walked", async || {
+        status().await.crawl.documents == 400
+    })
+    .await;
     let midway = status().await;
-    assert!(matches!((midway.crawl.entries, midway.seconds_left), (Some(1..400), Some(1..))), "{midway:?}");
+    assert!(
+        matches!(
+            (midway.crawl.entries, midway.seconds_left),
+            (Some(1..400), Some(1..))
+        ),
+        "{midway:?}"
+    );
     assert_eq!(node.finish(&id).await.entries, None);
 }

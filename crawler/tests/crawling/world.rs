@@ -28,7 +28,10 @@ pub fn json<T: serde::de::DeserializeOwned>(text: &str) -> T {
 pub async fn eventually(what: &str, mut is_so: impl AsyncFnMut() -> bool) -> Duration {
     let started = Instant::now();
     while !is_so().await {
-        assert!(started.elapsed() < Duration::from_secs(1000), "never happened: {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(1000),
+            "never happened: {what}"
+        );
         sleep(Duration::from_millis(50)).await;
     }
     started.elapsed()
@@ -55,7 +58,8 @@ pub struct Node {
 
 impl World {
     pub fn new(seed: u64) -> Self {
-        let clock = Environment::simulated("2030-01-06T00:00:30Z".parse::<Timestamp>().unwrap(), seed);
+        let clock =
+            Environment::simulated("2030-01-06T00:00:30Z".parse::<Timestamp>().unwrap(), seed);
         let (kv, content, engine) = (
             Arc::new(MemoryKv::shared()),
             Arc::new(MemoryContent::new(clock.clone())),
@@ -76,16 +80,32 @@ impl World {
     pub async fn idle_node(&self, skew: i64) -> Node {
         loop {
             let (faults, mut options) = (self.faults.for_node(), Options::default());
-            options.environment =
-                Environment::simulated(self.clock.now() + SignedDuration::from_secs(skew), self.clock.random());
-            let kv = HalfVisible { inner: self.kv.clone(), commits: self.commits.clone(), faults: faults.clone() };
-            let kv = Arc::new(Faulty::<dyn KvStore> { faults: faults.clone(), inner: Arc::new(kv) });
-            let content =
-                Arc::new(Faulty::<dyn content::ContentStore> { faults: faults.clone(), inner: self.content.clone() });
-            if let Some(Ok(repository)) =
-                faults.crashed.run_until_cancelled(Repository::open(kv, content, options)).await
+            options.environment = Environment::simulated(
+                self.clock.now() + SignedDuration::from_secs(skew),
+                self.clock.random(),
+            );
+            let kv = HalfVisible {
+                inner: self.kv.clone(),
+                commits: self.commits.clone(),
+                faults: faults.clone(),
+            };
+            let kv = Arc::new(Faulty::<dyn KvStore> {
+                faults: faults.clone(),
+                inner: Arc::new(kv),
+            });
+            let content = Arc::new(Faulty::<dyn content::ContentStore> {
+                faults: faults.clone(),
+                inner: self.content.clone(),
+            });
+            if let Some(Ok(repository)) = faults
+                .crashed
+                .run_until_cancelled(Repository::open(kv, content, options))
+                .await
             {
-                let engine = Arc::new(Faulty { faults: faults.clone(), inner: self.engine.clone() });
+                let engine = Arc::new(Faulty {
+                    faults: faults.clone(),
+                    inner: self.engine.clone(),
+                });
                 return self.node_of(repository, engine, faults);
             }
         }
@@ -95,18 +115,37 @@ impl World {
     pub async fn observer(&self) -> Node {
         let mut options = Options::default();
         options.environment = self.clock.clone();
-        let repository = Repository::open(self.kv.clone(), self.content.clone(), options).await.unwrap();
+        let repository = Repository::open(self.kv.clone(), self.content.clone(), options)
+            .await
+            .unwrap();
         self.node_of(repository, self.engine.clone(), self.faults.clone())
     }
 
-    fn node_of(&self, repository: Repository, engine: Arc<dyn SearchEngine>, faults: Faults) -> Node {
+    fn node_of(
+        &self,
+        repository: Repository,
+        engine: Arc<dyn SearchEngine>,
+        faults: Faults,
+    ) -> Node {
         let indexes = Indexes::new(repository.clone(), Some(engine), None);
         let crawler = Crawler::new(indexes.clone(), self.settings.clone()).unwrap();
-        Node { repository, indexes, crawler, faults, tasks: JoinSet::new() }
+        Node {
+            repository,
+            indexes,
+            crawler,
+            faults,
+            tasks: JoinSet::new(),
+        }
     }
 
     pub async fn has_fences(&self) -> bool {
-        !self.kv.scan(&kv::Scan::new(kv::Keyspace::Control, "fences", 1)).await.unwrap().items.is_empty()
+        !self
+            .kv
+            .scan(&kv::Scan::new(kv::Keyspace::Control, "fences", 1))
+            .await
+            .unwrap()
+            .items
+            .is_empty()
     }
 
     /// A working node whose first index is in service.
@@ -122,7 +161,8 @@ impl World {
 impl Node {
     pub fn start(&mut self) {
         let crawler = self.crawler.clone();
-        self.tasks.spawn(async move { crawler.run(Stay::Lasting).await });
+        self.tasks
+            .spawn(async move { crawler.run(Stay::Lasting).await });
     }
 
     pub async fn halt(&mut self) {
@@ -131,17 +171,37 @@ impl Node {
 
     pub async fn put(&self, name: &str, attributes: &str) -> Document {
         let new = json(&format!(r#"{{"name":"{name}","attributes":{attributes}}}"#));
-        self.repository.store(&admin(), &"X".parse().unwrap(), new, None).await.unwrap().document
+        self.repository
+            .store(&admin(), &"X".parse().unwrap(), new, None)
+            .await
+            .unwrap()
+            .document
     }
 
     /// Imports records, the first half of them into one case.
     pub async fn load(&self, count: usize) {
         let case = |number: usize| {
-            if number < count / 2 { "huge".to_owned() } else { format!("C{}", number % 17) }.parse().unwrap()
+            if number < count / 2 {
+                "huge".to_owned()
+            } else {
+                format!("C{}", number % 17)
+            }
+            .parse()
+            .unwrap()
         };
-        let drafts = (0..count)
-            .map(|number| self.repository.draft(&admin(), &case(number), NewDocument::named("loaded")).unwrap());
-        assert!(self.repository.bulk().commit_many(drafts.collect()).await.iter().all(Result::is_ok));
+        let drafts = (0..count).map(|number| {
+            self.repository
+                .draft(&admin(), &case(number), NewDocument::named("loaded"))
+                .unwrap()
+        });
+        assert!(
+            self.repository
+                .bulk()
+                .commit_many(drafts.collect())
+                .await
+                .iter()
+                .all(Result::is_ok)
+        );
     }
 
     pub async fn search(&self, index: &str, query: &str) -> SearchResults {
@@ -159,32 +219,76 @@ impl Node {
     }
 
     pub async fn rebuild(&self) -> String {
-        self.crawler.rebuild(&admin(), DEFAULT_INDEX).await.unwrap().crawl.id
+        self.crawler
+            .rebuild(&admin(), DEFAULT_INDEX)
+            .await
+            .unwrap()
+            .crawl
+            .id
     }
 
     pub async fn finish(&self, id: &str) -> Crawl {
-        eventually("the crawl ends", async || self.crawl(id).await.state.is_over()).await;
+        eventually("the crawl ends", async || {
+            self.crawl(id).await.state.is_over()
+        })
+        .await;
         self.crawl(id).await
     }
 
     pub async fn verify(&self, index: &str, repair: bool) -> Crawl {
-        let crawl = self.finish(&self.crawler.verify(&admin(), index, repair).await.unwrap().crawl.id).await;
-        assert_eq!(crawl.state, casestore_crawler::CrawlState::Done, "{crawl:?}");
+        let crawl = self
+            .finish(
+                &self
+                    .crawler
+                    .verify(&admin(), index, repair)
+                    .await
+                    .unwrap()
+                    .crawl
+                    .id,
+            )
+            .await;
+        assert_eq!(
+            crawl.state,
+            casestore_crawler::CrawlState::Done,
+            "{crawl:?}"
+        );
         crawl
     }
 
     pub async fn add_index(&self, name: &str, definition: &str) {
-        self.finish(&self.crawler.add_index(&admin(), name, json(definition)).await.unwrap().crawl.id).await;
+        self.finish(
+            &self
+                .crawler
+                .add_index(&admin(), name, json(definition))
+                .await
+                .unwrap()
+                .crawl
+                .id,
+        )
+        .await;
     }
 
     pub async fn status(&self) -> casestore_crawler::Status {
-        Workers::new(self.crawler.clone()).status(&admin()).await.unwrap()
+        Workers::new(self.crawler.clone())
+            .status(&admin())
+            .await
+            .unwrap()
     }
 
     /// Waits for every index. No filter runs here, so it does not wait for text.
     pub async fn catch_up(&self) {
-        for generation in self.indexes.generations().await.unwrap().iter().filter(|generation| generation.is_serving) {
-            tokio::time::timeout(Duration::from_secs(300), self.indexes.catch_up(generation)).await.unwrap().unwrap();
+        for generation in self
+            .indexes
+            .generations()
+            .await
+            .unwrap()
+            .iter()
+            .filter(|generation| generation.is_serving)
+        {
+            tokio::time::timeout(Duration::from_secs(300), self.indexes.catch_up(generation))
+                .await
+                .unwrap()
+                .unwrap();
         }
     }
 

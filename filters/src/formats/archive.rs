@@ -6,7 +6,11 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
     for number in 0..archive.len() {
         let entry = archive.by_index_raw(number)?;
-        let (name, is_locked, is_folder) = (entry.name()?.into_owned(), entry.encrypted(), entry.is_dir());
+        let (name, is_locked, is_folder) = (
+            entry.name()?.into_owned(),
+            entry.encrypted(),
+            entry.is_dir(),
+        );
         drop(entry);
         if is_folder || name.starts_with("__MACOSX/") {
             continue;
@@ -19,5 +23,9 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
             super::read(&bytes, &name, "", sink)
         })?;
     }
-    if !sink.is_member() && sink.found_only_locked_members() { Err(Stop::Encrypted) } else { Ok(()) }
+    if !sink.is_member() && sink.found_only_locked_members() {
+        Err(Stop::Encrypted)
+    } else {
+        Ok(())
+    }
 }

@@ -7,7 +7,12 @@ use super::{Outcome, Sink, Stop, html, plain};
 const LOCKED: [&str; 3] = ["pkcs7-mime", "x-pkcs7-mime", "encrypted"];
 
 /// A name and an address are each a value of the field, so that either finds the email.
-pub(super) fn correspondent(field: &str, name: &str, address: &str, sink: &mut Sink<'_>) -> Outcome {
+pub(super) fn correspondent(
+    field: &str,
+    name: &str,
+    address: &str,
+    sink: &mut Sink<'_>,
+) -> Outcome {
     sink.field(field, name);
     sink.field(field, address);
     sink.line(&format!("{name} {address}"))
@@ -15,7 +20,9 @@ pub(super) fn correspondent(field: &str, name: &str, address: &str, sink: &mut S
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     read_message(
-        &MessageParser::default().parse(bytes).ok_or_else(|| Stop::Failed("it has no email headers".to_owned()))?,
+        &MessageParser::default()
+            .parse(bytes)
+            .ok_or_else(|| Stop::Failed("it has no email headers".to_owned()))?,
         sink,
     )
 }
@@ -25,37 +32,67 @@ fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
     sink.field("subject", subject);
     sink.field(
         "date",
-        &message.date().filter(|date| date.is_valid()).map(|date| date.to_rfc3339()).unwrap_or_default(),
+        &message
+            .date()
+            .filter(|date| date.is_valid())
+            .map(|date| date.to_rfc3339())
+            .unwrap_or_default(),
     );
     sink.line(subject)?;
-    for (field, addresses) in
-        [("from", message.from()), ("to", message.to()), ("to", message.cc()), ("to", message.bcc())]
-    {
+    for (field, addresses) in [
+        ("from", message.from()),
+        ("to", message.to()),
+        ("to", message.cc()),
+        ("to", message.bcc()),
+    ] {
         for address in addresses.into_iter().flat_map(Address::iter) {
-            correspondent(field, address.name().unwrap_or_default(), address.address().unwrap_or_default(), sink)?;
+            correspondent(
+                field,
+                address.name().unwrap_or_default(),
+                address.address().unwrap_or_default(),
+                sink,
+            )?;
         }
     }
     let is_locked = |kind: &mail_parser::ContentType<'_>| {
-        kind.subtype().is_some_and(|subtype| LOCKED.contains(&subtype))
+        kind.subtype()
+            .is_some_and(|subtype| LOCKED.contains(&subtype))
             && kind.attribute("smime-type") != Some("signed-data")
     };
     if message.content_type().is_some_and(is_locked) {
         return Err(Stop::Encrypted);
     }
     // Where a body comes as both, its plain form is often only a pointer to the HTML one.
-    let bodies: std::collections::BTreeSet<_> =
-        message.html_body.iter().filter(|part| !message.attachments.contains(part)).collect();
-    for part in bodies.into_iter().filter_map(|part| message.part(*part)).chain(message.attachments()) {
-        let (name, is_body) = (part.attachment_name().unwrap_or_default(), part.attachment_name().is_none());
+    let bodies: std::collections::BTreeSet<_> = message
+        .html_body
+        .iter()
+        .filter(|part| !message.attachments.contains(part))
+        .collect();
+    for part in bodies
+        .into_iter()
+        .filter_map(|part| message.part(*part))
+        .chain(message.attachments())
+    {
+        let (name, is_body) = (
+            part.attachment_name().unwrap_or_default(),
+            part.attachment_name().is_none(),
+        );
         // Text that names no character set has been read as UTF-8, which it may not be.
-        let is_guessed = part.content_type().is_none_or(|kind| kind.attribute("charset").is_none())
+        let is_guessed = part
+            .content_type()
+            .is_none_or(|kind| kind.attribute("charset").is_none())
             && part.encoding == mail_parser::Encoding::None;
-        let raw = message.raw_message.get(part.offset_body as usize..part.offset_end as usize).filter(|_| is_guessed);
+        let raw = message
+            .raw_message
+            .get(part.offset_body as usize..part.offset_end as usize)
+            .filter(|_| is_guessed);
         match &part.body {
-            PartType::Text(text) if is_body => sink.line(&raw.map_or(text.clone(), plain::decode))?,
-            PartType::Html(text) => {
-                sink.line(name).and_then(|()| html::read(&raw.map_or(text.clone(), plain::decode), sink))?
+            PartType::Text(text) if is_body => {
+                sink.line(&raw.map_or(text.clone(), plain::decode))?
             }
+            PartType::Html(text) => sink
+                .line(name)
+                .and_then(|()| html::read(&raw.map_or(text.clone(), plain::decode), sink))?,
             PartType::Message(inner) => sink.member(name, |sink| read_message(inner, sink))?,
             _ => sink.member(name, |sink| super::read(part.contents(), name, "", sink))?,
         }

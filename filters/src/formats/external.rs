@@ -7,22 +7,30 @@ use tempfile::NamedTempFile;
 use super::{Outcome, Sink, Stop, plain, program};
 
 pub(super) fn read(command: &[String], mut file: File, sink: &mut Sink<'_>) -> Outcome {
-    let (name, arguments) =
-        command.split_first().ok_or_else(|| Stop::Failed("the filter names no program".to_owned()))?;
+    let (name, arguments) = command
+        .split_first()
+        .ok_or_else(|| Stop::Failed("the filter names no program".to_owned()))?;
     // Only a program that asks for a path gets a copy that has one.
     let mut copy = NamedTempFile::with_prefix("casestore-")?;
     if arguments.iter().any(|argument| argument == "{}") {
         std::io::copy(&mut file, &mut copy)?;
         file.rewind()?;
     }
-    let arguments =
-        arguments.iter().map(|argument| if argument == "{}" { copy.path().as_os_str() } else { argument.as_ref() });
+    let arguments = arguments.iter().map(|argument| {
+        if argument == "{}" {
+            copy.path().as_os_str()
+        } else {
+            argument.as_ref()
+        }
+    });
     let most = 2 * sink.settings.max_text_bytes();
     let output = program::output(Command::new(name).args(arguments).stdin(file), most)?;
     sink.line(&plain::decode(&output))?;
     if output.len() < most {
         Ok(())
     } else {
-        Err(Stop::Limit(format!("{name} wrote more than filters.max_text_mb allows")))
+        Err(Stop::Limit(format!(
+            "{name} wrote more than filters.max_text_mb allows"
+        )))
     }
 }

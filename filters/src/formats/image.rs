@@ -22,7 +22,17 @@ pub(super) fn recognise(picture: &[u8], sink: &mut Sink<'_>) -> Outcome {
     let (file, mut command) = (program::as_file(picture)?, Command::new("tesseract"));
     // Mode 1 also turns a page that was scanned sideways or upside down.
     command
-        .args(["stdin", "stdout", "--psm", "1", "-l", &sink.settings.ocr_languages.join("+")])
+        .args([
+            "stdin",
+            "stdout",
+            "--psm",
+            "1",
+            "-l",
+            &sink.settings.ocr_languages.join("+"),
+        ])
         .stdin(program::as_input(&file)?);
-    sink.line(&String::from_utf8_lossy(&program::output(&mut command, 2 * sink.settings.max_text_bytes())?))
+    sink.line(&String::from_utf8_lossy(&program::output(
+        &mut command,
+        2 * sink.settings.max_text_bytes(),
+    )?))
 }

@@ -56,9 +56,12 @@ fn read(bytes: &[u8], name: &str, media_type: &str, sink: &mut Sink<'_>) -> Outc
         Format::Outlook => outlook::read(bytes, sink),
         Format::Zip => archive::read(bytes, sink),
         Format::Image => image::read(bytes, sink),
-        Format::Unknown => {
-            Err(Stop::Unsupported(infer::get(bytes).map_or(media_type, |kind| kind.mime_type()).to_owned()))
-        }
+        Format::Unknown => Err(Stop::Unsupported(
+            infer::get(bytes)
+                .map_or(media_type, |kind| kind.mime_type())
+                .to_owned(),
+        )),
     });
-    std::panic::catch_unwind(work).unwrap_or_else(|_| Err(Stop::Failed("the filter crashed".to_owned())))
+    std::panic::catch_unwind(work)
+        .unwrap_or_else(|_| Err(Stop::Failed("the filter crashed".to_owned())))
 }

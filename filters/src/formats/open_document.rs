@@ -7,7 +7,15 @@ use super::{
     xml::{Element, text_of},
 };
 
-const BLOCKS: [&str; 7] = ["p", "h", "line-break", "note-citation", "creator", "date", "desc"];
+const BLOCKS: [&str; 7] = [
+    "p",
+    "h",
+    "line-break",
+    "note-citation",
+    "creator",
+    "date",
+    "desc",
+];
 
 fn element(name: &str) -> Element {
     match name {
@@ -25,6 +33,11 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     if part("META-INF/manifest.xml", sink)?.contains("encryption-data") {
         return Err(Stop::Encrypted);
     }
-    let (content, styles) = (part("content.xml", sink)?, part("styles.xml", sink).unwrap_or_default());
-    [content, styles].iter().try_for_each(|xml| sink.line(&text_of(xml, element)?))
+    let (content, styles) = (
+        part("content.xml", sink)?,
+        part("styles.xml", sink).unwrap_or_default(),
+    );
+    [content, styles]
+        .iter()
+        .try_for_each(|xml| sink.line(&text_of(xml, element)?))
 }

@@ -16,19 +16,36 @@ const PICTURE_BYTES: usize = 64 * 1024 * 1024;
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     // Offsets inside the file count from its header, not from any junk before it.
-    let bytes = &bytes[bytes.windows(5).position(|start| start == b"%PDF-").unwrap_or(0)..];
+    let bytes = &bytes[bytes
+        .windows(5)
+        .position(|start| start == b"%PDF-")
+        .unwrap_or(0)..];
     if !program::is_installed("pdftotext") {
         return read_built_in(bytes, sink);
     }
     let (file, most) = (program::as_file(bytes)?, 2 * sink.settings.max_text_bytes());
-    let text = match program::output(poppler("pdftotext", &["-enc", "UTF-8"], &file)?.arg("-"), most) {
-        Err(Stop::Failed(reason)) if reason.contains("Incorrect password") => return Err(Stop::Encrypted),
+    let text = match program::output(
+        poppler("pdftotext", &["-enc", "UTF-8"], &file)?.arg("-"),
+        most,
+    ) {
+        Err(Stop::Failed(reason)) if reason.contains("Incorrect password") => {
+            return Err(Stop::Encrypted);
+        }
         text => text?,
     };
     let text = String::from_utf8_lossy(&text);
-    let is_bare = |page: &str| page.chars().filter(|c| c.is_alphanumeric()).nth(STAMP_LETTERS).is_none();
+    let is_bare = |page: &str| {
+        page.chars()
+            .filter(|c| c.is_alphanumeric())
+            .nth(STAMP_LETTERS)
+            .is_none()
+    };
     let pages = || text.split_terminator('\u{C}').zip(1..);
-    let pictured = if pages().any(|(page, _)| is_bare(page)) { pages_with_pictures(&file)? } else { HashSet::new() };
+    let pictured = if pages().any(|(page, _)| is_bare(page)) {
+        pages_with_pictures(&file)?
+    } else {
+        HashSet::new()
+    };
     // Some programs draw every letter as a shape, which leaves neither text nor pictures.
     let is_drawn = bytes.len() > 20_000 && !text.contains(char::is_alphanumeric);
     for (page, number) in pages() {
@@ -42,7 +59,10 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
 
 fn poppler(program: &str, options: &[&str], file: &File) -> Result<Command, Stop> {
     let mut command = Command::new(program);
-    command.args(options).arg("/dev/stdin").stdin(program::as_input(file)?);
+    command
+        .args(options)
+        .arg("/dev/stdin")
+        .stdin(program::as_input(file)?);
     Ok(command)
 }
 
@@ -51,10 +71,15 @@ fn pages_with_pictures(file: &File) -> Result<HashSet<u64>, Stop> {
     let page = |row: &str| {
         let cell = |column| row.split_whitespace().nth(column)?.parse::<u64>().ok();
         cell(0).filter(|_| {
-            cell(3).zip(cell(4)).is_some_and(|(width, height)| width.saturating_mul(height) >= SMALLEST_SCAN_PIXELS)
+            cell(3)
+                .zip(cell(4))
+                .is_some_and(|(width, height)| width.saturating_mul(height) >= SMALLEST_SCAN_PIXELS)
         })
     };
-    Ok(String::from_utf8_lossy(&list).lines().filter_map(page).collect())
+    Ok(String::from_utf8_lossy(&list)
+        .lines()
+        .filter_map(page)
+        .collect())
 }
 
 fn read_scanned_page(file: &File, number: u64, sink: &mut Sink<'_>) -> Outcome {
@@ -64,11 +89,17 @@ fn read_scanned_page(file: &File, number: u64, sink: &mut Sink<'_>) -> Outcome {
     }
     let page = number.to_string();
     let picture = program::output(
-        &mut poppler("pdftoppm", &["-f", &page, "-l", &page, "-gray", "-scale-to", PAGE_PIXELS], file)?,
+        &mut poppler(
+            "pdftoppm",
+            &["-f", &page, "-l", &page, "-gray", "-scale-to", PAGE_PIXELS],
+            file,
+        )?,
         PICTURE_BYTES,
     );
     match picture.and_then(|picture| image::recognise(&picture, sink)) {
-        Err(Stop::Failed(reason)) => sink.omit(format!("page {number} could not be read: {reason}")),
+        Err(Stop::Failed(reason)) => {
+            sink.omit(format!("page {number} could not be read: {reason}"))
+        }
         outcome => outcome?,
     }
     Ok(())

@@ -11,7 +11,10 @@ const SAMPLE_BYTES: usize = 4 * 1024 * 1024;
 
 pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
-    detector.feed(&bytes[..bytes.len().min(SAMPLE_BYTES)], bytes.len() <= SAMPLE_BYTES);
+    detector.feed(
+        &bytes[..bytes.len().min(SAMPLE_BYTES)],
+        bytes.len() <= SAMPLE_BYTES,
+    );
     detector.guess(None, Utf8Detection::Allow).decode(bytes).0
 }
 
@@ -21,7 +24,9 @@ pub(super) fn read_json(text: &str, sink: &mut Sink<'_>) -> Outcome {
     let mut plain = String::with_capacity(text.len());
     while let Some(start) = rest.find('"') {
         let mut strings = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<String>();
-        let Some(Ok(string)) = strings.next() else { break };
+        let Some(Ok(string)) = strings.next() else {
+            break;
+        };
         plain.extend([&rest[..start], "\"", &string, "\""]);
         rest = &rest[start + strings.byte_offset()..];
     }

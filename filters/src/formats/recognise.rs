@@ -7,8 +7,15 @@ use office_oxide::DocumentFormat;
 /// A PDF's header may follow junk, such as that of a mail gateway.
 const HEAD_BYTES: usize = 8192;
 const COMPOUND_FILE: &[u8] = b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1";
-const READ_BY_TESSERACT: [&str; 7] =
-    ["image/png", "image/jpeg", "image/tiff", "image/gif", "image/bmp", "image/webp", "image/jp2"];
+const READ_BY_TESSERACT: [&str; 7] = [
+    "image/png",
+    "image/jpeg",
+    "image/tiff",
+    "image/gif",
+    "image/bmp",
+    "image/webp",
+    "image/jp2",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
@@ -29,29 +36,44 @@ pub(super) enum Format {
 
 pub(super) fn format(bytes: &[u8], name: &str, media_type: &str) -> Format {
     let head = &bytes[..bytes.len().min(HEAD_BYTES)];
-    let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).unwrap_or_default();
+    let extension = name
+        .rsplit_once('.')
+        .map(|(_, extension)| extension.to_ascii_lowercase())
+        .unwrap_or_default();
     let is_binary = head.contains(&0) && encoding_rs::Encoding::for_bom(head).is_none();
     let has_pdf_header = head.windows(5).any(|start| start == b"%PDF-");
     let sniffed = infer::get(head).map(|kind| kind.mime_type());
     match head {
         _ if head.starts_with(COMPOUND_FILE) => compound_file(bytes, &extension),
         [b'P', b'K', 3 | 5 | 7, 4 | 6 | 8, ..] => package(bytes),
-        _ if is_binary && sniffed.is_some_and(|kind| READ_BY_TESSERACT.contains(&kind)) => Format::Image,
+        _ if is_binary && sniffed.is_some_and(|kind| READ_BY_TESSERACT.contains(&kind)) => {
+            Format::Image
+        }
         _ if head.trim_ascii_start().starts_with(b"{\\rtf") => Format::Rtf,
         _ if has_pdf_header
-            && (head.starts_with(b"%PDF-") || extension == "pdf" || bytes.trim_ascii_end().ends_with(b"%%EOF")) =>
+            && (head.starts_with(b"%PDF-")
+                || extension == "pdf"
+                || bytes.trim_ascii_end().ends_with(b"%%EOF")) =>
         {
             Format::Pdf
         }
         _ if is_binary => Format::Unknown,
-        _ => textual(&super::plain::decode(head).to_ascii_lowercase(), &extension, media_type),
+        _ => textual(
+            &super::plain::decode(head).to_ascii_lowercase(),
+            &extension,
+            media_type,
+        ),
     }
 }
 
 fn compound_file(bytes: &[u8], extension: &str) -> Format {
     let by_name = DocumentFormat::from_extension(extension).map(Format::Office);
     let Ok(file) = cfb::CompoundFile::open(Cursor::new(bytes)) else {
-        return by_name.unwrap_or(if extension == "msg" { Format::Outlook } else { Format::Unknown });
+        return by_name.unwrap_or(if extension == "msg" {
+            Format::Outlook
+        } else {
+            Format::Unknown
+        });
     };
     let streams = [
         ("__properties_version1.0", Format::Outlook),
@@ -62,7 +84,9 @@ fn compound_file(bytes: &[u8], extension: &str) -> Format {
         (
             "EncryptedPackage",
             Format::Office(
-                DocumentFormat::from_extension(extension).filter(|format| !format.is_legacy()).unwrap_or_default(),
+                DocumentFormat::from_extension(extension)
+                    .filter(|format| !format.is_legacy())
+                    .unwrap_or_default(),
             ),
         ),
     ];
@@ -75,7 +99,9 @@ fn compound_file(bytes: &[u8], extension: &str) -> Format {
 }
 
 fn package(bytes: &[u8]) -> Format {
-    let Ok(archive) = zip::ZipArchive::new(Cursor::new(bytes)) else { return Format::Zip };
+    let Ok(archive) = zip::ZipArchive::new(Cursor::new(bytes)) else {
+        return Format::Zip;
+    };
     let has = |part| archive.index_for_name(part).is_some();
     match anydoc::Format::from_bytes(bytes) {
         Some(anydoc::Format::Docx) => Format::Office(DocumentFormat::Docx),
@@ -88,11 +114,22 @@ fn package(bytes: &[u8]) -> Format {
 
 fn textual(head: &str, extension: &str, media_type: &str) -> Format {
     let head = head.trim_start();
-    let has_header = |name: &str| head.lines().take_while(|line| !line.is_empty()).any(|line| line.starts_with(name));
+    let has_header = |name: &str| {
+        head.lines()
+            .take_while(|line| !line.is_empty())
+            .any(|line| line.starts_with(name))
+    };
     let is_email = has_header("mime-version:")
-        || (has_header("from:") && ["message-id:", "received:", "date:"].into_iter().any(has_header));
+        || (has_header("from:")
+            && ["message-id:", "received:", "date:"]
+                .into_iter()
+                .any(has_header));
     match extension {
-        _ if head.starts_with('<') && (head.contains("<html") || head.contains("<!doctype html")) => Format::Html,
+        _ if head.starts_with('<')
+            && (head.contains("<html") || head.contains("<!doctype html")) =>
+        {
+            Format::Html
+        }
         _ if head.starts_with("<?xml") => Format::Xml,
         _ if is_email || media_type == "message/rfc822" => Format::Email,
         "eml" | "mht" | "mhtml" => Format::Email,

@@ -62,9 +62,17 @@ impl<'a> Sink<'a> {
     /// Adds text, with a line break after it.
     pub fn line(&mut self, text: &str) -> Outcome {
         let most = self.settings.max_text_bytes();
-        for line in text.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
-            let line = line[..line.floor_char_boundary(most + 1 - self.text.len().min(most))].chars();
-            self.text.extend(line.map(|c| if c.is_control() && c != '\t' { ' ' } else { c }).chain(['\n']));
+        for line in text
+            .lines()
+            .map(str::trim_end)
+            .filter(|line| !line.is_empty())
+        {
+            let line =
+                line[..line.floor_char_boundary(most + 1 - self.text.len().min(most))].chars();
+            self.text.extend(
+                line.map(|c| if c.is_control() && c != '\t' { ' ' } else { c })
+                    .chain(['\n']),
+            );
             if self.text.len() > most {
                 self.text.truncate(self.text.floor_char_boundary(most));
                 return Err(Stop::Limit(format!(
@@ -87,10 +95,19 @@ impl<'a> Sink<'a> {
     /// Unpacks a member, counting it against what the whole file may expand to.
     pub fn unpack(&mut self, source: impl Read) -> Result<Vec<u8>, Stop> {
         let mut bytes = Vec::new();
-        source.take(self.room_to_expand + 1).read_to_end(&mut bytes)?;
-        let too_much =
-            || Stop::Limit(format!("it expands to more than filters.max_file_mb, {}", self.settings.max_file_mb));
-        self.room_to_expand = self.room_to_expand.checked_sub(bytes.len() as u64).ok_or_else(too_much)?;
+        source
+            .take(self.room_to_expand + 1)
+            .read_to_end(&mut bytes)?;
+        let too_much = || {
+            Stop::Limit(format!(
+                "it expands to more than filters.max_file_mb, {}",
+                self.settings.max_file_mb
+            ))
+        };
+        self.room_to_expand = self
+            .room_to_expand
+            .checked_sub(bytes.len() as u64)
+            .ok_or_else(too_much)?;
         Ok(bytes)
     }
 
@@ -98,21 +115,28 @@ impl<'a> Sink<'a> {
     pub fn member(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         self.members += 1;
         if self.members > MOST_MEMBERS {
-            return Err(Stop::Limit(format!("it has more than {MOST_MEMBERS} members")));
+            return Err(Stop::Limit(format!(
+                "it has more than {MOST_MEMBERS} members"
+            )));
         }
         self.line(name)?;
         self.depth += 1;
         let outcome = match self.depth > self.settings.max_nesting {
-            true => {
-                Err(Stop::Failed(format!("it lies deeper than filters.max_nesting, {}", self.settings.max_nesting)))
-            }
+            true => Err(Stop::Failed(format!(
+                "it lies deeper than filters.max_nesting, {}",
+                self.settings.max_nesting
+            ))),
             false => read(self),
         };
         self.depth -= 1;
         match outcome {
             Ok(()) => self.members_read += 1,
             Err(Stop::Unsupported(_)) => {}
-            Err(Stop::Encrypted) => _ = self.omission.get_or_insert((format!("{name} is encrypted"), true)),
+            Err(Stop::Encrypted) => {
+                _ = self
+                    .omission
+                    .get_or_insert((format!("{name} is encrypted"), true))
+            }
             Err(Stop::Failed(reason)) => self.omit(format!("{name} could not be read: {reason}")),
             Err(limit @ Stop::Limit(_)) => return Err(limit),
         }
@@ -125,7 +149,11 @@ impl<'a> Sink<'a> {
 
     /// Whether members were locked and none could be read.
     pub fn found_only_locked_members(&self) -> bool {
-        self.members_read == 0 && self.omission.as_ref().is_some_and(|(_, is_locked)| *is_locked)
+        self.members_read == 0
+            && self
+                .omission
+                .as_ref()
+                .is_some_and(|(_, is_locked)| *is_locked)
     }
 
     pub fn finish(self, outcome: Outcome) -> Extraction {
@@ -144,8 +172,14 @@ impl<'a> Sink<'a> {
             (Ok(()), None) if has_text => (Status::Done, None),
             (Ok(()), None) => (Status::Empty, Some("it holds no words".to_owned())),
         };
-        let reason =
-            reason.map(|reason| reason[..reason.floor_char_boundary(FIELD_BYTES / 2)].replace(char::is_control, " "));
-        Extraction { status, reason, text: if has_text { self.text } else { String::new() }, fields: self.fields }
+        let reason = reason.map(|reason| {
+            reason[..reason.floor_char_boundary(FIELD_BYTES / 2)].replace(char::is_control, " ")
+        });
+        Extraction {
+            status,
+            reason,
+            text: if has_text { self.text } else { String::new() },
+            fields: self.fields,
+        }
     }
 }

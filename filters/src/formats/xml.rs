@@ -18,7 +18,10 @@ pub(super) fn read_file(xml: &str, sink: &mut Sink<'_>) -> Outcome {
     sink.line(text_of(xml, |_| Element::Record).as_deref().unwrap_or(xml))
 }
 
-pub(super) fn text_of(xml: &str, element: impl Fn(&str) -> Element) -> Result<String, quick_xml::Error> {
+pub(super) fn text_of(
+    xml: &str,
+    element: impl Fn(&str) -> Element,
+) -> Result<String, quick_xml::Error> {
     let (mut reader, mut text) = (Reader::from_str(xml), String::new());
     loop {
         let event = reader.read_event()?;
@@ -30,21 +33,24 @@ pub(super) fn text_of(xml: &str, element: impl Fn(&str) -> Element) -> Result<St
         match kind {
             Element::Inline => {}
             Element::Space => text.push(' '),
-            Element::Block | Element::Record => text.extend((!text.ends_with('\n')).then_some('\n')),
+            Element::Block | Element::Record => {
+                text.extend((!text.ends_with('\n')).then_some('\n'))
+            }
         }
         match event {
             Event::Start(tag) | Event::Empty(tag) if kind == Element::Record => {
-                for attribute in
-                    tag.attributes().flatten().filter(|attribute| attribute.key.as_namespace_binding().is_none())
+                for attribute in tag
+                    .attributes()
+                    .flatten()
+                    .filter(|attribute| attribute.key.as_namespace_binding().is_none())
                 {
                     text.extend([&attribute.normalized_value(XmlVersion::Implicit1_0)?, "\n"]);
                 }
             }
             Event::Text(part) => text.push_str(&part.xml10_content()),
             Event::CData(part) => text.push_str(&part.xml10_content()),
-            Event::GeneralRef(name) => {
-                text.push_str(&unescape(&format!("&{};", name.xml10_content())).unwrap_or(" ".into()))
-            }
+            Event::GeneralRef(name) => text
+                .push_str(&unescape(&format!("&{};", name.xml10_content())).unwrap_or(" ".into())),
             Event::Eof => return Ok(text),
             _ => {}
         }

@@ -35,9 +35,11 @@ pub(super) enum Value<'a> {
 impl<'a> Value<'a> {
     pub(super) fn unquoted(text: &'a str) -> Self {
         match text.split_once("..") {
-            Some((low, high)) => {
-                Self::Between { low: low.trim_matches('*'), high: high.trim_matches('*'), whole: text }
-            }
+            Some((low, high)) => Self::Between {
+                low: low.trim_matches('*'),
+                high: high.trim_matches('*'),
+                whole: text,
+            },
             None if text.ends_with('*') => Self::Prefix(text.trim_end_matches('*')),
             None => Self::Whole(text),
         }
@@ -53,20 +55,33 @@ struct Span {
 
 pub(super) fn field(field: &Field, value: &Value<'_>, case_ids: CaseIds) -> Filter {
     let text = |text: &str| terms::term(field, Type::Text, &terms::text_key(field, text, case_ids));
-    let span = |value: &str| typed_span(field, value).unwrap_or_else(|| point(Type::Text, text(value)));
+    let span =
+        |value: &str| typed_span(field, value).unwrap_or_else(|| point(Type::Text, text(value)));
     let first = |span: &Span| terms::term(field, span.of, "");
     let last = |span: &Span| format!("{}{LAST_CHARACTER}", first(span));
     match *value {
         Value::Whole(value) => match typed_span(field, value) {
-            Some(Span { of: Type::Number, from, .. }) => Filter::Terms(vec![text(value), from]),
-            Some(Span { from, to, .. }) => Filter::Or(vec![Filter::Terms(vec![text(value)]), range(from, to)]),
+            Some(Span {
+                of: Type::Number,
+                from,
+                ..
+            }) => Filter::Terms(vec![text(value), from]),
+            Some(Span { from, to, .. }) => {
+                Filter::Or(vec![Filter::Terms(vec![text(value)]), range(from, to)])
+            }
             None => Filter::Terms(vec![text(value)]),
         },
         Value::Prefix("") => Filter::prefix(format!("{}{}", field.as_str(), terms::SEPARATOR)),
-        Value::Prefix(prefix) => match typed_span(field, prefix.trim_end_matches('-')).filter(|_| field.is_time()) {
-            Some(Span { from, to, .. }) => range(from, to),
-            None => Filter::prefix(terms::term(field, Type::Text, &terms::text_prefix(field, prefix, case_ids))),
-        },
+        Value::Prefix(prefix) => {
+            match typed_span(field, prefix.trim_end_matches('-')).filter(|_| field.is_time()) {
+                Some(Span { from, to, .. }) => range(from, to),
+                None => Filter::prefix(terms::term(
+                    field,
+                    Type::Text,
+                    &terms::text_prefix(field, prefix, case_ids),
+                )),
+            }
+        }
         Value::Compare(comparison, value) => {
             let span = span(value);
             match comparison {
@@ -91,26 +106,43 @@ pub(super) fn field(field: &Field, value: &Value<'_>, case_ids: CaseIds) -> Filt
 }
 
 fn range(from: String, to: String) -> Filter {
-    if from < to { Filter::Range { from, to } } else { Filter::NOTHING }
+    if from < to {
+        Filter::Range { from, to }
+    } else {
+        Filter::NOTHING
+    }
 }
 
 /// No key holds a character below the space, so nothing sorts between a term and this end.
 fn point(of: Type, term: String) -> Span {
-    Span { of, to: format!("{term} "), from: term }
+    Span {
+        of,
+        to: format!("{term} "),
+        from: term,
+    }
 }
 
 /// The value as a number or a date, if it reads as one.
 fn typed_span(field: &Field, value: &str) -> Option<Span> {
-    let dates = terms::iso_span(value).or_else(|| month(value)).or_else(|| year(value).filter(|_| field.is_time()));
+    let dates = terms::iso_span(value)
+        .or_else(|| month(value))
+        .or_else(|| year(value).filter(|_| field.is_time()));
     if let Some((start, end)) = dates {
         let term = |time| terms::term(field, Type::Date, &terms::date_key(time));
-        return Some(Span { of: Type::Date, from: term(start), to: term(end) });
+        return Some(Span {
+            of: Type::Date,
+            from: term(start),
+            to: term(end),
+        });
     }
     let bytes = field.is_size().then(|| size_in_bytes(value)).flatten();
     let number = Scalar::typed(bytes.as_deref().unwrap_or(value));
-    number
-        .is_number()
-        .then(|| point(Type::Number, terms::term(field, Type::Number, &terms::number_key(number.as_str()))))
+    number.is_number().then(|| {
+        point(
+            Type::Number,
+            terms::term(field, Type::Number, &terms::number_key(number.as_str())),
+        )
+    })
 }
 
 fn month(value: &str) -> Option<(DateTime, DateTime)> {
@@ -142,7 +174,10 @@ pub(super) fn words(text: &str, is_prefix: bool) -> Option<Filter> {
     let prefix = words.pop()?;
     // Engines differ in how far they expand a prefix inside a phrase, so a pair's term stands in.
     Some(match words.last() {
-        Some(previous) => Filter::And(vec![Filter::prefix(terms::pair(previous, &prefix)), Filter::Phrase(words)]),
+        Some(previous) => Filter::And(vec![
+            Filter::prefix(terms::pair(previous, &prefix)),
+            Filter::Phrase(words),
+        ]),
         None => Filter::WordPrefix(prefix),
     })
 }
@@ -155,7 +190,14 @@ pub(super) fn phrase(text: &str, slop: u32) -> Option<Filter> {
         return words(text, false);
     }
     Some(Filter::all(
-        parts.windows(2).map(|pair| Filter::Near { first: pair[0].clone(), second: pair[1].clone(), slop }).collect(),
+        parts
+            .windows(2)
+            .map(|pair| Filter::Near {
+                first: pair[0].clone(),
+                second: pair[1].clone(),
+                slop,
+            })
+            .collect(),
     ))
 }
 

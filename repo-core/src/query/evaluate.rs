@@ -4,14 +4,21 @@ use super::{Filter, Searchable};
 
 impl Filter {
     pub fn matches(&self, document: &Searchable) -> bool {
-        let mut lines =
-            document.words.lines().chain(document.text.lines()).map(|line| line.split(' ').collect::<Vec<_>>());
+        let mut lines = document
+            .words
+            .lines()
+            .chain(document.text.lines())
+            .map(|line| line.split(' ').collect::<Vec<_>>());
         match self {
             Self::And(filters) => filters.iter().all(|filter| filter.matches(document)),
             Self::Or(filters) => filters.iter().any(|filter| filter.matches(document)),
             Self::Not(filter) => !filter.matches(document),
-            Self::Terms(terms) => document.terms().any(|term| terms.iter().any(|wanted| wanted == term)),
-            Self::Range { from, to } => document.terms().any(|term| from.as_str() <= term && term < to.as_str()),
+            Self::Terms(terms) => document
+                .terms()
+                .any(|term| terms.iter().any(|wanted| wanted == term)),
+            Self::Range { from, to } => document
+                .terms()
+                .any(|term| from.as_str() <= term && term < to.as_str()),
             Self::Phrase(_) | Self::Near { .. } | Self::WordPrefix(_) => {
                 lines.any(|line| (0..line.len()).any(|at| self.words_at(&line, at).is_some()))
             }
@@ -28,9 +35,14 @@ impl Filter {
                 .all(|(wanted, position)| word(position) == Some(wanted))
                 .then(|| (at..at + words.len()).collect()),
             Self::WordPrefix(prefix) => word(at)?.starts_with(prefix).then(|| vec![at]),
-            Self::Near { first, second, slop } if word(at)? == first => {
+            Self::Near {
+                first,
+                second,
+                slop,
+            } if word(at)? == first => {
                 let mut near = (at + 1).saturating_sub(*slop as usize)..=at + 1 + *slop as usize;
-                near.find(|position| word(*position) == Some(second)).map(|position| vec![at, position])
+                near.find(|position| word(*position) == Some(second))
+                    .map(|position| vec![at, position])
             }
             _ => None,
         }

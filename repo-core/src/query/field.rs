@@ -6,11 +6,30 @@ use crate::{Error, Result, case_id::fold_case};
 pub const COLUMNS: usize = 64;
 
 /// Written bare in a query. Each has the column of its position here.
-const BUILT_IN: [&str; 8] = ["case", "name", "folder", "created_at", "modified_at", "size", "media_type", "sha256"];
+const BUILT_IN: [&str; 8] = [
+    "case",
+    "name",
+    "folder",
+    "created_at",
+    "modified_at",
+    "size",
+    "media_type",
+    "sha256",
+];
 
 /// Written with `@`, so that adding one never takes a name from an attribute.
-const MARKED: [&str; 10] =
-    ["id", "external_id", "created_by", "modified_by", "version", "text", "from", "to", "subject", "date"];
+const MARKED: [&str; 10] = [
+    "id",
+    "external_id",
+    "created_by",
+    "modified_by",
+    "version",
+    "text",
+    "from",
+    "to",
+    "subject",
+    "date",
+];
 
 /// Different for nearly every document, and of no use in sorts or facets.
 const WITHOUT_COLUMN: [&str; 2] = ["@sha256", "@id"];
@@ -33,18 +52,23 @@ impl Field {
         let folded = fold_case(name.trim());
         if let Some(attribute) = folded.strip_prefix("attr.") {
             return Ok(Self::attribute(
-                attribute.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(attribute),
+                attribute
+                    .strip_prefix('"')
+                    .and_then(|rest| rest.strip_suffix('"'))
+                    .unwrap_or(attribute),
             ));
         }
         match folded.strip_prefix('@') {
-            Some(marked) if MARKED.contains(&marked) || BUILT_IN.contains(&marked) => Ok(Self::built_in(marked)),
+            Some(marked) if MARKED.contains(&marked) || BUILT_IN.contains(&marked) => {
+                Ok(Self::built_in(marked))
+            }
             Some(_) => Err(Error::invalid(format!(
                 "there is no field {name}; use one of @{}, or attr.{name} for an attribute",
                 MARKED.join(", @")
             ))),
-            None if folded.is_empty() => {
-                Err(Error::invalid("a field's name is empty; name an attribute or a built-in field"))
-            }
+            None if folded.is_empty() => Err(Error::invalid(
+                "a field's name is empty; name an attribute or a built-in field",
+            )),
             None if BUILT_IN.contains(&folded.as_str()) => Ok(Self::built_in(&folded)),
             None => Ok(Self::attribute(&folded)),
         }
@@ -52,7 +76,11 @@ impl Field {
 
     pub fn attribute(name: &str) -> Self {
         let folded = [".", &fold_case(name.trim())].concat();
-        Self(if folded.contains(char::is_control) { folded.replace(char::is_control, " ") } else { folded })
+        Self(if folded.contains(char::is_control) {
+            folded.replace(char::is_control, " ")
+        } else {
+            folded
+        })
     }
 
     pub(super) fn built_in(name: &str) -> Self {
@@ -78,19 +106,29 @@ impl Field {
 
     pub fn column(&self) -> Result<Column> {
         let number = self.column_number().ok_or_else(|| {
-            Error::invalid(format!("{} cannot be sorted or counted by; choose another field", &self.0[1..]))
+            Error::invalid(format!(
+                "{} cannot be sorted or counted by; choose another field",
+                &self.0[1..]
+            ))
         })?;
-        Ok(Column { number, prefix: format!("{}{SEPARATOR}", self.0) })
+        Ok(Column {
+            number,
+            prefix: format!("{}{SEPARATOR}", self.0),
+        })
     }
 
     pub(super) fn column_number(&self) -> Option<usize> {
         if WITHOUT_COLUMN.contains(&self.0.as_str()) {
             return None;
         }
-        let own = self.0.strip_prefix('@').and_then(|name| BUILT_IN.iter().position(|built_in| *built_in == name));
+        let own = self
+            .0
+            .strip_prefix('@')
+            .and_then(|name| BUILT_IN.iter().position(|built_in| *built_in == name));
         // FNV-1a. Indexes on disk depend on it, so it cannot be a hasher that may change.
-        let hash =
-            self.0.bytes().fold(0x811C_9DC5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        let hash = self.0.bytes().fold(0x811C_9DC5_u32, |hash, byte| {
+            (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+        });
         Some(own.unwrap_or(BUILT_IN.len() + hash as usize % (COLUMNS - BUILT_IN.len())))
     }
 }

@@ -48,29 +48,43 @@ impl Filter {
         }
         let filter = parse::parse(query, case_ids)?.unwrap_or(Self::NOTHING);
         match filter.leaves() {
-            leaves if leaves > limits::QUERY_TERMS => {
-                Err(Error::invalid(format!("the query has {leaves} terms; shorten it to {}", limits::QUERY_TERMS)))
-            }
+            leaves if leaves > limits::QUERY_TERMS => Err(Error::invalid(format!(
+                "the query has {leaves} terms; shorten it to {}",
+                limits::QUERY_TERMS
+            ))),
             _ => Ok(filter),
         }
     }
 
     pub(super) fn all(mut filters: Vec<Self>) -> Self {
-        if filters.len() == 1 { filters.remove(0) } else { Self::And(filters) }
+        if filters.len() == 1 {
+            filters.remove(0)
+        } else {
+            Self::And(filters)
+        }
     }
 
     pub(super) fn any(mut filters: Vec<Self>) -> Self {
-        if filters.len() == 1 { filters.remove(0) } else { Self::Or(filters) }
+        if filters.len() == 1 {
+            filters.remove(0)
+        } else {
+            Self::Or(filters)
+        }
     }
 
     pub(super) fn prefix(prefix: String) -> Self {
-        Self::Range { to: format!("{prefix}{LAST_CHARACTER}"), from: prefix }
+        Self::Range {
+            to: format!("{prefix}{LAST_CHARACTER}"),
+            from: prefix,
+        }
     }
 
     /// The matches on words that a hit may have, as opposed to those that it must not have.
     pub fn wanted_words(&self) -> Vec<&Self> {
         match self {
-            Self::And(filters) | Self::Or(filters) => filters.iter().flat_map(Self::wanted_words).collect(),
+            Self::And(filters) | Self::Or(filters) => {
+                filters.iter().flat_map(Self::wanted_words).collect()
+            }
             Self::Phrase(_) | Self::Near { .. } | Self::WordPrefix(_) => vec![self],
             Self::Not(_) | Self::Terms(_) | Self::Range { .. } => Vec::new(),
         }

@@ -28,19 +28,27 @@ impl Sort {
             return Ok(None);
         }
         let name = text.strip_prefix('-');
-        Ok(Some(Self { column: Field::parse(name.unwrap_or(text))?.column()?, descending: name.is_some() }))
+        Ok(Some(Self {
+            column: Field::parse(name.unwrap_or(text))?.column()?,
+            descending: name.is_some(),
+        }))
     }
 
     /// The one field that a document as callers see it lacks.
     pub fn is_by_text_status(&self) -> bool {
-        Field::built_in("text").column().is_ok_and(|text| text == self.column)
+        Field::built_in("text")
+            .column()
+            .is_ok_and(|text| text == self.column)
     }
 
     /// Among the documents of one case. It has no key if the order [`Self::is_by_text_status`].
     pub fn position(&self, document: &Document) -> Position {
         let is_sorted_by = |field: &Field| field.column().is_ok_and(|column| column == self.column);
         let searchable = Searchable::with_attributes(document, CaseIds::default(), is_sorted_by);
-        Position { key: searchable.sort_key(&self.column).map(str::to_owned), id: document.id }
+        Position {
+            key: searchable.sort_key(&self.column).map(str::to_owned),
+            id: document.id,
+        }
     }
 
     pub fn compare(&self, a: &Position, b: &Position) -> Ordering {

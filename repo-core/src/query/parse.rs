@@ -8,7 +8,12 @@ use crate::{CaseIds, Error, Result, limits};
 
 /// `None` if the query holds nothing to match, such as punctuation alone.
 pub(super) fn parse(query: &str, case_ids: CaseIds) -> Result<Option<Filter>> {
-    Parser { rest: query, case_ids, depth: 0 }.sequence(None)
+    Parser {
+        rest: query,
+        case_ids,
+        depth: 0,
+    }
+    .sequence(None)
 }
 
 /// Word processors turn straight quotes into these.
@@ -43,13 +48,18 @@ impl<'a> Parser<'a> {
                 after_or = false;
             }
         }
-        Ok((!required.is_empty()).then(|| Filter::all(required.into_iter().map(Filter::any).collect())))
+        Ok((!required.is_empty())
+            .then(|| Filter::all(required.into_iter().map(Filter::any).collect())))
     }
 
     fn clause(&mut self, field: Option<&Field>) -> Result<Option<Filter>> {
-        let is_number =
-            field.is_some() && self.rest.get(1..).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-        let negates = |rest: &&str| rest.starts_with(|c: char| !c.is_whitespace() && c != '-' && c != ')');
+        let is_number = field.is_some()
+            && self
+                .rest
+                .get(1..)
+                .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let negates =
+            |rest: &&str| rest.starts_with(|c: char| !c.is_whitespace() && c != '-' && c != ')');
         let negated = match self.rest.strip_prefix('-').filter(negates) {
             Some(rest) if !is_number => {
                 self.rest = rest;
@@ -58,7 +68,11 @@ impl<'a> Parser<'a> {
             _ => self.operator("NOT"),
         };
         let filter = self.atom(field)?;
-        Ok(if negated { filter.map(|filter| Filter::Not(Box::new(filter))) } else { filter })
+        Ok(if negated {
+            filter.map(|filter| Filter::Not(Box::new(filter)))
+        } else {
+            filter
+        })
     }
 
     fn atom(&mut self, outer: Option<&Field>) -> Result<Option<Filter>> {
@@ -95,21 +109,28 @@ impl<'a> Parser<'a> {
     /// Takes `name:` if a value follows at once. `Re: roof` and `https://…` are text.
     fn field_name(&mut self) -> Option<Field> {
         let start = self.rest;
-        let field =
-            match start.get(..5).filter(|head| head.eq_ignore_ascii_case("attr.") && start[5..].starts_with(QUOTES)) {
-                Some(head) => {
-                    self.rest = &start[head.len()..];
-                    self.quoted().map(|name| Field::attribute(&name))
-                }
-                None => {
-                    let body = start.strip_prefix('@').unwrap_or(start);
-                    self.rest = body.trim_start_matches(|c: char| c.is_alphanumeric() || "_.-".contains(c));
-                    let name = &start[..start.len() - self.rest.len()];
-                    Field::parse(name).ok().filter(|_| body.starts_with(char::is_alphabetic))
-                }
-            };
+        let field = match start
+            .get(..5)
+            .filter(|head| head.eq_ignore_ascii_case("attr.") && start[5..].starts_with(QUOTES))
+        {
+            Some(head) => {
+                self.rest = &start[head.len()..];
+                self.quoted().map(|name| Field::attribute(&name))
+            }
+            None => {
+                let body = start.strip_prefix('@').unwrap_or(start);
+                self.rest =
+                    body.trim_start_matches(|c: char| c.is_alphanumeric() || "_.-".contains(c));
+                let name = &start[..start.len() - self.rest.len()];
+                Field::parse(name)
+                    .ok()
+                    .filter(|_| body.starts_with(char::is_alphabetic))
+            }
+        };
         let has_value = self.eat(":")
-            && self.rest.starts_with(|c: char| !c.is_whitespace() && !")\\".contains(c))
+            && self
+                .rest
+                .starts_with(|c: char| !c.is_whitespace() && !")\\".contains(c))
             && !self.rest.starts_with("//");
         let field = field.filter(|_| has_value);
         if field.is_none() {
@@ -125,10 +146,15 @@ impl<'a> Parser<'a> {
             (">", Comparison::Above),
             ("<", Comparison::Below),
         ];
-        let comparison = signs.into_iter().find(|(sign, _)| self.eat(sign)).map(|(_, comparison)| comparison);
+        let comparison = signs
+            .into_iter()
+            .find(|(sign, _)| self.eat(sign))
+            .map(|(_, comparison)| comparison);
         let quoted = self.quoted();
         let value = match (comparison, &quoted) {
-            (Some(comparison), _) => Value::Compare(comparison, quoted.as_deref().unwrap_or_else(|| self.bare())),
+            (Some(comparison), _) => {
+                Value::Compare(comparison, quoted.as_deref().unwrap_or_else(|| self.bare()))
+            }
             (None, Some(text)) if self.eat("*") => Value::Prefix(text),
             (None, Some(text)) => Value::Whole(text),
             (None, None) => match self.bare() {
@@ -141,7 +167,11 @@ impl<'a> Parser<'a> {
 
     /// Text in quotes, with `\"` and `\\` for those characters. An unclosed quote is no quote.
     fn quoted(&mut self) -> Option<String> {
-        let closers: &[char] = if self.rest.starts_with('"') { &['"'] } else { &QUOTES };
+        let closers: &[char] = if self.rest.starts_with('"') {
+            &['"']
+        } else {
+            &QUOTES
+        };
         let mut characters = self.rest.strip_prefix(QUOTES)?.chars();
         let mut text = String::new();
         while let Some(c) = characters.next() {
@@ -149,21 +179,29 @@ impl<'a> Parser<'a> {
                 self.rest = characters.as_str();
                 return Some(text);
             }
-            text.extend(if c == '\\' && characters.as_str().starts_with(['"', '\\']) {
-                characters.next()
-            } else {
-                Some(c)
-            });
+            text.extend(
+                if c == '\\' && characters.as_str().starts_with(['"', '\\']) {
+                    characters.next()
+                } else {
+                    Some(c)
+                },
+            );
         }
         None
     }
 
     fn proximity(&mut self) -> Result<u32> {
-        let Some(after) = self.rest.strip_prefix('~') else { return Ok(0) };
+        let Some(after) = self.rest.strip_prefix('~') else {
+            return Ok(0);
+        };
         self.rest = after.trim_start_matches(|c: char| c.is_ascii_digit());
         match &after[..after.len() - self.rest.len()] {
             "" => Ok(0),
-            digits => (digits.parse().ok().filter(|slop| *slop <= limits::QUERY_PROXIMITY)).ok_or_else(|| {
+            digits => (digits
+                .parse()
+                .ok()
+                .filter(|slop| *slop <= limits::QUERY_PROXIMITY))
+            .ok_or_else(|| {
                 Error::invalid(format!(
                     "~{digits} is too far; use at most ~{}, or search for the words apart",
                     limits::QUERY_PROXIMITY

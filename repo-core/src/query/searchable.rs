@@ -33,7 +33,10 @@ impl Searchable {
 
     /// With its text's status, and without the attributes that `wanted` does not accept.
     pub fn of_record(record: &Record, case_ids: CaseIds, wanted: impl Fn(&Field) -> bool) -> Self {
-        let mut builder = Builder { searchable: Self::with_attributes(&record.document, case_ids, wanted), case_ids };
+        let mut builder = Builder {
+            searchable: Self::with_attributes(&record.document, case_ids, wanted),
+            case_ids,
+        };
         if let Some(status) = record.text_status().map(TextStatus::name) {
             builder.value(&Field::built_in("text"), Type::Text, status, status);
         }
@@ -43,7 +46,10 @@ impl Searchable {
     /// The text is one line, since a phrase may wrap from one of its lines to the next.
     #[must_use]
     pub fn with_text(self, text: &Text, case_ids: CaseIds) -> Self {
-        let mut builder = Builder { searchable: self, case_ids };
+        let mut builder = Builder {
+            searchable: self,
+            case_ids,
+        };
         for (name, value) in &text.fields {
             builder.scalar(&Field::built_in(name), &Scalar::text(value));
         }
@@ -51,11 +57,17 @@ impl Searchable {
         append_line(&mut builder.searchable.text, &text.text, |first, second| {
             _ = pairs.insert(terms::pair(first, second))
         });
-        pairs.iter().for_each(|pair| builder.searchable.add_term(pair));
+        pairs
+            .iter()
+            .for_each(|pair| builder.searchable.add_term(pair));
         builder.finish()
     }
 
-    pub(super) fn with_attributes(document: &Document, case_ids: CaseIds, wanted: impl Fn(&Field) -> bool) -> Self {
+    pub(super) fn with_attributes(
+        document: &Document,
+        case_ids: CaseIds,
+        wanted: impl Fn(&Field) -> bool,
+    ) -> Self {
         let (terms, columns) = (Vec::with_capacity(40), Vec::with_capacity(20));
         let mut builder = Builder {
             searchable: Self {
@@ -85,7 +97,9 @@ impl Searchable {
     }
 
     pub fn values(&self, column: &Column) -> impl Iterator<Item = &str> {
-        self.columns().map(|(_, value)| value).filter(|value| value.starts_with(&column.prefix))
+        self.columns()
+            .map(|(_, value)| value)
+            .filter(|value| value.starts_with(&column.prefix))
     }
 
     /// Whole values, matched exactly or by range.
@@ -95,7 +109,9 @@ impl Searchable {
 
     /// Values for sorting and facets, each with its column's number.
     pub fn columns(&self) -> impl Iterator<Item = (usize, &str)> {
-        self.columns.iter().map(|(number, span)| (*number, &self.values[span.clone()]))
+        self.columns
+            .iter()
+            .map(|(number, span)| (*number, &self.values[span.clone()]))
     }
 
     /// About how many bytes it takes.
@@ -113,7 +129,8 @@ impl Searchable {
 
     fn add_words(&mut self, text: &str) {
         append_line(&mut self.words, text, |first, second| {
-            self.terms.push(append(&mut self.values, terms::pair_parts(first, second)))
+            self.terms
+                .push(append(&mut self.values, terms::pair_parts(first, second)))
         });
     }
 }
@@ -148,10 +165,14 @@ struct Builder {
 impl Builder {
     fn finish(mut self) -> Searchable {
         // A list that repeats a value counts once in a facet.
-        let Searchable { values, columns, .. } = &mut self.searchable;
+        let Searchable {
+            values, columns, ..
+        } = &mut self.searchable;
         let text = |span: &Range<usize>| &values[span.clone()];
         columns.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| text(&a.1).cmp(text(&b.1))));
-        columns.dedup_by(|a, b| a.0 == b.0 && terms::identity(text(&a.1)) == terms::identity(text(&b.1)));
+        columns.dedup_by(|a, b| {
+            a.0 == b.0 && terms::identity(text(&a.1)) == terms::identity(text(&b.1))
+        });
         self.searchable
     }
 
@@ -161,7 +182,10 @@ impl Builder {
             ("case", Some(document.case.as_str())),
             ("name", Some(document.name.as_str())),
             ("folder", document.folder.as_deref()),
-            ("media_type", content.map(|content| content.media_type.as_str())),
+            (
+                "media_type",
+                content.map(|content| content.media_type.as_str()),
+            ),
             ("sha256", content.map(|content| content.sha256.as_str())),
             ("external_id", document.external_id.as_deref()),
             ("created_by", Some(document.created_by.as_str())),
@@ -171,12 +195,25 @@ impl Builder {
         for (name, text) in texts {
             if let Some(text) = text {
                 let field = Field::built_in(name);
-                self.value(&field, Type::Text, &terms::text_key(&field, text, self.case_ids), text);
+                self.value(
+                    &field,
+                    Type::Text,
+                    &terms::text_key(&field, text, self.case_ids),
+                    text,
+                );
             }
         }
-        for (name, number) in [("size", content.map(|content| content.size)), ("version", Some(document.version))] {
+        for (name, number) in [
+            ("size", content.map(|content| content.size)),
+            ("version", Some(document.version)),
+        ] {
             if let Some(literal) = number.map(|number| number.to_string()) {
-                self.value(&Field::built_in(name), Type::Number, &terms::number_key(&literal), &literal);
+                self.value(
+                    &Field::built_in(name),
+                    Type::Number,
+                    &terms::number_key(&literal),
+                    &literal,
+                );
             }
         }
         self.time("created_at", document.created_at);
@@ -184,7 +221,12 @@ impl Builder {
     }
 
     fn time(&mut self, name: &str, time: Timestamp) {
-        self.value(&Field::built_in(name), Type::Date, &terms::date_key(terms::utc(time)), &time.to_string());
+        self.value(
+            &Field::built_in(name),
+            Type::Date,
+            &terms::date_key(terms::utc(time)),
+            &time.to_string(),
+        );
     }
 
     /// Every attribute is also text, so that `policy:123*` finds the number 12345.
@@ -200,9 +242,10 @@ impl Builder {
         } else {
             return self.value(field, Type::Text, &text_key, spelling);
         };
-        self.searchable
-            .terms
-            .push(append(&mut self.searchable.values, terms::term_parts(field, Type::Text, &text_key)));
+        self.searchable.terms.push(append(
+            &mut self.searchable.values,
+            terms::term_parts(field, Type::Text, &text_key),
+        ));
         self.value(field, of, &key, spelling);
     }
 
@@ -210,7 +253,10 @@ impl Builder {
         let values = &mut self.searchable.values;
         let term = append(values, terms::term_parts(field, of, key));
         if let Some(number) = field.column_number() {
-            self.searchable.columns.push((number, term.start..append(values, terms::column_ending(key, spelling)).end));
+            self.searchable.columns.push((
+                number,
+                term.start..append(values, terms::column_ending(key, spelling)).end,
+            ));
         }
         self.searchable.terms.push(term);
     }

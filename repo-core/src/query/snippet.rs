@@ -25,7 +25,8 @@ struct Broken {
 
 impl Broken {
     fn new(text: &str) -> Self {
-        let (text, mut words, mut spans) = (words::normalize(text).into_owned(), Vec::new(), Vec::new());
+        let (text, mut words, mut spans) =
+            (words::normalize(text).into_owned(), Vec::new(), Vec::new());
         words::for_each(&text, |word| {
             words.push(word.text.to_owned());
             spans.push(word.span);
@@ -41,11 +42,15 @@ impl Broken {
             .take_while(|span| span.end - start <= PASSAGE_BYTES)
             .count()
             .max(1);
-        let end = self.spans[first + shown - 1].end.min(self.text.floor_char_boundary(start + PASSAGE_BYTES));
+        let end = self.spans[first + shown - 1]
+            .end
+            .min(self.text.floor_char_boundary(start + PASSAGE_BYTES));
         let mut html = String::from(if is_start && first == 0 { "" } else { "… " });
         let (mut is_marking, mut was_space) = (false, false);
         for (offset, c) in self.text[start..end].char_indices() {
-            let is_marked = marked.iter().any(|word| self.spans[*word].contains(&(start + offset)));
+            let is_marked = marked
+                .iter()
+                .any(|word| self.spans[*word].contains(&(start + offset)));
             if is_marked != is_marking {
                 html.push_str(if is_marked { "<mark>" } else { "</mark>" });
             }
@@ -62,7 +67,11 @@ impl Broken {
         }
         html.extend([
             if is_marking { "</mark>" } else { "" },
-            if first + shown < self.spans.len() { " …" } else { "" },
+            if first + shown < self.spans.len() {
+                " …"
+            } else {
+                ""
+            },
         ]);
         Some(html)
     }
@@ -72,20 +81,25 @@ impl Broken {
 fn cut(text: &str, near: usize) -> usize {
     let near = text.floor_char_boundary(near);
     let from = text.floor_char_boundary(near.saturating_sub(words::WORD_BYTES));
-    text[from..near].rfind(char::is_whitespace).filter(|_| near < text.len()).map_or(near, |space| from + space)
+    text[from..near]
+        .rfind(char::is_whitespace)
+        .filter(|_| near < text.len())
+        .map_or(near, |space| from + space)
 }
 
 /// Whether lower-case text holds a word, other than in the middle of a longer one.
 fn holds(text: &str, word: &str, is_prefix: bool) -> bool {
     let joins = |neighbour: Option<&u8>, edge: Option<&u8>| {
         neighbour.zip(edge).is_some_and(|(a, b)| {
-            (a.is_ascii_alphabetic() && b.is_ascii_alphabetic()) || (a.is_ascii_digit() && b.is_ascii_digit())
+            (a.is_ascii_alphabetic() && b.is_ascii_alphabetic())
+                || (a.is_ascii_digit() && b.is_ascii_digit())
         })
     };
     let (text, word) = (text.as_bytes(), word.as_bytes());
     memchr::memmem::find_iter(text, word).any(|start| {
         let is_cut = is_prefix || word.len() >= words::WORD_BYTES;
-        !joins(text[..start].last(), word.first()) && (is_cut || !joins(text.get(start + word.len()), word.last()))
+        !joins(text[..start].last(), word.first())
+            && (is_cut || !joins(text.get(start + word.len()), word.last()))
     })
 }
 
@@ -94,7 +108,9 @@ impl Filter {
     fn may_match(&self, text: &str) -> bool {
         match self {
             Self::Phrase(words) => words.iter().all(|word| holds(text, word, false)),
-            Self::Near { first, second, .. } => holds(text, first, false) && holds(text, second, false),
+            Self::Near { first, second, .. } => {
+                holds(text, first, false) && holds(text, second, false)
+            }
             Self::WordPrefix(prefix) => holds(text, prefix, true),
             _ => false,
         }
@@ -103,7 +119,8 @@ impl Filter {
     /// HTML in which only `<mark>` is markup. With no match in the text, it shows the text's start.
     pub fn snippet(&self, text: &str) -> Option<String> {
         let wanted = self.wanted_words();
-        let part_at = |start: usize| &text[cut(text, start)..cut(text, start + PART_BYTES + OVERLAP_BYTES)];
+        let part_at =
+            |start: usize| &text[cut(text, start)..cut(text, start + PART_BYTES + OVERLAP_BYTES)];
         let mut unseen = 0;
         let is_worth_breaking = |start: &usize| {
             let part = part_at(*start);
@@ -114,22 +131,31 @@ impl Filter {
             unseen += usize::from(!part.is_ascii());
             !part.is_ascii() && unseen <= MOST_PARTS_UNSEEN
         };
-        for start in (0..text.len()).step_by(PART_BYTES).filter(is_worth_breaking).take(MOST_PARTS_BROKEN) {
+        for start in (0..text.len())
+            .step_by(PART_BYTES)
+            .filter(is_worth_breaking)
+            .take(MOST_PARTS_BROKEN)
+        {
             let part = Broken::new(part_at(start));
             let matches_at = |at| {
                 wanted
                     .iter()
                     .enumerate()
-                    .filter_map(|(number, filter)| Some((number, filter.words_at(&part.words, at)?)))
+                    .filter_map(|(number, filter)| {
+                        Some((number, filter.words_at(&part.words, at)?))
+                    })
                     .collect::<Vec<_>>()
             };
-            let matches: Vec<(usize, Vec<usize>)> = (0..part.words.len()).flat_map(matches_at).collect();
+            let matches: Vec<(usize, Vec<usize>)> =
+                (0..part.words.len()).flat_map(matches_at).collect();
             // The passage that shows most of the query's different parts, and of those the first.
             let variety = |from: &usize| {
-                let near = matches[*from..]
-                    .iter()
-                    .take_while(|(_, words)| words[0] < matches[*from].1[0] + PASSAGE_WORDS - WORDS_BEFORE);
-                near.map(|(number, _)| number).collect::<std::collections::HashSet<_>>().len()
+                let near = matches[*from..].iter().take_while(|(_, words)| {
+                    words[0] < matches[*from].1[0] + PASSAGE_WORDS - WORDS_BEFORE
+                });
+                near.map(|(number, _)| number)
+                    .collect::<std::collections::HashSet<_>>()
+                    .len()
             };
             if let Some(best) = (0..matches.len()).rev().max_by_key(variety) {
                 let first = matches[best].1[0].saturating_sub(WORDS_BEFORE);
@@ -151,34 +177,58 @@ mod tests {
     use super::*;
 
     fn snippet(query: &str, text: &str) -> Option<String> {
-        Filter::parse(query, crate::CaseIds::IgnoreCase).unwrap().snippet(text)
+        Filter::parse(query, crate::CaseIds::IgnoreCase)
+            .unwrap()
+            .snippet(text)
     }
 
     #[test]
     fn matches_are_marked_and_the_text_is_escaped() {
         let expected = "x &lt;script&gt; <mark>Müller</mark> &amp; <mark>water</mark> <mark>damage</mark>, water";
         assert_eq!(
-            snippet("muller \"water damage\" -script", "x <script>\n\n Müller & water damage, water").unwrap(),
+            snippet(
+                "muller \"water damage\" -script",
+                "x <script>\n\n Müller & water damage, water"
+            )
+            .unwrap(),
             expected
         );
-        assert_eq!(snippet("保険", "自動車保険金請求書").unwrap(), "自動車<mark>保険</mark>金請求書");
-        assert_eq!((snippet("absent", "the start").as_deref(), snippet("a", "")), (Some("the start"), None));
+        assert_eq!(
+            snippet("保険", "自動車保険金請求書").unwrap(),
+            "自動車<mark>保険</mark>金請求書"
+        );
+        assert_eq!(
+            (snippet("absent", "the start").as_deref(), snippet("a", "")),
+            (Some("the start"), None)
+        );
     }
 
     #[test]
     fn the_last_word_of_a_long_text_is_found_past_words_that_contain_it() {
         for filler in ["waterproof roofing ", "Dächer, waterproof "] {
             let text = format!("{}ROOF", filler.repeat(40 * PART_BYTES / filler.len()));
-            assert!(snippet("roof", &text).unwrap().ends_with("<mark>ROOF</mark>"));
+            assert!(
+                snippet("roof", &text)
+                    .unwrap()
+                    .ends_with("<mark>ROOF</mark>")
+            );
         }
     }
 
     #[test]
     fn a_match_deep_in_the_text_is_found() {
-        let text = format!("{}roof leak{}", "ü ".repeat(PART_BYTES - 1), " b".repeat(100));
+        let text = format!(
+            "{}roof leak{}",
+            "ü ".repeat(PART_BYTES - 1),
+            " b".repeat(100)
+        );
         assert_eq!(
             snippet("\"roof leak\"", &text).unwrap(),
-            format!("… {}<mark>roof</mark> <mark>leak</mark>{} …", "ü ".repeat(8), " b".repeat(22))
+            format!(
+                "… {}<mark>roof</mark> <mark>leak</mark>{} …",
+                "ü ".repeat(8),
+                " b".repeat(22)
+            )
         );
     }
 }

@@ -75,18 +75,33 @@ pub(super) fn text_key(field: &Field, text: &str, case_ids: CaseIds) -> String {
     if key.len() <= KEY_BYTES {
         return key;
     }
-    format!("{}{}", &key[..key.floor_char_boundary(KEY_BYTES)], hex::encode(&Sha256::digest(&key)[..12]))
+    format!(
+        "{}{}",
+        &key[..key.floor_char_boundary(KEY_BYTES)],
+        hex::encode(&Sha256::digest(&key)[..12])
+    )
 }
 
 fn fold(field: &Field, text: &str, case_ids: CaseIds) -> String {
-    let folded = if field.is_case() { case_ids } else { CaseIds::IgnoreCase }.normalize(text);
+    let folded = if field.is_case() {
+        case_ids
+    } else {
+        CaseIds::IgnoreCase
+    }
+    .normalize(text);
     let unusable = |c: char| c.is_control() || c == LAST_CHARACTER;
-    if !folded.bytes().all(|byte| matches!(byte, b' '..=b'~')) { folded.replace(unusable, " ") } else { folded }
+    if !folded.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        folded.replace(unusable, " ")
+    } else {
+        folded
+    }
 }
 
 /// A JSON number's key: its sign, exponent and digits, exact to 100 digits.
 pub(super) fn number_key(literal: &str) -> String {
-    let (negative, unsigned) = literal.strip_prefix('-').map_or((false, literal), |rest| (true, rest));
+    let (negative, unsigned) = literal
+        .strip_prefix('-')
+        .map_or((false, literal), |rest| (true, rest));
     let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let all_digits = [whole, fraction].concat();
@@ -95,10 +110,20 @@ pub(super) fn number_key(literal: &str) -> String {
     if digits.is_empty() {
         return "1".to_owned();
     }
-    let exponent = exponent.parse::<i32>().unwrap_or(if exponent.starts_with('-') { i32::MIN } else { i32::MAX });
-    let magnitude = (i64::from(exponent) + significant.len() as i64 - fraction.len() as i64 + 500).clamp(0, 999);
+    let exponent = exponent
+        .parse::<i32>()
+        .unwrap_or(if exponent.starts_with('-') {
+            i32::MIN
+        } else {
+            i32::MAX
+        });
+    let magnitude = (i64::from(exponent) + significant.len() as i64 - fraction.len() as i64 + 500)
+        .clamp(0, 999);
     if negative {
-        let complement: String = digits.bytes().map(|digit| char::from(b'9' - digit + b'0')).collect();
+        let complement: String = digits
+            .bytes()
+            .map(|digit| char::from(b'9' - digit + b'0'))
+            .collect();
         format!("0{:03}{complement}~", 999 - magnitude)
     } else {
         format!("2{magnitude:03}{digits}")
@@ -108,10 +133,14 @@ pub(super) fn number_key(literal: &str) -> String {
 /// Nanoseconds since a moment before any date, at a fixed width and with no trailing zeros.
 pub(super) fn date_key(time: DateTime) -> String {
     let since = time.duration_since(DateTime::MIN);
-    let digits =
-        u128::from(since.as_secs().unsigned_abs()) * 1_000_000_000 + u128::from(since.subsec_nanos().unsigned_abs());
+    let digits = u128::from(since.as_secs().unsigned_abs()) * 1_000_000_000
+        + u128::from(since.subsec_nanos().unsigned_abs());
     let mut key = format!("{digits:021}");
-    key.truncate(key.bytes().rposition(|digit| digit != b'0').map_or(0, |last| last + 1));
+    key.truncate(
+        key.bytes()
+            .rposition(|digit| digit != b'0')
+            .map_or(0, |last| last + 1),
+    );
     key
 }
 
@@ -122,27 +151,48 @@ pub(super) fn utc(time: Timestamp) -> DateTime {
 /// Reads an ISO date or time, as the UTC span that it covers: a day, or an instant.
 pub(super) fn iso_span(text: &str) -> Option<(DateTime, DateTime)> {
     let text = text.trim();
-    if !matches!(text.as_bytes(), [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, ..]) {
+    if !matches!(
+        text.as_bytes(),
+        [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, ..]
+    ) {
         return None;
     }
     if text.len() == 10 {
         let start = DateTime::from(text.parse::<Date>().ok()?);
         return Some((start, start.saturating_add(1.day())));
     }
-    let start = text.parse::<Timestamp>().map(utc).or_else(|_| text.parse()).ok()?;
+    let start = text
+        .parse::<Timestamp>()
+        .map(utc)
+        .or_else(|_| text.parse())
+        .ok()?;
     // A time given to the second covers that second, so a time copied from a table matches.
-    let precision = if text.contains('.') { SignedDuration::from_nanos(1) } else { SignedDuration::from_secs(1) };
+    let precision = if text.contains('.') {
+        SignedDuration::from_nanos(1)
+    } else {
+        SignedDuration::from_secs(1)
+    };
     Some((start, start.saturating_add(precision)))
 }
 
 /// A value in a column is its term and then this: its spelling, if that differs from its key.
 pub(super) fn column_ending<'a>(key: &str, spelling: &'a str) -> [&'a str; 2] {
-    if key == spelling { ["", ""] } else { ["\u{1F}", &spelling[..spelling.floor_char_boundary(KEY_BYTES)]] }
+    if key == spelling {
+        ["", ""]
+    } else {
+        [
+            "\u{1F}",
+            &spelling[..spelling.floor_char_boundary(KEY_BYTES)],
+        ]
+    }
 }
 
 /// A column's value without its spelling.
 pub(super) fn identity(stored: &str) -> &str {
-    stored.match_indices(SEPARATOR).nth(2).map_or(stored, |(end, _)| &stored[..end])
+    stored
+        .match_indices(SEPARATOR)
+        .nth(2)
+        .map_or(stored, |(end, _)| &stored[..end])
 }
 
 /// A column's value, read back.
@@ -163,9 +213,14 @@ impl<'a> ColumnValue<'a> {
         let mut parts = stored.splitn(4, SEPARATOR);
         let (tag, key) = (parts.nth(1)?, parts.next()?);
         let spelling = parts.next().unwrap_or(key);
-        let literal =
-            [Type::Number.tag(), Type::Boolean.tag()].contains(&tag).then(|| Scalar::literal(spelling)).flatten();
-        Some(Self { identity: identity(stored), value: literal.unwrap_or_else(|| Scalar::text(spelling)) })
+        let literal = [Type::Number.tag(), Type::Boolean.tag()]
+            .contains(&tag)
+            .then(|| Scalar::literal(spelling))
+            .flatten();
+        Some(Self {
+            identity: identity(stored),
+            value: literal.unwrap_or_else(|| Scalar::text(spelling)),
+        })
     }
 }
 

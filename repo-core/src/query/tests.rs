@@ -9,7 +9,10 @@ fn document(attributes: &str) -> Searchable {
         "attributes":{attributes},"content":{{"size":48213,"media_type":"application/pdf","sha256":"ab12"}},"version":1,"revision":1,
         "created_at":"2024-03-11T09:30:00.25Z","created_by":"intake","modified_at":"2024-03-11T09:30:00Z","modified_by":"intake"}}"#
     );
-    Searchable::of(&serde_json::from_str::<Document>(&json).unwrap(), CaseIds::IgnoreCase)
+    Searchable::of(
+        &serde_json::from_str::<Document>(&json).unwrap(),
+        CaseIds::IgnoreCase,
+    )
 }
 
 #[track_caller]
@@ -77,7 +80,14 @@ fn attributes_match_whole_by_prefix_or_by_presence() {
             "paid:true",
             "type:(invoice OR estimate)",
         ],
-        &["insured:acme", "adjuster:*", "size:large", "paid:false", "-type:estimate", "claim:CLM-2024-0001"],
+        &[
+            "insured:acme",
+            "adjuster:*",
+            "size:large",
+            "paid:false",
+            "-type:estimate",
+            "claim:CLM-2024-0001",
+        ],
     );
 }
 
@@ -98,7 +108,15 @@ fn numbers_compare_by_value_and_padded_digits_stay_text() {
             "loss:<0",
             "policy:123*",
         ],
-        &["amount:>10", "amount:<10", "amount:2..9", "amount:20..10", "ref:123", "ref:>1", "loss:>-5"],
+        &[
+            "amount:>10",
+            "amount:<10",
+            "amount:2..9",
+            "amount:20..10",
+            "ref:123",
+            "ref:>1",
+            "loss:>-5",
+        ],
     );
 }
 
@@ -114,7 +132,12 @@ fn a_date_covers_its_whole_utc_day() {
             "local:2024-06-30",
             "due:n/a",
         ],
-        &["seen:>2024-06-30", "seen:<2024-06-30", "local:2024-07-01", "due:>2000-01-01"],
+        &[
+            "seen:>2024-06-30",
+            "seen:<2024-06-30",
+            "local:2024-07-01",
+            "due:>2000-01-01",
+        ],
     );
 }
 
@@ -135,7 +158,12 @@ fn built_in_fields_match() {
             "created_at:2024-03-11T09:30:00Z",
             "@created_by:intake",
         ],
-        &["case:CLM-2024-000", "size:>1MB", "modified_at:>2024-03-11", "@external_id:*"],
+        &[
+            "case:CLM-2024-000",
+            "size:>1MB",
+            "modified_at:>2024-03-11",
+            "@external_id:*",
+        ],
     );
 }
 
@@ -163,7 +191,17 @@ fn pasted_punctuation_is_text() {
 fn identifiers_and_unspaced_text_are_found_by_their_parts() {
     check(
         r#"{"note":"see CLM-2024-0001 for 1250","title":"自動車保険金請求書 2024年度","who":"Müller"}"#,
-        &["0001", "2024-0001", "CLM-2024-00*", "保険", "請求書", "書", "険", "2024年", "muller"],
+        &[
+            "0001",
+            "2024-0001",
+            "CLM-2024-00*",
+            "保険",
+            "請求書",
+            "書",
+            "険",
+            "2024年",
+            "muller",
+        ],
         &["CLM-2024-1*", "2024-000", "保金", "2023年"],
     );
 }
@@ -171,15 +209,27 @@ fn identifiers_and_unspaced_text_are_found_by_their_parts() {
 #[test]
 fn a_long_value_is_matched_whole() {
     let value = "x".repeat(2000);
-    check(&format!(r#"{{"a":"{value}1"}}"#), &[&format!("a:{value}1"), "a:xxx*"], &[&format!("a:{value}2")]);
+    check(
+        &format!(r#"{{"a":"{value}1"}}"#),
+        &[&format!("a:{value}1"), "a:xxx*"],
+        &[&format!("a:{value}2")],
+    );
 }
 
 #[test]
 fn limits_are_named() {
-    for (query, limit) in
-        [("(".repeat(21), "20"), ("a ".repeat(401), "400"), ("a".repeat(8193), "8192"), ("\"a b\"~51".to_owned(), "50")]
-    {
-        assert!(Filter::parse(&query, CaseIds::IgnoreCase).unwrap_err().to_string().contains(limit));
+    for (query, limit) in [
+        ("(".repeat(21), "20"),
+        ("a ".repeat(401), "400"),
+        ("a".repeat(8193), "8192"),
+        ("\"a b\"~51".to_owned(), "50"),
+    ] {
+        assert!(
+            Filter::parse(&query, CaseIds::IgnoreCase)
+                .unwrap_err()
+                .to_string()
+                .contains(limit)
+        );
     }
 }
 
@@ -196,10 +246,17 @@ fn sorting_puts_numbers_then_dates_then_text_and_the_missing_last() {
     ];
     let sort = Sort::parse("A").unwrap().unwrap();
     let position = |attributes: &&str| Position {
-        key: document(attributes).sort_key(&sort.column).map(str::to_owned),
+        key: document(attributes)
+            .sort_key(&sort.column)
+            .map(str::to_owned),
         id: crate::DocumentId::from_u128(0),
     };
-    assert!(values.iter().map(position).is_sorted_by(|a, b| sort.compare(a, b).is_lt()));
+    assert!(
+        values
+            .iter()
+            .map(position)
+            .is_sorted_by(|a, b| sort.compare(a, b).is_lt())
+    );
 }
 
 proptest! {

@@ -81,7 +81,10 @@ fn resumed(scan: Scan, after: Option<&Vec<u8>>) -> Scan {
 
 impl Repository {
     pub(super) fn audit_write(&self, case: &CaseKey, event: &AuditEvent) -> Result<Write> {
-        Ok(Write::put(keys::audit(case, time_ordered(event.at, self.environment().random())), stored::encode(event)?))
+        Ok(Write::put(
+            keys::audit(case, time_ordered(event.at, self.environment().random())),
+            stored::encode(event)?,
+        ))
     }
 
     /// Called before content, its text or a link to it is handed out.
@@ -96,7 +99,12 @@ impl Repository {
             keys::download(document.id, time_ordered(at, self.environment().random())),
             stored::encode(&event)?,
         );
-        self.commit_beside_restore(vec![own, self.audit_write(&self.case_key(&document.case), &event)?]).await.map(drop)
+        self.commit_beside_restore(vec![
+            own,
+            self.audit_write(&self.case_key(&document.case), &event)?,
+        ])
+        .await
+        .map(drop)
     }
 
     /// The events of a case and of its documents, the oldest first. A page may be short, or empty.
@@ -133,20 +141,33 @@ impl Repository {
         let key = self.load_case(actor, case).await?.key;
         let scope = format!("audit {backwards} {}", key.as_str());
         let mut after: Option<Vec<u8>> = self.open_cursor(&scope, cursor).await?;
-        let mut items =
-            self.items(resumed(Scan { reverse: backwards, ..keys::audits(&key, limit + 1) }, after.as_ref()));
+        let mut items = self.items(resumed(
+            Scan {
+                reverse: backwards,
+                ..keys::audits(&key, limit + 1)
+            },
+            after.as_ref(),
+        ));
         let mut events = Vec::new();
         let mut budget = PageBudget::new(limit);
         let mut is_visible = HashMap::new();
         let next = loop {
-            let Some(item) = items.try_next().await? else { break None };
+            let Some(item) = items.try_next().await? else {
+                break None;
+            };
             let event: AuditEvent = stored::decode(&item.value)?;
-            if let Some(id) = event.document.filter(|id| actor.role != Role::Admin && !is_visible.contains_key(id)) {
+            if let Some(id) = event
+                .document
+                .filter(|id| actor.role != Role::Admin && !is_visible.contains_key(id))
+            {
                 let is_found = if_found(self.load(actor, case, id, ANYWHERE).await)?.is_some();
                 is_visible.insert(id, is_found);
                 budget.pass_over(if is_found { 0 } else { ROWS_A_LOOKUP });
             }
-            if event.document.is_some_and(|id| is_visible.get(&id) == Some(&false)) {
+            if event
+                .document
+                .is_some_and(|id| is_visible.get(&id) == Some(&false))
+            {
                 budget.pass_over(as_rows(item.value.len()));
                 if budget.is_spent() {
                     break Some(self.seal_cursor(&scope, &item.key.sort).await?);
@@ -173,27 +194,41 @@ impl Repository {
     ) -> Result<AuditTrail> {
         limits::check_page(limit)?;
         if if_found(self.load(actor, case, id, ANYWHERE).await)?.is_none() {
-            let is_purged = self.newest_history(id).await?.is_some_and(|entry| entry.action == Action::Purged);
-            (is_purged && actor.role == Role::Admin).then_some(()).ok_or_else(|| no_such_document(id))?;
+            let is_purged = self
+                .newest_history(id)
+                .await?
+                .is_some_and(|entry| entry.action == Action::Purged);
+            (is_purged && actor.role == Role::Admin)
+                .then_some(())
+                .ok_or_else(|| no_such_document(id))?;
         }
         let scope = format!("audit {id}");
         let (mut revision, mut download) =
             cursor::decode::<(u64, Option<Vec<u8>>)>(&scope, cursor)?.unwrap_or_default();
         let mut entries = self.history(id, revision, limit + 1);
-        let mut downloads = self.items(resumed(keys::downloads(id, limit + 1), download.as_ref())).map(|item| {
-            let item = item?;
-            Ok::<_, Error>((stored::decode::<AuditEvent>(&item.value)?, item.key.sort))
-        });
+        let mut downloads = self
+            .items(resumed(keys::downloads(id, limit + 1), download.as_ref()))
+            .map(|item| {
+                let item = item?;
+                Ok::<_, Error>((stored::decode::<AuditEvent>(&item.value)?, item.key.sort))
+            });
         let mut next_entry = entries.try_next().await?;
         let mut next_download = downloads.try_next().await?;
         let mut events = Vec::new();
         let mut budget = PageBudget::new(limit);
         while !budget.is_full() {
-            let comes_first = |at| next_download.as_ref().is_none_or(|(event, _)| at <= event.at);
+            let comes_first = |at| {
+                next_download
+                    .as_ref()
+                    .is_none_or(|(event, _)| at <= event.at)
+            };
             let event = if let Some(entry) = next_entry.take_if(|entry| comes_first(entry.at)) {
                 revision = entry.revision;
                 next_entry = entries.try_next().await?;
-                AuditEvent { changed: entry.changed.clone(), ..entry.event(id) }
+                AuditEvent {
+                    changed: entry.changed.clone(),
+                    ..entry.event(id)
+                }
             } else if let Some((event, sort)) = next_download.take() {
                 download = Some(sort);
                 next_download = downloads.try_next().await?;
@@ -205,7 +240,9 @@ impl Repository {
             events.push(event);
         }
         let has_more = next_entry.is_some() || next_download.is_some();
-        let next = has_more.then(|| cursor::encode(&scope, &(revision, download))).transpose()?;
+        let next = has_more
+            .then(|| cursor::encode(&scope, &(revision, download)))
+            .transpose()?;
         self.finish_trail(actor, events, next).await
     }
 
@@ -215,9 +252,16 @@ impl Repository {
         mut events: Vec<AuditEvent>,
         next: Option<String>,
     ) -> Result<AuditTrail> {
-        let cases = events.iter().flat_map(|event| event.case.iter().chain(&event.from_case));
-        let hidden = self.hidden_cases(actor, cases.map(|case| self.case_key(case)).collect()).await?;
-        for case in events.iter_mut().flat_map(|event| [&mut event.case, &mut event.from_case]) {
+        let cases = events
+            .iter()
+            .flat_map(|event| event.case.iter().chain(&event.from_case));
+        let hidden = self
+            .hidden_cases(actor, cases.map(|case| self.case_key(case)).collect())
+            .await?;
+        for case in events
+            .iter_mut()
+            .flat_map(|event| [&mut event.case, &mut event.from_case])
+        {
             case.take_if(|case| hidden.contains(&self.case_key(case)));
         }
         Ok(AuditTrail { events, next })

@@ -25,7 +25,11 @@ pub(super) struct PageBudget {
 
 impl PageBudget {
     pub fn new(limit: usize) -> Self {
-        Self { items_left: limit, bytes: 0, passed_over: 0 }
+        Self {
+            items_left: limit,
+            bytes: 0,
+            passed_over: 0,
+        }
     }
 
     pub fn take(&mut self, bytes: usize) {
@@ -54,20 +58,32 @@ pub(super) fn as_rows(bytes: usize) -> usize {
 
 /// The scan for the page after one that ended at `next`. A reader that keeps asking gets larger pages.
 pub(super) fn continued(scan: Scan, next: Vec<u8>) -> Scan {
-    let limit = scan.limit.saturating_mul(2).min(limits::PAGE_ITEMS).max(scan.limit);
-    Scan { limit, ..scan.after(next) }
+    let limit = scan
+        .limit
+        .saturating_mul(2)
+        .min(limits::PAGE_ITEMS)
+        .max(scan.limit);
+    Scan {
+        limit,
+        ..scan.after(next)
+    }
 }
 
 impl Repository {
     /// A whole range, read a page at a time as it is needed. The scan's limit sizes the first page.
     pub(super) fn items(&self, scan: Scan) -> BoxStream<'_, Result<Item>> {
         let next_page = move |scan: Option<Scan>| async move {
-            let Some(scan) = scan else { return Ok::<_, Error>(None) };
+            let Some(scan) = scan else {
+                return Ok::<_, Error>(None);
+            };
             let page = self.kv().scan(&scan).await?;
             let rest = page.next.map(|next| continued(scan, next));
             Ok(Some((stream::iter(page.items).map(Ok), rest)))
         };
-        stream::try_unfold(Some(scan), next_page).try_flatten().fuse().boxed()
+        stream::try_unfold(Some(scan), next_page)
+            .try_flatten()
+            .fuse()
+            .boxed()
     }
 
     /// What `keep` makes of each value that exists, given its key's position. Only a few are held at once.

@@ -20,7 +20,10 @@ pub struct CaseList {
 
 /// Takes the item with the lowest key, and says which shard it came from.
 fn take_lowest(heads: &mut [Option<Item>]) -> Option<(usize, Item)> {
-    let keys = heads.iter().zip(0..).filter_map(|(head, shard)| Some((&head.as_ref()?.key.sort, shard)));
+    let keys = heads
+        .iter()
+        .zip(0..)
+        .filter_map(|(head, shard)| Some((&head.as_ref()?.key.sort, shard)));
     let (_, shard) = keys.min()?;
     Some((shard, heads[shard].take()?))
 }
@@ -48,7 +51,9 @@ impl Repository {
         let read_shard = |shard| {
             // Twice a shard's fair share of the page.
             let first_page = 2 * limit / usize::from(keys::DIRECTORY_SHARDS) + 4;
-            let scan = keys::directory(shard).scan(first_page).with_prefix(prefix.as_bytes());
+            let scan = keys::directory(shard)
+                .scan(first_page)
+                .with_prefix(prefix.as_bytes());
             self.items(match &after {
                 Some(after) => scan.after(after.clone().into_bytes()),
                 None => scan,
@@ -63,11 +68,19 @@ impl Repository {
             if !actor.may_see(&summary.groups) {
                 budget.pass_over(as_rows(item.value.len()));
                 if budget.is_spent() {
-                    let next = self.seal_cursor(&scope, &self.case_key(&summary.case)).await?;
-                    return Ok(CaseList { cases, next: Some(next) });
+                    let next = self
+                        .seal_cursor(&scope, &self.case_key(&summary.case))
+                        .await?;
+                    return Ok(CaseList {
+                        cases,
+                        next: Some(next),
+                    });
                 }
             } else if let Some(last) = cases.last().filter(|_| budget.is_full()) {
-                return Ok(CaseList { next: Some(cursor::encode(&scope, &self.case_key(&last.case))?), cases });
+                return Ok(CaseList {
+                    next: Some(cursor::encode(&scope, &self.case_key(&last.case))?),
+                    cases,
+                });
             } else {
                 budget.take(item.value.len());
                 cases.push(summary);

@@ -50,24 +50,41 @@ impl Repository {
             check_revision("case", if is_new { 0 } else { case.revision }, revision)?;
             let changed = patch.apply(case, self.environment().now())?;
             require_role_for(actor, &changed)?;
-            let mut deed =
-                CaseDeed { action: if is_new { Action::Created } else { Action::Edited }, ..CaseDeed::default() };
+            let mut deed = CaseDeed {
+                action: if is_new {
+                    Action::Created
+                } else {
+                    Action::Edited
+                },
+                ..CaseDeed::default()
+            };
             let mut outcomes = Vec::new();
             if changed.iter().any(|field| field == "groups") {
                 // No index holds anything of a new case.
                 if !is_new {
                     let revision = stored::next(case.revision)?;
-                    deed.writes.push(self.fence_write(Fence::Case { case: key.clone(), revision, cursor: None })?);
+                    deed.writes.push(self.fence_write(Fence::Case {
+                        case: key.clone(),
+                        revision,
+                        cursor: None,
+                    })?);
                 }
                 outcomes.push(describe_groups(&case.groups));
             }
             if changed.iter().any(|field| field.starts_with("retain_")) {
                 deed.writes.push(disposal::register_case(&case.case, &key)?);
                 outcomes.extend(case.retain_until.map(|end| format!("retained until {end}")));
-                outcomes.extend(case.period_in_words().map(|period| format!("retained {period} after closing")));
+                outcomes.extend(
+                    case.period_in_words()
+                        .map(|period| format!("retained {period} after closing")),
+                );
             }
             let reason = (!outcomes.is_empty()).then(|| outcomes.join("; "));
-            Ok((is_new || !changed.is_empty()).then_some(CaseDeed { changed, reason, ..deed }))
+            Ok((is_new || !changed.is_empty()).then_some(CaseDeed {
+                changed,
+                reason,
+                ..deed
+            }))
         };
         self.revise_case(actor, case, rule).await
     }
@@ -88,7 +105,12 @@ impl Repository {
                 Some(loaded) => (loaded.case, Expect::Value(loaded.raw)),
                 None => (Case::new(id.clone(), now), Expect::Absent),
             };
-            let Some(CaseDeed { action, changed, reason, mut writes }) = rule(&mut case, expect == Expect::Absent)?
+            let Some(CaseDeed {
+                action,
+                changed,
+                reason,
+                mut writes,
+            }) = rule(&mut case, expect == Expect::Absent)?
             else {
                 return Ok(case);
             };
@@ -115,7 +137,14 @@ impl Repository {
 
 /// For an audit event.
 pub(super) fn describe_groups(groups: &[String]) -> String {
-    format!("groups: {}", if groups.is_empty() { "none".to_owned() } else { groups.join(", ") })
+    format!(
+        "groups: {}",
+        if groups.is_empty() {
+            "none".to_owned()
+        } else {
+            groups.join(", ")
+        }
+    )
 }
 
 pub(super) fn require_existing(is_new: bool) -> Result<()> {

@@ -25,7 +25,11 @@ pub struct Target<'a> {
 
 impl<'a> Target<'a> {
     pub fn new(case: &'a CaseId, id: DocumentId) -> Self {
-        Self { case, id, revision: None }
+        Self {
+            case,
+            id,
+            revision: None,
+        }
     }
 
     #[must_use]
@@ -36,13 +40,24 @@ impl<'a> Target<'a> {
 
 /// Only an admin changes these.
 pub(super) fn require_role_for(actor: &Actor, changed: &[String]) -> Result<()> {
-    let is_guarded = changed.iter().any(|field| field == "groups" || field.starts_with("retain_"));
-    actor.require(if is_guarded { Role::Admin } else { Role::Writer })
+    let is_guarded = changed
+        .iter()
+        .any(|field| field == "groups" || field.starts_with("retain_"));
+    actor.require(if is_guarded {
+        Role::Admin
+    } else {
+        Role::Writer
+    })
 }
 
 impl Repository {
     /// Changes a document's record. A patch that changes nothing is no revision.
-    pub async fn edit(&self, actor: &Actor, target: Target<'_>, patch: &DocumentPatch) -> Result<Document> {
+    pub async fn edit(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        patch: &DocumentPatch,
+    ) -> Result<Document> {
         if patch.groups.is_some() {
             self.wait_for_fences(actor).await?;
         }
@@ -53,10 +68,13 @@ impl Repository {
             let mut deed = Deed::from(Action::Edited);
             for field in &changed {
                 match field.as_str() {
-                    "groups" => {
-                        deed.writes.push(self.fence_write(Fence::Document { case: home.key.clone(), id: target.id })?)
-                    }
-                    "retain_until" => deed.writes.push(super::disposal::register_document(target.id)?),
+                    "groups" => deed.writes.push(self.fence_write(Fence::Document {
+                        case: home.key.clone(),
+                        id: target.id,
+                    })?),
+                    "retain_until" => deed
+                        .writes
+                        .push(super::disposal::register_document(target.id)?),
                     // A check-out does not keep an admin from protecting a document.
                     _ => self.check_not_checked_out(actor, &record.document)?,
                 }
@@ -77,7 +95,9 @@ impl Repository {
         let mut attempt = 0;
         loop {
             let mut loaded = self.load_target(actor, target, shelves).await?;
-            let Some(deed) = rule(&mut loaded)? else { return Ok(loaded.record.document) };
+            let Some(deed) = rule(&mut loaded)? else {
+                return Ok(loaded.record.document);
+            };
             if let Some(document) = self.commit_revision(actor, loaded, deed).await? {
                 return Ok(document);
             }
@@ -85,7 +105,12 @@ impl Repository {
         }
     }
 
-    pub(super) async fn load_target(&self, actor: &Actor, target: Target<'_>, shelves: &[Shelf]) -> Result<Loaded> {
+    pub(super) async fn load_target(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        shelves: &[Shelf],
+    ) -> Result<Loaded> {
         actor.require(Role::Writer)?;
         self.check_not_restoring().await?;
         let loaded = self.load(actor, target.case, target.id, shelves).await?;
@@ -100,9 +125,20 @@ impl Repository {
         loaded: Loaded,
         mut deed: Deed,
     ) -> Result<Option<Document>> {
-        let (Loaded { mut record, raw, shelf, home }, now) = (loaded, self.environment().now());
+        let (
+            Loaded {
+                mut record,
+                raw,
+                shelf,
+                home,
+            },
+            now,
+        ) = (loaded, self.environment().now());
         let mut writes = std::mem::take(&mut deed.writes);
-        let is_leaving = matches!(deed.action, Action::Deleted | Action::Purged | Action::Moved);
+        let is_leaving = matches!(
+            deed.action,
+            Action::Deleted | Action::Purged | Action::Moved
+        );
         if is_leaving {
             protection::check_may_leave(&home.case, &record.document, now)?;
         }
@@ -120,7 +156,10 @@ impl Repository {
         let document = &mut record.document;
         document.revision = stored::next(document.revision)?;
         document.modified_at = deed.original_time.unwrap_or(now);
-        document.modified_by = deed.original_author.take().unwrap_or_else(|| actor.name.clone());
+        document.modified_by = deed
+            .original_author
+            .take()
+            .unwrap_or_else(|| actor.name.clone());
         let (id, case) = (document.id, self.case_key(&document.case));
         let new_shelf = match deed.action {
             Action::Deleted => Some(Shelf::Trash),
@@ -130,15 +169,23 @@ impl Repository {
         };
         let (old_key, expect) = (shelf.key(&home.key, id), Expect::Value(raw));
         match new_shelf.map(|shelf| shelf.key(&case, id)) {
-            Some(key) if key == old_key => writes.push(Write::put(key, record.encode()?).expecting(expect)),
-            Some(key) => writes.extend([Write::put(key, record.encode()?), Write::delete(old_key).expecting(expect)]),
+            Some(key) if key == old_key => {
+                writes.push(Write::put(key, record.encode()?).expecting(expect))
+            }
+            Some(key) => writes.extend([
+                Write::put(key, record.encode()?),
+                Write::delete(old_key).expecting(expect),
+            ]),
             None => writes.push(Write::delete(old_key).expecting(expect)),
         }
         writes.extend(self.trail(
             &actor.name,
             &case,
             &record,
-            Deed { is_gone: new_shelf != Some(Shelf::Current), ..deed },
+            Deed {
+                is_gone: new_shelf != Some(Shelf::Current),
+                ..deed
+            },
         )?);
         Ok(self.commit_one(writes).await?.then_some(record.document))
     }
@@ -150,6 +197,8 @@ pub(super) fn check_revision(what: &str, revision: u64, expected: Option<u64>) -
     }
     Err(Error::new(
         ErrorKind::Stale,
-        format!("the {what} has changed, and is now at revision {revision}; fetch it again and repeat your change"),
+        format!(
+            "the {what} has changed, and is now at revision {revision}; fetch it again and repeat your change"
+        ),
     ))
 }

@@ -21,14 +21,22 @@ impl Repository {
         target: Target<'_>,
         expires_at: Option<Timestamp>,
     ) -> Result<Document> {
-        let (now, expires_at) =
-            (self.environment().now(), expires_at.unwrap_or(self.environment().after(USUAL_LENGTH)));
+        let (now, expires_at) = (
+            self.environment().now(),
+            expires_at.unwrap_or(self.environment().after(USUAL_LENGTH)),
+        );
         let rule = |Loaded { record, .. }: &mut Loaded| {
             if expires_at <= now || expires_at > self.environment().after(LONGEST) {
-                return Err(Error::invalid("a check-out must expire within the coming year; correct expires_at"));
+                return Err(Error::invalid(
+                    "a check-out must expire within the coming year; correct expires_at",
+                ));
             }
             self.check_not_checked_out(actor, &record.document)?;
-            record.document.checkout = Some(Checkout { by: actor.name.clone(), at: now, expires_at });
+            record.document.checkout = Some(Checkout {
+                by: actor.name.clone(),
+                at: now,
+                expires_at,
+            });
             Ok(Some(Action::CheckedOut.into()))
         };
         self.revise(actor, target, CURRENT, rule).await
@@ -40,17 +48,22 @@ impl Repository {
             if actor.role != Role::Admin {
                 self.check_not_checked_out(actor, &record.document)?;
             }
-            Ok(record.document.checkout.take().map(|_| Action::CheckoutCancelled.into()))
+            Ok(record
+                .document
+                .checkout
+                .take()
+                .map(|_| Action::CheckoutCancelled.into()))
         };
         self.revise(actor, target, CURRENT, rule).await
     }
 
     pub(super) fn check_not_checked_out(&self, actor: &Actor, document: &Document) -> Result<()> {
-        let another = document
-            .checkout
-            .as_ref()
-            .filter(|checkout| checkout.by != actor.name && checkout.expires_at > self.environment().now());
-        let Some(Checkout { by, expires_at, .. }) = another else { return Ok(()) };
+        let another = document.checkout.as_ref().filter(|checkout| {
+            checkout.by != actor.name && checkout.expires_at > self.environment().now()
+        });
+        let Some(Checkout { by, expires_at, .. }) = another else {
+            return Ok(());
+        };
         Err(Error::conflict(format!(
             "the document is checked out by {by} until {expires_at:.0}; wait, or ask an admin to cancel the check-out"
         )))

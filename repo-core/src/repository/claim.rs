@@ -59,10 +59,16 @@ pub(super) struct Difference {
 
 impl Claim {
     pub fn of(document: &Document) -> Self {
-        let sha256 = document.content.as_ref().map(|content| content.sha256.clone());
+        let sha256 = document
+            .content
+            .as_ref()
+            .map(|content| content.sha256.clone());
         Self {
             id: document.id,
-            last: Sent { sha256, ..Sent::default() },
+            last: Sent {
+                sha256,
+                ..Sent::default()
+            },
             earlier: Vec::new(),
             is_adopted: false,
             has_pages: false,
@@ -71,7 +77,14 @@ impl Claim {
     }
 
     pub fn encode(&self) -> Result<Bytes> {
-        stored::encode_as(if self.has_pages { stored::FORMAT_2 } else { stored::FORMAT }, self)
+        stored::encode_as(
+            if self.has_pages {
+                stored::FORMAT_2
+            } else {
+                stored::FORMAT
+            },
+            self,
+        )
     }
 
     /// Keeps only what [`Repository::recall`] needs for this label.
@@ -130,27 +143,54 @@ impl Claim {
 
     /// Moves the older labels to a page of their own, once there are too many.
     pub fn spill(&mut self, key: &Key) -> Result<Option<Write>> {
-        let Some(newest) = self.earlier.len().checked_sub(1).filter(|older| *older >= LABELS_KEPT) else {
+        let Some(newest) = self
+            .earlier
+            .len()
+            .checked_sub(1)
+            .filter(|older| *older >= LABELS_KEPT)
+        else {
             return Ok(None);
         };
         self.has_pages = true;
         let highest = self.earlier[newest - 1].0;
         let page: Vec<Labelled> = self.earlier.drain(..newest).collect();
-        Ok(Some(Write::put(keys::claim_page(key, highest), stored::encode_as(stored::FORMAT_2, &page)?)))
+        Ok(Some(Write::put(
+            keys::claim_page(key, highest),
+            stored::encode_as(stored::FORMAT_2, &page)?,
+        )))
     }
 }
 
 fn find(labels: &[Labelled], label: Option<VersionLabel>) -> Option<Labelled> {
-    labels.iter().find(|(known, _)| Some(*known) == label).cloned()
+    labels
+        .iter()
+        .find(|(known, _)| Some(*known) == label)
+        .cloned()
 }
 
 impl Repository {
     /// Looks up what was sent under an earlier label, for the claim to compare with.
-    pub(super) async fn recall(&self, key: &Key, claim: &mut Claim, label: Option<VersionLabel>) -> Result<()> {
-        claim.recalled = claim.recalled.take().or_else(|| find(&claim.earlier, label));
-        let is_spilled = |label: &VersionLabel| claim.earlier.first().is_some_and(|(oldest, _)| label < oldest);
+    pub(super) async fn recall(
+        &self,
+        key: &Key,
+        claim: &mut Claim,
+        label: Option<VersionLabel>,
+    ) -> Result<()> {
+        claim.recalled = claim
+            .recalled
+            .take()
+            .or_else(|| find(&claim.earlier, label));
+        let is_spilled = |label: &VersionLabel| {
+            claim
+                .earlier
+                .first()
+                .is_some_and(|(oldest, _)| label < oldest)
+        };
         if let Some(spilled) = label.filter(|label| claim.has_pages && is_spilled(label))
-            && let Some(page) = self.scan_fully(keys::claim_page_of(key, spilled)).await?.first()
+            && let Some(page) = self
+                .scan_fully(keys::claim_page_of(key, spilled))
+                .await?
+                .first()
         {
             claim.recalled = find(&stored::decode::<Vec<Labelled>>(&page.value)?, label);
         }

@@ -29,14 +29,22 @@ pub struct Row<T> {
 impl<T: DeserializeOwned> Row<T> {
     fn decode(item: Item) -> Result<Self> {
         let name = String::from_utf8(item.key.sort).map_err(|_| stored::damaged())?;
-        Ok(Self { name, value: stored::decode(&item.value)?, raw: item.value })
+        Ok(Self {
+            name,
+            value: stored::decode(&item.value)?,
+            raw: item.value,
+        })
     }
 }
 
 impl<T: Serialize> Row<T> {
     /// The row as it stands once `value` has been written under `name`.
     pub fn written(name: &str, value: T) -> Result<Self> {
-        Ok(Self { name: name.to_owned(), raw: stored::encode(&value)?, value })
+        Ok(Self {
+            name: name.to_owned(),
+            raw: stored::encode(&value)?,
+            value,
+        })
     }
 
     pub fn is_unchanged_from(&self, earlier: &Self) -> bool {
@@ -60,12 +68,22 @@ impl Table {
     }
 
     pub fn put(&self, name: &str, value: &impl Serialize) -> Result<Write> {
-        Ok(Write::put(keys::control(self, name), stored::encode(value)?))
+        Ok(Write::put(
+            keys::control(self, name),
+            stored::encode(value)?,
+        ))
     }
 
     /// A write that goes ahead only if the row is still `before`.
-    pub fn replace<T: Serialize>(&self, name: &str, before: Option<&Row<T>>, value: &T) -> Result<Write> {
-        Ok(self.put(name, value)?.expecting(before.map_or(Expect::Absent, |row| Expect::Value(row.raw.clone()))))
+    pub fn replace<T: Serialize>(
+        &self,
+        name: &str,
+        before: Option<&Row<T>>,
+        value: &T,
+    ) -> Result<Write> {
+        Ok(self
+            .put(name, value)?
+            .expecting(before.map_or(Expect::Absent, |row| Expect::Value(row.raw.clone()))))
     }
 
     /// A delete that goes ahead only if the row is unchanged.
@@ -75,7 +93,10 @@ impl Table {
 
     /// Lets a commit go ahead only if the row is unchanged.
     pub(super) fn unchanged<T>(&self, row: &Row<T>) -> Write {
-        Write::check(keys::control(self, &row.name), Expect::Value(row.raw.clone()))
+        Write::check(
+            keys::control(self, &row.name),
+            Expect::Value(row.raw.clone()),
+        )
     }
 
     /// Lets a commit go ahead only if there is no such row.
@@ -88,13 +109,24 @@ impl Table {
     }
 }
 
-pub(super) async fn read<T: DeserializeOwned>(kv: &dyn KvStore, table: &Table, name: &str) -> Result<Option<Row<T>>> {
+pub(super) async fn read<T: DeserializeOwned>(
+    kv: &dyn KvStore,
+    table: &Table,
+    name: &str,
+) -> Result<Option<Row<T>>> {
     let key = keys::control(table, name);
-    kv.get(&key).await?.map(|value| Row::decode(Item { key, value })).transpose()
+    kv.get(&key)
+        .await?
+        .map(|value| Row::decode(Item { key, value }))
+        .transpose()
 }
 
 impl Repository {
-    pub async fn row<T: DeserializeOwned>(&self, table: &Table, name: &str) -> Result<Option<Row<T>>> {
+    pub async fn row<T: DeserializeOwned>(
+        &self,
+        table: &Table,
+        name: &str,
+    ) -> Result<Option<Row<T>>> {
         read(self.kv(), table, name).await
     }
 
@@ -106,9 +138,15 @@ impl Repository {
         limit: usize,
     ) -> Result<Vec<Row<T>>> {
         let scan = table.scan(limit);
-        let scan =
-            after.filter(|after| !after.is_empty()).into_iter().fold(scan, |scan, after| scan.after(after.into()));
-        self.scan_fully(scan).await?.into_iter().map(Row::decode).collect()
+        let scan = after
+            .filter(|after| !after.is_empty())
+            .into_iter()
+            .fold(scan, |scan, after| scan.after(after.into()));
+        self.scan_fully(scan)
+            .await?
+            .into_iter()
+            .map(Row::decode)
+            .collect()
     }
 
     /// Every row of a table that is known to stay small.
@@ -138,7 +176,10 @@ impl Repository {
             let Some(value) = edit(row.as_ref().map(|row| row.value.clone()))? else {
                 return Ok(row.map(|row| row.value));
             };
-            if self.write_rows(vec![table.replace(name, row.as_ref(), &value)?]).await? {
+            if self
+                .write_rows(vec![table.replace(name, row.as_ref(), &value)?])
+                .await?
+            {
                 return Ok(Some(value));
             }
             self.contend(&mut attempt).await?;
@@ -146,7 +187,9 @@ impl Repository {
     }
 
     pub async fn clear_table(&self, table: &Table) -> Result<()> {
-        self.kv().clear(Keyspace::Control, table.name().as_bytes()).await
+        self.kv()
+            .clear(Keyspace::Control, table.name().as_bytes())
+            .await
     }
 
     /// Follows short and empty pages until the scan's limit is reached or its range ends.

@@ -12,7 +12,8 @@ use super::{
     upload::Upload,
 };
 use crate::{
-    Actor, Case, CaseId, CaseKey, Document, DocumentId, Error, ErrorKind, NewDocument, Record, Result, Role,
+    Actor, Case, CaseId, CaseKey, Document, DocumentId, Error, ErrorKind, NewDocument, Record,
+    Result, Role,
     actor::tidy_groups,
     content::ByteStream,
     document::tidy_folder,
@@ -72,9 +73,9 @@ impl Repository {
         let document = Document {
             case: case.clone(),
             id: DocumentId::new(created_at, self.environment().random()),
-            name: new
-                .name
-                .ok_or_else(|| Error::invalid("the document has no name; send `name`, or a file that has one"))?,
+            name: new.name.ok_or_else(|| {
+                Error::invalid("the document has no name; send `name`, or a file that has one")
+            })?,
             folder: tidy_folder(new.folder.as_deref()),
             external_id: new.external_id,
             attributes: new.attributes,
@@ -96,18 +97,34 @@ impl Repository {
             ));
         }
         document.check()?;
-        if new.import_key.as_ref().is_some_and(|import_key| import_key.len() > 2 * limits::PATH_BYTES) {
+        if new
+            .import_key
+            .as_ref()
+            .is_some_and(|import_key| import_key.len() > 2 * limits::PATH_BYTES)
+        {
             return Err(Error::invalid(format!(
                 "import_key is longer than {} bytes; shorten it",
                 2 * limits::PATH_BYTES
             )));
         }
-        let external = document.external_id.as_ref().map(|id| keys::external_id(&key, id));
-        let claim = external.or_else(|| new.import_key.map(|import_key| keys::import_key(&key, &import_key)));
+        let external = document
+            .external_id
+            .as_ref()
+            .map(|id| keys::external_id(&key, id));
+        let claim = external.or_else(|| {
+            new.import_key
+                .map(|import_key| keys::import_key(&key, &import_key))
+        });
         Ok(Draft {
             actor: actor.clone(),
             case: key,
-            record: Record { document, state: State { sequence: 1, ..State::default() } },
+            record: Record {
+                document,
+                state: State {
+                    sequence: 1,
+                    ..State::default()
+                },
+            },
             claim,
             is_unclaimed: false,
             sent: Sent::default(),
@@ -116,10 +133,16 @@ impl Repository {
     }
 
     /// Streams the draft's content to the content store. `media_type` is the sender's word for it.
-    pub async fn attach(&self, draft: &mut Draft, media_type: Option<&str>, body: ByteStream<'_>) -> Result<()> {
+    pub async fn attach(
+        &self,
+        draft: &mut Draft,
+        media_type: Option<&str>,
+        body: ByteStream<'_>,
+    ) -> Result<()> {
         self.check_not_restoring().await?;
         if draft.actor.role != Role::Admin {
-            self.find_case(&draft.actor, &draft.record.document.case).await?;
+            self.find_case(&draft.actor, &draft.record.document.case)
+                .await?;
         }
         // A repeat needs only the hash, to compare. Claims are never removed, so it stays a repeat.
         let is_repeat = match &draft.claim {
@@ -127,7 +150,9 @@ impl Repository {
             None => false,
         };
         let object = (!is_repeat).then(|| self.new_object_name(draft.record.document.id));
-        let upload = self.upload(object, &draft.record.document.name, media_type, body).await?;
+        let upload = self
+            .upload(object, &draft.record.document.name, media_type, body)
+            .await?;
         draft.record.document.content = Some(upload.content.clone());
         self.abandon(draft.upload.replace(upload).as_ref()).await;
         Ok(())
@@ -139,7 +164,10 @@ impl Repository {
     }
 
     pub async fn commit(&self, draft: Draft) -> Result<Stored> {
-        self.commit_many(vec![draft]).await.pop().unwrap_or_else(|| Err(Error::internal("a commit gave no answer")))
+        self.commit_many(vec![draft])
+            .await
+            .pop()
+            .unwrap_or_else(|| Err(Error::internal("a commit gave no answer")))
     }
 
     /// Drafts, attaches and commits in one call.
@@ -162,7 +190,10 @@ impl Repository {
         let mut results: Vec<Option<Settled>> = vec![None; drafts.len()];
         let mut attempt = 0;
         let failure = loop {
-            if let Err(error) = self.commit_round(&mut drafts, &mut results, attempt == 0).await {
+            if let Err(error) = self
+                .commit_round(&mut drafts, &mut results, attempt == 0)
+                .await
+            {
                 break Some(error);
             }
             if results.iter().all(Option::is_some) {
@@ -173,22 +204,52 @@ impl Repository {
             }
         };
         let stored = |(draft, result): (Draft, Option<Settled>)| match result {
-            Some(Settled::Created) => Ok(Stored { document: draft.record.document, is_new: true }),
-            Some(Settled::Repeats(first)) => Ok(Stored { document: *first, is_new: false }),
+            Some(Settled::Created) => Ok(Stored {
+                document: draft.record.document,
+                is_new: true,
+            }),
+            Some(Settled::Repeats(first)) => Ok(Stored {
+                document: *first,
+                is_new: false,
+            }),
             Some(Settled::Failed(error)) => Err(error),
-            None => Err(failure.clone().unwrap_or_else(|| Error::internal("a commit gave no answer"))),
+            None => Err(failure
+                .clone()
+                .unwrap_or_else(|| Error::internal("a commit gave no answer"))),
         };
         drafts.into_iter().zip(results).map(stored).collect()
     }
 
     /// Tries each draft that has no result yet. One that loses a race, or finds no room, is left without.
-    async fn commit_round(&self, drafts: &mut [Draft], results: &mut [Option<Settled>], is_first: bool) -> Result<()> {
-        let open: Vec<_> = drafts.iter_mut().zip(results).filter(|(_, result)| result.is_none()).collect();
-        let cases = self.homes(&open.iter().map(|(draft, _)| &**draft).collect::<Vec<_>>()).await?;
-        let claim_to_read = |draft: &Draft| draft.claim.as_ref().filter(|_| !(is_first && draft.is_unclaimed)).cloned();
-        let claims: Vec<_> = open.iter().filter_map(|(draft, _)| claim_to_read(draft)).collect();
+    async fn commit_round(
+        &self,
+        drafts: &mut [Draft],
+        results: &mut [Option<Settled>],
+        is_first: bool,
+    ) -> Result<()> {
+        let open: Vec<_> = drafts
+            .iter_mut()
+            .zip(results)
+            .filter(|(_, result)| result.is_none())
+            .collect();
+        let cases = self
+            .homes(&open.iter().map(|(draft, _)| &**draft).collect::<Vec<_>>())
+            .await?;
+        let claim_to_read = |draft: &Draft| {
+            draft
+                .claim
+                .as_ref()
+                .filter(|_| !(is_first && draft.is_unclaimed))
+                .cloned()
+        };
+        let claims: Vec<_> = open
+            .iter()
+            .filter_map(|(draft, _)| claim_to_read(draft))
+            .collect();
         let mut claims = self
-            .read_each(&claims, |_, raw| Ok(stored::decode::<Claim>(&raw).map(|claim| claim.narrowed_to(None))))
+            .read_each(&claims, |_, raw| {
+                Ok(stored::decode::<Claim>(&raw).map(|claim| claim.narrowed_to(None)))
+            })
             .await?
             .into_iter();
         let (mut commits, mut waiting, mut opened) = (Vec::new(), Vec::new(), HashSet::new());
@@ -205,7 +266,10 @@ impl Repository {
                     .repeated(draft, claim)
                     .await
                     .map_or_else(Settled::Failed, |first| Settled::Repeats(first.into()))),
-                None => case.transpose().and_then(|case| self.creation(draft, case)).map_err(Settled::Failed),
+                None => case
+                    .transpose()
+                    .and_then(|case| self.creation(draft, case))
+                    .map_err(Settled::Failed),
             };
             match prepared {
                 Ok(writes) => {
@@ -238,12 +302,22 @@ impl Repository {
         let mut records = HashMap::<&CaseKey, Option<Bytes>>::new();
         let mut bytes = 0;
         for chunk in drafts.chunks(CASES_AT_ONCE) {
-            let remembered: Vec<_> = chunk.iter().map(|draft| self.remembered_home(draft)).collect();
-            let unknown =
-                chunk.iter().zip(&remembered).filter(|(_, home)| home.is_none()).map(|(draft, _)| &draft.case);
-            let unread: BTreeSet<&CaseKey> = unknown.filter(|case| !records.contains_key(case)).collect();
+            let remembered: Vec<_> = chunk
+                .iter()
+                .map(|draft| self.remembered_home(draft))
+                .collect();
+            let unknown = chunk
+                .iter()
+                .zip(&remembered)
+                .filter(|(_, home)| home.is_none())
+                .map(|(draft, _)| &draft.case);
+            let unread: BTreeSet<&CaseKey> =
+                unknown.filter(|case| !records.contains_key(case)).collect();
             if !unread.is_empty() {
-                let values = self.kv().get_many(&unread.iter().copied().map(keys::case).collect::<Vec<_>>()).await?;
+                let values = self
+                    .kv()
+                    .get_many(&unread.iter().copied().map(keys::case).collect::<Vec<_>>())
+                    .await?;
                 bytes += values.iter().flatten().map(Bytes::len).sum::<usize>();
                 records.extend(unread.into_iter().zip(values));
             }
@@ -260,22 +334,40 @@ impl Repository {
 
     /// An admin needs only a case's spelling, which never changes.
     fn remembered_home(&self, draft: &Draft) -> Option<Home> {
-        let case = self.shared.spellings.lock().get(&draft.case).filter(|_| draft.actor.role == Role::Admin)?.clone();
-        Some(Home { case, is_visible: true, condition: None })
+        let case = self
+            .shared
+            .spellings
+            .lock()
+            .get(&draft.case)
+            .filter(|_| draft.actor.role == Role::Admin)?
+            .clone();
+        Some(Home {
+            case,
+            is_visible: true,
+            condition: None,
+        })
     }
 
     fn home(&self, draft: &Draft, raw: Bytes) -> Result<Home> {
         let CaseHead { case, groups } = stored::decode(&raw)?;
         if draft.actor.role != Role::Admin {
             let condition = Some(Write::check(keys::case(&draft.case), Expect::Value(raw)));
-            return Ok(Home { case, is_visible: draft.actor.may_see(&groups), condition });
+            return Ok(Home {
+                case,
+                is_visible: draft.actor.may_see(&groups),
+                condition,
+            });
         }
         let mut spellings = self.shared.spellings.lock();
         if spellings.len() >= SPELLINGS_KEPT {
             spellings.clear();
         }
         spellings.insert(draft.case.clone(), case.clone());
-        Ok(Home { case, is_visible: true, condition: None })
+        Ok(Home {
+            case,
+            is_visible: true,
+            condition: None,
+        })
     }
 
     fn creation(&self, draft: &mut Draft, home: Option<Home>) -> Result<Vec<Write>> {
@@ -304,8 +396,16 @@ impl Repository {
             claim.advance(&draft.sent);
             writes.push(Write::put(key.clone(), stored::encode(&claim)?).expecting(Expect::Absent));
         }
-        writes.push(Write::put(keys::document(&draft.case, document.id), record.encode()?));
-        writes.extend(self.trail(&draft.actor.name, &draft.case, record, Action::Created.into())?);
+        writes.push(Write::put(
+            keys::document(&draft.case, document.id),
+            record.encode()?,
+        ));
+        writes.extend(self.trail(
+            &draft.actor.name,
+            &draft.case,
+            record,
+            Action::Created.into(),
+        )?);
         Ok(writes)
     }
 
@@ -316,7 +416,9 @@ impl Repository {
             .document
             .external_id
             .as_ref()
-            .map_or("this file".to_owned(), |id| format!("the external ID {id:?}"));
+            .map_or("this file".to_owned(), |id| {
+                format!("the external ID {id:?}")
+            });
         let first = match self.document_by_id(&draft.actor, claim.id).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 return Err(Error::conflict(format!(
@@ -325,7 +427,12 @@ impl Repository {
             }
             first => first?,
         };
-        let sha256 = |document: &Document| document.content.as_ref().map(|content| content.sha256.clone());
+        let sha256 = |document: &Document| {
+            document
+                .content
+                .as_ref()
+                .map(|content| content.sha256.clone())
+        };
         if ![claim.last.sha256, sha256(&first)].contains(&sha256(&draft.record.document)) {
             return Err(Error::conflict(format!(
                 "{what} is already stored with other content, as document {}; add a version to that",

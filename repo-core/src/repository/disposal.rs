@@ -11,8 +11,8 @@ use super::{
     fetch::{ANYWHERE, Loaded, Shelf, if_found},
 };
 use crate::{
-    Actor, Case, CaseId, CaseKey, CaseStatus, Document, DocumentId, Error, Record, Result, Role, cursor, kv::Write,
-    limits, protection,
+    Actor, Case, CaseId, CaseKey, CaseStatus, Document, DocumentId, Error, Record, Result, Role,
+    cursor, kv::Write, limits, protection,
 };
 
 /// Everything that has been given a retention, so that nothing else need be read.
@@ -86,9 +86,14 @@ impl Filling {
 fn reason(case: &Case, document: &Document, end: Timestamp) -> String {
     let day = |time: Timestamp| time.strftime("%Y-%m-%d %H:%M UTC").to_string();
     match case.closed_at.zip(case.period_in_words()) {
-        _ if document.retain_until == Some(end) => format!("the document was retained until {}", day(end)),
+        _ if document.retain_until == Some(end) => {
+            format!("the document was retained until {}", day(end))
+        }
         Some((closed_at, period)) if case.retain_until != Some(end) => {
-            format!("its case closed on {}, and was retained for {period}", day(closed_at))
+            format!(
+                "its case closed on {}, and was retained for {period}",
+                day(closed_at)
+            )
         }
         _ => format!("its case was retained until {}", day(end)),
     }
@@ -98,7 +103,10 @@ fn reason(case: &Case, document: &Document, end: Timestamp) -> String {
 type Place = (Option<String>, Shelf, Option<DocumentId>);
 
 pub(super) fn register_case(case: &CaseId, key: &CaseKey) -> Result<Write> {
-    RETAINED.put(&format!("case {}", key.as_str()), &Retained::Case(case.clone()))
+    RETAINED.put(
+        &format!("case {}", key.as_str()),
+        &Retained::Case(case.clone()),
+    )
 }
 
 pub(super) fn register_document(id: DocumentId) -> Result<Write> {
@@ -108,7 +116,12 @@ pub(super) fn register_document(id: DocumentId) -> Result<Write> {
 impl Repository {
     /// Documents, in the trash or not, that had a retention, are past it, and are under no hold.
     /// Those that were stored after it ended are only counted.
-    pub async fn disposals(&self, actor: &Actor, limit: usize, cursor: Option<&str>) -> Result<Disposals> {
+    pub async fn disposals(
+        &self,
+        actor: &Actor,
+        limit: usize,
+        cursor: Option<&str>,
+    ) -> Result<Disposals> {
         self.list_disposals(actor, limit, cursor, false).await
     }
 
@@ -127,21 +140,32 @@ impl Repository {
         actor.require(Role::Admin)?;
         let Loaded { record, home, .. } = self.load_target(actor, target, ANYWHERE).await?;
         protection::check_may_leave(&home.case, &record.document, self.environment().now())?;
-        if self.due(&home.case, &record.document).await?.is_some_and(|due| due.is_late) {
+        if self
+            .due(&home.case, &record.document)
+            .await?
+            .is_some_and(|due| due.is_late)
+        {
             return Err(Error::conflict(
                 "the document was stored after its retention ended; to dispose of it even so, ask to include late ones",
             ));
         }
         // A version that is added from here on would be late.
-        self.dispose_even_if_late(actor, target.at_revision(Some(record.document.revision))).await
+        self.dispose_even_if_late(actor, target.at_revision(Some(record.document.revision)))
+            .await
     }
 
     pub async fn dispose_even_if_late(&self, actor: &Actor, target: Target<'_>) -> Result<()> {
-        let had_retention =
-            |loaded: &Loaded| match loaded.home.case.retention_end().or(loaded.record.document.retain_until) {
-                Some(_) => Ok(()),
-                None => Err(Error::conflict("the document has no retention to be past; delete and purge it instead")),
-            };
+        let had_retention = |loaded: &Loaded| match loaded
+            .home
+            .case
+            .retention_end()
+            .or(loaded.record.document.retain_until)
+        {
+            Some(_) => Ok(()),
+            None => Err(Error::conflict(
+                "the document has no retention to be past; delete and purge it instead",
+            )),
+        };
         self.purge_if(actor, target, had_retention).await
     }
 
@@ -154,16 +178,34 @@ impl Repository {
     ) -> Result<Disposals> {
         actor.require(Role::Admin)?;
         limits::check_page(limit)?;
-        let mut place: Place = cursor::decode("disposals", cursor)?.unwrap_or((None, Shelf::Current, None));
-        let rows = self.rows::<Retained>(&RETAINED, place.0.as_deref(), ROWS_A_PAGE).await?;
-        let page = Disposals { documents: Vec::new(), due: Vec::new(), late_left_out: 0, next: None };
-        let mut filling = Filling { page, budget: PageBudget::new(limit), includes_late };
+        let mut place: Place =
+            cursor::decode("disposals", cursor)?.unwrap_or((None, Shelf::Current, None));
+        let rows = self
+            .rows::<Retained>(&RETAINED, place.0.as_deref(), ROWS_A_PAGE)
+            .await?;
+        let page = Disposals {
+            documents: Vec::new(),
+            due: Vec::new(),
+            late_left_out: 0,
+            next: None,
+        };
+        let mut filling = Filling {
+            page,
+            budget: PageBudget::new(limit),
+            includes_late,
+        };
         let mut has_more = rows.len() == ROWS_A_PAGE;
         for row in rows {
             let is_finished = match &row.value {
                 _ if filling.is_over() => false,
-                Retained::Case(case) => self.offer_case(actor, case, &mut place, &mut filling).await?,
-                Retained::Document(id) => self.offer_document(actor, *id, &mut filling).await.map(|()| true)?,
+                Retained::Case(case) => {
+                    self.offer_case(actor, case, &mut place, &mut filling)
+                        .await?
+                }
+                Retained::Document(id) => self
+                    .offer_document(actor, *id, &mut filling)
+                    .await
+                    .map(|()| true)?,
             };
             if !is_finished {
                 has_more = true;
@@ -171,11 +213,23 @@ impl Repository {
             }
             place = (Some(row.name), Shelf::Current, None);
         }
-        Ok(Disposals { next: has_more.then(|| cursor::encode("disposals", &place)).transpose()?, ..filling.page })
+        Ok(Disposals {
+            next: has_more
+                .then(|| cursor::encode("disposals", &place))
+                .transpose()?,
+            ..filling.page
+        })
     }
 
-    async fn offer_document(&self, actor: &Actor, id: DocumentId, filling: &mut Filling) -> Result<()> {
-        let Some(entry) = self.newest_history(id).await? else { return Ok(()) };
+    async fn offer_document(
+        &self,
+        actor: &Actor,
+        id: DocumentId,
+        filling: &mut Filling,
+    ) -> Result<()> {
+        let Some(entry) = self.newest_history(id).await? else {
+            return Ok(());
+        };
         let loaded = if_found(self.load(actor, &entry.case, id, ANYWHERE).await)?;
         // One whose case has a retention too is listed with its case.
         if let Some(loaded) = loaded.filter(|loaded| loaded.home.case.retention_end().is_none()) {
@@ -219,7 +273,9 @@ impl Repository {
 
     /// `None` unless it had a retention, is past it, and is under no hold.
     async fn due(&self, case: &Case, document: &Document) -> Result<Option<Due>> {
-        let Some(end) = case.retention_end().max(document.retain_until) else { return Ok(None) };
+        let Some(end) = case.retention_end().max(document.retain_until) else {
+            return Ok(None);
+        };
         if protection::check_may_leave(case, document, self.environment().now()).is_err() {
             return Ok(None);
         }
@@ -230,7 +286,10 @@ impl Repository {
             if entry.changed.iter().any(|field| field == "retain_until") {
                 covered_until = covered_until.max(entry.at);
             }
-            if matches!(entry.action, Action::Created | Action::VersionAdded | Action::CheckedIn | Action::Moved) {
+            if matches!(
+                entry.action,
+                Action::Created | Action::VersionAdded | Action::CheckedIn | Action::Moved
+            ) {
                 return Ok(Some(Due {
                     id: document.id,
                     reason: reason(case, document, end),

@@ -43,24 +43,44 @@ impl Repository {
         if let Some(version) = version.filter(|version| *version != record.document.version) {
             return self.old_version(record.document, version).await;
         }
-        record.download().ok_or_else(|| Error::not_found(format!("document {id} is a record with no content")))
+        record
+            .download()
+            .ok_or_else(|| Error::not_found(format!("document {id} is a record with no content")))
     }
 
     /// The bytes, or a range of them. The whole is checked against its hash, and a stream of
     /// damaged content fails before its last bytes.
-    pub async fn read_content(&self, download: &Download, range: Option<Range<u64>>) -> Result<ByteStream<'static>> {
+    pub async fn read_content(
+        &self,
+        download: &Download,
+        range: Option<Range<u64>>,
+    ) -> Result<ByteStream<'static>> {
         let id = download.document.id;
-        let damaged =
-            move |how: &str| Error::damaged(format!("the content of document {id} {how}; restore it from a backup"));
-        let body =
-            self.shared.content.get(&download.object, range.clone()).await?.ok_or_else(|| damaged("is missing"))?;
-        let length = range.as_ref().map_or(download.content.size, |range| range.end - range.start);
+        let damaged = move |how: &str| {
+            Error::damaged(format!(
+                "the content of document {id} {how}; restore it from a backup"
+            ))
+        };
+        let body = self
+            .shared
+            .content
+            .get(&download.object, range.clone())
+            .await?
+            .ok_or_else(|| damaged("is missing"))?;
+        let length = range
+            .as_ref()
+            .map_or(download.content.size, |range| range.end - range.start);
         let proof = match &download.blake3 {
             _ if range.is_some() => Proof::Length,
             Some(expected) => Proof::Blake3(Box::default(), expected.clone()),
             None => Proof::sha256(&download.content),
         };
-        Ok(checked(body, length, proof, damaged("is not what was stored")))
+        Ok(checked(
+            body,
+            length,
+            proof,
+            damaged("is not what was stored"),
+        ))
     }
 
     /// A short-lived URL for the content, if the content store can make one.

@@ -66,7 +66,8 @@ impl DumpedRecord {
             partition: hex::encode(&key.partition),
             sort: hex::encode(&key.sort),
             format: value.first().copied().unwrap_or_default(),
-            value: String::from_utf8(stored::body(value)?.to_vec()).map_err(|_| stored::damaged())?,
+            value: String::from_utf8(stored::body(value)?.to_vec())
+                .map_err(|_| stored::damaged())?,
         })
     }
 
@@ -81,21 +82,35 @@ impl DumpedRecord {
     }
 
     pub(super) fn into_item(self) -> Result<Item> {
-        let keyspace = Keyspace::ALL.iter().find(|keyspace| keyspace.name() == self.keyspace);
-        let key = || Some(Key::new(*keyspace?, hex::decode(&self.partition).ok()?, hex::decode(&self.sort).ok()?));
+        let keyspace = Keyspace::ALL
+            .iter()
+            .find(|keyspace| keyspace.name() == self.keyspace);
+        let key = || {
+            Some(Key::new(
+                *keyspace?,
+                hex::decode(&self.partition).ok()?,
+                hex::decode(&self.sort).ok()?,
+            ))
+        };
         let key = key()
             .filter(|key| keys::kind(key) != Kind::Working)
             .ok_or_else(|| Error::invalid("a record's key is not one that a backup holds"))?;
         let value = [&[self.format], self.value.as_bytes()].concat();
         stored::body(&value)?;
-        Ok(Item { key, value: value.into() })
+        Ok(Item {
+            key,
+            value: value.into(),
+        })
     }
 }
 
 type Lines = mpsc::Sender<Result<Vec<DumpLine>>>;
 
 async fn send(lines: &Lines, batch: Vec<DumpLine>) -> Result<()> {
-    lines.send(Ok(batch)).await.map_err(|_| Error::unavailable("the backup's reader has gone"))
+    lines
+        .send(Ok(batch))
+        .await
+        .map_err(|_| Error::unavailable("the backup's reader has gone"))
 }
 
 async fn send_items(lines: &Lines, items: impl IntoIterator<Item = Item>) -> Result<()> {
@@ -104,8 +119,9 @@ async fn send_items(lines: &Lines, items: impl IntoIterator<Item = Item>) -> Res
         match keys::kind(&item.key) {
             Kind::Working => continue,
             Kind::Revision => {
-                let made =
-                    stored::decode::<HistoryEntry>(&item.value)?.made.filter(|made| linked(&made.object).is_none());
+                let made = stored::decode::<HistoryEntry>(&item.value)?
+                    .made
+                    .filter(|made| linked(&made.object).is_none());
                 batch.extend(made.map(|made| DumpLine::Content {
                     object: made.object,
                     size: made.content.size,
@@ -115,9 +131,10 @@ async fn send_items(lines: &Lines, items: impl IntoIterator<Item = Item>) -> Res
             Kind::Document | Kind::Trash => {
                 let record = Record::decode(&item.value)?;
                 let (stamp, object) = (record.text_bytes(), record.state.object);
-                batch.extend(
-                    object.filter(|_| stamp > 0).map(|object| DumpLine::Text { object: text_object(&object), stamp }),
-                );
+                batch.extend(object.filter(|_| stamp > 0).map(|object| DumpLine::Text {
+                    object: text_object(&object),
+                    stamp,
+                }));
             }
             _ => {}
         }
@@ -189,11 +206,12 @@ impl Repository {
                 let (revisions, others): (Vec<_>, Vec<_>) =
                     wanted.partition(|item| keys::kind(&item.key) == Kind::Revision);
                 send_items(lines, others).await?;
-                let firsts = revisions
-                    .iter()
-                    .filter_map(|item| keys::history_owner(&item.key).filter(|id| item.key == keys::revision(*id, 1)));
+                let firsts = revisions.iter().filter_map(|item| {
+                    keys::history_owner(&item.key).filter(|id| item.key == keys::revision(*id, 1))
+                });
                 let mut documents =
-                    stream::iter(firsts.map(|id| self.whole_document(id)).collect::<Vec<_>>()).buffered(AT_ONCE);
+                    stream::iter(firsts.map(|id| self.whole_document(id)).collect::<Vec<_>>())
+                        .buffered(AT_ONCE);
                 while let Some(items) = documents.try_next().await? {
                     send_items(lines, items).await?;
                 }
@@ -210,12 +228,17 @@ impl Repository {
         let mut attempt = 0;
         loop {
             let mut items = self.scan_fully(keys::revisions(id, usize::MAX)).await?;
-            let newest: HistoryEntry = stored::decode(&items.last().ok_or_else(stored::damaged)?.value)?;
+            let newest: HistoryEntry =
+                stored::decode(&items.last().ok_or_else(stored::damaged)?.value)?;
             if newest.action == Action::Purged {
                 return Ok(items);
             }
-            let key =
-                if newest.is_current() { Shelf::Current } else { Shelf::Trash }.key(&self.case_key(&newest.case), id);
+            let key = if newest.is_current() {
+                Shelf::Current
+            } else {
+                Shelf::Trash
+            }
+            .key(&self.case_key(&newest.case), id);
             if let Some(value) = self.kv().get(&key).await?
                 && Record::decode(&value)?.document.revision == newest.revision
             {
@@ -227,14 +250,30 @@ impl Repository {
     }
 
     /// The next page of a whole keyspace. `place` is `None` at the start, and again at the end.
-    pub(super) async fn walk(&self, keyspace: Keyspace, place: &mut Option<Place>, limit: usize) -> Result<Vec<Item>> {
+    pub(super) async fn walk(
+        &self,
+        keyspace: Keyspace,
+        place: &mut Option<Place>,
+        limit: usize,
+    ) -> Result<Vec<Item>> {
         let (mut groups, cursor) = match place.take() {
             Some(place) => place,
-            None => (self.kv().split(keyspace, u64::from(u32::MAX) << 8).await?.groups, None),
+            None => (
+                self.kv()
+                    .split(keyspace, u64::from(u32::MAX) << 8)
+                    .await?
+                    .groups,
+                None,
+            ),
         };
-        let Some(group) = groups.last() else { return Ok(Vec::new()) };
+        let Some(group) = groups.last() else {
+            return Ok(Vec::new());
+        };
         self.pace().give_way().await;
-        let Page { items, next } = self.kv().scan_group(keyspace, group, cursor.as_deref(), limit).await?;
+        let Page { items, next } = self
+            .kv()
+            .scan_group(keyspace, group, cursor.as_deref(), limit)
+            .await?;
         groups.pop_if(|_| next.is_none());
         *place = (!groups.is_empty()).then_some((groups, next));
         Ok(items)

@@ -48,7 +48,12 @@ impl Repository {
         Ok(erasures)
     }
 
-    async fn erase_shard(&self, shard: u16, mut after: Option<Uuid>, erasures: &mut Erasures) -> Result<()> {
+    async fn erase_shard(
+        &self,
+        shard: u16,
+        mut after: Option<Uuid>,
+        erasures: &mut Erasures,
+    ) -> Result<()> {
         let blocked = &self.shared.blocked_erasures;
         loop {
             let notes = self.notes(&Lane::Erase, shard, after, AT_ONCE).await?;
@@ -68,7 +73,11 @@ impl Repository {
                     // One document's locked content must not keep the others' from being erased.
                     Err(error) if error.kind() == ErrorKind::Conflict => {
                         tracing::warn!(%error, document = %id, "cannot erase a purged document's content");
-                        blocked.lock().entry(shard).or_insert((queued.place, Instant::now())).0 = queued.place;
+                        blocked
+                            .lock()
+                            .entry(shard)
+                            .or_insert((queued.place, Instant::now()))
+                            .0 = queued.place;
                         erasures.refused += 1;
                         erasures.reason = Some(error);
                     }
@@ -81,12 +90,19 @@ impl Repository {
     }
 
     pub(super) async fn is_purged(&self, id: DocumentId) -> Result<bool> {
-        Ok(self.newest_history(id).await?.is_some_and(|entry| entry.action == Action::Purged))
+        Ok(self
+            .newest_history(id)
+            .await?
+            .is_some_and(|entry| entry.action == Action::Purged))
     }
 
     /// A conflict means that the content store refuses. All else that can be erased then has been.
     pub(super) async fn erase(&self, id: DocumentId) -> Result<()> {
-        let mut pages = self.history(id, 0, FEW).try_chunks(AT_ONCE).map_err(|failure| failure.1).boxed();
+        let mut pages = self
+            .history(id, 0, FEW)
+            .try_chunks(AT_ONCE)
+            .map_err(|failure| failure.1)
+            .boxed();
         let mut is_whole = false;
         let mut count = 0;
         let mut refusal = None;
@@ -111,7 +127,10 @@ impl Repository {
                     }
                 }
                 entry.changed = Vec::new();
-                writes.push(Write::put(keys::revision(id, entry.revision), stored::encode(&entry)?));
+                writes.push(Write::put(
+                    keys::revision(id, entry.revision),
+                    stored::encode(&entry)?,
+                ));
             }
             if !writes.is_empty() {
                 self.commit_one(writes).await?;
@@ -120,7 +139,9 @@ impl Repository {
         match refusal {
             Some(refusal) => Err(refusal),
             // DynamoDB can show a later revision before an earlier one's entry.
-            None if !is_whole => Err(Error::unavailable("the document's history is not all there yet")),
+            None if !is_whole => Err(Error::unavailable(
+                "the document's history is not all there yet",
+            )),
             None => Ok(()),
         }
     }

@@ -24,7 +24,12 @@ const INLINE_BYTES: usize = 256 * 1024;
 impl Record {
     /// `None` for a record with no content.
     pub fn text_status(&self) -> Option<TextStatus> {
-        self.document.content.as_ref().map(|_| self.state.text.as_ref().map_or(TextStatus::Pending, |text| text.status))
+        self.document.content.as_ref().map(|_| {
+            self.state
+                .text
+                .as_ref()
+                .map_or(TextStatus::Pending, |text| text.status)
+        })
     }
 
     /// How much text [`Repository::stored_text`] will find.
@@ -54,11 +59,14 @@ fn decode_start(bytes: &[u8]) -> Option<Text> {
     // The cut may fall inside a character or an escape.
     const LONGEST_ESCAPE: usize = 6;
     let ends = bytes.len().saturating_sub(LONGEST_ESCAPE)..=bytes.len();
-    ends.rev().find_map(|end| stored::decode(&[&bytes[..end], b"\"}"].concat()).ok())
+    ends.rev()
+        .find_map(|end| stored::decode(&[&bytes[..end], b"\"}"].concat()).ok())
 }
 
 fn no_content(id: DocumentId) -> Error {
-    Error::not_found(format!("document {id} is a record with no content, so it has no text"))
+    Error::not_found(format!(
+        "document {id} is a record with no content, so it has no text"
+    ))
 }
 
 impl Repository {
@@ -69,8 +77,16 @@ impl Repository {
         if let Some(download) = record.download().filter(|_| record.text_bytes() > 1) {
             self.record_download(actor, &download).await?;
         }
-        let text = self.read_text(&record, None).await?.unwrap_or_default().text;
-        Ok(DocumentText { status, reason: record.state.text.and_then(|text| text.reason), text })
+        let text = self
+            .read_text(&record, None)
+            .await?
+            .unwrap_or_default()
+            .text;
+        Ok(DocumentText {
+            status,
+            reason: record.state.text.and_then(|text| text.reason),
+            text,
+        })
     }
 
     /// Text is derived, so text that is lost, damaged or archived is logged and read as none.
@@ -90,10 +106,25 @@ impl Repository {
     }
 
     async fn read_text(&self, record: &Record, most_bytes: Option<u64>) -> Result<Option<Text>> {
-        let Some(object) = record.state.object.as_ref().filter(|_| record.text_bytes() > 0) else { return Ok(None) };
-        let size = most_bytes.unwrap_or(u64::MAX).min(record.text_bytes()).min(TEXT_BYTES_AT_ONCE as u64);
+        let Some(object) = record
+            .state
+            .object
+            .as_ref()
+            .filter(|_| record.text_bytes() > 0)
+        else {
+            return Ok(None);
+        };
+        let size = most_bytes
+            .unwrap_or(u64::MAX)
+            .min(record.text_bytes())
+            .min(TEXT_BYTES_AT_ONCE as u64);
         let _room = self.shared.text_bytes.acquire_many(size as u32).await;
-        let bytes = match self.shared.content.get(&text_object(object), most_bytes.map(|most| 0..most)).await? {
+        let bytes = match self
+            .shared
+            .content
+            .get(&text_object(object), most_bytes.map(|most| 0..most))
+            .await?
+        {
             Some(body) => body.try_collect::<Vec<_>>().await?.concat(),
             None => Vec::new(),
         };
@@ -119,18 +150,37 @@ impl Repository {
         reason: Option<String>,
         text: &Text,
     ) -> Result<()> {
-        let (id, Some(object)) = (record.document.id, &record.state.object) else { return Ok(()) };
-        let bytes = if text.text.is_empty() && text.fields.is_empty() { 0 } else { text.text.len() as u64 + 1 };
+        let (id, Some(object)) = (record.document.id, &record.state.object) else {
+            return Ok(());
+        };
+        let bytes = if text.text.is_empty() && text.fields.is_empty() {
+            0
+        } else {
+            text.text.len() as u64 + 1
+        };
         if bytes > 0 {
-            self.shared.content.put(&text_object(object), stream_of(stored::encode(text)?)).await?;
+            self.shared
+                .content
+                .put(&text_object(object), stream_of(stored::encode(text)?))
+                .await?;
         }
-        let (state, mut attempt) = (TextState { status, reason, bytes }, 0);
+        let (state, mut attempt) = (
+            TextState {
+                status,
+                reason,
+                bytes,
+            },
+            0,
+        );
         loop {
             match self.trace(id).await? {
                 Current::Present(now) if now.state.object != record.state.object => return Ok(()),
                 Current::Present(now) => {
                     let next = (status == TextStatus::Pending).then_some(Lane::Ocr);
-                    if self.set_text_state(*now, Some(state.clone()), next, None).await? {
+                    if self
+                        .set_text_state(*now, Some(state.clone()), next, None)
+                        .await?
+                    {
                         return Ok(());
                     }
                 }
@@ -151,7 +201,15 @@ impl Repository {
         loop {
             let Loaded { record, home, .. } = self.load_target(actor, target, CURRENT).await?;
             record.text_status().ok_or_else(|| no_content(target.id))?;
-            if self.set_text_state(record, None, Some(self.text_lane()), home.access_condition(actor)).await? {
+            if self
+                .set_text_state(
+                    record,
+                    None,
+                    Some(self.text_lane()),
+                    home.access_condition(actor),
+                )
+                .await?
+            {
                 return Ok(());
             }
             self.contend(&mut attempt).await?;
@@ -168,7 +226,11 @@ impl Repository {
     ) -> Result<bool> {
         let (case, id) = (self.case_key(&before.document.case), before.document.id);
         let key = keys::document(&case, id);
-        let Some(raw) = self.kv().get(&key).await?.filter(|raw| Record::decode(raw).is_ok_and(|now| now == before))
+        let Some(raw) = self
+            .kv()
+            .get(&key)
+            .await?
+            .filter(|raw| Record::decode(raw).is_ok_and(|now| now == before))
         else {
             return Ok(false);
         };
@@ -184,7 +246,11 @@ impl Repository {
     }
 
     pub(super) fn text_lane(&self) -> Lane {
-        if self.lane == Lane::Bulk { Lane::BulkText } else { Lane::Text }
+        if self.lane == Lane::Bulk {
+            Lane::BulkText
+        } else {
+            Lane::Text
+        }
     }
 }
 
@@ -199,7 +265,10 @@ mod tests {
         let first = bytes.iter().rposition(|byte| *byte == b':').unwrap() + 2;
         for end in first..=bytes.len() {
             let start = decode_start(&bytes[..end]).unwrap().text;
-            assert!(text.starts_with(&start) && 6 * (start.len() + 2) > end - first, "{end}: {start:?}");
+            assert!(
+                text.starts_with(&start) && 6 * (start.len() + 2) > end - first,
+                "{end}: {start:?}"
+            );
         }
     }
 }

@@ -37,7 +37,10 @@ struct Step {
 impl Repository {
     /// Queues for the indexes, a step at a time, the documents behind each fence. The flag says
     /// whether there is more of that to do. With no index, nothing need be queued.
-    pub async fn ripen_fences(&self, has_index: impl AsyncFnOnce() -> Result<bool>) -> Result<(RipeFences, bool)> {
+    pub async fn ripen_fences(
+        &self,
+        has_index: impl AsyncFnOnce() -> Result<bool>,
+    ) -> Result<(RipeFences, bool)> {
         let rows = self.rows::<Post>(&FENCES, None, MOST_FENCES).await?;
         // A restore brings fences back before the documents behind them.
         if rows.is_empty() || self.is_restoring().await? {
@@ -45,9 +48,9 @@ impl Repository {
         }
         // Asked after the read: an index that is added any later is crawled after these changes.
         let has_index = has_index().await?;
-        let (mut ripe, unripe): (Vec<_>, Vec<_>) = rows
-            .into_iter()
-            .partition(|row| (row.value.is_queued || !has_index) && !matches!(row.value.fence, Fence::Merge { .. }));
+        let (mut ripe, unripe): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| {
+            (row.value.is_queued || !has_index) && !matches!(row.value.fence, Fence::Merge { .. })
+        });
         let mut has_more = false;
         let mut work = 0;
         let mut failure = None;
@@ -58,9 +61,13 @@ impl Repository {
             }
             // The cases of a chunk share a page, so that a step stays short however large they are.
             let page = CASE_PAGE / chunk.len();
-            for step in futures::future::join_all(chunk.iter().map(|row| self.ripen(row, page))).await {
+            for step in
+                futures::future::join_all(chunk.iter().map(|row| self.ripen(row, page))).await
+            {
                 // One fence's fault must not keep the others up.
-                let step = step.inspect_err(|error| failure = Some(error.clone())).unwrap_or_default();
+                let step = step
+                    .inspect_err(|error| failure = Some(error.clone()))
+                    .unwrap_or_default();
                 work += step.work;
                 has_more |= step.has_more;
                 ripe.extend(step.ripe);
@@ -77,7 +84,9 @@ impl Repository {
         let mut writes = Vec::new();
         let mut work = 1;
         post.is_queued = match &mut post.fence {
-            Fence::Merge { case, .. } if self.running_merge(case).await?.is_some() => return Ok(Step::default()),
+            Fence::Merge { case, .. } if self.running_merge(case).await?.is_some() => {
+                return Ok(Step::default());
+            }
             Fence::Merge { case, .. } => {
                 // DynamoDB can show the fence before the job that it came with. A condition cannot be misled so.
                 writes.push(RUNNING.absent(case.as_str()));
@@ -97,17 +106,27 @@ impl Repository {
         let has_more = !post.is_queued;
         writes.push(FENCES.replace(&row.name, Some(row), &post)?);
         let is_ripe = self.write_rows(writes).await? && post.is_queued;
-        Ok(Step { ripe: is_ripe.then(|| Row::written(&row.name, post)).transpose()?, work, has_more })
+        Ok(Step {
+            ripe: is_ripe.then(|| Row::written(&row.name, post)).transpose()?,
+            work,
+            has_more,
+        })
     }
 
     /// DynamoDB can show the fence before the change that it came with.
     async fn has_reached(&self, case: &CaseKey, revision: u64) -> Result<bool> {
-        let Some(raw) = self.kv().get(&keys::case(case)).await? else { return Ok(false) };
+        let Some(raw) = self.kv().get(&keys::case(case)).await? else {
+            return Ok(false);
+        };
         Ok(stored::decode::<Case>(&raw)?.revision >= revision)
     }
 
     /// Queues a page of a case's documents for every index. It gives their number and the next cursor.
-    pub async fn touch_case(&self, case: &CaseKey, cursor: Option<Vec<u8>>) -> Result<(usize, Option<Vec<u8>>)> {
+    pub async fn touch_case(
+        &self,
+        case: &CaseKey,
+        cursor: Option<Vec<u8>>,
+    ) -> Result<(usize, Option<Vec<u8>>)> {
         self.touch_page(case, cursor, CASE_PAGE).await
     }
 
@@ -122,10 +141,17 @@ impl Repository {
             scan = scan.after(cursor);
         }
         let page = self.kv().scan(&scan).await?;
-        let ids = page.items.into_iter().map(|item| id_of(&item)).collect::<Result<Vec<_>>>()?;
+        let ids = page
+            .items
+            .into_iter()
+            .map(|item| id_of(&item))
+            .collect::<Result<Vec<_>>>()?;
         let touches: Vec<_> = ids.iter().map(|id| self.touch(case, *id, 0)).collect();
         let at_once = (TOUCHES_AT_ONCE * limit).div_ceil(CASE_PAGE);
-        stream::iter(touches).buffer_unordered(at_once).try_collect::<()>().await?;
+        stream::iter(touches)
+            .buffer_unordered(at_once)
+            .try_collect::<()>()
+            .await?;
         Ok((ids.len(), page.next))
     }
 

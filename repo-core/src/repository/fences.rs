@@ -47,7 +47,9 @@ impl Backlog {
     fn add(&self) -> bool {
         let mut count = self.0.lock();
         count.added_since += 1;
-        let is_old = count.counted_at.is_some_and(|at| at.elapsed() > RECOUNT_EVERY);
+        let is_old = count
+            .counted_at
+            .is_some_and(|at| at.elapsed() > RECOUNT_EVERY);
         let is_due = count.added_since >= RECOUNT_AFTER || (count.counted > UNHINDERED && is_old);
         if is_due {
             (count.added_since, count.counted_at) = (0, Some(Instant::now()));
@@ -98,7 +100,14 @@ impl Repository {
             Fence::Document { id, .. } => format!("document {id}"),
             Fence::Merge { .. } => format!("merge {change}"),
         };
-        FENCES.put(&name, &Post { fence, change, is_queued: false })
+        FENCES.put(
+            &name,
+            &Post {
+                fence,
+                change,
+                is_queued: false,
+            },
+        )
     }
 
     /// Comes before a change that puts a fence up, so that writers slow down before searches are refused.
@@ -117,10 +126,18 @@ impl Repository {
     }
 
     /// The groups of those of these cases that have any.
-    pub async fn case_groups(&self, cases: BTreeSet<CaseKey>) -> Result<HashMap<CaseKey, Vec<String>>> {
+    pub async fn case_groups(
+        &self,
+        cases: BTreeSet<CaseKey>,
+    ) -> Result<HashMap<CaseKey, Vec<String>>> {
         let keys: Vec<_> = cases.iter().map(keys::case).collect();
-        let groups = self.read_each(&keys, |_, raw| Ok(stored::decode::<CaseHead>(&raw)?.groups)).await?;
-        let known = cases.into_iter().zip(groups).filter_map(|(case, groups)| Some((case, groups?)));
+        let groups = self
+            .read_each(&keys, |_, raw| Ok(stored::decode::<CaseHead>(&raw)?.groups))
+            .await?;
+        let known = cases
+            .into_iter()
+            .zip(groups)
+            .filter_map(|(case, groups)| Some((case, groups?)));
         Ok(known.filter(|(_, groups)| !groups.is_empty()).collect())
     }
 
@@ -129,8 +146,12 @@ impl Repository {
         if actor.role == Role::Admin {
             return Ok(None);
         }
-        let fences: Vec<Fence> =
-            self.rows::<Post>(&FENCES, None, MOST_FENCES).await?.into_iter().map(|row| row.value.fence).collect();
+        let fences: Vec<Fence> = self
+            .rows::<Post>(&FENCES, None, MOST_FENCES)
+            .await?
+            .into_iter()
+            .map(|row| row.value.fence)
+            .collect();
         if fences.len() == MOST_FENCES {
             return Err(Error::unavailable(
                 "too many changes of access are waiting for an index that is paused, down or far behind; an admin can see which with `casestore status`",
@@ -144,23 +165,36 @@ impl Repository {
                 Fence::Merge { case, into } => merges.push((case, into)),
             }
         }
-        let addresses: Vec<_> = documents.iter().map(|(case, id)| keys::document(case, *id)).collect();
-        let are_visible =
-            self.read_each(&addresses, |_, raw| Ok(Record::document_json(&raw, actor)?.is_some())).await?;
-        let named =
-            cases.iter().chain(documents.iter().map(|(case, _)| case)).chain(merges.iter().map(|(_, into)| into));
+        let addresses: Vec<_> = documents
+            .iter()
+            .map(|(case, id)| keys::document(case, *id))
+            .collect();
+        let are_visible = self
+            .read_each(&addresses, |_, raw| {
+                Ok(Record::document_json(&raw, actor)?.is_some())
+            })
+            .await?;
+        let named = cases
+            .iter()
+            .chain(documents.iter().map(|(case, _)| case))
+            .chain(merges.iter().map(|(_, into)| into));
         let closed = self.hidden_cases(actor, named.cloned().collect()).await?;
         let may_see = |case: &CaseKey| !closed.contains(case);
         let mut hidden: HashSet<&CaseKey> = cases.iter().filter(|case| !may_see(case)).collect();
-        while let Some((case, _)) =
-            merges.iter().find(|(case, into)| !hidden.contains(case) && (hidden.contains(into) || !may_see(into)))
-        {
+        while let Some((case, _)) = merges.iter().find(|(case, into)| {
+            !hidden.contains(case) && (hidden.contains(into) || !may_see(into))
+        }) {
             hidden.insert(case);
         }
         let mut verdicts = Verdicts::new(self.case_ids());
         cases
             .iter()
-            .chain(merges.iter().map(|(case, _)| case).filter(|case| hidden.contains(case)))
+            .chain(
+                merges
+                    .iter()
+                    .map(|(case, _)| case)
+                    .filter(|case| hidden.contains(case)),
+            )
             .for_each(|case| verdicts.case(case, !hidden.contains(case)));
         for ((case, id), is_visible) in documents.iter().zip(are_visible) {
             verdicts.document(*id, may_see(case) && is_visible == Some(true));

@@ -82,16 +82,29 @@ impl Repository {
         let mut garbage = Garbage::default();
         if !dry_run {
             let erasures = self.erase_all().await?;
-            let reason = erasures.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
-            garbage.warnings.extend(
-                (erasures.refused > 0).then(|| {
-                    format!("the content of {} purged documents could not be erased{reason}", erasures.refused)
-                }),
-            );
+            let reason = erasures
+                .reason
+                .map(|reason| format!(": {reason}"))
+                .unwrap_or_default();
+            garbage.warnings.extend((erasures.refused > 0).then(|| {
+                format!(
+                    "the content of {} purged documents could not be erased{reason}",
+                    erasures.refused
+                )
+            }));
         }
-        let sweep =
-            Sweep { repository: self, dry_run, started_at: self.environment().now(), long_histories: Mutex::default() };
-        let mut steps = self.shared.content.list().try_chunks(OBJECTS_A_STEP).map_err(|failure| failure.1);
+        let sweep = Sweep {
+            repository: self,
+            dry_run,
+            started_at: self.environment().now(),
+            long_histories: Mutex::default(),
+        };
+        let mut steps = self
+            .shared
+            .content
+            .list()
+            .try_chunks(OBJECTS_A_STEP)
+            .map_err(|failure| failure.1);
         while let Some(objects) = steps.try_next().await? {
             sweep.step(objects, &mut garbage).await?;
         }
@@ -106,28 +119,48 @@ impl Sweep<'_> {
     async fn step(&self, objects: Vec<ObjectInfo>, garbage: &mut Garbage) -> Result<()> {
         let mut by_owner = BTreeMap::<Option<DocumentId>, Vec<ObjectInfo>>::new();
         for object in objects {
-            by_owner.entry(owner(&object.name)).or_default().push(object);
+            by_owner
+                .entry(owner(&object.name))
+                .or_default()
+                .push(object);
         }
         let folders: HashSet<u8> = by_owner.keys().flatten().map(|id| id.folder()).collect();
-        self.long_histories.lock().retain(|id, _| folders.contains(&id.folder()));
-        let judgements: Vec<_> = by_owner.iter().map(|(owner, objects)| self.judge(*owner, objects)).collect();
+        self.long_histories
+            .lock()
+            .retain(|id, _| folders.contains(&id.folder()));
+        let judgements: Vec<_> = by_owner
+            .iter()
+            .map(|(owner, objects)| self.judge(*owner, objects))
+            .collect();
         let mut unreferenced = Vec::new();
-        for (object, verdict) in stream::iter(judgements).buffered(AT_ONCE).try_concat().await? {
+        for (object, verdict) in stream::iter(judgements)
+            .buffered(AT_ONCE)
+            .try_concat()
+            .await?
+        {
             garbage.objects_seen += 1;
             garbage.spared += u64::from(verdict == Verdict::Young);
             unreferenced.extend((verdict == Verdict::Unreferenced).then_some(object));
         }
-        let removals: Vec<_> = unreferenced.iter().map(|object| self.remove(object)).collect();
-        for (object, removed) in
-            unreferenced.iter().zip(stream::iter(removals).buffered(AT_ONCE).collect::<Vec<_>>().await)
-        {
+        let removals: Vec<_> = unreferenced
+            .iter()
+            .map(|object| self.remove(object))
+            .collect();
+        for (object, removed) in unreferenced.iter().zip(
+            stream::iter(removals)
+                .buffered(AT_ONCE)
+                .collect::<Vec<_>>()
+                .await,
+        ) {
             match removed {
                 Ok(()) => {
                     garbage.unreferenced += 1;
                     garbage.unreferenced_bytes += object.size;
                 }
                 Err(error) if error.kind() != ErrorKind::Conflict => return Err(error),
-                Err(error) if garbage.warnings.len() < FEW => garbage.warnings.push(error.to_string()),
+                Err(error) if garbage.warnings.len() < FEW => {
+                    garbage.warnings.push(error.to_string())
+                }
                 Err(_) => {}
             }
         }
@@ -135,7 +168,11 @@ impl Sweep<'_> {
     }
 
     async fn remove(&self, object: &ObjectInfo) -> Result<()> {
-        if self.dry_run { Ok(()) } else { self.repository.shared.content.delete(&object.name).await }
+        if self.dry_run {
+            Ok(())
+        } else {
+            self.repository.shared.content.delete(&object.name).await
+        }
     }
 
     async fn judge<'a>(
@@ -151,7 +188,12 @@ impl Sweep<'_> {
             let age = self.started_at.duration_since(object.modified_at);
             let is_young = Duration::try_from(age).unwrap_or_default() < SPARED;
             let is_wanted = match &named {
-                Some(named) => named.objects.contains(object.name.strip_suffix(TEXT_SUFFIX).unwrap_or(&object.name)),
+                Some(named) => named.objects.contains(
+                    object
+                        .name
+                        .strip_suffix(TEXT_SUFFIX)
+                        .unwrap_or(&object.name),
+                ),
                 // A file that casestore did not name is left alone.
                 None => !file_name(&object.name).starts_with(UNFINISHED),
             };
@@ -163,7 +205,10 @@ impl Sweep<'_> {
                 false => Verdict::Unreferenced,
             }
         };
-        Ok(objects.iter().map(|object| (object, verdict(object))).collect())
+        Ok(objects
+            .iter()
+            .map(|object| (object, verdict(object)))
+            .collect())
     }
 
     async fn named_by(&self, id: DocumentId) -> Result<Arc<Named>> {
@@ -176,7 +221,9 @@ impl Sweep<'_> {
         while let Some(entry) = entries.try_next().await? {
             length += 1;
             named.is_purged = entry.action == Action::Purged;
-            named.objects.extend(entry.made.map(|made| own_name(&made.object).to_owned()));
+            named
+                .objects
+                .extend(entry.made.map(|made| own_name(&made.object).to_owned()));
         }
         let named = Arc::new(named);
         if length > FEW {

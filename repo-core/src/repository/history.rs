@@ -56,13 +56,19 @@ pub(super) struct Deed {
 
 impl Deed {
     pub fn rewrites_provenance(&self) -> bool {
-        self.changed.iter().any(|field| field == "created_at" || field == "created_by")
+        self.changed
+            .iter()
+            .any(|field| field == "created_at" || field == "created_by")
     }
 }
 
 impl From<Action> for Deed {
     fn from(action: Action) -> Self {
-        Self { action, makes_version: matches!(action, Action::Created | Action::VersionAdded), ..Self::default() }
+        Self {
+            action,
+            makes_version: matches!(action, Action::Created | Action::VersionAdded),
+            ..Self::default()
+        }
     }
 }
 
@@ -112,7 +118,11 @@ impl HistoryEntry {
     /// Readers page by the revision, and would never get past one that is not its key's.
     pub fn decode(item: &Item) -> Result<Self> {
         let entry: Self = stored::decode(&item.value)?;
-        if item.key.sort.get(1..) == Some(&entry.revision.to_be_bytes()) { Ok(entry) } else { Err(stored::damaged()) }
+        if item.key.sort.get(1..) == Some(&entry.revision.to_be_bytes()) {
+            Ok(entry)
+        } else {
+            Err(stored::damaged())
+        }
     }
 
     pub fn is_current(&self) -> bool {
@@ -135,9 +145,19 @@ impl HistoryEntry {
 
 impl Repository {
     /// What commits with every revision: its history entry, its audit events and its change notes.
-    pub(super) fn trail(&self, by: &str, case: &CaseKey, record: &Record, mut deed: Deed) -> Result<Vec<Write>> {
+    pub(super) fn trail(
+        &self,
+        by: &str,
+        case: &CaseKey,
+        record: &Record,
+        mut deed: Deed,
+    ) -> Result<Vec<Write>> {
         let document = &record.document;
-        let stored_content = document.content.clone().zip(record.state.object.clone()).filter(|_| deed.makes_version);
+        let stored_content = document
+            .content
+            .clone()
+            .zip(record.state.object.clone())
+            .filter(|_| deed.makes_version);
         deed.changed.truncate(CHANGES_NAMED);
         let entry = HistoryEntry {
             revision: document.revision,
@@ -160,12 +180,22 @@ impl Repository {
                 comment: deed.comment,
             }),
         };
-        let (note, event) = (Note::new(case, document.id, record.sequence()), entry.event(document.id));
+        let (note, event) = (
+            Note::new(case, document.id, record.sequence()),
+            entry.event(document.id),
+        );
         // A new ID has no history, and looking would cost a read. DynamoDB needs the condition to judge a lost reply.
         let is_first = document.revision == 1 && !self.is_shared();
         let mut writes = vec![
-            Write::put(keys::revision(document.id, document.revision), stored::encode(&entry)?)
-                .expecting(if is_first { Expect::Anything } else { Expect::Absent }),
+            Write::put(
+                keys::revision(document.id, document.revision),
+                stored::encode(&entry)?,
+            )
+            .expecting(if is_first {
+                Expect::Anything
+            } else {
+                Expect::Absent
+            }),
             self.audit_write(case, &event)?,
             self.note_write(&self.lane, &note)?,
         ];
@@ -173,9 +203,17 @@ impl Repository {
             writes.push(self.audit_write(&self.case_key(from), &event)?);
         }
         // The text lanes drop their notes about a document in the trash, so a restore needs a new one.
-        if (deed.makes_version || deed.action == Action::Restored) && record.text_status() == Some(TextStatus::Pending)
+        if (deed.makes_version || deed.action == Action::Restored)
+            && record.text_status() == Some(TextStatus::Pending)
         {
-            writes.push(self.note_write(&if record.is_filtered() { Lane::Ocr } else { self.text_lane() }, &note)?);
+            writes.push(self.note_write(
+                &if record.is_filtered() {
+                    Lane::Ocr
+                } else {
+                    self.text_lane()
+                },
+                &note,
+            )?);
         }
         if deed.action == Action::Purged {
             writes.push(self.note_write(&Lane::Erase, &note)?);
@@ -189,11 +227,19 @@ impl Repository {
     }
 
     /// The entries that follow a revision, of which about `expected` will be read.
-    pub(super) fn history(&self, id: DocumentId, after: u64, expected: usize) -> BoxStream<'_, Result<HistoryEntry>> {
+    pub(super) fn history(
+        &self,
+        id: DocumentId,
+        after: u64,
+        expected: usize,
+    ) -> BoxStream<'_, Result<HistoryEntry>> {
         self.entries(keys::revisions(id, expected).after(keys::revision(id, after).sort))
     }
 
-    pub(super) fn history_newest_first(&self, id: DocumentId) -> BoxStream<'_, Result<HistoryEntry>> {
+    pub(super) fn history_newest_first(
+        &self,
+        id: DocumentId,
+    ) -> BoxStream<'_, Result<HistoryEntry>> {
         self.entries(keys::revisions(id, FEW).reversed())
     }
 
@@ -204,10 +250,15 @@ impl Repository {
         after: u64,
         is_wanted: impl Fn(&HistoryEntry) -> bool,
     ) -> Result<Option<HistoryEntry>> {
-        self.history(id, after, FEW).try_filter(|entry| ready(is_wanted(entry))).try_next().await
+        self.history(id, after, FEW)
+            .try_filter(|entry| ready(is_wanted(entry)))
+            .try_next()
+            .await
     }
 
     fn entries(&self, scan: Scan) -> BoxStream<'_, Result<HistoryEntry>> {
-        self.items(scan).map(|item| HistoryEntry::decode(&item?)).boxed()
+        self.items(scan)
+            .map(|item| HistoryEntry::decode(&item?))
+            .boxed()
     }
 }

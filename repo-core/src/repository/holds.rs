@@ -23,11 +23,11 @@ fn release(holds: &mut Vec<Hold>, id: &str) -> Result<Option<String>> {
     let place = holds.iter().position(|hold| hold.id == id);
     Ok(Some(
         holds
-            .remove(
-                place.ok_or_else(|| {
-                    Error::not_found(format!("there is no hold {id:?} here; the record lists its holds"))
-                })?,
-            )
+            .remove(place.ok_or_else(|| {
+                Error::not_found(format!(
+                    "there is no hold {id:?} here; the record lists its holds"
+                ))
+            })?)
             .reason,
     ))
 }
@@ -58,7 +58,12 @@ impl Repository {
         self.revise_case(actor, case, rule).await.map(|_| hold)
     }
 
-    pub async fn release_case_hold(&self, actor: &Actor, case: &CaseId, hold: &str) -> Result<Case> {
+    pub async fn release_case_hold(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        hold: &str,
+    ) -> Result<Case> {
         actor.require(Role::Admin)?;
         let rule = |case: &mut Case, is_new| {
             require_existing(is_new)?;
@@ -72,18 +77,36 @@ impl Repository {
     }
 
     /// The document may be in the trash, or checked out.
-    pub async fn hold_document(&self, actor: &Actor, target: Target<'_>, reason: &str) -> Result<Hold> {
+    pub async fn hold_document(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        reason: &str,
+    ) -> Result<Hold> {
         let hold = self.new_hold(actor, reason)?;
         let rule = |loaded: &mut Loaded| {
-            Ok(Some(Deed { reason: place(&mut loaded.record.document.holds, &hold)?, ..Action::HoldPlaced.into() }))
+            Ok(Some(Deed {
+                reason: place(&mut loaded.record.document.holds, &hold)?,
+                ..Action::HoldPlaced.into()
+            }))
         };
-        self.revise(actor, target, ANYWHERE, rule).await.map(|_| hold)
+        self.revise(actor, target, ANYWHERE, rule)
+            .await
+            .map(|_| hold)
     }
 
-    pub async fn release_document_hold(&self, actor: &Actor, target: Target<'_>, hold: &str) -> Result<Document> {
+    pub async fn release_document_hold(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        hold: &str,
+    ) -> Result<Document> {
         actor.require(Role::Admin)?;
         let rule = |loaded: &mut Loaded| {
-            Ok(Some(Deed { reason: release(&mut loaded.record.document.holds, hold)?, ..Action::HoldReleased.into() }))
+            Ok(Some(Deed {
+                reason: release(&mut loaded.record.document.holds, hold)?,
+                ..Action::HoldReleased.into()
+            }))
         };
         self.revise(actor, target, ANYWHERE, rule).await
     }

@@ -49,13 +49,25 @@ pub struct ContentFault {
 struct Progress(Vec<Vec<u8>>, Option<Vec<u8>>, #[serde(default)] usize);
 
 fn whereabouts(case: &CaseId, shelf: Shelf, revision: u64) -> String {
-    format!("in {}{case} at revision {revision}", if shelf == Shelf::Trash { "the trash of " } else { "" })
+    format!(
+        "in {}{case} at revision {revision}",
+        if shelf == Shelf::Trash {
+            "the trash of "
+        } else {
+            ""
+        }
+    )
 }
 
 impl Repository {
     /// Confirms that each version's content is there at its size, and with `hashes` that it is the
     /// same; and that each document has one record, which agrees with its history.
-    pub async fn check(&self, actor: &Actor, hashes: bool, cursor: Option<&str>) -> Result<CheckPage> {
+    pub async fn check(
+        &self,
+        actor: &Actor,
+        hashes: bool,
+        cursor: Option<&str>,
+    ) -> Result<CheckPage> {
         actor.require(Role::Admin)?;
         self.check_not_restoring().await?;
         let (mut pass, mut place) = match cursor::decode("check", cursor)? {
@@ -76,7 +88,12 @@ impl Repository {
         Ok(page)
     }
 
-    async fn check_items(&self, items: Vec<Item>, hashes: bool, page: &mut CheckPage) -> Result<()> {
+    async fn check_items(
+        &self,
+        items: Vec<Item>,
+        hashes: bool,
+        page: &mut CheckPage,
+    ) -> Result<()> {
         let mut checks = Vec::new();
         for item in items {
             match (keys::kind(&item.key), keys::history_owner(&item.key)) {
@@ -96,7 +113,14 @@ impl Repository {
                 _ => {}
             }
         }
-        page.faults.extend(stream::iter(checks).buffered(AT_ONCE).try_collect::<Vec<_>>().await?.into_iter().flatten());
+        page.faults.extend(
+            stream::iter(checks)
+                .buffered(AT_ONCE)
+                .try_collect::<Vec<_>>()
+                .await?
+                .into_iter()
+                .flatten(),
+        );
         Ok(())
     }
 
@@ -113,11 +137,16 @@ impl Repository {
                 {
                     return Ok(None);
                 }
-                format!("has it {}", whereabouts(&entry.case, expected, entry.revision))
+                format!(
+                    "has it {}",
+                    whereabouts(&entry.case, expected, entry.revision)
+                )
             }
         };
-        let problem =
-            format!("its record is {}, but its history {says}", whereabouts(&document.case, shelf, document.revision));
+        let problem = format!(
+            "its record is {}, but its history {says}",
+            whereabouts(&document.case, shelf, document.revision)
+        );
         let fault = ContentFault {
             case: document.case,
             id: document.id,
@@ -127,20 +156,38 @@ impl Repository {
         };
         let record = Write::check(item.key, Expect::Value(item.value));
         let revision = newest.map_or(0, |entry| entry.revision);
-        Ok(self.holds_at_revision(record, fault.id, revision).await?.then_some(fault))
+        Ok(self
+            .holds_at_revision(record, fault.id, revision)
+            .await?
+            .then_some(fault))
     }
 
     async fn check_record_is_there(&self, id: DocumentId) -> Result<Option<ContentFault>> {
-        let Some(entry) = self.newest_history(id).await? else { return Ok(None) };
-        let Some(shelf) = entry.shelf() else { return Ok(None) };
+        let Some(entry) = self.newest_history(id).await? else {
+            return Ok(None);
+        };
+        let Some(shelf) = entry.shelf() else {
+            return Ok(None);
+        };
         let key = shelf.key(&self.case_key(&entry.case), id);
         if self.kv().get(&key).await?.is_some() {
             return Ok(None);
         }
-        let problem =
-            format!("its history has it {}, but no record is there", whereabouts(&entry.case, shelf, entry.revision));
-        let fault = ContentFault { case: entry.case, id, version: entry.version, object: String::new(), problem };
-        Ok(self.holds_at_revision(Write::check(key, Expect::Absent), id, entry.revision).await?.then_some(fault))
+        let problem = format!(
+            "its history has it {}, but no record is there",
+            whereabouts(&entry.case, shelf, entry.revision)
+        );
+        let fault = ContentFault {
+            case: entry.case,
+            id,
+            version: entry.version,
+            object: String::new(),
+            problem,
+        };
+        Ok(self
+            .holds_at_revision(Write::check(key, Expect::Absent), id, entry.revision)
+            .await?
+            .then_some(fault))
     }
 
     async fn check_version(
@@ -154,12 +201,23 @@ impl Repository {
         // Its last byte and one more, which must not be there.
         let end = (!hashes && size > 0).then(|| size - 1..size.saturating_add(1));
         let read = async {
-            let Some(body) = self.shared.content.get(&made.object, end.clone()).await? else { return Ok(false) };
-            let (length, proof) = if end.is_some() { (1, Proof::Length) } else { (size, Proof::sha256(&made.content)) };
-            checked(body, length, proof, Error::damaged("it is not what was stored"))
-                .try_for_each(|_| async { Ok(()) })
-                .await
-                .map(|()| true)
+            let Some(body) = self.shared.content.get(&made.object, end.clone()).await? else {
+                return Ok(false);
+            };
+            let (length, proof) = if end.is_some() {
+                (1, Proof::Length)
+            } else {
+                (size, Proof::sha256(&made.content))
+            };
+            checked(
+                body,
+                length,
+                proof,
+                Error::damaged("it is not what was stored"),
+            )
+            .try_for_each(|_| async { Ok(()) })
+            .await
+            .map(|()| true)
         };
         let problem = match read.await {
             Ok(true) => return Ok(None),
@@ -167,7 +225,16 @@ impl Repository {
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
             Err(error) => error.to_string(),
         };
-        let newest = self.newest_history(id).await?.filter(|entry| entry.action != super::Action::Purged);
-        Ok(newest.map(|entry| ContentFault { case: entry.case, id, version, object: made.object, problem }))
+        let newest = self
+            .newest_history(id)
+            .await?
+            .filter(|entry| entry.action != super::Action::Purged);
+        Ok(newest.map(|entry| ContentFault {
+            case: entry.case,
+            id,
+            version,
+            object: made.object,
+            problem,
+        }))
     }
 }

@@ -25,15 +25,26 @@ impl Repository {
         }
         let environment = self.environment();
         let take = |lease: Option<Lease>| {
-            let is_free = lease.is_none_or(|lease| lease.holder == holder || lease.until < environment.now());
-            Ok(is_free.then(|| Lease { holder: holder.to_owned(), until: environment.after(length) }))
+            let is_free =
+                lease.is_none_or(|lease| lease.holder == holder || lease.until < environment.now());
+            Ok(is_free.then(|| Lease {
+                holder: holder.to_owned(),
+                until: environment.after(length),
+            }))
         };
-        Ok(self.update_row(&LEASES, name, take).await?.is_some_and(|lease| lease.holder == holder))
+        Ok(self
+            .update_row(&LEASES, name, take)
+            .await?
+            .is_some_and(|lease| lease.holder == holder))
     }
 
     /// Gives a lease up early, so that the next holder need not wait for it to run out.
     pub async fn release(&self, name: &str, holder: &str) -> Result<()> {
-        if let Some(row) = self.row::<Lease>(&LEASES, name).await?.filter(|row| row.value.holder == holder) {
+        if let Some(row) = self
+            .row::<Lease>(&LEASES, name)
+            .await?
+            .filter(|row| row.value.holder == holder)
+        {
             self.write_rows(vec![LEASES.remove(&row)]).await?;
         }
         Ok(())

@@ -41,7 +41,14 @@ pub struct ListRequest {
 
 impl Default for ListRequest {
     fn default() -> Self {
-        Self { limit: 100, cursor: None, query: String::new(), sort: String::new(), backwards: false, beyond: None }
+        Self {
+            limit: 100,
+            cursor: None,
+            query: String::new(),
+            sort: String::new(),
+            backwards: false,
+            beyond: None,
+        }
     }
 }
 
@@ -54,12 +61,17 @@ pub struct Listing {
 
 impl Listing {
     pub fn documents(&self) -> Result<Vec<Document>> {
-        self.documents.iter().map(|json| stored::from_json(json)).collect()
+        self.documents
+            .iter()
+            .map(|json| stored::from_json(json))
+            .collect()
     }
 
     /// Decodes each document only when it is reached.
     pub fn into_documents(self) -> impl Iterator<Item = Result<Document>> {
-        self.documents.into_iter().map(|json| stored::from_json(&json))
+        self.documents
+            .into_iter()
+            .map(|json| stored::from_json(&json))
     }
 
     /// Each document's JSON, for a reader that needs only part of it.
@@ -69,8 +81,13 @@ impl Listing {
 
     /// `{"documents": [...], "next": ...}`, made without decoding a record.
     pub fn to_json(&self) -> Result<Vec<u8>> {
-        let mut json =
-            Vec::with_capacity(self.documents.iter().map(|document| document.len() + 1).sum::<usize>() + 256);
+        let mut json = Vec::with_capacity(
+            self.documents
+                .iter()
+                .map(|document| document.len() + 1)
+                .sum::<usize>()
+                + 256,
+        );
         json.extend(b"{\"documents\":[");
         for (position, document) in self.documents.iter().enumerate() {
             if position > 0 {
@@ -100,12 +117,21 @@ impl Best<'_> {
     /// With no sort, rows are offered in order, so each follows all before it.
     fn follows(&self, position: &Position, other: &Position) -> bool {
         self.sort.is_none_or(|sort| {
-            sort.compare(position, other) == if self.backwards { Ordering::Less } else { Ordering::Greater }
+            sort.compare(position, other)
+                == if self.backwards {
+                    Ordering::Less
+                } else {
+                    Ordering::Greater
+                }
         })
     }
 
     fn offer(&mut self, position: Position, json: Bytes) {
-        if self.overflow.as_ref().is_some_and(|overflow| self.follows(&position, overflow)) {
+        if self
+            .overflow
+            .as_ref()
+            .is_some_and(|overflow| self.follows(&position, overflow))
+        {
             return;
         }
         self.bytes += json.len();
@@ -118,10 +144,18 @@ impl Best<'_> {
 
     fn trim(&mut self) {
         if let Some(sort) = self.sort {
-            self.rows.sort_by(|a, b| if self.backwards { sort.compare(&b.0, &a.0) } else { sort.compare(&a.0, &b.0) });
+            self.rows.sort_by(|a, b| {
+                if self.backwards {
+                    sort.compare(&b.0, &a.0)
+                } else {
+                    sort.compare(&a.0, &b.0)
+                }
+            });
         }
         while self.rows.len() > self.limit || self.bytes > limits::PAGE_BYTES {
-            let Some((position, json)) = self.rows.pop() else { break };
+            let Some((position, json)) = self.rows.pop() else {
+                break;
+            };
             self.bytes -= json.len();
             self.overflow = Some(position);
         }
@@ -130,37 +164,81 @@ impl Best<'_> {
 
 impl Repository {
     /// A page of a case's documents. An unknown case is an empty one.
-    pub async fn list(&self, actor: &Actor, case: &CaseId, request: &ListRequest) -> Result<Listing> {
+    pub async fn list(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        request: &ListRequest,
+    ) -> Result<Listing> {
         self.list_shelf(actor, case, Shelf::Current, request).await
     }
 
     /// A deleted document's `modified_at` and `modified_by` say when and by whom.
-    pub async fn list_trash(&self, actor: &Actor, case: &CaseId, request: &ListRequest) -> Result<Listing> {
+    pub async fn list_trash(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        request: &ListRequest,
+    ) -> Result<Listing> {
         self.list_shelf(actor, case, Shelf::Trash, request).await
     }
 
-    async fn list_shelf(&self, actor: &Actor, case: &CaseId, shelf: Shelf, request: &ListRequest) -> Result<Listing> {
+    async fn list_shelf(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        shelf: Shelf,
+        request: &ListRequest,
+    ) -> Result<Listing> {
         actor.require(Role::Reader)?;
         limits::check_page(request.limit)?;
         let (case_id, case) = (case, self.case_key(case));
-        let (filter, sort) = (Filter::parse(&request.query, self.case_ids())?, Sort::parse(&request.sort)?);
-        let scope = format!("documents {} {}\n{}", request.backwards, request.sort.trim(), case.as_str());
+        let (filter, sort) = (
+            Filter::parse(&request.query, self.case_ids())?,
+            Sort::parse(&request.sort)?,
+        );
+        let scope = format!(
+            "documents {} {}\n{}",
+            request.backwards,
+            request.sort.trim(),
+            case.as_str()
+        );
         let mut after: Option<Position> = cursor::decode(&scope, request.cursor.as_deref())?;
         let is_plain = sort.is_none() && filter == Filter::EVERYTHING;
         if !self.may_list(actor, &case).await? {
-            return Ok(Listing { documents: Vec::new(), next: None });
+            return Ok(Listing {
+                documents: Vec::new(),
+                next: None,
+            });
         }
         let place = |record: &Record| {
             let searchable = Searchable::of_record(record, self.case_ids(), |_| true);
-            let key = sort.as_ref().and_then(|sort| searchable.sort_key(&sort.column)).map(str::to_owned);
-            (Position { key, id: record.document.id }, searchable)
+            let key = sort
+                .as_ref()
+                .and_then(|sort| searchable.sort_key(&sort.column))
+                .map(str::to_owned);
+            (
+                Position {
+                    key,
+                    id: record.document.id,
+                },
+                searchable,
+            )
         };
         if let Some(id) = request.beyond.filter(|_| after.is_none()) {
             after = Some(place(&self.load(actor, case_id, id, ANYWHERE).await?.record).0);
         }
         let mut scan = Scan {
             reverse: request.backwards,
-            ..shelf.scan(&case, None, if is_plain { request.limit + 1 } else { SIFTING_PAGE })
+            ..shelf.scan(
+                &case,
+                None,
+                if is_plain {
+                    request.limit + 1
+                } else {
+                    SIFTING_PAGE
+                },
+            )
         };
         if let Some(after) = after.as_ref().filter(|_| sort.is_none()) {
             scan = scan.after(shelf.key(&case, after.id).sort);
@@ -177,18 +255,27 @@ impl Repository {
         loop {
             let page = self.kv().scan(&scan).await?;
             for item in page.items {
-                let (Some(json), id) = (Record::document_json(&item.value, actor)?, id_of(&item)?) else { continue };
+                let (Some(json), id) = (Record::document_json(&item.value, actor)?, id_of(&item)?)
+                else {
+                    continue;
+                };
                 if is_plain {
                     best.offer(Position { key: None, id }, json);
                     continue;
                 }
                 let (position, searchable) = place(&Record::decode(&item.value)?);
-                if after.as_ref().is_none_or(|after| best.follows(&position, after)) && filter.matches(&searchable) {
+                if after
+                    .as_ref()
+                    .is_none_or(|after| best.follows(&position, after))
+                    && filter.matches(&searchable)
+                {
                     best.offer(position, json);
                 }
             }
             match page.next {
-                Some(next) if sort.is_some() || best.overflow.is_none() => scan = continued(scan, next),
+                Some(next) if sort.is_some() || best.overflow.is_none() => {
+                    scan = continued(scan, next)
+                }
                 _ => break,
             }
             if turn.is_none() && best.bytes > LARGE_BYTES {
@@ -199,8 +286,13 @@ impl Repository {
         }
         best.trim();
         let last = best.rows.last().filter(|_| best.overflow.is_some());
-        let next = last.map(|(position, _)| cursor::encode(&scope, position)).transpose()?;
-        Ok(Listing { documents: best.rows.into_iter().map(|(_, json)| json).collect(), next })
+        let next = last
+            .map(|(position, _)| cursor::encode(&scope, position))
+            .transpose()?;
+        Ok(Listing {
+            documents: best.rows.into_iter().map(|(_, json)| json).collect(),
+            next,
+        })
     }
 }
 

@@ -53,12 +53,19 @@ impl Repository {
     }
 
     /// `None` if something that it read has changed.
-    async fn try_begin_merge(&self, actor: &Actor, from: &CaseId, into: &CaseId) -> Result<Option<Merge>> {
+    async fn try_begin_merge(
+        &self,
+        actor: &Actor,
+        from: &CaseId,
+        into: &CaseId,
+    ) -> Result<Option<Merge>> {
         let source = self.load_case(actor, from).await?;
         let target = self.case_key(into);
         let now = self.environment().now();
         if source.key == target {
-            return Err(Error::invalid("a case cannot be merged into itself; name another"));
+            return Err(Error::invalid(
+                "a case cannot be merged into itself; name another",
+            ));
         }
         if let Some(job) = self.running_merge(&source.key).await? {
             if self.case_key(&job.value.merge.into) != target {
@@ -88,13 +95,22 @@ impl Repository {
             left: 0,
             problem: None,
         };
-        let job = Job { merge: merge.clone(), shelf: Shelf::Current, after: None, has_moved: false, passes_done: 0 };
+        let job = Job {
+            merge: merge.clone(),
+            shelf: Shelf::Current,
+            after: None,
+            has_moved: false,
+            passes_done: 0,
+        };
         // The last merge of any circle would have a target that is being merged, so none can form.
         writes.push(RUNNING.absent(target.as_str()));
         writes.push(RUNNING.replace(source.key.as_str(), None, &job)?);
         writes.push(source.unchanged());
         writes.extend(self.merge_events(&actor.name, &merge, None)?);
-        writes.push(self.fence_write(Fence::Merge { case: source.key, into: target })?);
+        writes.push(self.fence_write(Fence::Merge {
+            case: source.key,
+            into: target,
+        })?);
         Ok(self.commit_one(writes).await?.then_some(merge))
     }
 
@@ -107,7 +123,9 @@ impl Repository {
             None => Ok(self
                 .row(&FINISHED, key.as_str())
                 .await?
-                .ok_or_else(|| Error::not_found("the case has not been merged into another; check its ID"))?
+                .ok_or_else(|| {
+                    Error::not_found("the case has not been merged into another; check its ID")
+                })?
                 .value),
         }
     }
@@ -128,8 +146,17 @@ impl Repository {
     }
 
     /// `None` if the job has changed since it was read.
-    pub(super) async fn end_merge_early(&self, by: &str, job: &Row<Job>, reason: String) -> Result<Option<Merge>> {
-        let mut merge = Merge { left: 0, problem: Some(reason), ..job.value.merge.clone() };
+    pub(super) async fn end_merge_early(
+        &self,
+        by: &str,
+        job: &Row<Job>,
+        reason: String,
+    ) -> Result<Option<Merge>> {
+        let mut merge = Merge {
+            left: 0,
+            problem: Some(reason),
+            ..job.value.merge.clone()
+        };
         let mut writes = Vec::from(self.finish_merge(job, &mut merge)?);
         writes.extend(self.merge_events(by, &merge, merge.problem.clone())?);
         Ok(self.commit_one(writes).await?.then_some(merge))

@@ -138,10 +138,22 @@ const IDENTITY: (Table, &str) = (Table::new("repository"), "identity");
 
 impl Repository {
     /// Opens the repository that the stores hold, and starts one if they are empty.
-    pub async fn open(kv: Arc<dyn KvStore>, content: Arc<dyn ContentStore>, options: Options) -> Result<Self> {
+    pub async fn open(
+        kv: Arc<dyn KvStore>,
+        content: Arc<dyn ContentStore>,
+        options: Options,
+    ) -> Result<Self> {
         let identity = settle_identity(kv.as_ref(), &options).await?;
-        let (environment, pace, signals) = (options.environment, Pace::default(), notes::Signals::default());
-        let content = objects::Objects { store: content, repository: identity.id.clone(), roots: options.roots };
+        let (environment, pace, signals) = (
+            options.environment,
+            Pace::default(),
+            notes::Signals::default(),
+        );
+        let content = objects::Objects {
+            store: content,
+            repository: identity.id.clone(),
+            roots: options.roots,
+        };
         let shared = Shared {
             kv,
             content,
@@ -157,13 +169,19 @@ impl Repository {
             large_listings: Semaphore::new(listing::LARGE_AT_ONCE),
             text_bytes: Semaphore::new(extraction::TEXT_BYTES_AT_ONCE),
         };
-        Ok(Self { shared: Arc::new(shared), lane: Lane::Live })
+        Ok(Self {
+            shared: Arc::new(shared),
+            lane: Lane::Live,
+        })
     }
 
     /// The same repository, with its changes queued behind those that people wait for.
     #[must_use]
     pub fn bulk(&self) -> Self {
-        Self { shared: self.shared.clone(), lane: Lane::Bulk }
+        Self {
+            shared: self.shared.clone(),
+            lane: Lane::Bulk,
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -198,7 +216,9 @@ impl Repository {
 
     /// Reads one record, to show that the store answers and how quickly.
     pub async fn probe(&self) -> Result<()> {
-        self.read(&crate::keys::control(&IDENTITY.0, IDENTITY.1)).await.map(drop)
+        self.read(&crate::keys::control(&IDENTITY.0, IDENTITY.1))
+            .await
+            .map(drop)
     }
 
     fn kv(&self) -> &dyn KvStore {
@@ -230,17 +250,28 @@ impl Repository {
 }
 
 async fn settle_identity(kv: &dyn KvStore, options: &Options) -> Result<Identity> {
-    if options.queue_shards.is_some_and(|shards| shards > MOST_SHARDS) {
-        return Err(Error::misconfigured(format!("store.queue_shards can be at most {MOST_SHARDS}; lower it")));
+    if options
+        .queue_shards
+        .is_some_and(|shards| shards > MOST_SHARDS)
+    {
+        return Err(Error::misconfigured(format!(
+            "store.queue_shards can be at most {MOST_SHARDS}; lower it"
+        )));
     }
     loop {
         let row = control::read::<Identity>(kv, &IDENTITY.0, IDENTITY.1).await?;
-        let mut identity = row.as_ref().map(|row| row.value.clone()).unwrap_or_else(|| Identity {
-            id: options.environment.random_name(),
-            case_ids: options.case_ids.unwrap_or_default(),
-            queue_shards: options.queue_shards.unwrap_or(4).max(1),
-        });
-        if let Some(wanted) = options.case_ids.filter(|wanted| *wanted != identity.case_ids) {
+        let mut identity = row
+            .as_ref()
+            .map(|row| row.value.clone())
+            .unwrap_or_else(|| Identity {
+                id: options.environment.random_name(),
+                case_ids: options.case_ids.unwrap_or_default(),
+                queue_shards: options.queue_shards.unwrap_or(4).max(1),
+            });
+        if let Some(wanted) = options
+            .case_ids
+            .filter(|wanted| *wanted != identity.case_ids)
+        {
             return Err(Error::misconfigured(format!(
                 "store.case_ids is \"{wanted}\", but this repository was created with \"{}\", which cannot change; correct the setting",
                 identity.case_ids

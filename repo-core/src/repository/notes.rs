@@ -62,7 +62,12 @@ pub struct Note {
 
 impl Note {
     pub(super) fn new(case: &CaseKey, id: DocumentId, sequence: u64) -> Self {
-        Self { case: case.clone(), id, sequence, gone: false }
+        Self {
+            case: case.clone(),
+            id,
+            sequence,
+            gone: false,
+        }
     }
 }
 
@@ -82,7 +87,11 @@ impl QueuedNote {
 
     fn decode(item: &Item, shard: u16) -> Result<Self> {
         let place = Uuid::from_slice(&item.key.sort).map_err(|_| stored::damaged())?;
-        Ok(Self { note: stored::decode(&item.value)?, shard, place })
+        Ok(Self {
+            note: stored::decode(&item.value)?,
+            shard,
+            place,
+        })
     }
 }
 
@@ -103,7 +112,10 @@ impl Repository {
     pub fn watch_lane(&self, lane: &Lane) -> watch::Receiver<()> {
         let mut signals = self.shared.signals.0.lock();
         signals.retain(|_, signal| signal.is_watched());
-        signals.entry(lane.to_string().into_bytes()).or_default().watch()
+        signals
+            .entry(lane.to_string().into_bytes())
+            .or_default()
+            .watch()
     }
 
     /// How many shards a lane has now. Another node may have raised it since this one started.
@@ -111,27 +123,51 @@ impl Repository {
         if !self.is_shared() {
             return Ok(self.shared.identity.queue_shards);
         }
-        let identity = self.row::<super::Identity>(&super::IDENTITY.0, super::IDENTITY.1).await?;
+        let identity = self
+            .row::<super::Identity>(&super::IDENTITY.0, super::IDENTITY.1)
+            .await?;
         Ok(identity.ok_or_else(stored::damaged)?.value.queue_shards)
     }
 
     /// The oldest notes of a shard, or those that follow `after`.
-    pub async fn notes(&self, lane: &Lane, shard: u16, after: Option<Uuid>, limit: usize) -> Result<Vec<QueuedNote>> {
+    pub async fn notes(
+        &self,
+        lane: &Lane,
+        shard: u16,
+        after: Option<Uuid>,
+        limit: usize,
+    ) -> Result<Vec<QueuedNote>> {
         let scan = after
             .into_iter()
-            .fold(keys::notes(lane, shard, limit), |scan, place| scan.after(place.as_bytes().to_vec()));
-        self.scan_fully(scan).await?.iter().map(|item| QueuedNote::decode(item, shard)).collect()
+            .fold(keys::notes(lane, shard, limit), |scan, place| {
+                scan.after(place.as_bytes().to_vec())
+            });
+        self.scan_fully(scan)
+            .await?
+            .iter()
+            .map(|item| QueuedNote::decode(item, shard))
+            .collect()
     }
 
     pub async fn newest_note(&self, lane: &Lane, shard: u16) -> Result<Option<QueuedNote>> {
-        let items = self.scan_fully(keys::notes(lane, shard, 1).reversed()).await?;
-        items.first().map(|item| QueuedNote::decode(item, shard)).transpose()
+        let items = self
+            .scan_fully(keys::notes(lane, shard, 1).reversed())
+            .await?;
+        items
+            .first()
+            .map(|item| QueuedNote::decode(item, shard))
+            .transpose()
     }
 
     pub async fn delete_notes(&self, lane: &Lane, notes: &[QueuedNote]) -> Result<()> {
         if !notes.is_empty() {
             self.kv()
-                .delete_many(notes.iter().map(|queued| keys::note(lane, queued.shard, queued.place)).collect())
+                .delete_many(
+                    notes
+                        .iter()
+                        .map(|queued| keys::note(lane, queued.shard, queued.place))
+                        .collect(),
+                )
                 .await?;
             self.shared.signals.raise(lane.to_string().as_bytes());
         }
@@ -141,11 +177,19 @@ impl Repository {
     /// Copies notes to another lane. They keep their places, so doing it twice adds nothing.
     pub async fn copy_notes(&self, to: &Lane, notes: &[QueuedNote]) -> Result<()> {
         let write = |queued: &QueuedNote| {
-            Ok(Write::put(keys::note(to, queued.shard, queued.place), stored::encode(&queued.note)?))
+            Ok(Write::put(
+                keys::note(to, queued.shard, queued.place),
+                stored::encode(&queued.note)?,
+            ))
         };
-        let commits =
-            notes.chunks(COMMIT_WRITES).map(|chunk| chunk.iter().map(write).collect()).collect::<Result<_>>()?;
-        self.commit_all(commits).await.into_iter().try_for_each(|outcome| outcome.map(drop))
+        let commits = notes
+            .chunks(COMMIT_WRITES)
+            .map(|chunk| chunk.iter().map(write).collect())
+            .collect::<Result<_>>()?;
+        self.commit_all(commits)
+            .await
+            .into_iter()
+            .try_for_each(|outcome| outcome.map(drop))
     }
 
     pub async fn clear_lane(&self, lane: &Lane) -> Result<()> {
@@ -159,19 +203,29 @@ impl Repository {
     pub(super) fn note_write(&self, lane: &Lane, note: &Note) -> Result<Write> {
         let shard = note.id.spread() % u32::from(self.shared.identity.queue_shards.max(1));
         let place = time_ordered(self.environment().now(), self.environment().random());
-        Ok(Write::put(keys::note(lane, shard as u16, place), stored::encode(note)?))
+        Ok(Write::put(
+            keys::note(lane, shard as u16, place),
+            stored::encode(note)?,
+        ))
     }
 
     /// Commits, and wakes the lanes that gained a note.
     pub(super) async fn commit_all(&self, commits: Vec<Vec<Write>>) -> Vec<Result<Outcome>> {
         let mut lanes: Vec<Vec<u8>> = Vec::new();
-        for lane in commits.iter().flatten().filter_map(|write| keys::lane_name(&write.key)) {
+        for lane in commits
+            .iter()
+            .flatten()
+            .filter_map(|write| keys::lane_name(&write.key))
+        {
             if !lanes.iter().any(|known| known == lane) {
                 lanes.push(lane.to_vec());
             }
         }
         // Raised on drop, since a commit can land after its caller has hung up.
-        let _wake = Wake { signals: &self.shared.signals, lanes };
+        let _wake = Wake {
+            signals: &self.shared.signals,
+            lanes,
+        };
         self.kv().commit_many(commits).await
     }
 

@@ -26,7 +26,14 @@ pub struct ContentRoot {
 impl ContentRoot {
     /// Only what lies under the folder `prefix` can be linked.
     pub fn new(store: Arc<dyn ContentStore>, prefix: &str) -> Self {
-        Self { store, prefix: prefix.split('/').filter(|part| !part.is_empty()).flat_map(|part| [part, "/"]).collect() }
+        Self {
+            store,
+            prefix: prefix
+                .split('/')
+                .filter(|part| !part.is_empty())
+                .flat_map(|part| [part, "/"])
+                .collect(),
+        }
     }
 }
 
@@ -69,7 +76,10 @@ impl Objects {
             )));
         }
         limits::check_line("the linked path", path, limits::PATH_BYTES)?;
-        if path.split(['/', '\\']).any(|part| matches!(part, "" | "." | "..")) {
+        if path
+            .split(['/', '\\'])
+            .any(|part| matches!(part, "" | "." | ".."))
+        {
             return Err(Error::invalid(format!(
                 "{path:?} is not a plain path inside the root; write it like folder/file.pdf"
             )));
@@ -78,15 +88,23 @@ impl Objects {
     }
 
     pub async fn put(&self, object: &str, body: ByteStream<'_>) -> Result<()> {
-        self.store.put(&format!("{}/{}", self.repository, own_name(object)), body).await
+        self.store
+            .put(&format!("{}/{}", self.repository, own_name(object)), body)
+            .await
     }
 
     pub async fn put_new(&self, objects: Vec<(String, Bytes)>) -> Result<()> {
-        let named = objects.into_iter().map(|(object, bytes)| (format!("{}/{object}", self.repository), bytes));
+        let named = objects
+            .into_iter()
+            .map(|(object, bytes)| (format!("{}/{object}", self.repository), bytes));
         self.store.put_new(named.collect()).await
     }
 
-    pub async fn get(&self, object: &str, range: Option<Range<u64>>) -> Result<Option<ByteStream<'static>>> {
+    pub async fn get(
+        &self,
+        object: &str,
+        range: Option<Range<u64>>,
+    ) -> Result<Option<ByteStream<'static>>> {
         let (store, name) = self.locate(object)?;
         store.get(&name, range).await
     }
@@ -94,7 +112,11 @@ impl Objects {
     pub async fn delete(&self, object: &str) -> Result<()> {
         match linked(object) {
             Some(_) => Ok(()),
-            None => self.store.delete(&format!("{}/{object}", self.repository)).await,
+            None => {
+                self.store
+                    .delete(&format!("{}/{object}", self.repository))
+                    .await
+            }
         }
     }
 
@@ -106,8 +128,14 @@ impl Objects {
     /// This repository's own objects, by the names that records use. Those that a plain delete only hid come last.
     pub fn list(&self) -> BoxStream<'static, Result<ObjectInfo>> {
         let skip = self.repository.len() + 1;
-        let shorten =
-            move |info: ObjectInfo| ObjectInfo { name: info.name.get(skip..).unwrap_or_default().to_owned(), ..info };
-        self.store.list(&self.repository).chain(self.store.list_hidden(&self.repository)).map_ok(shorten).boxed()
+        let shorten = move |info: ObjectInfo| ObjectInfo {
+            name: info.name.get(skip..).unwrap_or_default().to_owned(),
+            ..info
+        };
+        self.store
+            .list(&self.repository)
+            .chain(self.store.list_hidden(&self.repository))
+            .map_ok(shorten)
+            .boxed()
     }
 }

@@ -43,26 +43,46 @@ struct Check {
 }
 
 /// Ends with `failure` in place of its last bytes, unless it has this length and the proof holds.
-pub(super) fn checked(body: ByteStream<'static>, length: u64, proof: Proof, failure: Error) -> ByteStream<'static> {
+pub(super) fn checked(
+    body: ByteStream<'static>,
+    length: u64,
+    proof: Proof,
+    failure: Error,
+) -> ByteStream<'static> {
     let step = |check: Option<Check>| async move {
-        let Some(mut check) = check else { return Ok(None) };
+        let Some(mut check) = check else {
+            return Ok(None);
+        };
         let chunk = match check.body.try_next().await? {
             Some(chunk) => chunk,
             None if check.left == 0 => Bytes::new(),
             None => return Err(check.failure),
         };
-        let Some(left) = check.left.checked_sub(chunk.len() as u64) else { return Err(check.failure) };
+        let Some(left) = check.left.checked_sub(chunk.len() as u64) else {
+            return Err(check.failure);
+        };
         check.left = left;
         check.proof.add(&chunk);
         if left > 0 {
             return Ok(Some((chunk, Some(check))));
         }
-        let mut surplus = check.body.try_skip_while(|rest| std::future::ready(Ok(rest.is_empty())));
+        let mut surplus = check
+            .body
+            .try_skip_while(|rest| std::future::ready(Ok(rest.is_empty())));
         if check.proof.holds() && surplus.try_next().await?.is_none() {
             Ok(Some((chunk, None)))
         } else {
             Err(check.failure)
         }
     };
-    stream::try_unfold(Some(Check { body: body.fuse().boxed(), left: length, proof, failure }), step).boxed()
+    stream::try_unfold(
+        Some(Check {
+            body: body.fuse().boxed(),
+            left: length,
+            proof,
+            failure,
+        }),
+        step,
+    )
+    .boxed()
 }

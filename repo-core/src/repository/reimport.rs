@@ -53,7 +53,10 @@ impl Repository {
         };
         let may_be_named = match &result {
             Ok((outcome, _)) => *outcome == ItemOutcome::VersionAdded,
-            Err(error) => !matches!(error.kind(), ErrorKind::Conflict | ErrorKind::Invalid | ErrorKind::Forbidden),
+            Err(error) => !matches!(
+                error.kind(),
+                ErrorKind::Conflict | ErrorKind::Invalid | ErrorKind::Forbidden
+            ),
         };
         if !may_be_named {
             self.abandon(repeat.draft.upload.as_ref()).await;
@@ -61,30 +64,68 @@ impl Repository {
         let (outcome, groups) = result?;
         let claim = repeat.claim.as_ref().filter(|_| repeat.dry_run);
         let is_shown = outcome != ItemOutcome::Gone;
-        let sha256 = claim.and_then(|claim| claim.sha256(repeat.draft.sent.label)).filter(|_| is_shown).cloned();
+        let sha256 = claim
+            .and_then(|claim| claim.sha256(repeat.draft.sent.label))
+            .filter(|_| is_shown)
+            .cloned();
         let warning = (groups == Groups::InDoubt).then(|| {
             "its groups were not applied, since an admin may have set the document's; to apply them, edit the document".to_owned()
         });
-        Ok(ItemResult { sha256, warning, ..ItemResult::new(outcome, is_shown.then_some(repeat.id)) })
+        Ok(ItemResult {
+            sha256,
+            warning,
+            ..ItemResult::new(outcome, is_shown.then_some(repeat.id))
+        })
     }
 
     /// `None` if another change came between.
-    async fn try_reimport(&self, repeat: &Repeat, columns: &[String]) -> Result<Option<(ItemOutcome, Groups)>> {
-        let Draft { actor, sent, record: Record { document, .. }, .. } = &repeat.draft;
-        let is_same = |claim: &Claim| claim.compare(sent).is_ok_and(|difference| difference == Difference::default());
+    async fn try_reimport(
+        &self,
+        repeat: &Repeat,
+        columns: &[String],
+    ) -> Result<Option<(ItemOutcome, Groups)>> {
+        let Draft {
+            actor,
+            sent,
+            record: Record { document, .. },
+            ..
+        } = &repeat.draft;
+        let is_same = |claim: &Claim| {
+            claim
+                .compare(sent)
+                .is_ok_and(|difference| difference == Difference::default())
+        };
         // Most rows of a repeated import end here, with nothing more read.
-        if actor.role == Role::Admin && !repeat.lacks_content && repeat.claim.as_ref().is_some_and(is_same) {
+        if actor.role == Role::Admin
+            && !repeat.lacks_content
+            && repeat.claim.as_ref().is_some_and(is_same)
+        {
             return Ok(Some((ItemOutcome::Unchanged, Groups::Keep)));
         }
-        let key = repeat.draft.claim.clone().ok_or_else(|| Error::internal("a repeated item has no key"))?;
+        let key = repeat
+            .draft
+            .claim
+            .clone()
+            .ok_or_else(|| Error::internal("a repeated item has no key"))?;
         let raw = self.kv().get(&key).await?;
-        let claim = raw.as_deref().map(stored::decode).transpose()?.or_else(|| repeat.claim.clone());
+        let claim = raw
+            .as_deref()
+            .map(stored::decode)
+            .transpose()?
+            .or_else(|| repeat.claim.clone());
         // Its content is named for that document, and `gc` would not find it wanted by another.
         let Some(mut claim) = claim.filter(|claim: &Claim| claim.id == repeat.id) else {
-            let refusal = Error::conflict("an earlier item for this document was not stored; send them again");
-            return if repeat.dry_run { Ok(Some((ItemOutcome::VersionAdded, Groups::Keep))) } else { Err(refusal) };
+            let refusal = Error::conflict(
+                "an earlier item for this document was not stored; send them again",
+            );
+            return if repeat.dry_run {
+                Ok(Some((ItemOutcome::VersionAdded, Groups::Keep)))
+            } else {
+                Err(refusal)
+            };
         };
-        let Some(mut loaded) = if_found(self.load(actor, &document.case, claim.id, CURRENT).await)? else {
+        let Some(mut loaded) = if_found(self.load(actor, &document.case, claim.id, CURRENT).await)?
+        else {
             return Ok(Some((ItemOutcome::Gone, Groups::Keep)));
         };
         // Only now: before the check of access, this answer would confirm a guess at a hidden document's hash.
@@ -96,22 +137,40 @@ impl Repository {
         if difference == Difference::default() {
             return Ok(Some((ItemOutcome::Unchanged, Groups::Keep)));
         }
-        let groups = self.judge_groups(repeat, &claim, difference, &loaded.record.document).await?;
+        let groups = self
+            .judge_groups(repeat, &claim, difference, &loaded.record.document)
+            .await?;
         claim.is_adopted |= claim.last.fingerprint.is_none();
         claim.advance(sent);
         if groups == Groups::InDoubt {
             claim.last.groups = None;
         }
-        let mut deed = self.apply_repeat(repeat, difference, claim.earlier.is_empty(), columns, &mut loaded)?;
-        self.guard_provenance(repeat, &claim, difference, &loaded, &mut deed).await?;
+        let mut deed = self.apply_repeat(
+            repeat,
+            difference,
+            claim.earlier.is_empty(),
+            columns,
+            &mut loaded,
+        )?;
+        self.guard_provenance(repeat, &claim, difference, &loaded, &mut deed)
+            .await?;
         if groups == Groups::Apply {
             actor.require(Role::Admin)?;
             self.wait_for_fences(actor).await?;
-            set(&mut loaded.record.document.groups, Some(document.groups.clone()), "groups", &mut deed.changed);
-            deed.writes.push(self.fence_write(Fence::Document { case: loaded.home.key.clone(), id: claim.id })?);
+            set(
+                &mut loaded.record.document.groups,
+                Some(document.groups.clone()),
+                "groups",
+                &mut deed.changed,
+            );
+            deed.writes.push(self.fence_write(Fence::Document {
+                case: loaded.home.key.clone(),
+                id: claim.id,
+            })?);
         }
         if deed.makes_version || !deed.changed.is_empty() {
-            self.check_not_checked_out(actor, &loaded.record.document).and(loaded.record.document.check())?;
+            self.check_not_checked_out(actor, &loaded.record.document)
+                .and(loaded.record.document.check())?;
         }
         let outcome = match deed.action {
             Action::VersionAdded => ItemOutcome::VersionAdded,
@@ -119,16 +178,25 @@ impl Repository {
             _ => ItemOutcome::Updated,
         };
         deed.writes.extend(claim.spill(&key)?);
-        deed.writes.push(Write::put(key, claim.encode()?).expecting(raw.map_or(Expect::Absent, Expect::Value)));
+        deed.writes.push(
+            Write::put(key, claim.encode()?).expecting(raw.map_or(Expect::Absent, Expect::Value)),
+        );
         let is_done = match outcome {
             _ if repeat.dry_run && deed.rewrites_provenance() => {
                 let now = self.environment().now();
-                protection::check_may_rewrite_provenance(&loaded.home.case, &loaded.record.document, now)?;
+                protection::check_may_rewrite_provenance(
+                    &loaded.home.case,
+                    &loaded.record.document,
+                    now,
+                )?;
                 true
             }
             _ if repeat.dry_run => true,
             ItemOutcome::Unchanged => {
-                deed.writes.push(Write::check(loaded.shelf.key(&loaded.home.key, claim.id), Expect::Value(loaded.raw)));
+                deed.writes.push(Write::check(
+                    loaded.shelf.key(&loaded.home.key, claim.id),
+                    Expect::Value(loaded.raw),
+                ));
                 deed.writes.extend(loaded.home.access_condition(actor));
                 self.commit_one(deed.writes).await?
             }
@@ -149,13 +217,27 @@ impl Repository {
             return Ok(Groups::Keep);
         }
         if claim.last.groups.is_some() {
-            return Ok(if claim.last.groups == repeat.draft.sent.groups { Groups::Keep } else { Groups::Apply });
+            return Ok(if claim.last.groups == repeat.draft.sent.groups {
+                Groups::Keep
+            } else {
+                Groups::Apply
+            });
         }
         // What was last sent is not known. If the groups have never changed, it was the current ones.
-        let is_narrower = current.groups.is_empty() || wanted.iter().all(|group| current.groups.contains(group));
-        let changes_groups = |entry: &HistoryEntry| entry.changed.iter().any(|field| field == "groups");
-        let is_safe = is_narrower || self.find_history(current.id, 0, changes_groups).await?.is_none();
-        Ok(if is_safe { Groups::Apply } else { Groups::InDoubt })
+        let is_narrower =
+            current.groups.is_empty() || wanted.iter().all(|group| current.groups.contains(group));
+        let changes_groups =
+            |entry: &HistoryEntry| entry.changed.iter().any(|field| field == "groups");
+        let is_safe = is_narrower
+            || self
+                .find_history(current.id, 0, changes_groups)
+                .await?
+                .is_none();
+        Ok(if is_safe {
+            Groups::Apply
+        } else {
+            Groups::InDoubt
+        })
     }
 
     /// Only an admin, or whoever imported a document, may say who made it or a version of it, and when. Once it
@@ -169,7 +251,8 @@ impl Repository {
         deed: &mut Deed,
     ) -> Result<()> {
         let actor = &repeat.draft.actor;
-        let attributes_version = deed.makes_version && difference.label && (repeat.has_date || repeat.has_author);
+        let attributes_version =
+            deed.makes_version && difference.label && (repeat.has_date || repeat.has_author);
         let is_stated = deed.rewrites_provenance() || attributes_version;
         if actor.role == Role::Admin || !(is_stated || deed.original_time.is_some()) {
             return Ok(());
@@ -203,11 +286,25 @@ impl Repository {
         columns: &[String],
         loaded: &mut Loaded,
     ) -> Result<Deed> {
-        let (Draft { sent, record: Record { document: new, .. }, upload, .. }, record) =
-            (&repeat.draft, &mut loaded.record);
-        let (date, author) =
-            (repeat.has_date.then_some(new.created_at), repeat.has_author.then(|| new.created_by.clone()));
-        let is_current = record.document.content.as_ref().map(|content| &content.sha256) == sent.sha256.as_ref();
+        let (
+            Draft {
+                sent,
+                record: Record { document: new, .. },
+                upload,
+                ..
+            },
+            record,
+        ) = (&repeat.draft, &mut loaded.record);
+        let (date, author) = (
+            repeat.has_date.then_some(new.created_at),
+            repeat.has_author.then(|| new.created_by.clone()),
+        );
+        let is_current = record
+            .document
+            .content
+            .as_ref()
+            .map(|content| &content.sha256)
+            == sent.sha256.as_ref();
         let mut deed = Deed::from(Action::Edited);
         if difference.content && (difference.label || !is_current) {
             deed = Deed {
@@ -219,7 +316,9 @@ impl Repository {
                 Some(upload) => self.check_fresh(upload).map(|()| upload.put_into(record))?,
                 None if repeat.dry_run => {}
                 None => {
-                    return Err(Error::conflict("the document changed meanwhile; send the item again, with its file"));
+                    return Err(Error::conflict(
+                        "the document changed meanwhile; send the item again, with its file",
+                    ));
                 }
             }
             record.document.version = stored::next(record.document.version)?;
@@ -227,11 +326,23 @@ impl Repository {
         let (document, changed) = (&mut record.document, &mut deed.changed);
         if difference.metadata {
             set(&mut document.name, Some(new.name.clone()), "name", changed);
-            set(&mut document.folder, Some(new.folder.clone()), "folder", changed);
-            let cleared =
-                columns.iter().filter(|name| document.attributes.contains_key(*name)).map(|name| (name.clone(), None));
-            let edits =
-                cleared.chain(new.attributes.iter().map(|(name, value)| (name.clone(), Some(value.clone())))).collect();
+            set(
+                &mut document.folder,
+                Some(new.folder.clone()),
+                "folder",
+                changed,
+            );
+            let cleared = columns
+                .iter()
+                .filter(|name| document.attributes.contains_key(*name))
+                .map(|name| (name.clone(), None));
+            let edits = cleared
+                .chain(
+                    new.attributes
+                        .iter()
+                        .map(|(name, value)| (name.clone(), Some(value.clone()))),
+                )
+                .collect();
             edit_attributes(&mut document.attributes, &Some(Some(edits)), changed);
             if is_first && !deed.makes_version {
                 set(&mut document.created_at, date, "created_at", changed);

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{Action, DumpedRecord, Lane, Note, Repository, history::HistoryEntry, restore_state::Restore};
+use super::{
+    Action, DumpedRecord, Lane, Note, Repository, history::HistoryEntry, restore_state::Restore,
+};
 use crate::{
     Actor, Document, DocumentId, Error, Record, Result, TextStatus,
     content::ByteStream,
@@ -17,11 +19,15 @@ pub(super) fn check_object_name(object: &str) -> Result<()> {
     let is_plain = |part: &str| {
         !part.is_empty()
             && !part.starts_with('.')
-            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte))
+            && part
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte))
     };
     match object.split_once('/') {
         Some((shard, name)) if object.len() < 100 && is_plain(shard) && is_plain(name) => Ok(()),
-        _ => Err(Error::invalid(format!("{object:?} is not the name of an object"))),
+        _ => Err(Error::invalid(format!(
+            "{object:?} is not the name of an object"
+        ))),
     }
 }
 
@@ -31,27 +37,52 @@ fn unreadable(error: Error) -> Error {
 
 fn record_in(item: &Item) -> Result<Option<Document>> {
     let is_record = matches!(keys::kind(&item.key), Kind::Document | Kind::Trash);
-    is_record.then(|| Record::decode(&item.value).map(|record| record.document)).transpose()
+    is_record
+        .then(|| Record::decode(&item.value).map(|record| record.document))
+        .transpose()
 }
 
 impl Repository {
-    pub async fn restore_object(&self, actor: &Actor, object: &str, body: ByteStream<'_>) -> Result<()> {
-        self.require_restoring(actor).await.and(check_object_name(object))?;
+    pub async fn restore_object(
+        &self,
+        actor: &Actor,
+        object: &str,
+        body: ByteStream<'_>,
+    ) -> Result<()> {
+        self.require_restoring(actor)
+            .await
+            .and(check_object_name(object))?;
         // Asked again at its end, so that a slow upload cannot replace content that is in use by then.
-        let still_restoring = stream::once(self.require_restoring(actor)).try_filter_map(|_| async { Ok(None) });
-        self.shared.content.put(object, body.chain(still_restoring).boxed()).await
+        let still_restoring =
+            stream::once(self.require_restoring(actor)).try_filter_map(|_| async { Ok(None) });
+        self.shared
+            .content
+            .put(object, body.chain(still_restoring).boxed())
+            .await
     }
 
     /// Adds what is missing and replaces nothing, so a step that is repeated undoes no later change.
     pub async fn restore_records(&self, actor: &Actor, records: Vec<DumpedRecord>) -> Result<()> {
         let mut restore = self.require_restoring(actor).await?;
-        let items = records.into_iter().map(|record| record.into_item().map(|item| (item.key.clone(), item)));
-        let mut items: Vec<Item> = items.collect::<Result<BTreeMap<_, _>>>()?.into_values().collect();
+        let items = records
+            .into_iter()
+            .map(|record| record.into_item().map(|item| (item.key.clone(), item)));
+        let mut items: Vec<Item> = items
+            .collect::<Result<BTreeMap<_, _>>>()?
+            .into_values()
+            .collect();
         let mut attempt = 0;
         loop {
             items = self.not_yet_restored(items).await?;
-            let outcomes = self.commit_all(self.restoring_commits(&restore, &items)?).await;
-            if outcomes.into_iter().collect::<Result<Vec<_>>>()?.iter().all(|outcome| outcome.is_committed()) {
+            let outcomes = self
+                .commit_all(self.restoring_commits(&restore, &items)?)
+                .await;
+            if outcomes
+                .into_iter()
+                .collect::<Result<Vec<_>>>()?
+                .iter()
+                .all(|outcome| outcome.is_committed())
+            {
                 return Ok(());
             }
             self.contend(&mut attempt).await?;
@@ -62,17 +93,32 @@ impl Repository {
     async fn not_yet_restored(&self, items: Vec<Item>) -> Result<Vec<Item>> {
         let keys: Vec<Key> = items.iter().map(|item| item.key.clone()).collect();
         let present = self.read_each(&keys, |_, _| Ok(())).await?;
-        let mut missing: Vec<_> =
-            items.into_iter().zip(present).map(|(item, it)| it.is_none().then_some(item)).collect();
+        let mut missing: Vec<_> = items
+            .into_iter()
+            .zip(present)
+            .map(|(item, it)| it.is_none().then_some(item))
+            .collect();
         let mut records = Vec::new();
         let mut next_revisions = Vec::new();
         for item in &mut missing {
-            if let Some(document) = item.as_ref().map(record_in).transpose().map_err(unreadable)?.flatten() {
-                next_revisions.push(keys::revision(document.id, stored::next(document.revision).map_err(unreadable)?));
+            if let Some(document) = item
+                .as_ref()
+                .map(record_in)
+                .transpose()
+                .map_err(unreadable)?
+                .flatten()
+            {
+                next_revisions.push(keys::revision(
+                    document.id,
+                    stored::next(document.revision).map_err(unreadable)?,
+                ));
                 records.push((item, document.id));
             }
         }
-        for ((item, id), later) in records.into_iter().zip(self.read_each(&next_revisions, |_, _| Ok(())).await?) {
+        for ((item, id), later) in records
+            .into_iter()
+            .zip(self.read_each(&next_revisions, |_, _| Ok(())).await?)
+        {
             if later.is_some() && self.has_moved_on(id).await? {
                 *item = None;
             }
@@ -82,9 +128,17 @@ impl Repository {
 
     /// Whether the document is where its history says, or purged. If not, even a record that is out of date is better than none.
     async fn has_moved_on(&self, id: DocumentId) -> Result<bool> {
-        let Some(entry) = self.newest_history(id).await? else { return Ok(false) };
-        let Some(shelf) = entry.shelf() else { return Ok(true) };
-        Ok(self.kv().get(&shelf.key(&self.case_key(&entry.case), id)).await?.is_some())
+        let Some(entry) = self.newest_history(id).await? else {
+            return Ok(false);
+        };
+        let Some(shelf) = entry.shelf() else {
+            return Ok(true);
+        };
+        Ok(self
+            .kv()
+            .get(&shelf.key(&self.case_key(&entry.case), id))
+            .await?
+            .is_some())
     }
 
     fn restoring_commits(&self, restore: &Restore, items: &[Item]) -> Result<Vec<Vec<Write>>> {
@@ -94,10 +148,9 @@ impl Repository {
             let mut writes = self.notes_for(item).map_err(unreadable)?;
             writes.push(Write::put(item.key.clone(), item.value.clone()).expecting(Expect::Absent));
             bytes += item.value.len();
-            match commits
-                .last_mut()
-                .filter(|last| last.len() + writes.len() <= kv::COMMIT_WRITES && bytes < kv::COMMIT_BYTES / 2)
-            {
+            match commits.last_mut().filter(|last| {
+                last.len() + writes.len() <= kv::COMMIT_WRITES && bytes < kv::COMMIT_BYTES / 2
+            }) {
                 Some(last) => last.extend(writes),
                 None => {
                     writes.push(restore.condition());
@@ -114,19 +167,31 @@ impl Repository {
         match (keys::kind(&item.key), keys::history_owner(&item.key)) {
             (Kind::Document, _) => {
                 let record = Record::decode(&item.value)?;
-                let note = Note::new(&self.case_key(&record.document.case), record.document.id, record.sequence());
-                let text = (record.text_status() == Some(TextStatus::Pending)).then_some(if record.is_filtered() {
-                    Lane::Ocr
-                } else {
-                    Lane::BulkText
-                });
-                text.iter().chain([&Lane::Bulk]).map(|lane| self.note_write(lane, &note)).collect()
+                let note = Note::new(
+                    &self.case_key(&record.document.case),
+                    record.document.id,
+                    record.sequence(),
+                );
+                let text = (record.text_status() == Some(TextStatus::Pending)).then_some(
+                    if record.is_filtered() {
+                        Lane::Ocr
+                    } else {
+                        Lane::BulkText
+                    },
+                );
+                text.iter()
+                    .chain([&Lane::Bulk])
+                    .map(|lane| self.note_write(lane, &note))
+                    .collect()
             }
             (Kind::Revision, Some(id)) => {
                 let entry: HistoryEntry = stored::decode(&item.value)?;
                 let purge = (entry.action == Action::Purged)
                     .then(|| Note::new(&self.case_key(&entry.case), id, entry.sequence));
-                purge.iter().map(|note| self.note_write(&Lane::Erase, note)).collect()
+                purge
+                    .iter()
+                    .map(|note| self.note_write(&Lane::Erase, note))
+                    .collect()
             }
             _ => Ok(Vec::new()),
         }

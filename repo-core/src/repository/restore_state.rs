@@ -34,16 +34,27 @@ pub(super) fn no_restore_condition() -> Write {
 
 impl Repository {
     /// Calling it again for the same backup carries an interrupted restore on.
-    pub async fn begin_restore(&self, actor: &Actor, backup: &str, case_ids: CaseIds) -> Result<()> {
+    pub async fn begin_restore(
+        &self,
+        actor: &Actor,
+        backup: &str,
+        case_ids: CaseIds,
+    ) -> Result<()> {
         actor.require(Role::Admin)?;
         limits::check_line("the backup's name", backup, limits::LABEL_BYTES)?;
-        let is_begun =
-            async || self.restore_under_way().await.map(|begun| begun.is_some_and(|begun| begun.0.value == backup));
+        let is_begun = async || {
+            self.restore_under_way()
+                .await
+                .map(|begun| begun.is_some_and(|begun| begun.0.value == backup))
+        };
         if is_begun().await? {
             return Ok(());
         }
-        let not_empty =
-            || Error::conflict("the repository is not empty; restore into a new data folder, or new tables");
+        let not_empty = || {
+            Error::conflict(
+                "the repository is not empty; restore into a new data folder, or new tables",
+            )
+        };
         // A repository that an earlier release wrote is in use without saying so.
         if !self.list_cases(actor, "", 1, None).await?.cases.is_empty() {
             return Err(not_empty());
@@ -53,21 +64,32 @@ impl Repository {
                 "the backup needs a repository created with store.case_ids = \"{case_ids}\"; restore into one"
             )));
         }
-        let writes = vec![STATE.replace(RESTORING, None, &backup)?, STATE.absent(IN_USE)];
-        if self.write_rows(writes).await? || is_begun().await? { Ok(()) } else { Err(not_empty()) }
+        let writes = vec![
+            STATE.replace(RESTORING, None, &backup)?,
+            STATE.absent(IN_USE),
+        ];
+        if self.write_rows(writes).await? || is_begun().await? {
+            Ok(())
+        } else {
+            Err(not_empty())
+        }
     }
 
     pub async fn finish_restore(&self, actor: &Actor) -> Result<()> {
         let Restore(row) = self.require_restoring(actor).await?;
         // If this is rejected, another command has just finished the same restore.
-        self.write_rows(vec![STATE.remove(&row), STATE.put(IN_USE, &())?]).await.map(drop)
+        self.write_rows(vec![STATE.remove(&row), STATE.put(IN_USE, &())?])
+            .await
+            .map(drop)
     }
 
     /// Without this, the routes of a restore could rewrite an audit trail.
     pub(super) async fn require_restoring(&self, actor: &Actor) -> Result<Restore> {
         actor.require(Role::Admin)?;
         self.restore_under_way().await?.ok_or_else(|| {
-            Error::conflict("no restore is under way: another command has just finished it, or none was begun")
+            Error::conflict(
+                "no restore is under way: another command has just finished it, or none was begun",
+            )
         })
     }
 
@@ -91,13 +113,19 @@ impl Repository {
     }
 
     pub async fn check_not_restoring(&self) -> Result<()> {
-        if self.is_restoring().await? { Err(unfinished()) } else { Ok(()) }
+        if self.is_restoring().await? {
+            Err(unfinished())
+        } else {
+            Ok(())
+        }
     }
 
     /// Comes before every ordinary commit. From then on, no restore is under way and none can begin.
     pub(super) async fn put_in_use(&self) -> Result<()> {
         let mark = async || {
-            let is_marked = self.write_rows(vec![no_restore_condition(), STATE.put(IN_USE, &())?]).await?;
+            let is_marked = self
+                .write_rows(vec![no_restore_condition(), STATE.put(IN_USE, &())?])
+                .await?;
             if is_marked { Ok(()) } else { Err(unfinished()) }
         };
         self.shared.in_use.get_or_try_init(mark).await.copied()

@@ -26,7 +26,10 @@ enum Session {
 
 /// A secret begins with the second in which it ends, so rows lie in that order.
 fn row_name(secret: &str) -> (i64, String) {
-    let end = secret.split_once('.').and_then(|(end, _)| end.parse().ok()).unwrap_or(0);
+    let end = secret
+        .split_once('.')
+        .and_then(|(end, _)| end.parse().ok())
+        .unwrap_or(0);
     (end, format!("{end:012}.{}", hash(secret)))
 }
 
@@ -47,10 +50,15 @@ impl Repository {
     async fn begin(&self, session: &Session) -> Result<String> {
         let random = hex::encode(rand::random::<[u8; 32]>());
         let secret = format!("{}.{random}", self.environment().after(LENGTH).as_second());
-        self.write_rows(vec![SESSIONS.put(&row_name(&secret).1, session)?]).await?;
+        self.write_rows(vec![SESSIONS.put(&row_name(&secret).1, session)?])
+            .await?;
         let oldest = self.rows::<Session>(&SESSIONS, None, SWEPT).await?;
-        let ended = oldest.iter().filter(|row| row_name(&row.name).0 < self.environment().now().as_second());
-        self.kv().delete_many(ended.map(|row| SESSIONS.remove(row).key).collect()).await?;
+        let ended = oldest
+            .iter()
+            .filter(|row| row_name(&row.name).0 < self.environment().now().as_second());
+        self.kv()
+            .delete_many(ended.map(|row| SESSIONS.remove(row).key).collect())
+            .await?;
         Ok(secret)
     }
 
@@ -60,16 +68,23 @@ impl Repository {
         if end <= self.environment().now().as_second() {
             return Ok(None);
         }
-        Ok(match self.row(&SESSIONS, &name).await?.map(|row| row.value) {
-            None => None,
-            Some(Session::Person { name, role, groups }) => Some(Actor::new(name, role, groups)),
-            Some(Session::Token(hash)) => {
-                self.token_by_hash(&hash).await?.map(|token| Actor::new(token.name, token.role, token.groups))
-            }
-        })
+        Ok(
+            match self.row(&SESSIONS, &name).await?.map(|row| row.value) {
+                None => None,
+                Some(Session::Person { name, role, groups }) => {
+                    Some(Actor::new(name, role, groups))
+                }
+                Some(Session::Token(hash)) => self
+                    .token_by_hash(&hash)
+                    .await?
+                    .map(|token| Actor::new(token.name, token.role, token.groups)),
+            },
+        )
     }
 
     pub async fn end_session(&self, secret: &str) -> Result<()> {
-        self.kv().delete_many(vec![crate::keys::control(&SESSIONS, &row_name(secret).1)]).await
+        self.kv()
+            .delete_many(vec![crate::keys::control(&SESSIONS, &row_name(secret).1)])
+            .await
     }
 }

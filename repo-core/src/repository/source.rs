@@ -29,7 +29,11 @@ pub struct GroupPage {
 impl GroupPage {
     fn decode(page: Page) -> Result<Self> {
         Ok(Self {
-            records: page.items.iter().map(|item| Record::decode(&item.value)).collect::<Result<_>>()?,
+            records: page
+                .items
+                .iter()
+                .map(|item| Record::decode(&item.value))
+                .collect::<Result<_>>()?,
             next: page.next,
         })
     }
@@ -41,20 +45,48 @@ impl Repository {
         self.kv().split(Keyspace::Documents, documents_each).await
     }
 
-    pub async fn read_group(&self, group: &[u8], cursor: Option<&[u8]>, limit: usize) -> Result<GroupPage> {
-        GroupPage::decode(self.kv().scan_group(Keyspace::Documents, group, cursor, limit).await?)
+    pub async fn read_group(
+        &self,
+        group: &[u8],
+        cursor: Option<&[u8]>,
+        limit: usize,
+    ) -> Result<GroupPage> {
+        GroupPage::decode(
+            self.kv()
+                .scan_group(Keyspace::Documents, group, cursor, limit)
+                .await?,
+        )
     }
 
     /// The records at these addresses, where they are current documents.
-    pub async fn records(&self, addresses: &[(CaseKey, DocumentId)]) -> Result<Vec<Option<Record>>> {
-        let keys: Vec<_> = addresses.iter().map(|(case, id)| keys::document(case, *id)).collect();
-        self.kv().get_many(&keys).await?.iter().map(|raw| raw.as_deref().map(Record::decode).transpose()).collect()
+    pub async fn records(
+        &self,
+        addresses: &[(CaseKey, DocumentId)],
+    ) -> Result<Vec<Option<Record>>> {
+        let keys: Vec<_> = addresses
+            .iter()
+            .map(|(case, id)| keys::document(case, *id))
+            .collect();
+        self.kv()
+            .get_many(&keys)
+            .await?
+            .iter()
+            .map(|raw| raw.as_deref().map(Record::decode).transpose())
+            .collect()
     }
 
     /// Whether each address holds a current document.
     pub async fn are_current(&self, addresses: &[(CaseKey, DocumentId)]) -> Result<Vec<bool>> {
-        let keys: Vec<_> = addresses.iter().map(|(case, id)| keys::document(case, *id)).collect();
-        Ok(self.read_each(&keys, |_, _| Ok(())).await?.iter().map(Option::is_some).collect())
+        let keys: Vec<_> = addresses
+            .iter()
+            .map(|(case, id)| keys::document(case, *id))
+            .collect();
+        Ok(self
+            .read_each(&keys, |_, _| Ok(()))
+            .await?
+            .iter()
+            .map(Option::is_some)
+            .collect())
     }
 
     pub async fn current(&self, notes: &[Note]) -> Result<Vec<Current>> {
@@ -70,7 +102,10 @@ impl Repository {
         let mut states = Vec::with_capacity(notes.len());
         let mut bytes = 0;
         for chunk in notes.chunks(KEYS_AT_ONCE) {
-            let keys: Vec<_> = chunk.iter().map(|note| keys::document(&note.case, note.id)).collect();
+            let keys: Vec<_> = chunk
+                .iter()
+                .map(|note| keys::document(&note.case, note.id))
+                .collect();
             for (note, raw) in chunk.iter().zip(self.kv().get_many(&keys).await?) {
                 let state = match raw {
                     Some(raw) => Current::Present(Box::new(Record::decode(&raw)?)),
@@ -80,8 +115,12 @@ impl Repository {
                     bytes += record.weight();
                 }
                 states.push(match state {
-                    Current::Present(record) if record.sequence() < note.sequence => Current::NotYet,
-                    Current::Gone { sequence } if note.gone => Current::Gone { sequence: sequence.max(note.sequence) },
+                    Current::Present(record) if record.sequence() < note.sequence => {
+                        Current::NotYet
+                    }
+                    Current::Gone { sequence } if note.gone => Current::Gone {
+                        sequence: sequence.max(note.sequence),
+                    },
                     Current::Gone { sequence } if sequence < note.sequence => Current::NotYet,
                     state => state,
                 });
@@ -95,11 +134,19 @@ impl Repository {
 
     /// Finds a document through its history. One that never existed is gone at sequence 0.
     pub async fn trace(&self, id: DocumentId) -> Result<Current> {
-        let Some(entry) = self.newest_history(id).await? else { return Ok(Current::Gone { sequence: 0 }) };
+        let Some(entry) = self.newest_history(id).await? else {
+            return Ok(Current::Gone { sequence: 0 });
+        };
         if !entry.is_current() {
-            return Ok(Current::Gone { sequence: entry.sequence });
+            return Ok(Current::Gone {
+                sequence: entry.sequence,
+            });
         }
-        let record = self.records(&[(self.case_key(&entry.case), id)]).await?.pop().flatten();
+        let record = self
+            .records(&[(self.case_key(&entry.case), id)])
+            .await?
+            .pop()
+            .flatten();
         Ok(record.map_or(Current::NotYet, |record| Current::Present(Box::new(record))))
     }
 
@@ -109,19 +156,33 @@ impl Repository {
         let mut attempt = 0;
         loop {
             let newest = self.newest_history(id).await?;
-            let case = newest.as_ref().map_or_else(|| case.clone(), |entry| self.case_key(&entry.case));
-            let shelf =
-                if newest.as_ref().is_some_and(|entry| entry.is_current()) { Shelf::Current } else { Shelf::Trash };
-            let (revision, sequence) = newest.map_or((0, 0), |entry| (entry.revision, entry.sequence));
-            let mut note =
-                Note { gone: shelf == Shelf::Trash, ..Note::new(&case, id, sequence.max(above).saturating_add(1)) };
+            let case = newest
+                .as_ref()
+                .map_or_else(|| case.clone(), |entry| self.case_key(&entry.case));
+            let shelf = if newest.as_ref().is_some_and(|entry| entry.is_current()) {
+                Shelf::Current
+            } else {
+                Shelf::Trash
+            };
+            let (revision, sequence) =
+                newest.map_or((0, 0), |entry| (entry.revision, entry.sequence));
+            let mut note = Note {
+                gone: shelf == Shelf::Trash,
+                ..Note::new(&case, id, sequence.max(above).saturating_add(1))
+            };
             // Without this a restore could slip in at the very sequence that the note erases.
-            let mut writes = vec![Write::check(keys::revision(id, stored::next(revision)?), Expect::Absent)];
+            let mut writes = vec![Write::check(
+                keys::revision(id, stored::next(revision)?),
+                Expect::Absent,
+            )];
             if let Some(raw) = self.kv().get(&shelf.key(&case, id)).await? {
                 let mut record = Record::decode(&raw)?;
                 note.sequence = note.sequence.max(stored::next(record.sequence())?);
                 record.state.sequence = note.sequence;
-                writes.push(Write::put(shelf.key(&case, id), record.encode()?).expecting(Expect::Value(raw)));
+                writes.push(
+                    Write::put(shelf.key(&case, id), record.encode()?)
+                        .expecting(Expect::Value(raw)),
+                );
             } else if shelf == Shelf::Current {
                 self.contend(&mut attempt).await?;
                 continue;

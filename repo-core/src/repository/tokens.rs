@@ -24,7 +24,12 @@ pub struct NewToken {
 
 impl NewToken {
     pub fn new(name: impl Into<String>, role: Role) -> Self {
-        Self { name: name.into(), role, groups: Vec::new(), expires_at: None }
+        Self {
+            name: name.into(),
+            role,
+            groups: Vec::new(),
+            expires_at: None,
+        }
     }
 }
 
@@ -53,7 +58,9 @@ impl Repository {
         limits::check_line("the token's name", &new.name, limits::LABEL_BYTES)?;
         let now = self.environment().now();
         if new.expires_at.is_some_and(|end| end <= now) {
-            return Err(Error::invalid("expires_at has already passed; give a time in the future"));
+            return Err(Error::invalid(
+                "expires_at has already passed; give a time in the future",
+            ));
         }
         let secret = format!("cst_{}", hex::encode(rand::random::<[u8; 32]>()));
         let info = TokenInfo {
@@ -65,7 +72,8 @@ impl Repository {
             created_by: actor.name.clone(),
             expires_at: new.expires_at,
         };
-        self.write_rows(vec![TOKENS.put(&hash(&secret), &info)?]).await?;
+        self.write_rows(vec![TOKENS.put(&hash(&secret), &info)?])
+            .await?;
         Ok((secret, info))
     }
 
@@ -75,13 +83,25 @@ impl Repository {
     }
 
     pub(super) async fn token_by_hash(&self, hash: &str) -> Result<Option<TokenInfo>> {
-        let token = self.row::<TokenInfo>(&TOKENS, hash).await?.map(|row| row.value);
-        Ok(token.filter(|token| token.expires_at.is_none_or(|end| end > self.environment().now())))
+        let token = self
+            .row::<TokenInfo>(&TOKENS, hash)
+            .await?
+            .map(|row| row.value);
+        Ok(token.filter(|token| {
+            token
+                .expires_at
+                .is_none_or(|end| end > self.environment().now())
+        }))
     }
 
     pub async fn tokens(&self, actor: &Actor) -> Result<Vec<TokenInfo>> {
         actor.require(Role::Admin)?;
-        let mut tokens: Vec<TokenInfo> = self.all_rows(&TOKENS).await?.into_iter().map(|row| row.value).collect();
+        let mut tokens: Vec<TokenInfo> = self
+            .all_rows(&TOKENS)
+            .await?
+            .into_iter()
+            .map(|row| row.value)
+            .collect();
         tokens.sort_by_key(|token| token.created_at);
         Ok(tokens)
     }
@@ -91,9 +111,15 @@ impl Repository {
         actor.require(Role::Admin)?;
         let mut revoked = Vec::new();
         for row in self.all_rows::<TokenInfo>(&TOKENS).await? {
-            if row.value.id == id_or_name || row.value.name == id_or_name || row.name == hash(id_or_name) {
+            if row.value.id == id_or_name
+                || row.value.name == id_or_name
+                || row.name == hash(id_or_name)
+            {
                 // A restore that is run again would bring the token back.
-                if !self.write_rows(vec![TOKENS.remove(&row), no_restore_condition()]).await? {
+                if !self
+                    .write_rows(vec![TOKENS.remove(&row), no_restore_condition()])
+                    .await?
+                {
                     self.check_not_restoring().await?;
                 }
                 revoked.push(row.value);

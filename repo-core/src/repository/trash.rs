@@ -18,14 +18,19 @@ impl Repository {
     }
 
     pub async fn restore(&self, actor: &Actor, target: Target<'_>) -> Result<Document> {
-        self.revise(actor, target, &[Shelf::Trash], |_| Ok(Some(Action::Restored.into()))).await
+        self.revise(actor, target, &[Shelf::Trash], |_| {
+            Ok(Some(Action::Restored.into()))
+        })
+        .await
     }
 
     /// Erases a document in the trash for good. Only its audit events stay.
     pub async fn purge(&self, actor: &Actor, target: Target<'_>) -> Result<()> {
         let is_in_trash = |loaded: &Loaded| match loaded.shelf {
             Shelf::Trash => Ok(()),
-            Shelf::Current => Err(Error::conflict("only a document in the trash can be purged; delete it first")),
+            Shelf::Current => Err(Error::conflict(
+                "only a document in the trash can be purged; delete it first",
+            )),
         };
         self.purge_if(actor, target, is_in_trash).await
     }
@@ -37,7 +42,10 @@ impl Repository {
         check: impl Fn(&Loaded) -> Result<()>,
     ) -> Result<()> {
         actor.require(Role::Admin)?;
-        self.revise(actor, target, ANYWHERE, |loaded| check(loaded).map(|()| Some(Action::Purged.into()))).await?;
+        self.revise(actor, target, ANYWHERE, |loaded| {
+            check(loaded).map(|()| Some(Action::Purged.into()))
+        })
+        .await?;
         // The purge has committed a note that does this again, so a failure here loses nothing.
         match self.erase(target.id).await {
             Err(error) if error.kind() == ErrorKind::Conflict => Err(Error::conflict(format!(

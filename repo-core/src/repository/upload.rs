@@ -36,7 +36,11 @@ impl Upload {
 
 impl Repository {
     pub(super) fn new_object_name(&self, id: DocumentId) -> String {
-        format!("{:02x}/{id}.{}", id.folder(), self.environment().random_name())
+        format!(
+            "{:02x}/{id}.{}",
+            id.folder(),
+            self.environment().random_name()
+        )
     }
 
     /// Reads `body` to its end, and stores it if `object` names a place.
@@ -48,7 +52,8 @@ impl Repository {
         body: ByteStream<'_>,
     ) -> Result<Upload> {
         let started_at = self.environment().now();
-        let (mut hasher, mut blake3, mut size, mut head) = (Sha256::new(), blake3::Hasher::new(), 0, Vec::new());
+        let (mut hasher, mut blake3, mut size, mut head) =
+            (Sha256::new(), blake3::Hasher::new(), 0, Vec::new());
         let measured = body.inspect_ok(|chunk| {
             hasher.update(chunk);
             blake3.update(chunk);
@@ -64,19 +69,28 @@ impl Repository {
             media_type: media_type::choose(declared, name, &head),
             sha256: hex::encode(hasher.finalize()),
         };
-        Ok(Upload { content, object, blake3: (size >= LARGE_BYTES).then(|| blake3.finalize().to_string()), started_at })
+        Ok(Upload {
+            content,
+            object,
+            blake3: (size >= LARGE_BYTES).then(|| blake3.finalize().to_string()),
+            started_at,
+        })
     }
 
     pub(super) fn check_fresh(&self, upload: &Upload) -> Result<()> {
         if self.environment().since(upload.started_at) > COMMIT_WITHIN {
-            return Err(Error::invalid("the upload took longer than the 12 hours allowed; send it again"));
+            return Err(Error::invalid(
+                "the upload took longer than the 12 hours allowed; send it again",
+            ));
         }
         Ok(())
     }
 
     /// Only for an upload that certainly did not commit. If this fails, `gc` finds the object.
     pub(super) async fn abandon(&self, upload: Option<&Upload>) {
-        let Some(object) = upload.and_then(|upload| upload.object.as_ref()) else { return };
+        let Some(object) = upload.and_then(|upload| upload.object.as_ref()) else {
+            return;
+        };
         if let Err(error) = self.shared.content.delete(object).await {
             tracing::warn!(%error, object, "cannot remove unused content");
         }

@@ -13,7 +13,8 @@ use super::{
 };
 use crate::stored;
 use crate::{
-    Actor, CaseId, Content, Document, DocumentId, Error, ErrorKind, Result, content::ByteStream, cursor, limits,
+    Actor, CaseId, Content, Document, DocumentId, Error, ErrorKind, Result, content::ByteStream,
+    cursor, limits,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -56,10 +57,20 @@ impl Repository {
         body: ByteStream<'_>,
     ) -> Result<Document> {
         // Checked before the upload too, so that a refusal comes at once.
-        let document = self.load_target(actor, target, CURRENT).await?.record.document;
+        let document = self
+            .load_target(actor, target, CURRENT)
+            .await?
+            .record
+            .document;
         self.check_new_version(actor, &document, new)?;
-        let upload =
-            self.upload(Some(self.new_object_name(target.id)), &document.name, new.media_type.as_deref(), body).await?;
+        let upload = self
+            .upload(
+                Some(self.new_object_name(target.id)),
+                &document.name,
+                new.media_type.as_deref(),
+                body,
+            )
+            .await?;
         self.commit_version(actor, target, new, &upload).await
     }
 
@@ -71,7 +82,8 @@ impl Repository {
         upload: &Upload,
     ) -> Result<Document> {
         let rule = |Loaded { record, .. }: &mut Loaded| {
-            self.check_fresh(upload).and(self.check_new_version(actor, &record.document, new))?;
+            self.check_fresh(upload)
+                .and(self.check_new_version(actor, &record.document, new))?;
             upload.put_into(record);
             record.document.version = stored::next(record.document.version)?;
             record.document.checkout.take_if(|_| new.check_in);
@@ -81,28 +93,54 @@ impl Repository {
                 original_author: new.created_by.clone(),
                 ..Action::VersionAdded.into()
             };
-            Ok(Some(Deed { action: if new.check_in { Action::CheckedIn } else { deed.action }, ..deed }))
+            Ok(Some(Deed {
+                action: if new.check_in {
+                    Action::CheckedIn
+                } else {
+                    deed.action
+                },
+                ..deed
+            }))
         };
         let result = self.revise(actor, target, CURRENT, rule).await;
         // After any other error the commit may have been applied, and then its content must stay.
         if result.as_ref().is_err_and(|error| {
-            matches!(error.kind(), ErrorKind::Stale | ErrorKind::Conflict | ErrorKind::NotFound | ErrorKind::Invalid)
+            matches!(
+                error.kind(),
+                ErrorKind::Stale | ErrorKind::Conflict | ErrorKind::NotFound | ErrorKind::Invalid
+            )
         }) {
             self.abandon(Some(upload)).await;
         }
         result
     }
 
-    fn check_new_version(&self, actor: &Actor, document: &Document, new: &NewVersion) -> Result<()> {
-        if new.comment.as_ref().is_some_and(|comment| comment.len() > limits::COMMENT_BYTES) {
+    fn check_new_version(
+        &self,
+        actor: &Actor,
+        document: &Document,
+        new: &NewVersion,
+    ) -> Result<()> {
+        if new
+            .comment
+            .as_ref()
+            .is_some_and(|comment| comment.len() > limits::COMMENT_BYTES)
+        {
             return Err(Error::invalid(format!(
                 "the comment is longer than {} bytes; shorten it",
                 limits::COMMENT_BYTES
             )));
         }
-        new.created_by.iter().try_for_each(|author| limits::check_line("created_by", author, limits::LABEL_BYTES))?;
+        new.created_by
+            .iter()
+            .try_for_each(|author| limits::check_line("created_by", author, limits::LABEL_BYTES))?;
         self.check_not_checked_out(actor, document)?;
-        if new.check_in && document.checkout.as_ref().is_none_or(|checkout| checkout.by != actor.name) {
+        if new.check_in
+            && document
+                .checkout
+                .as_ref()
+                .is_none_or(|checkout| checkout.by != actor.name)
+        {
             return Err(Error::conflict(
                 "you do not have the document checked out; check it out first, or add a version",
             ));
@@ -119,10 +157,17 @@ impl Repository {
         comment: Option<String>,
     ) -> Result<Document> {
         actor.require(crate::Role::Writer)?;
-        let old = self.download(actor, target.case, target.id, Some(version)).await?;
+        let old = self
+            .download(actor, target.case, target.id, Some(version))
+            .await?;
         let comment = comment.or_else(|| Some(format!("Reverted to version {version}")));
-        let new = NewVersion { comment, media_type: Some(old.content.media_type.clone()), ..NewVersion::default() };
-        self.add_version(actor, target, &new, self.read_content(&old, None).await?).await
+        let new = NewVersion {
+            comment,
+            media_type: Some(old.content.media_type.clone()),
+            ..NewVersion::default()
+        };
+        self.add_version(actor, target, &new, self.read_content(&old, None).await?)
+            .await
     }
 
     pub async fn versions(
@@ -142,7 +187,10 @@ impl Repository {
         while let Some(entry) = entries.try_next().await? {
             let Some(made) = entry.made else { continue };
             if versions.len() == limit {
-                return Ok(VersionList { versions, next: Some(cursor::encode(&scope, &after)?) });
+                return Ok(VersionList {
+                    versions,
+                    next: Some(cursor::encode(&scope, &after)?),
+                });
             }
             after = entry.revision;
             versions.push(Version {
@@ -153,16 +201,34 @@ impl Repository {
                 created_by: made.by,
             });
         }
-        Ok(VersionList { versions, next: None })
+        Ok(VersionList {
+            versions,
+            next: None,
+        })
     }
 
     pub(super) async fn old_version(&self, document: Document, version: u64) -> Result<Download> {
         // A version is never made by a revision lower than its own number.
-        let entry = self.find_history(document.id, version.saturating_sub(1), |entry| entry.version >= version).await?;
-        let made = entry.filter(|entry| entry.version == version).and_then(|entry| entry.made);
+        let entry = self
+            .find_history(document.id, version.saturating_sub(1), |entry| {
+                entry.version >= version
+            })
+            .await?;
+        let made = entry
+            .filter(|entry| entry.version == version)
+            .and_then(|entry| entry.made);
         let made = made.ok_or_else(|| {
-            Error::not_found(format!("document {} has no content at version {version}; list its versions", document.id))
+            Error::not_found(format!(
+                "document {} has no content at version {version}; list its versions",
+                document.id
+            ))
         })?;
-        Ok(Download { document, version, content: made.content, object: made.object, blake3: made.blake3 })
+        Ok(Download {
+            document,
+            version,
+            content: made.content,
+            object: made.object,
+            blake3: made.blake3,
+        })
     }
 }

@@ -36,8 +36,12 @@ impl SearchEngine for MemoryEngine {
 
     async fn open(&self, generation: &str) -> Result<Arc<dyn SearchIndex>> {
         let entries = self.0.lock().get(generation).cloned();
-        let entries = entries.ok_or_else(|| Error::damaged(format!("the index {generation} is missing")))?;
-        Ok(Arc::new(MemoryIndex { uncommitted: Mutex::default(), entries }))
+        let entries =
+            entries.ok_or_else(|| Error::damaged(format!("the index {generation} is missing")))?;
+        Ok(Arc::new(MemoryIndex {
+            uncommitted: Mutex::default(),
+            entries,
+        }))
     }
 
     async fn remove(&self, generation: &str) -> Result<()> {
@@ -47,7 +51,12 @@ impl SearchEngine for MemoryEngine {
 }
 
 fn held(entry: &Entry) -> Held {
-    Held { id: entry.id, case: entry.case.clone(), sequence: entry.sequence, is_tombstone: entry.body.is_none() }
+    Held {
+        id: entry.id,
+        case: entry.case.clone(),
+        sequence: entry.sequence,
+        is_tombstone: entry.body.is_none(),
+    }
 }
 
 #[async_trait]
@@ -60,7 +69,10 @@ impl SearchIndex for MemoryIndex {
     async fn commit(&self) -> Result<()> {
         let mut entries = self.entries.lock();
         for entry in self.uncommitted.lock().drain(..) {
-            if entries.get(&entry.id).is_none_or(|held| held.sequence < entry.sequence) {
+            if entries
+                .get(&entry.id)
+                .is_none_or(|held| held.sequence < entry.sequence)
+            {
                 entries.insert(entry.id, entry);
             }
         }
@@ -69,8 +81,12 @@ impl SearchIndex for MemoryIndex {
 
     async fn search(&self, request: &Request) -> Result<Found> {
         let entries = self.entries.lock();
-        let bodies = entries.values().filter_map(|entry| Some((entry, entry.body.as_ref()?)));
-        let matches: Vec<_> = bodies.filter(|(_, body)| request.filter.matches(body)).collect();
+        let bodies = entries
+            .values()
+            .filter_map(|entry| Some((entry, entry.body.as_ref()?)));
+        let matches: Vec<_> = bodies
+            .filter(|(_, body)| request.filter.matches(body))
+            .collect();
         let mut hits = Vec::new();
         for (entry, body) in &matches {
             let key = if let Order::Field(sort) = &request.order {
@@ -81,14 +97,25 @@ impl SearchIndex for MemoryIndex {
             hits.push((Position { key, id: entry.id }, entry.case.clone()));
         }
         hits.retain(|(position, _)| {
-            request.after.as_ref().is_none_or(|after| request.order.compare(position, after).is_gt())
+            request
+                .after
+                .as_ref()
+                .is_none_or(|after| request.order.compare(position, after).is_gt())
         });
         hits.sort_by(|a, b| request.order.compare(&a.0, &b.0));
         hits.truncate(request.limit);
         let values = |column| {
-            matches.iter().flat_map(|(_, body)| body.values(column)).map(|value| (value.to_owned(), 1)).collect()
+            matches
+                .iter()
+                .flat_map(|(_, body)| body.values(column))
+                .map(|value| (value.to_owned(), 1))
+                .collect()
         };
-        Ok(Found { total: matches.len() as u64, hits, facets: request.facets.iter().map(values).collect() })
+        Ok(Found {
+            total: matches.len() as u64,
+            hits,
+            facets: request.facets.iter().map(values).collect(),
+        })
     }
 
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
@@ -97,7 +124,10 @@ impl SearchIndex for MemoryIndex {
     }
 
     async fn scan(&self, after: Option<DocumentId>, limit: usize) -> Result<Vec<Held>> {
-        let (entries, start) = (self.entries.lock(), after.map_or(Bound::Unbounded, Bound::Excluded));
+        let (entries, start) = (
+            self.entries.lock(),
+            after.map_or(Bound::Unbounded, Bound::Excluded),
+        );
         Ok(entries
             .range((start, Bound::Unbounded))
             .map(|(_, entry)| held(entry))

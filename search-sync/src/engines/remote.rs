@@ -28,15 +28,22 @@ pub(super) fn authorities<T, E: std::error::Error + 'static>(
     path: &Path,
     parse: impl Fn(&[u8]) -> Result<T, E>,
 ) -> Result<T> {
-    let unusable =
-        || Error::misconfigured(format!("search.ca_file, {}, must be a PEM file of certificates", path.display()));
+    let unusable = || {
+        Error::misconfigured(format!(
+            "search.ca_file, {}, must be a PEM file of certificates",
+            path.display()
+        ))
+    };
     parse(&std::fs::read(path).map_err(|cause| unusable().caused_by(&cause))?)
         .map_err(|cause| unusable().caused_by(&cause))
 }
 
 pub(super) fn check_prefix(prefix: &str) -> Result<()> {
     let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_');
-    if prefix.len() <= 100 && prefix.starts_with(|c: char| c.is_ascii_alphanumeric()) && prefix.bytes().all(is_plain) {
+    if prefix.len() <= 100
+        && prefix.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && prefix.bytes().all(is_plain)
+    {
         return Ok(());
     }
     Err(Error::misconfigured(
@@ -47,15 +54,22 @@ pub(super) fn check_prefix(prefix: &str) -> Result<()> {
 /// An entry as a JSON document. Each line of words is a value of its own, which puts a gap after it.
 pub(super) fn fields(entry: Entry) -> Map<String, Value> {
     let mut fields = Map::from_iter(
-        [("id", json!(entry.id)), ("case", json!(entry.case)), ("live", entry.body.is_some().into())]
-            .map(|(name, value)| (name.to_owned(), value)),
+        [
+            ("id", json!(entry.id)),
+            ("case", json!(entry.case)),
+            ("live", entry.body.is_some().into()),
+        ]
+        .map(|(name, value)| (name.to_owned(), value)),
     );
     if let Some(body) = entry.body {
         fields.insert("terms".to_owned(), body.terms().collect());
         fields.insert("words".to_owned(), body.words.lines().collect());
         fields.insert("text".to_owned(), body.text.lines().collect());
         for (number, value) in body.columns() {
-            if let Value::Array(values) = fields.entry(column_name(number)).or_insert_with(|| json!([])) {
+            if let Value::Array(values) = fields
+                .entry(column_name(number))
+                .or_insert_with(|| json!([]))
+            {
                 values.push(value.into());
             }
         }
@@ -82,10 +96,16 @@ impl Uncommitted {
         entries: Vec<Entry>,
         write: impl FnOnce(Vec<Entry>) -> F,
     ) -> Result<Vec<Refusal>> {
-        let sent: Vec<_> = entries.iter().map(|entry| (entry.id, entry.sequence)).collect();
+        let sent: Vec<_> = entries
+            .iter()
+            .map(|entry| (entry.id, entry.sequence))
+            .collect();
         let refusals = write(entries).await?;
         let mut written = self.0.lock();
-        for (id, sequence) in sent.into_iter().filter(|(id, _)| refusals.iter().all(|refusal| refusal.id != *id)) {
+        for (id, sequence) in sent
+            .into_iter()
+            .filter(|(id, _)| refusals.iter().all(|refusal| refusal.id != *id))
+        {
             let highest = written.entry(id).or_default();
             *highest = sequence.max(*highest);
         }
@@ -103,8 +123,9 @@ impl Uncommitted {
         for chunk in written.chunks(Self::READ_AT_ONCE) {
             let ids: Vec<_> = chunk.iter().map(|(id, _)| *id).collect();
             let held = index.held(&ids).await?;
-            let has_landed =
-                |((_, sequence), held): (&(_, u64), Option<Held>)| held.is_some_and(|held| held.sequence >= *sequence);
+            let has_landed = |((_, sequence), held): (&(_, u64), Option<Held>)| {
+                held.is_some_and(|held| held.sequence >= *sequence)
+            };
             if !chunk.iter().zip(held).all(has_landed) {
                 return Err(Error::unavailable(
                     "the search engine accepted changes that it does not show; check that all its shards are up",

@@ -59,7 +59,15 @@ const CONDITIONS: &[&str] = &[
     "\"N/A\"",
     ">a",
 ];
-pub const FIELDS: &[&str] = &["amount", "type", "note", "name", "case", "size", "created_at"];
+pub const FIELDS: &[&str] = &[
+    "amount",
+    "type",
+    "note",
+    "name",
+    "case",
+    "size",
+    "created_at",
+];
 
 pub fn id(number: usize) -> DocumentId {
     DocumentId::from_u128((number as u128).wrapping_mul(0x9E37_79B9_7F4A_7C15_F39C_C060_5CED_C835))
@@ -82,21 +90,36 @@ pub fn entry(number: usize, sequence: u64, name: &str, attributes: &str) -> Entr
 }
 
 pub fn tombstone(number: usize, sequence: u64) -> Entry {
-    Entry { body: None, ..entry(number, sequence, "x", "{}") }
+    Entry {
+        body: None,
+        ..entry(number, sequence, "x", "{}")
+    }
 }
 
 fn words(random: &mut StdRng, most: usize) -> String {
-    (0..random.random_range(1..=most)).map(|_| *WORDS.choose(random).unwrap()).collect::<Vec<_>>().join(" ")
+    (0..random.random_range(1..=most))
+        .map(|_| *WORDS.choose(random).unwrap())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn random_entry(random: &mut StdRng, number: usize, sequence: u64) -> Entry {
-    let mut attributes = vec![format!("\"note\":[{:?},{:?}]", words(random, 6), words(random, 2))];
+    let mut attributes = vec![format!(
+        "\"note\":[{:?},{:?}]",
+        words(random, 6),
+        words(random, 2)
+    )];
     for name in ["amount", "Type"] {
         if random.random_bool(0.8) {
             attributes.push(format!("\"{name}\":{}", VALUES.choose(random).unwrap()));
         }
     }
-    entry(number, sequence, &words(random, 3), &format!("{{{}}}", attributes.join(",")))
+    entry(
+        number,
+        sequence,
+        &words(random, 3),
+        &format!("{{{}}}", attributes.join(",")),
+    )
 }
 
 pub fn random_query(random: &mut StdRng, depth: u32) -> String {
@@ -104,16 +127,38 @@ pub fn random_query(random: &mut StdRng, depth: u32) -> String {
         0 => words(random, 1),
         1 => format!("\"{}\"", words(random, 3)),
         2 => format!("\"{}\"~{}", words(random, 3), random.random_range(1..4)),
-        3 => format!("{}*", words(random, 1).chars().take(random.random_range(1..12)).collect::<String>()),
-        4..=6 => format!("{}:{}", FIELDS.choose(random).unwrap(), CONDITIONS.choose(random).unwrap()),
+        3 => format!(
+            "{}*",
+            words(random, 1)
+                .chars()
+                .take(random.random_range(1..12))
+                .collect::<String>()
+        ),
+        4..=6 => format!(
+            "{}:{}",
+            FIELDS.choose(random).unwrap(),
+            CONDITIONS.choose(random).unwrap()
+        ),
         7 => format!("-({})", random_query(random, depth - 1)),
-        8 => format!("{} {}", random_query(random, depth - 1), random_query(random, depth - 1)),
-        _ => format!("({} OR {})", random_query(random, depth - 1), random_query(random, depth - 1)),
+        8 => format!(
+            "{} {}",
+            random_query(random, depth - 1),
+            random_query(random, depth - 1)
+        ),
+        _ => format!(
+            "({} OR {})",
+            random_query(random, depth - 1),
+            random_query(random, depth - 1)
+        ),
     }
 }
 
 pub fn request(query: &str, order: Order, limit: usize) -> Request {
-    Request::new(Filter::parse(query, CaseIds::IgnoreCase).unwrap(), order, limit)
+    Request::new(
+        Filter::parse(query, CaseIds::IgnoreCase).unwrap(),
+        order,
+        limit,
+    )
 }
 
 /// Every hit, page by page.

@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use crate::{Subject, corpus::*};
 
 pub async fn engine(settings: Value) -> ElasticsearchEngine {
-    ElasticsearchEngine::new(&serde_json::from_value(settings).unwrap()).await.unwrap()
+    ElasticsearchEngine::new(&serde_json::from_value(settings).unwrap())
+        .await
+        .unwrap()
 }
 
 /// A generation, and a way to change its index's settings behind its back.
@@ -25,7 +27,16 @@ async fn subject_at(url: &str) -> (Subject, impl AsyncFn(Value) + use<>) {
     );
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     (subject, async move |change: Value| {
-        drop(client.put(&address).json(&change).send().await.unwrap().error_for_status().unwrap())
+        drop(
+            client
+                .put(&address)
+                .json(&change)
+                .send()
+                .await
+                .unwrap()
+                .error_for_status()
+                .unwrap(),
+        )
     })
 }
 
@@ -35,9 +46,20 @@ async fn one_refused_item_does_not_fail_its_batch() {
     let (subject, _) = subject_at(&support::opensearch()).await;
     let mut immense = entry(2, 1, "x", "{}");
     immense.body.as_mut().unwrap().add_term(&"x".repeat(40_000));
-    let refusals = subject.index.write(vec![entry(1, 1, "x", "{}"), immense, entry(3, 1, "x", "{}")]).await.unwrap();
+    let refusals = subject
+        .index
+        .write(vec![
+            entry(1, 1, "x", "{}"),
+            immense,
+            entry(3, 1, "x", "{}"),
+        ])
+        .await
+        .unwrap();
     subject.index.commit().await.unwrap();
-    assert!(refusals.len() == 1 && refusals[0].id == id(2) && refusals[0].reason.contains("immense"), "{refusals:?}");
+    assert!(
+        refusals.len() == 1 && refusals[0].id == id(2) && refusals[0].reason.contains("immense"),
+        "{refusals:?}"
+    );
     assert_eq!(find(&*subject.index, "x").await.len(), 2);
 }
 
@@ -46,7 +68,15 @@ async fn one_refused_item_does_not_fail_its_batch() {
 async fn items_refused_for_now_are_an_outage_and_not_set_aside() {
     let (subject, change) = subject_at(&support::opensearch()).await;
     change(json!({"index.blocks.write": true})).await;
-    assert_eq!(subject.index.write(vec![entry(1, 1, "x", "{}")]).await.unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(
+        subject
+            .index
+            .write(vec![entry(1, 1, "x", "{}")])
+            .await
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Unavailable
+    );
     change(json!({"index.blocks.write": null})).await;
     subject.put(vec![entry(1, 1, "x", "{}")]).await;
     assert_eq!(find(&*subject.index, "x").await, [id(1)]);
@@ -57,7 +87,11 @@ async fn items_refused_for_now_are_an_outage_and_not_set_aside() {
 async fn a_deleted_document_stays_deleted_when_the_engine_forgets_deletes() {
     let (subject, change) = subject_at(&support::opensearch()).await;
     change(json!({"index.gc_deletes": "0s"})).await;
-    for entry in [entry(1, 1, "x", "{}"), tombstone(1, 2), entry(1, 1, "x", "{}")] {
+    for entry in [
+        entry(1, 1, "x", "{}"),
+        tombstone(1, 2),
+        entry(1, 1, "x", "{}"),
+    ] {
         subject.put(vec![entry]).await;
     }
     assert_eq!(find(&*subject.index, "").await, []);
@@ -84,11 +118,22 @@ async fn a_batch_is_split_when_too_large_and_repeated_when_the_engine_is_busy() 
     });
     let (subject, _) = subject_at(&proxy.url()).await;
     let huge = entry(999, 1, &"word ".repeat(5000), "{}");
-    let refusals =
-        subject.index.write((0..100).map(|number| entry(number, 1, "x", "{}")).chain([huge]).collect()).await.unwrap();
+    let refusals = subject
+        .index
+        .write(
+            (0..100)
+                .map(|number| entry(number, 1, "x", "{}"))
+                .chain([huge])
+                .collect(),
+        )
+        .await
+        .unwrap();
     subject.index.commit().await.unwrap();
     assert_eq!(
-        (refusals.iter().map(|refusal| refusal.id).collect(), find(&*subject.index, "").await.len()),
+        (
+            refusals.iter().map(|refusal| refusal.id).collect(),
+            find(&*subject.index, "").await.len()
+        ),
         (vec![id(999)], 100)
     );
 }
@@ -97,48 +142,97 @@ async fn a_batch_is_split_when_too_large_and_repeated_when_the_engine_is_busy() 
 #[ignore = "needs the AWS variables that infra/test sets"]
 async fn each_kind_of_sign_in_is_sent_and_a_refusal_is_named() {
     let proxy = Proxy::new(&support::opensearch(), |call| async move {
-        Reply::new(401, &json!({"error": {"reason": call.header("authorization")}}))
+        Reply::new(
+            401,
+            &json!({"error": {"reason": call.header("authorization")}}),
+        )
     });
     let kinds = [
-        (json!({"username": "user", "password": "secret"}), "Basic dXNlcjpzZWNyZXQ="),
+        (
+            json!({"username": "user", "password": "secret"}),
+            "Basic dXNlcjpzZWNyZXQ=",
+        ),
         (json!({"api_key": "a2V5"}), "ApiKey a2V5"),
-        (json!({"sigv4_region": "eu-west-1"}), "/eu-west-1/es/aws4_request, SignedHeaders=host;x-amz-date"),
+        (
+            json!({"sigv4_region": "eu-west-1"}),
+            "/eu-west-1/es/aws4_request, SignedHeaders=host;x-amz-date",
+        ),
     ];
     for (mut settings, header) in kinds {
         settings["url"] = proxy.url().into();
-        let message = engine(settings).await.prepare().await.unwrap_err().to_string();
-        assert!(message.contains("refused the sign-in") && message.contains(header), "{message}");
+        let message = engine(settings)
+            .await
+            .prepare()
+            .await
+            .unwrap_err()
+            .to_string();
+        assert!(
+            message.contains("refused the sign-in") && message.contains(header),
+            "{message}"
+        );
     }
 }
 
 fn refusal(reason: &str) -> Reply {
-    Reply::new(400, &json!({"error": {"type": "illegal_argument_exception", "reason": reason}}))
+    Reply::new(
+        400,
+        &json!({"error": {"type": "illegal_argument_exception", "reason": reason}}),
+    )
 }
 
 #[tokio::test]
 async fn a_domain_in_three_zones_gets_a_copy_in_each_or_the_setting_is_named() {
     let domain = Proxy::new("", |call| {
         let settings = call.json()["settings"].take();
-        std::future::ready(match settings["auto_expand_replicas"] == "0-2" || settings["number_of_replicas"] == 2 {
-            true => Reply::new(200, &json!({"acknowledged": true})),
-            false => refusal(
-                "Validation Failed: 1: expected total copies needs to be a multiple of total awareness attributes [3];",
-            ),
-        })
+        std::future::ready(
+            match settings["auto_expand_replicas"] == "0-2" || settings["number_of_replicas"] == 2 {
+                true => Reply::new(200, &json!({"acknowledged": true})),
+                false => refusal(
+                    "Validation Failed: 1: expected total copies needs to be a multiple of total awareness attributes [3];",
+                ),
+            },
+        )
     });
-    engine(json!({"url": domain.url()})).await.create("g").await.unwrap();
-    let error = engine(json!({"url": domain.url(), "replicas": 1})).await.create("g").await.unwrap_err();
-    assert!(error.to_string().contains("set search.replicas to 2"), "{error}");
+    engine(json!({"url": domain.url()}))
+        .await
+        .create("g")
+        .await
+        .unwrap();
+    let error = engine(json!({"url": domain.url(), "replicas": 1}))
+        .await
+        .create("g")
+        .await
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("set search.replicas to 2"),
+        "{error}"
+    );
 }
 
 #[tokio::test]
 async fn a_serverless_engine_is_told_which_settings_it_refuses() {
-    let server = Proxy::new("", |_| std::future::ready(refusal("Settings [index.number_of_shards] are not available")));
-    let error = engine(json!({"url": server.url()})).await.create("g").await.unwrap_err();
-    assert!(error.to_string().contains("search.shards") && error.to_string().contains("serverless"), "{error}");
+    let server = Proxy::new("", |_| {
+        std::future::ready(refusal(
+            "Settings [index.number_of_shards] are not available",
+        ))
+    });
+    let error = engine(json!({"url": server.url()}))
+        .await
+        .create("g")
+        .await
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("search.shards") && error.to_string().contains("serverless"),
+        "{error}"
+    );
     // Making an engine sends no request.
-    let settings = serde_json::from_value(json!({"url": "https://x.eu-west-1.aoss.invalid"})).unwrap();
-    assert!(ElasticsearchEngine::new(&settings).await.is_err_and(|error| error.to_string().contains("Serverless")));
+    let settings =
+        serde_json::from_value(json!({"url": "https://x.eu-west-1.aoss.invalid"})).unwrap();
+    assert!(
+        ElasticsearchEngine::new(&settings)
+            .await
+            .is_err_and(|error| error.to_string().contains("Serverless"))
+    );
 }
 
 #[tokio::test]
@@ -152,7 +246,10 @@ async fn only_primaries_answer_when_replicas_copy_segments() {
                 return call.forward_with(definition.to_string()).await;
             }
             // Elasticsearch, which has no segment replication, refuses this preference.
-            let asks_primary = call.uri.query().is_some_and(|query| query.contains("preference=_primary"));
+            let asks_primary = call
+                .uri
+                .query()
+                .is_some_and(|query| query.contains("preference=_primary"));
             if call.uri.path().ends_with("_search") && asks_primary != (kind == "SEGMENT") {
                 return refusal("the wrong copy was asked");
             }
@@ -175,10 +272,17 @@ async fn a_refresh_that_passed_a_shard_by_counts_only_if_the_changes_show() {
             if is_refreshed {
                 call.forward().await;
             }
-            Reply::new(200, &json!({"_shards": {"total": 2, "successful": 1, "failed": 0}}))
+            Reply::new(
+                200,
+                &json!({"_shards": {"total": 2, "successful": 1, "failed": 0}}),
+            )
         });
         let (subject, _) = subject_at(&proxy.url()).await;
-        subject.index.write(vec![entry(1, 1, "x", "{}")]).await.unwrap();
+        subject
+            .index
+            .write(vec![entry(1, 1, "x", "{}")])
+            .await
+            .unwrap();
         assert_eq!(subject.index.commit().await.is_ok(), is_refreshed);
     }
 }

@@ -22,7 +22,11 @@ impl Subject {
         let generation = format!("test-{:016x}", rand::random::<u64>());
         engine.prepare().await.unwrap();
         engine.create(&generation).await.unwrap();
-        Self { index: engine.open(&generation).await.unwrap(), engine, generation }
+        Self {
+            index: engine.open(&generation).await.unwrap(),
+            engine,
+            generation,
+        }
     }
 
     pub async fn put(&self, entries: Vec<Entry>) {

@@ -42,8 +42,14 @@ async fn dump(caller: Caller) -> Answer {
         }
         Ok::<_, Error>(json)
     };
-    let lines = caller.repository.dump(&caller.actor).await?.map(move |lines| encode(lines?));
-    let body = Body::from_stream(lines.inspect_err(|error| tracing::error!(%error, "a backup was cut off")));
+    let lines = caller
+        .repository
+        .dump(&caller.actor)
+        .await?
+        .map(move |lines| encode(lines?));
+    let body = Body::from_stream(
+        lines.inspect_err(|error| tracing::error!(%error, "a backup was cut off")),
+    );
     Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], body).into_response())
 }
 
@@ -51,8 +57,19 @@ async fn dump(caller: Caller) -> Answer {
 #[utoipa::path(get, path = "/v1/backup/objects/{object}", tag = "backup", params(("object" = String, Path)),
     responses((status = OK, body = Binary, content_type = "application/octet-stream")))]
 async fn get_object(caller: Caller, InPath(object): InPath<String>) -> Answer {
-    let body = Body::from_stream(caller.repository.dumped_object(&caller.actor, &object).await?);
-    Ok(([(header::CONTENT_TYPE, "application/octet-stream"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], body)
+    let body = Body::from_stream(
+        caller
+            .repository
+            .dumped_object(&caller.actor, &object)
+            .await?,
+    );
+    Ok((
+        [
+            (header::CONTENT_TYPE, "application/octet-stream"),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        ],
+        body,
+    )
         .into_response())
 }
 
@@ -70,7 +87,10 @@ struct NewRestore {
 async fn begin_restore(caller: Caller, new: Answer<InBody<NewRestore>>) -> Answer<StatusCode> {
     caller.actor.require(Role::Admin)?;
     let InBody(new) = new?;
-    caller.repository.begin_restore(&caller.actor, &new.backup, new.case_ids).await?;
+    caller
+        .repository
+        .begin_restore(&caller.actor, &new.backup, new.case_ids)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -84,8 +104,19 @@ async fn finish_restore(caller: Caller) -> Answer<StatusCode> {
 /// Restore an object
 #[utoipa::path(put, path = "/v1/restore/objects/{object}", tag = "backup", params(("object" = String, Path)),
     request_body(content = Binary, content_type = "application/octet-stream"), responses((status = NO_CONTENT)))]
-async fn restore_object(caller: Caller, InPath(object): InPath<String>, request: Request) -> Answer<StatusCode> {
-    caller.repository.restore_object(&caller.actor, &object, incoming(request.into_body().into_data_stream())).await?;
+async fn restore_object(
+    caller: Caller,
+    InPath(object): InPath<String>,
+    request: Request,
+) -> Answer<StatusCode> {
+    caller
+        .repository
+        .restore_object(
+            &caller.actor,
+            &object,
+            incoming(request.into_body().into_data_stream()),
+        )
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -101,9 +132,16 @@ struct Records {
 async fn restore_records(caller: Caller, request: Request) -> Answer<StatusCode> {
     caller.actor.require(Role::Admin)?;
     let room = BodyRoom::of(&request)?;
-    let Records { records } =
-        room.read_json(incoming(request.into_body().into_data_stream()), limits::BATCH_BYTES).await?;
-    caller.repository.restore_records(&caller.actor, records).await?;
+    let Records { records } = room
+        .read_json(
+            incoming(request.into_body().into_data_stream()),
+            limits::BATCH_BYTES,
+        )
+        .await?;
+    caller
+        .repository
+        .restore_records(&caller.actor, records)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -119,7 +157,12 @@ struct CheckOptions {
 /// Check that each version's content is there and each record agrees with its history, a page at a time
 #[utoipa::path(get, path = "/v1/check", tag = "backup", params(CheckOptions), responses((status = OK, body = CheckPage)))]
 async fn check(caller: Caller, InQuery(options): InQuery<CheckOptions>) -> Answer<Json<CheckPage>> {
-    Ok(Json(caller.repository.check(&caller.actor, options.hashes, options.cursor.as_deref()).await?))
+    Ok(Json(
+        caller
+            .repository
+            .check(&caller.actor, options.hashes, options.cursor.as_deref())
+            .await?,
+    ))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -138,8 +181,15 @@ async fn collect_garbage(
 ) -> Answer<Json<Garbage>> {
     caller.actor.require(Role::Admin)?;
     // An index forgets a purged document only once the follower has told it.
-    if !options.dry_run && app.indexes().engine().is_ok() && !app.indexes().generations().await?.is_empty() {
+    if !options.dry_run
+        && app.indexes().engine().is_ok()
+        && !app.indexes().generations().await?.is_empty()
+    {
         app.start_workers().await?;
     }
-    Ok(Json(app.indexes().collect_garbage(&caller.actor, options.dry_run).await?))
+    Ok(Json(
+        app.indexes()
+            .collect_garbage(&caller.actor, options.dry_run)
+            .await?,
+    ))
 }

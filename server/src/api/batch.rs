@@ -37,15 +37,30 @@ struct BatchUpload {
 #[utoipa::path(post, path = "/v1/batch", tag = "documents", params(WriteOptions),
     request_body(content((Batch = "application/json"), (BatchUpload = "multipart/form-data"))),
     responses((status = OK, body = BatchResults)))]
-async fn store_batch(Caller { actor, repository }: Caller, request: Request) -> Answer<Json<BatchResults>> {
+async fn store_batch(
+    Caller { actor, repository }: Caller,
+    request: Request,
+) -> Answer<Json<BatchResults>> {
     actor.require(Role::Writer)?;
     let room = BodyRoom::of(&request)?;
     let intake = match Form::of(request)? {
-        Err(body) => repository.begin_batch(&actor, room.read_json(body, limits::BATCH_BYTES).await?).await?,
+        Err(body) => {
+            repository
+                .begin_batch(&actor, room.read_json(body, limits::BATCH_BYTES).await?)
+                .await?
+        }
         Ok(mut form) => {
-            let first = form.next().await?.filter(|part| part.is("batch")).ok_or_else(out_of_place)?;
-            let intake =
-                repository.begin_batch(&actor, room.read_json(first.body(), limits::BATCH_BYTES).await?).await?;
+            let first = form
+                .next()
+                .await?
+                .filter(|part| part.is("batch"))
+                .ok_or_else(out_of_place)?;
+            let intake = repository
+                .begin_batch(
+                    &actor,
+                    room.read_json(first.body(), limits::BATCH_BYTES).await?,
+                )
+                .await?;
             receive_files(&intake, &mut form).await?;
             intake
         }
@@ -54,13 +69,20 @@ async fn store_batch(Caller { actor, repository }: Caller, request: Request) -> 
 }
 
 fn out_of_place() -> Error {
-    Error::invalid("a multipart batch has the part `batch`, and then one `file` for each item that sets `file`")
+    Error::invalid(
+        "a multipart batch has the part `batch`, and then one `file` for each item that sets `file`",
+    )
 }
 
 async fn receive_files(intake: &Intake, form: &mut Form) -> Result<()> {
     let (mut gathered, mut gathered_bytes) = (Vec::new(), 0);
     for number in 0..intake.files() {
-        let mut body = form.next().await?.filter(|part| part.is("file")).ok_or_else(out_of_place)?.body();
+        let mut body = form
+            .next()
+            .await?
+            .filter(|part| part.is("file"))
+            .ok_or_else(out_of_place)?
+            .body();
         let mut start = Vec::new();
         while start.len() <= SMALL_BYTES
             && let Some(chunk) = body.try_next().await?
@@ -68,7 +90,14 @@ async fn receive_files(intake: &Intake, form: &mut Form) -> Result<()> {
             start.extend_from_slice(&chunk);
         }
         if start.len() > SMALL_BYTES {
-            intake.attach(number, casestore_core::content::stream_of(start).chain(body).boxed()).await;
+            intake
+                .attach(
+                    number,
+                    casestore_core::content::stream_of(start)
+                        .chain(body)
+                        .boxed(),
+                )
+                .await;
             continue;
         }
         gathered_bytes += start.len();

@@ -40,7 +40,11 @@ pub(super) struct Destination {
 }
 
 pub(super) fn tagged(case: Case) -> Response {
-    ([(header::ETAG, format!("\"{}\"", case.revision))], Json(case)).into_response()
+    (
+        [(header::ETAG, format!("\"{}\"", case.revision))],
+        Json(case),
+    )
+        .into_response()
 }
 
 /// List cases
@@ -51,14 +55,24 @@ async fn list_cases(
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<CaseList>> {
     Ok(Json(
-        caller.repository.list_cases(&caller.actor, &query.prefix, paging.limit(), paging.cursor.as_deref()).await?,
+        caller
+            .repository
+            .list_cases(
+                &caller.actor,
+                &query.prefix,
+                paging.limit(),
+                paging.cursor.as_deref(),
+            )
+            .await?,
     ))
 }
 
 /// Fetch a case's record
 #[utoipa::path(get, path = "/v1/cases/{case}", tag = "cases", params(CasePath), responses((status = OK, body = Case)))]
 async fn get_case(caller: Caller, InPath(path): InPath<CasePath>) -> Answer {
-    Ok(tagged(caller.repository.case(&caller.actor, &path.case).await?))
+    Ok(tagged(
+        caller.repository.case(&caller.actor, &path.case).await?,
+    ))
 }
 
 /// Edit a case, or start one
@@ -70,7 +84,12 @@ async fn edit_case(
     headers: HeaderMap,
     InBody(patch): InBody<CasePatch>,
 ) -> Answer {
-    Ok(tagged(caller.repository.edit_case(&caller.actor, &path.case, if_match(&headers)?, &patch).await?))
+    Ok(tagged(
+        caller
+            .repository
+            .edit_case(&caller.actor, &path.case, if_match(&headers)?, &patch)
+            .await?,
+    ))
 }
 
 /// Page through what has happened to a case and its documents
@@ -80,7 +99,17 @@ async fn get_case_audit(
     InPath(path): InPath<CasePath>,
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<AuditTrail>> {
-    Ok(Json(caller.repository.case_audit(&caller.actor, &path.case, paging.limit(), paging.cursor.as_deref()).await?))
+    Ok(Json(
+        caller
+            .repository
+            .case_audit(
+                &caller.actor,
+                &path.case,
+                paging.limit(),
+                paging.cursor.as_deref(),
+            )
+            .await?,
+    ))
 }
 
 /// Merge a case into another
@@ -93,7 +122,10 @@ async fn merge_case(
     InPath(path): InPath<CasePath>,
     InBody(into): InBody<Destination>,
 ) -> Answer<(StatusCode, Json<Merge>)> {
-    let merge = caller.repository.begin_merge(&caller.actor, &path.case, &into.case).await?;
+    let merge = caller
+        .repository
+        .begin_merge(&caller.actor, &path.case, &into.case)
+        .await?;
     app.start_workers().await?;
     Ok((StatusCode::ACCEPTED, Json(merge)))
 }
@@ -101,7 +133,9 @@ async fn merge_case(
 /// Show how far a case's merge has come
 #[utoipa::path(get, path = "/v1/cases/{case}/merge", tag = "cases", params(CasePath), responses((status = OK, body = Merge)))]
 async fn get_merge(caller: Caller, InPath(path): InPath<CasePath>) -> Answer<Json<Merge>> {
-    Ok(Json(caller.repository.merge(&caller.actor, &path.case).await?))
+    Ok(Json(
+        caller.repository.merge(&caller.actor, &path.case).await?,
+    ))
 }
 
 /// Cancel a case's merge
@@ -109,5 +143,10 @@ async fn get_merge(caller: Caller, InPath(path): InPath<CasePath>) -> Answer<Jso
 /// What has moved stays where it is. A merge that has ended is given as it is.
 #[utoipa::path(delete, path = "/v1/cases/{case}/merge", tag = "cases", params(CasePath), responses((status = OK, body = Merge)))]
 async fn cancel_merge(caller: Caller, InPath(path): InPath<CasePath>) -> Answer<Json<Merge>> {
-    Ok(Json(caller.repository.cancel_merge(&caller.actor, &path.case).await?))
+    Ok(Json(
+        caller
+            .repository
+            .cancel_merge(&caller.actor, &path.case)
+            .await?,
+    ))
 }

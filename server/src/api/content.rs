@@ -26,7 +26,9 @@ const SHA256_DIGITS: usize = 64;
 const LINK_LIFE: Duration = Duration::from_secs(300);
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(get_content, put_content)).routes(routes!(get_link))
+    Routes::new()
+        .routes(routes!(get_content, put_content))
+        .routes(routes!(get_link))
 }
 
 #[derive(ToSchema)]
@@ -47,7 +49,10 @@ pub(crate) async fn get_content(
     method: Method,
     headers: HeaderMap,
 ) -> Answer {
-    let download = caller.repository.download(&caller.actor, &path.case, path.id, which.version).await?;
+    let download = caller
+        .repository
+        .download(&caller.actor, &path.case, path.id, which.version)
+        .await?;
     transfer::send(&app, &caller, &download, &method, &headers).await
 }
 
@@ -87,13 +92,21 @@ pub(super) async fn receive_version(
 ) -> Answer {
     let (Caller { actor, repository }, (head, body)) = (caller, request.into_parts());
     let text = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
-    let target = match text(header::IF_MATCH).map(|tag| tag.trim_matches('"')).filter(|tag| tag.len() == SHA256_DIGITS)
+    let target = match text(header::IF_MATCH)
+        .map(|tag| tag.trim_matches('"'))
+        .filter(|tag| tag.len() == SHA256_DIGITS)
     {
         None => path.target(&head.headers)?,
         Some(sha256) => {
             let document = repository.document(actor, &path.case, path.id).await?;
-            let is_same = document.content.is_some_and(|content| content.sha256 == sha256);
-            Target::new(&path.case, path.id).at_revision(Some(if is_same { document.revision } else { 0 }))
+            let is_same = document
+                .content
+                .is_some_and(|content| content.sha256 == sha256);
+            Target::new(&path.case, path.id).at_revision(Some(if is_same {
+                document.revision
+            } else {
+                0
+            }))
         }
     };
     let mut new = NewVersion::default();
@@ -102,7 +115,11 @@ pub(super) async fn receive_version(
         text(header::CONTENT_TYPE).map(str::to_owned),
         check_in,
     );
-    Ok(tagged(repository.add_version(actor, target, &new, incoming(body.into_data_stream())).await?))
+    Ok(tagged(
+        repository
+            .add_version(actor, target, &new, incoming(body.into_data_stream()))
+            .await?,
+    ))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -120,12 +137,34 @@ async fn get_link(
     InPath(path): InPath<DocumentPath>,
     InQuery(which): InQuery<WhichVersion>,
 ) -> Answer<Json<Link>> {
-    let download = caller.repository.download(&caller.actor, &path.case, path.id, which.version).await?;
-    let (media_type, disposition) =
-        (download.content.media_type.clone(), transfer::disposition("attachment", &download.document.name));
-    let url = caller.repository.link(&download, &LinkOptions { valid_for: LINK_LIFE, media_type, disposition }).await?;
-    let url =
-        url.ok_or_else(|| Error::conflict("only content in S3 has links; download this from its /content route"))?;
-    caller.repository.record_download(&caller.actor, &download).await?;
-    Ok(Json(Link { url, expires_at: caller.repository.environment().after(LINK_LIFE) }))
+    let download = caller
+        .repository
+        .download(&caller.actor, &path.case, path.id, which.version)
+        .await?;
+    let (media_type, disposition) = (
+        download.content.media_type.clone(),
+        transfer::disposition("attachment", &download.document.name),
+    );
+    let url = caller
+        .repository
+        .link(
+            &download,
+            &LinkOptions {
+                valid_for: LINK_LIFE,
+                media_type,
+                disposition,
+            },
+        )
+        .await?;
+    let url = url.ok_or_else(|| {
+        Error::conflict("only content in S3 has links; download this from its /content route")
+    })?;
+    caller
+        .repository
+        .record_download(&caller.actor, &download)
+        .await?;
+    Ok(Json(Link {
+        url,
+        expires_at: caller.repository.environment().after(LINK_LIFE),
+    }))
 }

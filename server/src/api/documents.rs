@@ -5,7 +5,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use casestore_core::{
-    CaseId, Document, DocumentId, DocumentPatch, Draft, Error, ListRequest, Listing, NewDocument, Result, Role, Target,
+    CaseId, Document, DocumentId, DocumentPatch, Draft, Error, ListRequest, Listing, NewDocument,
+    Result, Role, Target,
 };
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -42,7 +43,11 @@ pub(super) struct IfMatch(
 );
 
 pub(super) fn tagged(document: Document) -> Response {
-    ([(header::ETAG, format!("\"{}\"", document.revision))], Json(document)).into_response()
+    (
+        [(header::ETAG, format!("\"{}\"", document.revision))],
+        Json(document),
+    )
+        .into_response()
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -73,11 +78,20 @@ async fn list_documents(
     InQuery(paging): InQuery<Paging>,
     InQuery(sifting): InQuery<Sifting>,
 ) -> Answer {
-    listed(&caller.repository.list(&caller.actor, &path.case, &sifting.request(paging)).await?)
+    listed(
+        &caller
+            .repository
+            .list(&caller.actor, &path.case, &sifting.request(paging))
+            .await?,
+    )
 }
 
 pub(super) fn listed(listing: &Listing) -> Answer {
-    Ok(([(header::CONTENT_TYPE, "application/json")], listing.to_json()?).into_response())
+    Ok((
+        [(header::CONTENT_TYPE, "application/json")],
+        listing.to_json()?,
+    )
+        .into_response())
 }
 
 impl Sifting {
@@ -105,37 +119,73 @@ struct Upload {
 #[utoipa::path(post, path = "/v1/cases/{case}/documents", tag = "documents", params(CasePath, WriteOptions),
     request_body(content((Upload = "multipart/form-data"), (NewDocument = "application/json"))),
     responses((status = CREATED, body = Document), (status = OK, body = Document, description = "It was already stored under this external ID")))]
-pub(crate) async fn create_document(caller: Caller, InPath(path): InPath<CasePath>, request: Request) -> Answer {
+pub(crate) async fn create_document(
+    caller: Caller,
+    InPath(path): InPath<CasePath>,
+    request: Request,
+) -> Answer {
     caller.actor.require(Role::Writer)?;
     let room = BodyRoom::of(&request)?;
     let draft = match Form::of(request)? {
         Ok(form) => receive(&caller, &path.case, form, &room).await?,
-        Err(body) => caller.repository.draft(&caller.actor, &path.case, room.read_json(body, JSON_BYTES).await?)?,
+        Err(body) => caller.repository.draft(
+            &caller.actor,
+            &path.case,
+            room.read_json(body, JSON_BYTES).await?,
+        )?,
     };
     let stored = caller.repository.commit(draft).await?;
-    let location = [(header::LOCATION, format!("/v1/documents/{}", stored.document.id))];
-    Ok((if stored.is_new { StatusCode::CREATED } else { StatusCode::OK }, location, tagged(stored.document))
+    let location = [(
+        header::LOCATION,
+        format!("/v1/documents/{}", stored.document.id),
+    )];
+    Ok((
+        if stored.is_new {
+            StatusCode::CREATED
+        } else {
+            StatusCode::OK
+        },
+        location,
+        tagged(stored.document),
+    )
         .into_response())
 }
 
 async fn receive(caller: &Caller, case: &CaseId, mut form: Form, room: &BodyRoom) -> Result<Draft> {
     let Caller { actor, repository } = caller;
-    let out_of_place =
-        || Error::invalid("a multipart upload has the parts `metadata` (optional) and then `content`, and no other");
+    let out_of_place = || {
+        Error::invalid(
+            "a multipart upload has the parts `metadata` (optional) and then `content`, and no other",
+        )
+    };
     let mut metadata: Option<NewDocument> = None;
     let draft = loop {
         let Some(part) = form.next().await? else {
             return repository.draft(actor, case, metadata.ok_or_else(out_of_place)?);
         };
         match part.head.name() {
-            Some("metadata") if metadata.is_none() => metadata = Some(room.read_json(part.body(), JSON_BYTES).await?),
+            Some("metadata") if metadata.is_none() => {
+                metadata = Some(room.read_json(part.body(), JSON_BYTES).await?)
+            }
             Some("content") => {
                 let mut new = metadata.unwrap_or_default();
                 // Some browsers send the whole path.
-                new.name = new.name.or_else(|| Some(part.head.file_name()?.rsplit(['/', '\\']).next()?.to_owned()));
-                let (mut draft, media_type) =
-                    (repository.draft(actor, case, new)?, part.head.content_type().map(ToString::to_string));
-                repository.attach(&mut draft, media_type.as_deref(), part.body()).await?;
+                new.name = new.name.or_else(|| {
+                    Some(
+                        part.head
+                            .file_name()?
+                            .rsplit(['/', '\\'])
+                            .next()?
+                            .to_owned(),
+                    )
+                });
+                let (mut draft, media_type) = (
+                    repository.draft(actor, case, new)?,
+                    part.head.content_type().map(ToString::to_string),
+                );
+                repository
+                    .attach(&mut draft, media_type.as_deref(), part.body())
+                    .await?;
                 break draft;
             }
             _ => return Err(out_of_place()),
@@ -153,13 +203,20 @@ async fn receive(caller: &Caller, case: &CaseId, mut form: Form, room: &BodyRoom
 /// Fetch a document's record
 #[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}", tag = "documents", params(DocumentPath), responses((status = OK, body = Document)))]
 async fn get_document(caller: Caller, InPath(path): InPath<DocumentPath>) -> Answer {
-    Ok(tagged(caller.repository.document(&caller.actor, &path.case, path.id).await?))
+    Ok(tagged(
+        caller
+            .repository
+            .document(&caller.actor, &path.case, path.id)
+            .await?,
+    ))
 }
 
 /// Fetch a document's record by its ID alone
 #[utoipa::path(get, path = "/v1/documents/{id}", tag = "documents", params(("id" = DocumentId, Path)), responses((status = OK, body = Document)))]
 async fn find_document(caller: Caller, InPath(id): InPath<DocumentId>) -> Answer {
-    Ok(tagged(caller.repository.document_by_id(&caller.actor, id).await?))
+    Ok(tagged(
+        caller.repository.document_by_id(&caller.actor, id).await?,
+    ))
 }
 
 /// Edit a document's record
@@ -171,12 +228,24 @@ async fn edit_document(
     headers: HeaderMap,
     InBody(patch): InBody<DocumentPatch>,
 ) -> Answer {
-    Ok(tagged(caller.repository.edit(&caller.actor, path.target(&headers)?, &patch).await?))
+    Ok(tagged(
+        caller
+            .repository
+            .edit(&caller.actor, path.target(&headers)?, &patch)
+            .await?,
+    ))
 }
 
 /// Move a document to the trash
 #[utoipa::path(delete, path = "/v1/cases/{case}/documents/{id}", tag = "documents", params(DocumentPath, IfMatch, WriteOptions), responses((status = NO_CONTENT)))]
-async fn delete_document(caller: Caller, InPath(path): InPath<DocumentPath>, headers: HeaderMap) -> Answer<StatusCode> {
-    caller.repository.delete(&caller.actor, path.target(&headers)?).await?;
+async fn delete_document(
+    caller: Caller,
+    InPath(path): InPath<DocumentPath>,
+    headers: HeaderMap,
+) -> Answer<StatusCode> {
+    caller
+        .repository
+        .delete(&caller.actor, path.target(&headers)?)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }

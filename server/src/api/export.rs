@@ -14,7 +14,9 @@ use crate::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(export_case)).routes(routes!(export_search))
+    Routes::new()
+        .routes(routes!(export_case))
+        .routes(routes!(export_search))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -35,9 +37,23 @@ pub(crate) async fn export_case(
     InPath(path): InPath<CasePath>,
     InQuery(matching): InQuery<Matching>,
 ) -> Answer {
-    let (case, mut request) = (caller.repository.case(&caller.actor, &path.case).await?.case, ListRequest::default());
+    let (case, mut request) = (
+        caller
+            .repository
+            .case(&caller.actor, &path.case)
+            .await?
+            .case,
+        ListRequest::default(),
+    );
     request.query = matching.q;
-    archive::send(app, caller.actor, &method, &format!("{case}.zip"), Selection::Case(case, request)).await
+    archive::send(
+        app,
+        caller.actor,
+        &method,
+        &format!("{case}.zip"),
+        Selection::Case(case, request),
+    )
+    .await
 }
 
 /// Download a search's hits as a ZIP, with a manifest that imports back
@@ -52,5 +68,12 @@ pub(crate) async fn export_search(
     // Relevance shifts as the index changes, and a page could then skip a hit.
     "created_at".clone_into(&mut request.sort);
     app.catch_up(&request.index).await?;
-    archive::send(app, caller.actor, &method, "search.zip", Selection::Search(request)).await
+    archive::send(
+        app,
+        caller.actor,
+        &method,
+        "search.zip",
+        Selection::Search(request),
+    )
+    .await
 }

@@ -34,7 +34,12 @@ async fn move_document(
     headers: HeaderMap,
     InBody(to): InBody<Destination>,
 ) -> Answer {
-    Ok(tagged(caller.repository.move_document(&caller.actor, path.target(&headers)?, &to.case).await?))
+    Ok(tagged(
+        caller
+            .repository
+            .move_document(&caller.actor, path.target(&headers)?, &to.case)
+            .await?,
+    ))
 }
 
 /// List a case's trash
@@ -45,19 +50,40 @@ async fn list_trash(
     InQuery(paging): InQuery<Paging>,
     InQuery(sifting): InQuery<Sifting>,
 ) -> Answer {
-    listed(&caller.repository.list_trash(&caller.actor, &path.case, &sifting.request(paging)).await?)
+    listed(
+        &caller
+            .repository
+            .list_trash(&caller.actor, &path.case, &sifting.request(paging))
+            .await?,
+    )
 }
 
 /// Bring a document back from the trash
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/restore", tag = "trash", params(DocumentPath, IfMatch, WriteOptions), responses((status = OK, body = Document)))]
-async fn restore_document(caller: Caller, InPath(path): InPath<DocumentPath>, headers: HeaderMap) -> Answer {
-    Ok(tagged(caller.repository.restore(&caller.actor, path.target(&headers)?).await?))
+async fn restore_document(
+    caller: Caller,
+    InPath(path): InPath<DocumentPath>,
+    headers: HeaderMap,
+) -> Answer {
+    Ok(tagged(
+        caller
+            .repository
+            .restore(&caller.actor, path.target(&headers)?)
+            .await?,
+    ))
 }
 
 /// Erase a document in the trash for good
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/purge", tag = "trash", params(DocumentPath, IfMatch, WriteOptions), responses((status = NO_CONTENT)))]
-async fn purge_document(caller: Caller, InPath(path): InPath<DocumentPath>, headers: HeaderMap) -> Answer<StatusCode> {
-    caller.repository.purge(&caller.actor, path.target(&headers)?).await?;
+async fn purge_document(
+    caller: Caller,
+    InPath(path): InPath<DocumentPath>,
+    headers: HeaderMap,
+) -> Answer<StatusCode> {
+    caller
+        .repository
+        .purge(&caller.actor, path.target(&headers)?)
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -71,7 +97,13 @@ async fn get_document_audit(
     Ok(Json(
         caller
             .repository
-            .document_audit(&caller.actor, &path.case, path.id, paging.limit(), paging.cursor.as_deref())
+            .document_audit(
+                &caller.actor,
+                &path.case,
+                path.id,
+                paging.limit(),
+                paging.cursor.as_deref(),
+            )
             .await?,
     ))
 }

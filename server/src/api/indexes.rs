@@ -80,11 +80,18 @@ struct OneIndex {
 }
 
 async fn describe(app: &App, name: &str) -> Answer<Json<IndexStatus>> {
-    let index = app.indexes().status().await?.0.into_iter().find(|index| index.name == name);
-    Ok(Json(
-        index
-            .ok_or_else(|| Error::not_found(format!("there is no index named {name:?}; GET /v1/indexes lists them")))?,
-    ))
+    let index = app
+        .indexes()
+        .status()
+        .await?
+        .0
+        .into_iter()
+        .find(|index| index.name == name);
+    Ok(Json(index.ok_or_else(|| {
+        Error::not_found(format!(
+            "there is no index named {name:?}; GET /v1/indexes lists them"
+        ))
+    })?))
 }
 
 /// Checks the role, and makes the first index if this process is the first to be asked about one.
@@ -113,7 +120,9 @@ async fn init(State(app): State<App>, caller: Caller) -> Answer<StatusCode> {
 #[utoipa::path(get, path = "/v1/indexes", tag = "indexes", responses((status = OK, body = IndexList)))]
 async fn list_indexes(State(app): State<App>, caller: Caller) -> Answer<Json<IndexList>> {
     admin(&app, &caller).await?;
-    Ok(Json(IndexList { indexes: app.indexes().status().await?.0 }))
+    Ok(Json(IndexList {
+        indexes: app.indexes().status().await?.0,
+    }))
 }
 
 /// Wait until all earlier changes are searchable
@@ -154,13 +163,20 @@ async fn add_index(
 ) -> Answer<(StatusCode, Json<CrawlStatus>)> {
     admin(&app, &caller).await?;
     app.need_workers().await?;
-    let crawl = app.crawler().add_index(&caller.actor, &path.name, definition).await?;
+    let crawl = app
+        .crawler()
+        .add_index(&caller.actor, &path.name, definition)
+        .await?;
     Ok((StatusCode::CREATED, Json(crawl)))
 }
 
 /// Drop an index
 #[utoipa::path(delete, path = "/v1/indexes/{name}", tag = "indexes", params(IndexPath), responses((status = NO_CONTENT)))]
-async fn drop_index(State(app): State<App>, caller: Caller, InPath(path): InPath<IndexPath>) -> Answer<StatusCode> {
+async fn drop_index(
+    State(app): State<App>,
+    caller: Caller,
+    InPath(path): InPath<IndexPath>,
+) -> Answer<StatusCode> {
     app.indexes().drop_index(&caller.actor, &path.name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -175,7 +191,9 @@ async fn pause_index(
     InPath(path): InPath<IndexPath>,
 ) -> Answer<Json<IndexStatus>> {
     admin(&app, &caller).await?;
-    app.indexes().set_paused(&caller.actor, &path.name, true).await?;
+    app.indexes()
+        .set_paused(&caller.actor, &path.name, true)
+        .await?;
     describe(&app, &path.name).await
 }
 
@@ -187,7 +205,9 @@ async fn resume_index(
     InPath(path): InPath<IndexPath>,
 ) -> Answer<Json<IndexStatus>> {
     admin(&app, &caller).await?;
-    app.indexes().set_paused(&caller.actor, &path.name, false).await?;
+    app.indexes()
+        .set_paused(&caller.actor, &path.name, false)
+        .await?;
     describe(&app, &path.name).await
 }
 
@@ -218,11 +238,17 @@ async fn verify_index(
     caller.actor.require(Role::Admin)?;
     app.need_workers().await?;
     if app.options().workers_on_demand {
-        app.indexes().until_serving(&path.name, std::time::Duration::MAX).await?;
+        app.indexes()
+            .until_serving(&path.name, std::time::Duration::MAX)
+            .await?;
     }
     Ok((
         StatusCode::ACCEPTED,
-        Json(app.crawler().verify(&caller.actor, &path.name, query.repair || body.repair).await?),
+        Json(
+            app.crawler()
+                .verify(&caller.actor, &path.name, query.repair || body.repair)
+                .await?,
+        ),
     ))
 }
 
@@ -235,7 +261,16 @@ async fn list_set_aside(
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<SetAsideList>> {
     admin(&app, &caller).await?;
-    Ok(Json(app.indexes().list_set_aside(&caller.actor, &path.name, paging.limit(), paging.cursor.as_deref()).await?))
+    Ok(Json(
+        app.indexes()
+            .list_set_aside(
+                &caller.actor,
+                &path.name,
+                paging.limit(),
+                paging.cursor.as_deref(),
+            )
+            .await?,
+    ))
 }
 
 /// Offer an index the documents that it refused again
@@ -246,20 +281,43 @@ async fn retry_set_aside(
     InPath(path): InPath<IndexPath>,
 ) -> Answer<Json<Queued>> {
     admin(&app, &caller).await?;
-    Ok(Json(Queued { queued: app.indexes().retry_set_aside(&caller.actor, &path.name).await? }))
+    Ok(Json(Queued {
+        queued: app
+            .indexes()
+            .retry_set_aside(&caller.actor, &path.name)
+            .await?,
+    }))
 }
 
 /// Index one case afresh
 #[utoipa::path(post, path = "/v1/cases/{case}/reindex", tag = "indexes", params(CasePath), responses((status = OK, body = Queued)))]
-async fn reindex_case(State(app): State<App>, caller: Caller, InPath(path): InPath<CasePath>) -> Answer<Json<Queued>> {
-    Ok(Json(Queued { queued: app.crawler().reindex_case(&caller.actor, &path.case).await? }))
+async fn reindex_case(
+    State(app): State<App>,
+    caller: Caller,
+    InPath(path): InPath<CasePath>,
+) -> Answer<Json<Queued>> {
+    Ok(Json(Queued {
+        queued: app
+            .crawler()
+            .reindex_case(&caller.actor, &path.case)
+            .await?,
+    }))
 }
 
 /// Say where a document stands in each index
 #[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}/indexes", tag = "indexes", params(DocumentPath), responses((status = OK, body = Standings)))]
-async fn why(State(app): State<App>, caller: Caller, InPath(path): InPath<DocumentPath>) -> Answer<Json<Standings>> {
+async fn why(
+    State(app): State<App>,
+    caller: Caller,
+    InPath(path): InPath<DocumentPath>,
+) -> Answer<Json<Standings>> {
     admin(&app, &caller).await?;
-    Ok(Json(Standings { indexes: app.indexes().why(&caller.actor, &path.case, path.id).await? }))
+    Ok(Json(Standings {
+        indexes: app
+            .indexes()
+            .why(&caller.actor, &path.case, path.id)
+            .await?,
+    }))
 }
 
 /// Show a crawl's progress
@@ -279,7 +337,11 @@ async fn pause_crawl(
     caller: Caller,
     InPath(path): InPath<CrawlPath>,
 ) -> Answer<Json<CrawlStatus>> {
-    Ok(Json(app.crawler().set_paused(&caller.actor, &path.crawl, true).await?))
+    Ok(Json(
+        app.crawler()
+            .set_paused(&caller.actor, &path.crawl, true)
+            .await?,
+    ))
 }
 
 /// Resume a crawl
@@ -289,7 +351,10 @@ async fn resume_crawl(
     caller: Caller,
     InPath(path): InPath<CrawlPath>,
 ) -> Answer<Json<CrawlStatus>> {
-    let crawl = app.crawler().set_paused(&caller.actor, &path.crawl, false).await?;
+    let crawl = app
+        .crawler()
+        .set_paused(&caller.actor, &path.crawl, false)
+        .await?;
     app.need_workers().await?;
     Ok(Json(crawl))
 }
@@ -301,5 +366,7 @@ async fn cancel_crawl(
     caller: Caller,
     InPath(path): InPath<CrawlPath>,
 ) -> Answer<Json<CrawlStatus>> {
-    Ok(Json(app.crawler().cancel(&caller.actor, &path.crawl).await?))
+    Ok(Json(
+        app.crawler().cancel(&caller.actor, &path.crawl).await?,
+    ))
 }

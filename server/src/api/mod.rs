@@ -65,7 +65,10 @@ pub(crate) fn public() -> Routes {
 
 pub(crate) fn routes(app: &App) -> Router<App> {
     Router::from(signed_in())
-        .layer(middleware::from_fn_with_state(app.clone(), admit_and_honour_options))
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            admit_and_honour_options,
+        ))
         .layer(DefaultBodyLimit::disable())
 }
 
@@ -82,8 +85,16 @@ async fn admit_and_honour_options(
 ) -> Answer {
     // The owner can always get in, if only to revoke the token of whoever fills the places.
     let is_owner = request.extensions().get::<crate::app::Owner>().is_some();
-    let actor = request.extensions().get::<Actor>().ok_or_else(|| crate::sign_in::refused("sign in first"))?.clone();
-    let place = if is_owner { None } else { Some(app.admission().admit(&actor, &request).await?) };
+    let actor = request
+        .extensions()
+        .get::<Actor>()
+        .ok_or_else(|| crate::sign_in::refused("sign in first"))?
+        .clone();
+    let place = if is_owner {
+        None
+    } else {
+        Some(app.admission().admit(&actor, &request).await?)
+    };
     if method.is_safe() {
         return Ok(next.run(request).await);
     }
@@ -97,26 +108,40 @@ async fn admit_and_honour_options(
     let mut response = next.run(request).await;
     drop((place, room));
     if options.wait && response.status().is_success() {
-        let lane = if options.lane == WriteLane::Bulk { Lane::Bulk } else { Lane::Live };
+        let lane = if options.lane == WriteLane::Bulk {
+            Lane::Bulk
+        } else {
+            Lane::Live
+        };
         let wait = async {
             app.need_workers().await?;
             app.indexes().wait_for_lane(lane).await
         };
         // The write has happened either way, so an index that cannot keep up is no reason to fail it.
         let is_searchable = matches!(tokio::time::timeout(LONGEST_WAIT, wait).await, Ok(Ok(())));
-        response
-            .headers_mut()
-            .insert("casestore-searchable", HeaderValue::from_static(if is_searchable { "true" } else { "false" }));
+        response.headers_mut().insert(
+            "casestore-searchable",
+            HeaderValue::from_static(if is_searchable { "true" } else { "false" }),
+        );
     }
     Ok(response)
 }
 
 pub(crate) async fn no_such_route(uri: Uri, headers: HeaderMap) -> Answer {
     if uri.path().starts_with("/v1/cases//") {
-        return Err(Problem::new(StatusCode::BAD_REQUEST, "the case ID is empty; give it at least one character"));
+        return Err(Problem::new(
+            StatusCode::BAD_REQUEST,
+            "the case ID is empty; give it at least one character",
+        ));
     }
-    if headers.get(header::ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html")) {
-        return Ok(crate::web::failure(&Problem::new(StatusCode::NOT_FOUND, "there is no page at this address")));
+    if headers
+        .get(header::ACCEPT)
+        .is_some_and(|types| types.as_bytes().starts_with(b"text/html"))
+    {
+        return Ok(crate::web::failure(&Problem::new(
+            StatusCode::NOT_FOUND,
+            "there is no page at this address",
+        )));
     }
     Err(Problem::new(
         StatusCode::NOT_FOUND,
@@ -125,7 +150,10 @@ pub(crate) async fn no_such_route(uri: Uri, headers: HeaderMap) -> Answer {
 }
 
 pub(crate) async fn no_such_method(method: Method) -> Problem {
-    Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {method}; see /openapi.json"))
+    Problem::new(
+        StatusCode::METHOD_NOT_ALLOWED,
+        format!("this route does not take {method}; see /openapi.json"),
+    )
 }
 
 #[derive(Deserialize, IntoParams)]

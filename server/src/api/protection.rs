@@ -36,13 +36,29 @@ async fn hold_case(
     InPath(path): InPath<CasePath>,
     InBody(new): InBody<NewHold>,
 ) -> Answer<(StatusCode, Json<Hold>)> {
-    Ok((StatusCode::CREATED, Json(caller.repository.hold_case(&caller.actor, &path.case, &new.reason).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(
+            caller
+                .repository
+                .hold_case(&caller.actor, &path.case, &new.reason)
+                .await?,
+        ),
+    ))
 }
 
 /// Release one of a case's holds
 #[utoipa::path(delete, path = "/v1/cases/{case}/holds/{hold}", tag = "holds", params(CasePath, ("hold" = String, Path)), responses((status = OK, body = Case)))]
-async fn release_case_hold(caller: Caller, InPath((case, hold)): InPath<(CaseId, String)>) -> Answer {
-    Ok(cases::tagged(caller.repository.release_case_hold(&caller.actor, &case, &hold).await?))
+async fn release_case_hold(
+    caller: Caller,
+    InPath((case, hold)): InPath<(CaseId, String)>,
+) -> Answer {
+    Ok(cases::tagged(
+        caller
+            .repository
+            .release_case_hold(&caller.actor, &case, &hold)
+            .await?,
+    ))
 }
 
 /// Place a legal hold on a document
@@ -55,7 +71,12 @@ async fn hold_document(
 ) -> Answer<(StatusCode, Json<Hold>)> {
     Ok((
         StatusCode::CREATED,
-        Json(caller.repository.hold_document(&caller.actor, path.target(&headers)?, &new.reason).await?),
+        Json(
+            caller
+                .repository
+                .hold_document(&caller.actor, path.target(&headers)?, &new.reason)
+                .await?,
+        ),
     ))
 }
 
@@ -67,7 +88,12 @@ async fn release_document_hold(
     headers: HeaderMap,
 ) -> Answer {
     let target = Target::new(&case, id).at_revision(if_match(&headers)?);
-    Ok(documents::tagged(caller.repository.release_document_hold(&caller.actor, target, &hold).await?))
+    Ok(documents::tagged(
+        caller
+            .repository
+            .release_document_hold(&caller.actor, target, &hold)
+            .await?,
+    ))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -87,7 +113,11 @@ async fn list_disposals(
 ) -> Answer<Json<Disposals>> {
     let (limit, cursor) = (paging.limit(), paging.cursor.as_deref());
     Ok(Json(match lateness.include_late {
-        true => repository.disposals_including_late(&actor, limit, cursor).await?,
+        true => {
+            repository
+                .disposals_including_late(&actor, limit, cursor)
+                .await?
+        }
         false => repository.disposals(&actor, limit, cursor).await?,
     }))
 }
@@ -102,7 +132,12 @@ async fn dispose_of_document(
 ) -> Answer<StatusCode> {
     let target = path.target(&headers)?;
     match lateness.include_late {
-        true => caller.repository.dispose_even_if_late(&caller.actor, target).await?,
+        true => {
+            caller
+                .repository
+                .dispose_even_if_late(&caller.actor, target)
+                .await?
+        }
         false => caller.repository.dispose(&caller.actor, target).await?,
     }
     Ok(StatusCode::NO_CONTENT)

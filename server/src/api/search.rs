@@ -26,12 +26,17 @@ async fn search(
     InQuery(pairs): InQuery<Vec<(String, String)>>,
 ) -> Answer<Json<SearchResults>> {
     let mut request = SearchRequest::new(sifting.q);
-    (request.limit, request.cursor, request.sort) =
-        (paging.limit.unwrap_or(request.limit), paging.cursor, sifting.sort);
+    (request.limit, request.cursor, request.sort) = (
+        paging.limit.unwrap_or(request.limit),
+        paging.cursor,
+        sifting.sort,
+    );
     for (name, value) in pairs.into_iter().filter(|(_, value)| !value.is_empty()) {
         match name.as_str() {
             "facet" if value.contains('"') => request.facets.push(value),
-            "facet" => request.facets.extend(value.split(',').map(|field| field.trim().to_owned())),
+            "facet" => request
+                .facets
+                .extend(value.split(',').map(|field| field.trim().to_owned())),
             "index" => request.index = value,
             _ => {}
         }

@@ -10,7 +10,9 @@ use crate::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(get_text)).routes(routes!(retry_text))
+    Routes::new()
+        .routes(routes!(get_text))
+        .routes(routes!(retry_text))
 }
 
 /// Fetch the text extracted from a document, or why there is none
@@ -21,7 +23,10 @@ async fn get_text(
     InPath(path): InPath<DocumentPath>,
 ) -> Answer<Json<DocumentText>> {
     loop {
-        let text = caller.repository.text(&caller.actor, &path.case, path.id).await?;
+        let text = caller
+            .repository
+            .text(&caller.actor, &path.case, path.id)
+            .await?;
         if text.status != TextStatus::Pending || !app.options().workers_on_demand {
             return Ok(Json(text));
         }
@@ -33,6 +38,9 @@ async fn get_text(
 /// Extract a document's text again
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/text/retry", tag = "content", params(DocumentPath, WriteOptions), responses((status = ACCEPTED)))]
 async fn retry_text(caller: Caller, InPath(path): InPath<DocumentPath>) -> Answer<StatusCode> {
-    caller.repository.retry_text(&caller.actor, Target::new(&path.case, path.id)).await?;
+    caller
+        .repository
+        .retry_text(&caller.actor, Target::new(&path.case, path.id))
+        .await?;
     Ok(StatusCode::ACCEPTED)
 }

@@ -12,7 +12,9 @@ use crate::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_tokens, create_token)).routes(routes!(revoke_token))
+    Routes::new()
+        .routes(routes!(list_tokens, create_token))
+        .routes(routes!(revoke_token))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -30,7 +32,10 @@ struct TokenList {
 
 /// Make a token
 #[utoipa::path(post, path = "/v1/tokens", tag = "tokens", request_body = NewToken, responses((status = CREATED, body = CreatedToken)))]
-async fn create_token(caller: Caller, InBody(new): InBody<NewToken>) -> Answer<(StatusCode, Json<CreatedToken>)> {
+async fn create_token(
+    caller: Caller,
+    InBody(new): InBody<NewToken>,
+) -> Answer<(StatusCode, Json<CreatedToken>)> {
     let (token, info) = caller.repository.create_token(&caller.actor, new).await?;
     Ok((StatusCode::CREATED, Json(CreatedToken { token, info })))
 }
@@ -38,7 +43,9 @@ async fn create_token(caller: Caller, InBody(new): InBody<NewToken>) -> Answer<(
 /// List tokens
 #[utoipa::path(get, path = "/v1/tokens", tag = "tokens", responses((status = OK, body = TokenList)))]
 async fn list_tokens(caller: Caller) -> Answer<Json<TokenList>> {
-    Ok(Json(TokenList { tokens: caller.repository.tokens(&caller.actor).await? }))
+    Ok(Json(TokenList {
+        tokens: caller.repository.tokens(&caller.actor).await?,
+    }))
 }
 
 /// Revoke a token by its ID or secret, or all tokens of a name
@@ -48,7 +55,10 @@ async fn revoke_token(
     caller: Caller,
     InPath(token): InPath<String>,
 ) -> Answer<Json<TokenList>> {
-    let tokens = caller.repository.revoke_tokens(&caller.actor, &token).await?;
+    let tokens = caller
+        .repository
+        .revoke_tokens(&caller.actor, &token)
+        .await?;
     app.tokens().clear();
     Ok(Json(TokenList { tokens }))
 }

@@ -47,7 +47,13 @@ async fn list_versions(
     Ok(Json(
         caller
             .repository
-            .versions(&caller.actor, &path.case, path.id, paging.limit(), paging.cursor.as_deref())
+            .versions(
+                &caller.actor,
+                &path.case,
+                path.id,
+                paging.limit(),
+                paging.cursor.as_deref(),
+            )
             .await?,
     ))
 }
@@ -60,7 +66,17 @@ async fn revert(
     headers: HeaderMap,
     InBody(revert): InBody<Revert>,
 ) -> Answer {
-    Ok(tagged(caller.repository.revert(&caller.actor, path.target(&headers)?, revert.version, revert.comment).await?))
+    Ok(tagged(
+        caller
+            .repository
+            .revert(
+                &caller.actor,
+                path.target(&headers)?,
+                revert.version,
+                revert.comment,
+            )
+            .await?,
+    ))
 }
 
 /// Check a document out
@@ -73,13 +89,27 @@ async fn check_out(
     headers: HeaderMap,
     InBody(new): InBody<NewCheckout>,
 ) -> Answer {
-    Ok(tagged(caller.repository.check_out(&caller.actor, path.target(&headers)?, new.expires_at).await?))
+    Ok(tagged(
+        caller
+            .repository
+            .check_out(&caller.actor, path.target(&headers)?, new.expires_at)
+            .await?,
+    ))
 }
 
 /// Cancel a check-out: your own, or as an admin anyone's
 #[utoipa::path(delete, path = "/v1/cases/{case}/documents/{id}/checkout", tag = "versions", params(DocumentPath, IfMatch), responses((status = OK, body = Document)))]
-async fn cancel_checkout(caller: Caller, InPath(path): InPath<DocumentPath>, headers: HeaderMap) -> Answer {
-    Ok(tagged(caller.repository.cancel_checkout(&caller.actor, path.target(&headers)?).await?))
+async fn cancel_checkout(
+    caller: Caller,
+    InPath(path): InPath<DocumentPath>,
+    headers: HeaderMap,
+) -> Answer {
+    Ok(tagged(
+        caller
+            .repository
+            .cancel_checkout(&caller.actor, path.target(&headers)?)
+            .await?,
+    ))
 }
 
 /// Add a version, and end your check-out

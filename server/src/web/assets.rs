@@ -9,9 +9,21 @@ use sha2::{Digest, Sha256};
 use crate::{extract::InPath, problem::Answer};
 
 const ASSETS: [(&str, &str, &str); 3] = [
-    ("site.css", "text/css; charset=utf-8", include_str!("../../assets/site.css")),
-    ("site.js", "text/javascript; charset=utf-8", include_str!("../../assets/site.js")),
-    ("icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
+    (
+        "site.css",
+        "text/css; charset=utf-8",
+        include_str!("../../assets/site.css"),
+    ),
+    (
+        "site.js",
+        "text/javascript; charset=utf-8",
+        include_str!("../../assets/site.js"),
+    ),
+    (
+        "icon.svg",
+        "image/svg+xml",
+        include_str!("../../assets/icon.svg"),
+    ),
 ];
 
 /// Goes into their addresses, so that browsers may keep them until they change.
@@ -26,6 +38,12 @@ pub(super) async fn send(InPath(wanted): InPath<String>) -> Answer {
         .into_iter()
         .find(|(name, ..)| *name == wanted)
         .ok_or_else(|| Error::not_found("there is no such file"))?;
-    Ok(([(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")], text)
+    Ok((
+        [
+            (header::CONTENT_TYPE, media_type),
+            (header::CACHE_CONTROL, "max-age=31536000, immutable"),
+        ],
+        text,
+    )
         .into_response())
 }

@@ -1,7 +1,9 @@
 //! A case's documents, and its trash.
 
 use askama::Template;
-use casestore_core::{Case, CaseId, CaseStatus, Document, DocumentId, ErrorKind, ListRequest, Result};
+use casestore_core::{
+    Case, CaseId, CaseStatus, Document, DocumentId, ErrorKind, ListRequest, Result,
+};
 use serde::Deserialize;
 
 use super::{
@@ -29,8 +31,16 @@ pub(super) struct Heading {
 impl Heading {
     pub async fn read(caller: &Caller, id: CaseId, tab: &'static str) -> Result<Self> {
         match caller.repository.case(&caller.actor, &id).await {
-            Ok(case) => Ok(Self { id: case.case.clone(), case: Some(case), tab }),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self { id, case: None, tab }),
+            Ok(case) => Ok(Self {
+                id: case.case.clone(),
+                case: Some(case),
+                tab,
+            }),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self {
+                id,
+                case: None,
+                tab,
+            }),
             Err(error) => Err(error),
         }
     }
@@ -68,13 +78,20 @@ pub(super) struct Place {
 
 impl View {
     pub fn at(&self, link: Link) -> Link {
-        link.with("folder", &self.folder).with("q", &self.q).with("sort", &self.sort)
+        link.with("folder", &self.folder)
+            .with("q", &self.q)
+            .with("sort", &self.sort)
     }
 
     fn query(&self) -> String {
         match self.folder.as_str() {
             "" => self.q.clone(),
-            folder => format!("(folder:{} OR folder:{}*) {}", quoted(folder), quoted(&format!("{folder}/")), self.q),
+            folder => format!(
+                "(folder:{} OR folder:{}*) {}",
+                quoted(folder),
+                quoted(&format!("{folder}/")),
+                self.q
+            ),
         }
     }
 
@@ -82,8 +99,10 @@ impl View {
     pub fn request(&self, place: Place, limit: usize) -> ListRequest {
         let mut request = ListRequest::default();
         (request.limit, request.query, request.sort) = (limit, self.query(), self.sort.clone());
-        (request.beyond, request.backwards) =
-            (place.before.or(place.after), self.sort.is_empty() != place.before.is_some());
+        (request.beyond, request.backwards) = (
+            place.before.or(place.after),
+            self.sort.is_empty() != place.before.is_some(),
+        );
         request
     }
 }
@@ -95,11 +114,24 @@ struct Rows {
 }
 
 impl Rows {
-    async fn read(caller: &Caller, heading: &Heading, view: &View, mut place: Place) -> Result<Self> {
+    async fn read(
+        caller: &Caller,
+        heading: &Heading,
+        view: &View,
+        mut place: Place,
+    ) -> Result<Self> {
         let (Caller { actor, repository }, is_trash) = (caller, heading.tab == "Trash");
         let list = async |place| match is_trash {
-            true => repository.list_trash(actor, &heading.id, &view.request(place, PAGE)).await,
-            false => repository.list(actor, &heading.id, &view.request(place, PAGE)).await,
+            true => {
+                repository
+                    .list_trash(actor, &heading.id, &view.request(place, PAGE))
+                    .await
+            }
+            false => {
+                repository
+                    .list(actor, &heading.id, &view.request(place, PAGE))
+                    .await
+            }
         };
         let listing = match list(place).await {
             // The document that marked the place has gone.
@@ -109,15 +141,32 @@ impl Rows {
             }
             listing => listing?,
         };
-        let (mut documents, mut more) = (listing.documents()?, (place.after.is_some(), listing.next.is_some()));
+        let (mut documents, mut more) = (
+            listing.documents()?,
+            (place.after.is_some(), listing.next.is_some()),
+        );
         if place.before.is_some() {
             documents.reverse();
             more = (more.1, true);
         }
-        let here = view.at(if is_trash { heading.id.link().under("trash") } else { heading.id.link() });
-        let previous = documents.first().filter(|_| more.0).map(|first| here.clone().with("before", first.id));
-        let next = documents.last().filter(|_| more.1).map(|last| here.with("after", last.id));
-        Ok(Self { documents, previous, next })
+        let here = view.at(if is_trash {
+            heading.id.link().under("trash")
+        } else {
+            heading.id.link()
+        });
+        let previous = documents
+            .first()
+            .filter(|_| more.0)
+            .map(|first| here.clone().with("before", first.id));
+        let next = documents
+            .last()
+            .filter(|_| more.1)
+            .map(|last| here.with("after", last.id));
+        Ok(Self {
+            documents,
+            previous,
+            next,
+        })
     }
 }
 
@@ -143,8 +192,14 @@ struct Column {
 impl CasePage {
     fn columns(&self) -> Vec<Column> {
         let column = |title: &str, class, field: &str| {
-            let (up, down) =
-                (field.to_owned(), if field == "created_at" { String::new() } else { format!("-{field}") });
+            let (up, down) = (
+                field.to_owned(),
+                if field == "created_at" {
+                    String::new()
+                } else {
+                    format!("-{field}")
+                },
+            );
             let order = if self.view.sort == up {
                 "ascending"
             } else if self.view.sort == down {
@@ -152,25 +207,50 @@ impl CasePage {
             } else {
                 "none"
             };
-            let view = View { sort: if order == "ascending" { down } else { up }, ..self.view.clone() };
-            Column { title: show::heading(title), class, order, link: view.at(self.heading.id.link()) }
+            let view = View {
+                sort: if order == "ascending" { down } else { up },
+                ..self.view.clone()
+            };
+            Column {
+                title: show::heading(title),
+                class,
+                order,
+                link: view.at(self.heading.id.link()),
+            }
         };
-        let attributes = self.attributes.iter().map(|name| column(name, self.class_of(name), &attribute_field(name)));
+        let attributes = self
+            .attributes
+            .iter()
+            .map(|name| column(name, self.class_of(name), &attribute_field(name)));
         let size = (self.survey.bytes > 0).then(|| column("Size", "number wide", "size"));
-        let last = size.into_iter().chain([column("Created", "date", "created_at")]);
-        [column("Name", "", "name")].into_iter().chain(attributes).chain(last).collect()
+        let last = size
+            .into_iter()
+            .chain([column("Created", "date", "created_at")]);
+        [column("Name", "", "name")]
+            .into_iter()
+            .chain(attributes)
+            .chain(last)
+            .collect()
     }
 
     fn class_of(&self, attribute: &str) -> &'static str {
-        let mut values =
-            self.rows.documents.iter().filter_map(|document| document.attributes.get(attribute)).peekable();
-        let are_numbers =
-            values.peek().is_some() && values.all(|value| matches!(value.scalars(), [only] if only.is_number()));
+        let mut values = self
+            .rows
+            .documents
+            .iter()
+            .filter_map(|document| document.attributes.get(attribute))
+            .peekable();
+        let are_numbers = values.peek().is_some()
+            && values.all(|value| matches!(value.scalars(), [only] if only.is_number()));
         if are_numbers { "number wide" } else { "wide" }
     }
 
     fn everywhere(&self) -> Link {
-        View { folder: String::new(), ..self.view.clone() }.at(self.heading.id.link())
+        View {
+            folder: String::new(),
+            ..self.view.clone()
+        }
+        .at(self.heading.id.link())
     }
 }
 
@@ -182,10 +262,23 @@ pub(super) async fn documents(
     InQuery(place): InQuery<Place>,
 ) -> Answer {
     let heading = Heading::read(&caller, path.case, "Documents").await?;
-    let (survey, rows) =
-        (Survey::take(&caller, &heading.id).await?, Rows::read(&caller, &heading, &view, place).await?);
-    let (folders, attributes) = (survey.tree(&heading.id, &view), survey.commonest_attributes());
-    page::render(&CasePage { frame, heading, view, survey, folders, attributes, rows })
+    let (survey, rows) = (
+        Survey::take(&caller, &heading.id).await?,
+        Rows::read(&caller, &heading, &view, place).await?,
+    );
+    let (folders, attributes) = (
+        survey.tree(&heading.id, &view),
+        survey.commonest_attributes(),
+    );
+    page::render(&CasePage {
+        frame,
+        heading,
+        view,
+        survey,
+        folders,
+        attributes,
+        rows,
+    })
 }
 
 #[derive(Template)]
@@ -204,5 +297,9 @@ pub(super) async fn trash(
 ) -> Answer {
     let heading = Heading::read(&caller, path.case, "Trash").await?;
     let rows = Rows::read(&caller, &heading, &View::default(), place).await?;
-    page::render(&TrashPage { frame, heading, rows })
+    page::render(&TrashPage {
+        frame,
+        heading,
+        rows,
+    })
 }

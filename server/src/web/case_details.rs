@@ -35,11 +35,25 @@ pub(super) async fn show(caller: Caller, frame: Frame, InPath(path): InPath<Case
 
 async fn render(caller: &Caller, frame: Frame, id: &CaseId, unsaved: &Posted) -> Answer {
     let case = caller.repository.case(&caller.actor, id).await?;
-    let heading = Heading { id: case.case.clone(), case: Some(case.clone()), tab: "Details" };
-    let title =
-        Input::new("title", case.title.as_deref().unwrap_or_default(), edits::changed(unsaved, "title", "title_was"));
+    let heading = Heading {
+        id: case.case.clone(),
+        case: Some(case.clone()),
+        tab: "Details",
+    };
+    let title = Input::new(
+        "title",
+        case.title.as_deref().unwrap_or_default(),
+        edits::changed(unsaved, "title", "title_was"),
+    );
     let inputs = edits::attribute_inputs(&case.attributes, unsaved);
-    page::render(&DetailsPage { frame, heading, case, title, inputs, is_editing: unsaved.get("action") == "edit" })
+    page::render(&DetailsPage {
+        frame,
+        heading,
+        case,
+        title,
+        inputs,
+        is_editing: unsaved.get("action") == "edit",
+    })
 }
 
 pub(super) async fn act(
@@ -52,7 +66,10 @@ pub(super) async fn act(
     match perform(&caller, &path.case, &posted).await {
         Err(error)
             if posted.get("action") == "edit"
-                && matches!(error.kind(), ErrorKind::Stale | ErrorKind::Invalid | ErrorKind::TooLarge) =>
+                && matches!(
+                    error.kind(),
+                    ErrorKind::Stale | ErrorKind::Invalid | ErrorKind::TooLarge
+                ) =>
         {
             frame.notice = Some(Notice::error(&match error.kind() {
                 ErrorKind::Stale => "someone changed this case while you were editing, so nothing was saved. \
@@ -60,23 +77,42 @@ pub(super) async fn act(
                     .to_owned(),
                 _ => error.to_string(),
             }));
-            Ok((Problem::from(error).status(), render(&caller, frame, &path.case, &posted).await?).into_response())
+            Ok((
+                Problem::from(error).status(),
+                render(&caller, frame, &path.case, &posted).await?,
+            )
+                .into_response())
         }
         outcome => page::conclude(&here, outcome.map(|done| (here.clone(), done.to_owned()))),
     }
 }
 
-async fn perform(Caller { actor, repository }: &Caller, case: &CaseId, posted: &Posted) -> Result<&'static str> {
+async fn perform(
+    Caller { actor, repository }: &Caller,
+    case: &CaseId,
+    posted: &Posted,
+) -> Result<&'static str> {
     let mut patch = CasePatch::default();
     match posted.get("action") {
-        "hold" => return repository.hold_case(actor, case, posted.get("reason")).await.map(|_| "the hold is in place"),
+        "hold" => {
+            return repository
+                .hold_case(actor, case, posted.get("reason"))
+                .await
+                .map(|_| "the hold is in place");
+        }
         "release" => {
-            return repository.release_case_hold(actor, case, posted.get("hold")).await.map(|_| "the hold is released");
+            return repository
+                .release_case_hold(actor, case, posted.get("hold"))
+                .await
+                .map(|_| "the hold is released");
         }
         "edit" => {
-            patch.title = edits::changed(posted, "title", "title_was").map(|title| Some(title.to_owned()));
-            patch.attributes =
-                Some(Some(edits::attribute_edits(posted, &repository.case(actor, case).await?.attributes)?));
+            patch.title =
+                edits::changed(posted, "title", "title_was").map(|title| Some(title.to_owned()));
+            patch.attributes = Some(Some(edits::attribute_edits(
+                posted,
+                &repository.case(actor, case).await?.attributes,
+            )?));
         }
         "close" => patch.status = Some(CaseStatus::Closed),
         "reopen" => patch.status = Some(CaseStatus::Open),
@@ -85,10 +121,16 @@ async fn perform(Caller { actor, repository }: &Caller, case: &CaseId, posted: &
             let fields = ["retain_until", "retain_after_close"]
                 .into_iter()
                 .filter_map(|name| Some((name, posted.unless_empty(name)?)));
-            patch = serde_json::from_value(json!(fields.collect::<std::collections::BTreeMap<_, _>>()))
-                .map_err(|cause| Error::invalid("the retention cannot be used").caused_by(&cause))?;
+            patch =
+                serde_json::from_value(json!(fields.collect::<std::collections::BTreeMap<_, _>>()))
+                    .map_err(|cause| {
+                        Error::invalid("the retention cannot be used").caused_by(&cause)
+                    })?;
         }
         _ => return Err(posted.unknown()),
     }
-    repository.edit_case(actor, case, posted.revision(), &patch).await.map(|_| "saved")
+    repository
+        .edit_case(actor, case, posted.revision(), &patch)
+        .await
+        .map(|_| "saved")
 }

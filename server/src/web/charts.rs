@@ -24,7 +24,13 @@ pub(super) fn charts(readings: &[Reading]) -> [Chart; 3] {
             _ if value.fract() != 0.0 && value < 10.0 => format!("{value:.2} {unit}"),
             _ => format!("{} {unit}", (value as u64).grouped()),
         };
-        let point = |(age, reading)| format!("{},{:.1} ", Reading::KEPT - age, 100.0 - 100.0 * read(reading) / top);
+        let point = |(age, reading)| {
+            format!(
+                "{},{:.1} ",
+                Reading::KEPT - age,
+                100.0 - 100.0 * read(reading) / top
+            )
+        };
         Chart {
             title,
             now: shown(readings.first().map_or(0.0, read)),
@@ -33,9 +39,13 @@ pub(super) fn charts(readings: &[Reading]) -> [Chart; 3] {
         }
     };
     [
-        chart("Crawl rate", "documents/s", 100.0, |reading| reading.documents_per_second),
+        chart("Crawl rate", "documents/s", 100.0, |reading| {
+            reading.documents_per_second
+        }),
         chart("Read latency", "ms", 1.0, |reading| reading.read_latency_ms),
-        chart("Throttle delay", "ms", 10.0, |reading| reading.throttle_delay_ms),
+        chart("Throttle delay", "ms", 10.0, |reading| {
+            reading.throttle_delay_ms
+        }),
     ]
 }
 

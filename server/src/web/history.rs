@@ -38,10 +38,21 @@ impl HistoryPage {
     }
 
     fn detail(event: &AuditEvent) -> String {
-        let changed =
-            event.changed.iter().map(|field| field.trim_start_matches("attributes.")).collect::<Vec<_>>().join(", ");
-        let moved = event.from_case.as_ref().zip(event.case.as_ref()).map(|(from, to)| format!("from {from} to {to}"));
-        let version = event.version.filter(|version| *version > 1).map(|version| format!("version {version}"));
+        let changed = event
+            .changed
+            .iter()
+            .map(|field| field.trim_start_matches("attributes."))
+            .collect::<Vec<_>>()
+            .join(", ");
+        let moved = event
+            .from_case
+            .as_ref()
+            .zip(event.case.as_ref())
+            .map(|(from, to)| format!("from {from} to {to}"));
+        let version = event
+            .version
+            .filter(|version| *version > 1)
+            .map(|version| format!("version {version}"));
         event
             .reason
             .clone()
@@ -59,9 +70,16 @@ pub(super) async fn of_case(
     InQuery(paging): InQuery<Paging>,
 ) -> Answer {
     let Caller { actor, repository } = &caller;
-    let trail = repository.latest_case_audit(actor, &path.case, PAGE, paging.cursor.as_deref()).await?;
+    let trail = repository
+        .latest_case_audit(actor, &path.case, PAGE, paging.cursor.as_deref())
+        .await?;
     let mut documents = HashMap::new();
-    for id in trail.events.iter().filter_map(|event| event.document).collect::<HashSet<_>>() {
+    for id in trail
+        .events
+        .iter()
+        .filter_map(|event| event.document)
+        .collect::<HashSet<_>>()
+    {
         match repository.document(actor, &path.case, id).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             document => {
@@ -72,8 +90,19 @@ pub(super) async fn of_case(
             }
         }
     }
-    let (here, heading) = (path.case.link().under("history"), Heading::read(&caller, path.case, "History").await?);
-    page::render(&HistoryPage { frame, heading, only: None, trail, documents, here, is_first: paging.cursor.is_none() })
+    let (here, heading) = (
+        path.case.link().under("history"),
+        Heading::read(&caller, path.case, "History").await?,
+    );
+    page::render(&HistoryPage {
+        frame,
+        heading,
+        only: None,
+        trail,
+        documents,
+        here,
+        is_first: paging.cursor.is_none(),
+    })
 }
 
 pub(super) async fn of_document(
@@ -84,8 +113,13 @@ pub(super) async fn of_document(
 ) -> Answer {
     let Caller { actor, repository } = &caller;
     let document = repository.document(actor, &path.case, path.id).await?;
-    let trail = repository.document_audit(actor, &path.case, path.id, PAGE, paging.cursor.as_deref()).await?;
-    let (here, heading) = (document.link().under("history"), Heading::read(&caller, document.case.clone(), "").await?);
+    let trail = repository
+        .document_audit(actor, &path.case, path.id, PAGE, paging.cursor.as_deref())
+        .await?;
+    let (here, heading) = (
+        document.link().under("history"),
+        Heading::read(&caller, document.case.clone(), "").await?,
+    );
     page::render(&HistoryPage {
         frame,
         heading,

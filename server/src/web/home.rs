@@ -40,7 +40,11 @@ pub(super) async fn cases_like(caller: &Caller, typed: &str) -> Result<Vec<CaseS
     if typed.trim().is_empty() || typed.len() > limits::CASE_ID_BYTES {
         return Ok(Vec::new());
     }
-    Ok(caller.repository.list_cases(&caller.actor, typed.trim(), SUGGESTIONS, None).await?.cases)
+    Ok(caller
+        .repository
+        .list_cases(&caller.actor, typed.trim(), SUGGESTIONS, None)
+        .await?
+        .cases)
 }
 
 pub(super) async fn show(
@@ -50,9 +54,15 @@ pub(super) async fn show(
     InQuery(typed): InQuery<Typed>,
 ) -> Answer {
     let (repository, can_search) = (&caller.repository, app.indexes().engine().is_ok());
-    let named = typed.q.parse::<CaseId>().ok().map(|case| repository.case_key(&case));
-    if let Some(found) =
-        cases_like(&caller, &typed.q).await?.first().filter(|found| Some(repository.case_key(&found.case)) == named)
+    let named = typed
+        .q
+        .parse::<CaseId>()
+        .ok()
+        .map(|case| repository.case_key(&case));
+    if let Some(found) = cases_like(&caller, &typed.q)
+        .await?
+        .first()
+        .filter(|found| Some(repository.case_key(&found.case)) == named)
     {
         return Ok(page::redirect(&found.case.link()));
     }
@@ -60,11 +70,21 @@ pub(super) async fn show(
     if can_search && !frame.query.is_empty() {
         return Ok(page::redirect(&Link::to("/search").with("q", &frame.query)));
     }
-    let list = repository.list_cases(&caller.actor, &frame.query, PAGE, typed.cursor.as_deref()).await?;
-    page::render(&HomePage { frame, can_search, list, is_first: typed.cursor.is_none() })
+    let list = repository
+        .list_cases(&caller.actor, &frame.query, PAGE, typed.cursor.as_deref())
+        .await?;
+    page::render(&HomePage {
+        frame,
+        can_search,
+        list,
+        is_first: typed.cursor.is_none(),
+    })
 }
 
-pub(super) async fn suggest(caller: Caller, InQuery(typed): InQuery<Typed>) -> Answer<Json<Vec<CaseSummary>>> {
+pub(super) async fn suggest(
+    caller: Caller,
+    InQuery(typed): InQuery<Typed>,
+) -> Answer<Json<Vec<CaseSummary>>> {
     Ok(Json(cases_like(&caller, &typed.q).await?))
 }
 

@@ -16,7 +16,10 @@ impl Link {
     }
 
     pub fn case(case: &CaseId) -> Self {
-        Self(format!("/cases/{}", utf8_percent_encode(case.as_str(), ESCAPED)))
+        Self(format!(
+            "/cases/{}",
+            utf8_percent_encode(case.as_str(), ESCAPED)
+        ))
     }
 
     pub fn document(case: &CaseId, id: DocumentId) -> Self {
@@ -25,8 +28,11 @@ impl Link {
 
     /// An address that a request names, if it stays on this site.
     pub fn local(address: &str) -> Option<Self> {
-        let is_plain = address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-        (is_plain && address.starts_with('/') && !address.starts_with("//")).then(|| Self(address.to_owned()))
+        let is_plain = address
+            .bytes()
+            .all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+        (is_plain && address.starts_with('/') && !address.starts_with("//"))
+            .then(|| Self(address.to_owned()))
     }
 
     pub fn under(self, page: &'static str) -> Self {
@@ -35,11 +41,17 @@ impl Link {
 
     /// Adds a parameter, unless it is empty.
     pub fn with(self, name: &'static str, value: impl fmt::Display) -> Self {
-        let (value, separator) = (value.to_string(), if self.0.contains('?') { '&' } else { '?' });
+        let (value, separator) = (
+            value.to_string(),
+            if self.0.contains('?') { '&' } else { '?' },
+        );
         if value.is_empty() {
             self
         } else {
-            Self(format!("{self}{separator}{name}={}", utf8_percent_encode(&value, ESCAPED)))
+            Self(format!(
+                "{self}{separator}{name}={}",
+                utf8_percent_encode(&value, ESCAPED)
+            ))
         }
     }
 }
@@ -66,8 +78,14 @@ mod tests {
 
     #[test]
     fn an_address_on_another_site_is_not_followed() {
-        for address in ["//example.com", "/\\example.com", "/\t/example.com", "https://example.com", "javascript:1", ""]
-        {
+        for address in [
+            "//example.com",
+            "/\\example.com",
+            "/\t/example.com",
+            "https://example.com",
+            "javascript:1",
+            "",
+        ] {
             assert!(Link::local(address).is_none(), "{address}");
         }
         assert!(Link::local("/cases/2024%2FCV?sort=-name").is_some());

@@ -35,13 +35,19 @@ pub(super) struct Notice {
 
 impl Notice {
     pub fn error(text: &str) -> Self {
-        Self { is_error: true, text: sentence(text) }
+        Self {
+            is_error: true,
+            text: sentence(text),
+        }
     }
 
     pub fn left_for(request: &HeaderMap) -> Option<Self> {
         let cookie = read_cookie(request, NOTICE)?;
         let (kind, text) = cookie.split_once(':')?;
-        Some(Self { is_error: kind == "error", text: sentence(text) })
+        Some(Self {
+            is_error: kind == "error",
+            text: sentence(text),
+        })
     }
 }
 
@@ -74,7 +80,9 @@ impl<S: Send + Sync> FromRequestParts<S> for Frame {
 }
 
 pub(super) fn render(page: &impl Template) -> Answer {
-    let html = page.render().map_err(|cause| Error::internal("cannot write the page").caused_by(&cause))?;
+    let html = page
+        .render()
+        .map_err(|cause| Error::internal("cannot write the page").caused_by(&cause))?;
     let headers = [
         (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -90,7 +98,13 @@ fn in_true_order(html: String) -> String {
         return html;
     }
     let escaped = |value: &str| {
-        let escape = |c: char| if shown::is_direction_control(c) { format!("&#{};", u32::from(c)) } else { c.into() };
+        let escape = |c: char| {
+            if shown::is_direction_control(c) {
+                format!("&#{};", u32::from(c))
+            } else {
+                c.into()
+            }
+        };
         value.chars().map(escape).collect::<String>()
     };
     let mut safe = String::with_capacity(html.len());
@@ -98,7 +112,11 @@ fn in_true_order(html: String) -> String {
     for piece in html.split_inclusive('<') {
         let (tag, text) = piece.split_at(piece.find('>').unwrap_or(0));
         safe.push_str(&escaped(tag));
-        safe.push_str(&if tag.starts_with("textarea") { escaped(text).into() } else { shown::in_true_order(text) });
+        safe.push_str(&if tag.starts_with("textarea") {
+            escaped(text).into()
+        } else {
+            shown::in_true_order(text)
+        });
     }
     safe
 }
@@ -111,7 +129,12 @@ pub(super) fn redirect(to: &Link) -> Response {
 pub(super) fn conclude(back: &Link, outcome: Result<(Link, String)>) -> Answer {
     let (to, mut notice) = match outcome {
         Ok((to, done)) => (to, format!("done:{done}")),
-        Err(error) if matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Conflict | ErrorKind::Stale) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::Invalid | ErrorKind::Conflict | ErrorKind::Stale
+            ) =>
+        {
             (back.clone(), format!("error:{error}"))
         }
         Err(error) => return Err(error.into()),
@@ -121,8 +144,10 @@ pub(super) fn conclude(back: &Link, outcome: Result<(Link, String)>) -> Answer {
 }
 
 pub(super) fn read_cookie(request: &HeaderMap, name: &str) -> Option<String> {
-    let lines =
-        request.get_all(header::COOKIE).into_iter().filter_map(|line| std::str::from_utf8(line.as_bytes()).ok());
+    let lines = request
+        .get_all(header::COOKIE)
+        .into_iter()
+        .filter_map(|line| std::str::from_utf8(line.as_bytes()).ok());
     lines
         .flat_map(Cookie::split_parse_encoded)
         .flatten()
@@ -132,7 +157,11 @@ pub(super) fn read_cookie(request: &HeaderMap, name: &str) -> Option<String> {
 
 /// Lax, so that a link from a claims system opens signed in. An empty value removes it.
 pub(super) fn cookie(name: &'static str, value: String) -> Cookie<'static> {
-    let mut cookie = Cookie::build((name, value)).path("/").http_only(true).same_site(SameSite::Lax).build();
+    let mut cookie = Cookie::build((name, value))
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .build();
     if cookie.value().is_empty() {
         cookie.make_removal();
     }
@@ -162,7 +191,15 @@ pub(super) fn framed_failure(frame: Frame, problem: &Problem) -> Response {
         500.. => "Something went wrong",
         _ => "That did not work",
     };
-    (problem.status(), render(&FailurePage { frame, title, detail: sentence(&problem.detail) })).into_response()
+    (
+        problem.status(),
+        render(&FailurePage {
+            frame,
+            title,
+            detail: sentence(&problem.detail),
+        }),
+    )
+        .into_response()
 }
 
 pub(crate) fn failure(problem: &Problem) -> Response {

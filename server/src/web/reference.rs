@@ -50,7 +50,10 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn kind(schema: &Value, named: &mut Option<String>) -> String {
-    if let Some((_, name)) = schema["$ref"].as_str().and_then(|reference| reference.rsplit_once('/')) {
+    if let Some((_, name)) = schema["$ref"]
+        .as_str()
+        .and_then(|reference| reference.rsplit_once('/'))
+    {
         return named.insert(name.to_owned()).clone();
     }
     let mut choices: Vec<String> = items(&schema["oneOf"])
@@ -66,14 +69,24 @@ fn kind(schema: &Value, named: &mut Option<String>) -> String {
             "string" => schema["format"].as_str().unwrap_or(name).to_owned(),
             _ => name.to_owned(),
         };
-        choices = items(&schema["type"]).chain([&schema["type"]]).filter_map(Value::as_str).map(describe).collect();
+        choices = items(&schema["type"])
+            .chain([&schema["type"]])
+            .filter_map(Value::as_str)
+            .map(describe)
+            .collect();
     }
     choices.join(" or ")
 }
 
 fn row(name: String, is_required: bool, schema: &Value, description: &Value) -> Row {
     let mut named = None;
-    Row { name, is_required, kind: kind(schema, &mut named), schema: named, description: text(description) }
+    Row {
+        name,
+        is_required,
+        kind: kind(schema, &mut named),
+        schema: named,
+        description: text(description),
+    }
 }
 
 fn operation(method: &str, path: &str, operation: &Value) -> Operation {
@@ -85,20 +98,34 @@ fn operation(method: &str, path: &str, operation: &Value) -> Operation {
             &it["description"],
         )
     };
-    let body =
-        |(media_type, content): (&String, &Value)| row(media_type.clone(), false, &content["schema"], &Value::Null);
+    let body = |(media_type, content): (&String, &Value)| {
+        row(media_type.clone(), false, &content["schema"], &Value::Null)
+    };
     let response = |(status, it): (&String, &Value)| {
         row(
             status.clone(),
             false,
-            entries(&it["content"]).next().map_or(&Value::Null, |(_, content)| &content["schema"]),
+            entries(&it["content"])
+                .next()
+                .map_or(&Value::Null, |(_, content)| &content["schema"]),
             &it["description"],
         )
     };
     let mut sections: Vec<(_, Vec<Row>)> = vec![
-        ("Parameters", items(&operation["parameters"]).map(parameter).collect()),
-        ("Body", entries(&operation["requestBody"]["content"]).map(body).collect()),
-        ("Responses", entries(&operation["responses"]).map(response).collect()),
+        (
+            "Parameters",
+            items(&operation["parameters"]).map(parameter).collect(),
+        ),
+        (
+            "Body",
+            entries(&operation["requestBody"]["content"])
+                .map(body)
+                .collect(),
+        ),
+        (
+            "Responses",
+            entries(&operation["responses"]).map(response).collect(),
+        ),
     ];
     sections.retain(|(_, rows)| !rows.is_empty());
     Operation {
@@ -112,8 +139,8 @@ fn operation(method: &str, path: &str, operation: &Value) -> Operation {
 
 fn properties(schema: &Value) -> Vec<Row> {
     let is_required = |name: &str| items(&schema["required"]).any(|required| required == name);
-    let own =
-        entries(&schema["properties"]).map(|(name, it)| row(name.clone(), is_required(name), it, &it["description"]));
+    let own = entries(&schema["properties"])
+        .map(|(name, it)| row(name.clone(), is_required(name), it, &it["description"]));
     let merged = items(&schema["allOf"]).flat_map(|part| match part["$ref"].is_string() {
         true => vec![row("all fields of".to_owned(), false, part, &Value::Null)],
         false => properties(part),
@@ -122,16 +149,29 @@ fn properties(schema: &Value) -> Vec<Row> {
 }
 
 pub(super) async fn show(frame: Frame) -> Answer {
-    let (description, mut topics) = (json!(crate::openapi::description()), BTreeMap::<_, Vec<_>>::new());
+    let (description, mut topics) = (
+        json!(crate::openapi::description()),
+        BTreeMap::<_, Vec<_>>::new(),
+    );
     for (path, item) in entries(&description["paths"]) {
         for (method, it) in entries(item) {
-            topics.entry(text(&it["tags"][0])).or_default().push(operation(method, path, it));
+            topics
+                .entry(text(&it["tags"][0]))
+                .or_default()
+                .push(operation(method, path, it));
         }
     }
-    let schema = |(name, it): (&String, &Value)| (row(name.clone(), false, it, &it["description"]), properties(it));
+    let schema = |(name, it): (&String, &Value)| {
+        (
+            row(name.clone(), false, it, &it["description"]),
+            properties(it),
+        )
+    };
     page::render(&ReferencePage {
         frame,
         topics,
-        schemas: entries(&description["components"]["schemas"]).map(schema).collect(),
+        schemas: entries(&description["components"]["schemas"])
+            .map(schema)
+            .collect(),
     })
 }

@@ -19,9 +19,15 @@ use crate::{
     problem::Answer,
 };
 
-const WITHOUT_TEXT: &str = "@text:(pending OR empty OR encrypted OR needs_ocr OR unsupported OR failed)";
-const SORTS: [(&str, &str); 5] =
-    [("", "Best match"), ("-created_at", "Newest"), ("created_at", "Oldest"), ("name", "Name"), ("-size", "Largest")];
+const WITHOUT_TEXT: &str =
+    "@text:(pending OR empty OR encrypted OR needs_ocr OR unsupported OR failed)";
+const SORTS: [(&str, &str); 5] = [
+    ("", "Best match"),
+    ("-created_at", "Newest"),
+    ("created_at", "Oldest"),
+    ("name", "Name"),
+    ("-size", "Largest"),
+];
 const ATTRIBUTE_FACETS: usize = 4;
 const VALUES_SHOWN: usize = 8;
 
@@ -42,9 +48,11 @@ impl Asked {
                 "q" => asked.q = value,
                 "sort" => asked.sort = value,
                 "cursor" => asked.cursor = Some(value),
-                "only" => asked
-                    .narrowed
-                    .extend(value.split_once('\n').map(|(field, value)| (field.to_owned(), value.to_owned()))),
+                "only" => asked.narrowed.extend(
+                    value
+                        .split_once('\n')
+                        .map(|(field, value)| (field.to_owned(), value.to_owned())),
+                ),
                 _ => {}
             }
         }
@@ -60,28 +68,49 @@ impl Asked {
     }
 
     fn link(&self) -> Link {
-        let link = Link::to("/search").with("q", &self.q).with("sort", &self.sort);
-        self.narrowed.iter().fold(link, |link, (field, value)| link.with("only", format!("{field}\n{value}")))
+        let link = Link::to("/search")
+            .with("q", &self.q)
+            .with("sort", &self.sort);
+        self.narrowed.iter().fold(link, |link, (field, value)| {
+            link.with("only", format!("{field}\n{value}"))
+        })
     }
 
     fn sorted(&self, sort: &str) -> Link {
-        Self { sort: sort.to_owned(), ..self.clone() }.link()
+        Self {
+            sort: sort.to_owned(),
+            ..self.clone()
+        }
+        .link()
     }
 
     fn choice(&self, field: &str, found: &FacetValue) -> Choice {
-        let (pair, mut toggled) = ((field.to_owned(), found.value.as_str().to_owned()), self.clone());
-        toggled.narrowed.retain(|other| !(other.0 == pair.0 && other.1.to_lowercase() == pair.1.to_lowercase()));
+        let (pair, mut toggled) = (
+            (field.to_owned(), found.value.as_str().to_owned()),
+            self.clone(),
+        );
+        toggled.narrowed.retain(|other| {
+            !(other.0 == pair.0 && other.1.to_lowercase() == pair.1.to_lowercase())
+        });
         let is_chosen = toggled.narrowed.len() < self.narrowed.len();
         let label = match field {
             "media_type" => mime_guess::get_mime_extensions_str(&pair.1)
                 .filter(|endings| endings.len() < 3)
                 .and_then(|endings| endings.first())
-                .map_or_else(|| show::kind(&pair.1).to_owned(), |ending| ending.to_uppercase()),
+                .map_or_else(
+                    || show::kind(&pair.1).to_owned(),
+                    |ending| ending.to_uppercase(),
+                ),
             "@text" => show::heading(&pair.1),
             _ => pair.1.clone(),
         };
         toggled.narrowed.extend((!is_chosen).then_some(pair));
-        Choice { label, count: found.count, is_chosen, link: toggled.link() }
+        Choice {
+            label,
+            count: found.count,
+            is_chosen,
+            link: toggled.link(),
+        }
     }
 }
 
@@ -111,17 +140,26 @@ struct SearchPage {
 fn likely_facets(results: &SearchResults, asked: &Asked) -> Vec<String> {
     let mut counts = BTreeMap::<String, usize>::new();
     for (name, value) in results.hits.iter().flat_map(|hit| &hit.document.attributes) {
-        if value
-            .scalars()
-            .iter()
-            .all(|scalar| scalar.as_str().len() <= 60 && scalar.as_str().starts_with(char::is_alphabetic))
-        {
-            *counts.entry(attribute_field(&name.to_lowercase())).or_default() += 1;
+        if value.scalars().iter().all(|scalar| {
+            scalar.as_str().len() <= 60 && scalar.as_str().starts_with(char::is_alphabetic)
+        }) {
+            *counts
+                .entry(attribute_field(&name.to_lowercase()))
+                .or_default() += 1;
         }
     }
     let mut fields: Vec<_> = counts.into_iter().collect();
-    fields.sort_by_key(|(field, count)| (asked.narrowed.iter().all(|(chosen, _)| chosen != field), usize::MAX - count));
-    fields.into_iter().take(ATTRIBUTE_FACETS).map(|(field, _)| field).collect()
+    fields.sort_by_key(|(field, count)| {
+        (
+            asked.narrowed.iter().all(|(chosen, _)| chosen != field),
+            usize::MAX - count,
+        )
+    });
+    fields
+        .into_iter()
+        .take(ATTRIBUTE_FACETS)
+        .map(|(field, _)| field)
+        .collect()
 }
 
 pub(super) async fn show(
@@ -139,7 +177,12 @@ pub(super) async fn show(
         (request.limit, request.facets) = (1, facets);
         app.indexes().search(&caller.actor, &request).await
     };
-    let mut fields = [vec!["case".to_owned()], likely_facets(&results, &asked), vec!["media_type".to_owned()]].concat();
+    let mut fields = [
+        vec!["case".to_owned()],
+        likely_facets(&results, &asked),
+        vec!["media_type".to_owned()],
+    ]
+    .concat();
     fields.extend(asked.q.contains("@text:").then(|| "@text".to_owned()));
     let counted = count(asked.query(), fields.clone()).await?.facets;
     let facet = |field: &String| {
@@ -147,12 +190,18 @@ pub(super) async fn show(
             "media_type" => "File type".to_owned(),
             field => show::heading(attribute_name(field).unwrap_or(field.trim_start_matches('@'))),
         };
-        let choices: Vec<_> =
-            counted.get(field)?.iter().take(VALUES_SHOWN).map(|found| asked.choice(field, found)).collect();
+        let choices: Vec<_> = counted
+            .get(field)?
+            .iter()
+            .take(VALUES_SHOWN)
+            .map(|found| asked.choice(field, found))
+            .collect();
         (!choices.is_empty()).then_some((title, choices))
     };
-    let (facets, without_text) =
-        (fields.iter().filter_map(facet).collect(), count(WITHOUT_TEXT.to_owned(), Vec::new()).await?.total);
+    let (facets, without_text) = (
+        fields.iter().filter_map(facet).collect(),
+        count(WITHOUT_TEXT.to_owned(), Vec::new()).await?.total,
+    );
     frame.query.clone_from(&asked.q);
     page::render(&SearchPage {
         cases: cases_like(&caller, &asked.q).await?,

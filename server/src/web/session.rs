@@ -32,7 +32,10 @@ pub(super) struct Posted(Vec<(String, String)>);
 
 impl Posted {
     pub fn all(&self, name: &'static str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(field, _)| field == name).map(|(_, value)| value.trim())
+        self.0
+            .iter()
+            .filter(move |(field, _)| field == name)
+            .map(|(_, value)| value.trim())
     }
 
     pub fn get(&self, name: &'static str) -> &str {
@@ -40,12 +43,19 @@ impl Posted {
     }
 
     pub fn unless_empty(&self, name: &'static str) -> Option<String> {
-        Some(self.get(name)).filter(|value| !value.is_empty()).map(str::to_owned)
+        Some(self.get(name))
+            .filter(|value| !value.is_empty())
+            .map(str::to_owned)
     }
 
     /// A field that holds one item a line.
     pub fn lines(&self, name: &'static str) -> Vec<String> {
-        self.get(name).lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect()
+        self.get(name)
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(str::to_owned)
+            .collect()
     }
 
     pub fn revision(&self) -> Option<u64> {
@@ -59,7 +69,13 @@ impl Posted {
 
 /// A value that only the holder of `secret` can know, and that does not give the secret away.
 pub(super) fn derived(purpose: &str, secret: &str) -> String {
-    hex::encode(Sha256::new().chain_update(purpose).chain_update([0]).chain_update(secret).finalize())
+    hex::encode(
+        Sha256::new()
+            .chain_update(purpose)
+            .chain_update([0])
+            .chain_update(secret)
+            .finalize(),
+    )
 }
 
 pub(super) fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -70,7 +86,9 @@ pub(super) fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 pub(super) fn is_from_elsewhere(headers: &HeaderMap) -> bool {
     match (text(headers, "sec-fetch-site"), text(headers, "origin")) {
         (Some(site), _) => !matches!(site, "same-origin" | "none"),
-        (None, Some(origin)) => origin.split_once("://").map(|(_, host)| host) != Some(host(headers)),
+        (None, Some(origin)) => {
+            origin.split_once("://").map(|(_, host)| host) != Some(host(headers))
+        }
         (None, None) => false,
     }
 }
@@ -92,14 +110,24 @@ fn forged() -> Error {
 /// Finds who is asking, reads their form, and turns a problem into a page.
 pub(super) async fn recognise(State(app): State<App>, request: Request, next: Next) -> Response {
     let headers = request.headers();
-    let (is_script, is_get) = (headers.contains_key(FROM_SCRIPT), request.method() == Method::GET);
-    let mut frame = Frame { notice: Notice::left_for(headers).filter(|_| is_get && !is_script), ..Frame::default() };
+    let (is_script, is_get) = (
+        headers.contains_key(FROM_SCRIPT),
+        request.method() == Method::GET,
+    );
+    let mut frame = Frame {
+        notice: Notice::left_for(headers).filter(|_| is_get && !is_script),
+        ..Frame::default()
+    };
     let has_notice = frame.notice.is_some();
     let mut response = match prepare(&app, request, &mut frame).await {
         Ok((request, _room)) => next.run(request).await,
         Err(error) => Problem::from(error).into_response(),
     };
-    if let Some(problem) = response.extensions().get::<Problem>().filter(|_| !is_script) {
+    if let Some(problem) = response
+        .extensions()
+        .get::<Problem>()
+        .filter(|_| !is_script)
+    {
         response = page::framed_failure(frame, problem);
     }
     let is_page = response.headers().get(header::REFERRER_POLICY).is_some();
@@ -113,19 +141,37 @@ pub(super) async fn recognise(State(app): State<App>, request: Request, next: Ne
 async fn prepare(app: &App, request: Request, frame: &mut Frame) -> Result<(Request, BodyRoom)> {
     let (mut head, mut body) = request.into_parts();
     if let Some(secret) = page::read_cookie(&head.headers, SESSION) {
-        (frame.actor, frame.csrf) = (app.repository().find_session(&secret).await?, derived("csrf", &secret));
+        (frame.actor, frame.csrf) = (
+            app.repository().find_session(&secret).await?,
+            derived("csrf", &secret),
+        );
     }
     if !head.method.is_safe() && is_from_elsewhere(&head.headers) {
         return Err(forged());
     }
     // Strangers share one caller's room.
-    let room = BodyRoom::new(app, frame.actor.clone().unwrap_or_else(|| Actor::new("", Role::Reader, Vec::new())));
+    let room = BodyRoom::new(
+        app,
+        frame
+            .actor
+            .clone()
+            .unwrap_or_else(|| Actor::new("", Role::Reader, Vec::new())),
+    );
     let mut posted = Posted::default();
     if !head.method.is_safe() && !head.headers.contains_key(FROM_SCRIPT) {
         // Signing in is all that a stranger can ask for.
-        let most_bytes = if frame.actor.is_some() { JSON_BYTES } else { 64 * 1024 };
-        let form =
-            room.read_whole(incoming(std::mem::take::<Body>(&mut body).into_data_stream()), "form", most_bytes).await?;
+        let most_bytes = if frame.actor.is_some() {
+            JSON_BYTES
+        } else {
+            64 * 1024
+        };
+        let form = room
+            .read_whole(
+                incoming(std::mem::take::<Body>(&mut body).into_data_stream()),
+                "form",
+                most_bytes,
+            )
+            .await?;
         posted = Posted(form_urlencoded::parse(&form).into_owned().collect());
     }
     head.extensions.insert(posted);
@@ -135,16 +181,28 @@ async fn prepare(app: &App, request: Request, frame: &mut Frame) -> Result<(Requ
 }
 
 pub(super) async fn require(State(app): State<App>, mut request: Request, next: Next) -> Answer {
-    let (frame, from_script) = (request.extensions().get::<Frame>(), text(request.headers(), FROM_SCRIPT));
+    let (frame, from_script) = (
+        request.extensions().get::<Frame>(),
+        text(request.headers(), FROM_SCRIPT),
+    );
     let Some((frame, actor)) = frame.and_then(|frame| Some((frame, frame.actor.clone()?))) else {
         if from_script.is_some() {
             return Err(refused("you are no longer signed in; reload the page").into());
         }
-        let back = request.uri().path_and_query().filter(|address| *address != "/" && request.method().is_safe());
-        return Ok(page::redirect(&Link::to("/sign-in").with("next", back.map_or("", |address| address.as_str()))));
+        let back = request
+            .uri()
+            .path_and_query()
+            .filter(|address| *address != "/" && request.method().is_safe());
+        return Ok(page::redirect(
+            &Link::to("/sign-in").with("next", back.map_or("", |address| address.as_str())),
+        ));
     };
-    let sent =
-        from_script.or(request.extensions().get::<Posted>().map(|posted| posted.get("csrf"))).unwrap_or_default();
+    let sent = from_script
+        .or(request
+            .extensions()
+            .get::<Posted>()
+            .map(|posted| posted.get("csrf")))
+        .unwrap_or_default();
     // Hashed again, so that the time which the comparison takes says nothing.
     if !request.method().is_safe() && derived("", sent) != derived("", &frame.csrf) {
         return Err(forged().into());

@@ -13,7 +13,10 @@ pub(super) trait ShowTime {
 
 impl ShowTime for Timestamp {
     fn shown(&self) -> Safe<String> {
-        Safe(format!("<time datetime=\"{self:.0}\">{}</time>", self.strftime("%-d %b %Y, %H:%M UTC")))
+        Safe(format!(
+            "<time datetime=\"{self:.0}\">{}</time>",
+            self.strftime("%-d %b %Y, %H:%M UTC")
+        ))
     }
 }
 
@@ -25,7 +28,11 @@ pub(super) trait ShowCount {
 
 impl ShowCount for u64 {
     fn grouped(&self) -> String {
-        if *self < 1000 { self.to_string() } else { format!("{},{:03}", (self / 1000).grouped(), self % 1000) }
+        if *self < 1000 {
+            self.to_string()
+        } else {
+            format!("{},{:03}", (self / 1000).grouped(), self % 1000)
+        }
     }
 
     fn as_size(&self) -> String {
@@ -33,7 +40,11 @@ impl ShowCount for u64 {
     }
 
     fn of(&self, thing: &str) -> String {
-        format!("{} {thing}{}", self.grouped(), if *self == 1 { "" } else { "s" })
+        format!(
+            "{} {thing}{}",
+            self.grouped(),
+            if *self == 1 { "" } else { "s" }
+        )
     }
 }
 
@@ -59,7 +70,9 @@ pub(super) trait ShowKind {
 
 impl ShowKind for Document {
     fn kind(&self) -> &'static str {
-        self.content.as_ref().map_or("Record", |content| kind(&content.media_type))
+        self.content
+            .as_ref()
+            .map_or("Record", |content| kind(&content.media_type))
     }
 }
 
@@ -76,14 +89,22 @@ pub(super) fn kind(media_type: &str) -> &'static str {
         ("ZIP", &["zip"]),
         ("Text", &["text/", "json", "xml"]),
     ];
-    KINDS.iter().find(|(_, signs)| signs.iter().any(|sign| media_type.contains(sign))).map_or("File", |(kind, _)| kind)
+    KINDS
+        .iter()
+        .find(|(_, signs)| signs.iter().any(|sign| media_type.contains(sign)))
+        .map_or("File", |(kind, _)| kind)
 }
 
 /// A name such as `loss_date` as a heading.
 pub(super) fn heading(name: &str) -> String {
     let spaced = name.replace('_', " ");
     let mut characters = spaced.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+    characters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(characters)
+        .collect()
 }
 
 /// A variant's name as a heading.

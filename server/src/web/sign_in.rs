@@ -42,8 +42,17 @@ pub(super) struct Arrival {
 }
 
 fn form(app: &App, notice: Option<Notice>, next: &str) -> Answer {
-    let issuer = issuer(app).ok().map(|_| Link::to("/sign-in/oidc").with("next", next));
-    page::render(&SignInPage { frame: Frame { notice, ..Frame::default() }, next, issuer })
+    let issuer = issuer(app)
+        .ok()
+        .map(|_| Link::to("/sign-in/oidc").with("next", next));
+    page::render(&SignInPage {
+        frame: Frame {
+            notice,
+            ..Frame::default()
+        },
+        next,
+        issuer,
+    })
 }
 
 /// A token in the address signs in, unless another site made the link: that could put someone into its account.
@@ -54,10 +63,16 @@ pub(super) async fn show(
     InQuery(arrival): InQuery<Arrival>,
 ) -> Answer {
     // Browsers say where a link came from only to HTTPS and to this machine.
-    let is_local = ["127.0.0.1", "localhost", "[::1]"]
-        .contains(&session::host(&headers).trim_end_matches(char::is_numeric).trim_end_matches(':'));
+    let is_local = ["127.0.0.1", "localhost", "[::1]"].contains(
+        &session::host(&headers)
+            .trim_end_matches(char::is_numeric)
+            .trim_end_matches(':'),
+    );
     let would_know = is_local || headers.contains_key("sec-fetch-site");
-    match arrival.token.filter(|_| would_know && !session::is_from_elsewhere(&headers)) {
+    match arrival
+        .token
+        .filter(|_| would_know && !session::is_from_elsewhere(&headers))
+    {
         Some(token) => try_token(&app, &headers, &token, &arrival.next).await,
         None => form(&app, frame.notice, &arrival.next),
     }
@@ -73,8 +88,9 @@ pub(super) async fn with_token(
 
 async fn try_token(app: &App, headers: &HeaderMap, token: &str, next: &str) -> Answer {
     let Some(secret) = app.repository().begin_token_session(token).await? else {
-        let notice =
-            Notice::error("that token is unknown, expired or revoked; check it, or ask an admin for a new one");
+        let notice = Notice::error(
+            "that token is unknown, expired or revoked; check it, or ask an admin for a new one",
+        );
         return Ok((StatusCode::UNAUTHORIZED, form(app, Some(notice), next)?).into_response());
     };
     Ok(enter(headers, secret, next))
@@ -85,18 +101,30 @@ fn is_secure(headers: &HeaderMap) -> bool {
         || session::text(headers, "origin").is_some_and(|origin| origin.starts_with("https:"))
 }
 
-fn with_secret(response: Response, headers: &HeaderMap, name: &'static str, secret: String) -> Response {
+fn with_secret(
+    response: Response,
+    headers: &HeaderMap,
+    name: &'static str,
+    secret: String,
+) -> Response {
     let mut cookie = page::cookie(name, secret);
     cookie.set_secure(is_secure(headers));
     page::with_cookie(response, cookie)
 }
 
 fn enter(headers: &HeaderMap, secret: String, next: &str) -> Response {
-    with_secret(page::redirect(&Link::local(next).unwrap_or_else(|| Link::to("/"))), headers, SESSION, secret)
+    with_secret(
+        page::redirect(&Link::local(next).unwrap_or_else(|| Link::to("/"))),
+        headers,
+        SESSION,
+        secret,
+    )
 }
 
 pub(super) async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Answer {
-    app.repository().end_session(&page::read_cookie(&headers, SESSION).unwrap_or_default()).await?;
+    app.repository()
+        .end_session(&page::read_cookie(&headers, SESSION).unwrap_or_default())
+        .await?;
     let page = Link::to("/sign-in");
     Ok(with_secret(
         page::conclude(&page, Ok((page.clone(), "you are signed out".into())))?,
@@ -115,8 +143,14 @@ fn issuer(app: &App) -> Result<&Oidc> {
 /// The issuer sends people back only to addresses registered with it, so a false `Host` gains nothing.
 fn attempt(headers: &HeaderMap, secret: &str) -> Attempt {
     let scheme = if is_secure(headers) { "https" } else { "http" };
-    let [state, nonce, verifier] = ["state", "nonce", "verifier"].map(|purpose| session::derived(purpose, secret));
-    Attempt { callback: format!("{scheme}://{}/sign-in/callback", session::host(headers)), state, nonce, verifier }
+    let [state, nonce, verifier] =
+        ["state", "nonce", "verifier"].map(|purpose| session::derived(purpose, secret));
+    Attempt {
+        callback: format!("{scheme}://{}/sign-in/callback", session::host(headers)),
+        state,
+        nonce,
+        verifier,
+    }
 }
 
 pub(super) async fn leave_for_issuer(
@@ -124,9 +158,20 @@ pub(super) async fn leave_for_issuer(
     headers: HeaderMap,
     InQuery(arrival): InQuery<Arrival>,
 ) -> Answer {
-    let secret = format!("{} {}", hex::encode(rand::random::<[u8; 32]>()), arrival.next);
-    let address = issuer(&app)?.sign_in_address(&attempt(&headers, &secret)).await?;
-    Ok(with_secret(Redirect::to(address.as_str()).into_response(), &headers, ATTEMPT, secret))
+    let secret = format!(
+        "{} {}",
+        hex::encode(rand::random::<[u8; 32]>()),
+        arrival.next
+    );
+    let address = issuer(&app)?
+        .sign_in_address(&attempt(&headers, &secret))
+        .await?;
+    Ok(with_secret(
+        Redirect::to(address.as_str()).into_response(),
+        &headers,
+        ATTEMPT,
+        secret,
+    ))
 }
 
 #[derive(Default, Deserialize)]
@@ -142,13 +187,19 @@ pub(super) async fn return_from_issuer(
     headers: HeaderMap,
     InQuery(callback): InQuery<Callback>,
 ) -> Answer {
-    let secret =
-        page::read_cookie(&headers, ATTEMPT).filter(|secret| attempt(&headers, secret).state == callback.state);
-    let secret = secret.ok_or_else(|| refused("this sign-in was not begun in this browser; sign in again"))?;
-    let code = callback
-        .code
-        .ok_or_else(|| refused(&format!("the sign-in service refused ({}); sign in again", callback.error)))?;
-    let actor = issuer(&app)?.redeem(&attempt(&headers, &secret), &code).await?;
+    let secret = page::read_cookie(&headers, ATTEMPT)
+        .filter(|secret| attempt(&headers, secret).state == callback.state);
+    let secret = secret
+        .ok_or_else(|| refused("this sign-in was not begun in this browser; sign in again"))?;
+    let code = callback.code.ok_or_else(|| {
+        refused(&format!(
+            "the sign-in service refused ({}); sign in again",
+            callback.error
+        ))
+    })?;
+    let actor = issuer(&app)?
+        .redeem(&attempt(&headers, &secret), &code)
+        .await?;
     let next = secret.split_once(' ').map_or("", |(_, next)| next);
     let response = enter(&headers, app.repository().begin_session(actor).await?, next);
     Ok(with_secret(response, &headers, ATTEMPT, String::new()))

@@ -66,7 +66,9 @@ fn first_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
         fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
             let mut names = Vec::new();
             while names.len() < NAMES_A_DOCUMENT {
-                let Some((name, IgnoredAny)) = map.next_entry()? else { return Ok(names) };
+                let Some((name, IgnoredAny)) = map.next_entry()? else {
+                    return Ok(names);
+                };
                 names.push(name);
             }
             while map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {}
@@ -83,15 +85,20 @@ impl Survey {
         let mut request = View::default().request(Place::default(), limits::PAGE_ITEMS);
         let mut bytes_read = 0;
         loop {
-            let listing = caller.repository.list(&caller.actor, case, &request).await?;
+            let listing = caller
+                .repository
+                .list(&caller.actor, case, &request)
+                .await?;
             for json in listing.each_json() {
                 bytes_read += json.len();
-                let damaged = |cause| Error::damaged("a stored record is damaged").caused_by(&cause);
+                let damaged =
+                    |cause| Error::damaged("a stored record is damaged").caused_by(&cause);
                 survey.add(serde_json::from_slice(json).map_err(damaged)?);
             }
             survey.is_partial = listing.next.is_some();
             request.cursor = listing.next;
-            if !survey.is_partial || survey.documents >= MOST_DOCUMENTS || bytes_read >= MOST_BYTES {
+            if !survey.is_partial || survey.documents >= MOST_DOCUMENTS || bytes_read >= MOST_BYTES
+            {
                 return Ok(survey);
             }
         }
@@ -102,7 +109,8 @@ impl Survey {
         self.bytes += document.content.map_or(0, |content| content.size);
         let parts = document.folder.iter().flat_map(|folder| folder.split('/'));
         let parts: Vec<String> = parts.take(DEEPEST).map(str::to_owned).collect();
-        (1..=parts.len()).for_each(|depth| *self.folders.entry(parts[..depth].to_vec()).or_default() += 1);
+        (1..=parts.len())
+            .for_each(|depth| *self.folders.entry(parts[..depth].to_vec()).or_default() += 1);
         for name in document.attributes {
             if self.attributes.len() < MOST_NAMES || self.attributes.contains_key(&name) {
                 *self.attributes.entry(name).or_default() += 1;
@@ -113,15 +121,25 @@ impl Survey {
     pub fn commonest_attributes(&self) -> Vec<String> {
         let mut names: Vec<_> = self.attributes.iter().collect();
         names.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        names.into_iter().take(ATTRIBUTE_COLUMNS).map(|(name, _)| name.clone()).collect()
+        names
+            .into_iter()
+            .take(ATTRIBUTE_COLUMNS)
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     /// The tree, opened along the path to the current folder.
     pub fn tree(&self, case: &CaseId, view: &View) -> Vec<Folder> {
         let open: Vec<String> = view.folder.split('/').map(str::to_owned).collect();
         let folder = |(path, count): (&Vec<String>, &u64)| {
-            let (name, above) = path.split_last().filter(|(_, above)| open.starts_with(above))?;
-            let link = View { folder: path.join("/"), ..view.clone() }.at(case.link());
+            let (name, above) = path
+                .split_last()
+                .filter(|(_, above)| open.starts_with(above))?;
+            let link = View {
+                folder: path.join("/"),
+                ..view.clone()
+            }
+            .at(case.link());
             Some(Folder {
                 name: name.clone(),
                 depth: above.len().min(4),
@@ -130,6 +148,10 @@ impl Survey {
                 link,
             })
         };
-        self.folders.iter().filter_map(folder).take(FOLDERS_SHOWN).collect()
+        self.folders
+            .iter()
+            .filter_map(folder)
+            .take(FOLDERS_SHOWN)
+            .collect()
     }
 }

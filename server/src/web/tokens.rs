@@ -23,7 +23,11 @@ struct TokensPage {
 }
 
 pub(super) async fn show(caller: Caller, frame: Frame) -> Answer {
-    page::render(&TokensPage { frame, tokens: caller.repository.tokens(&caller.actor).await?, made: None })
+    page::render(&TokensPage {
+        frame,
+        tokens: caller.repository.tokens(&caller.actor).await?,
+        made: None,
+    })
 }
 
 pub(super) async fn act(
@@ -34,9 +38,15 @@ pub(super) async fn act(
 ) -> Answer {
     let here = Link::to("/operations/tokens");
     if posted.get("action") == "revoke" {
-        let revoked = caller.repository.revoke_tokens(&caller.actor, posted.get("token")).await;
+        let revoked = caller
+            .repository
+            .revoke_tokens(&caller.actor, posted.get("token"))
+            .await;
         app.tokens().clear();
-        return page::conclude(&here, revoked.map(|_| (here.clone(), "the token is revoked".to_owned())));
+        return page::conclude(
+            &here,
+            revoked.map(|_| (here.clone(), "the token is revoked".to_owned())),
+        );
     }
     match create(&caller, &posted).await {
         // No redirect here: it would have to carry the secret.
@@ -49,10 +59,21 @@ pub(super) async fn act(
     }
 }
 
-async fn create(Caller { actor, repository }: &Caller, posted: &Posted) -> Result<(String, TokenInfo)> {
+async fn create(
+    Caller { actor, repository }: &Caller,
+    posted: &Posted,
+) -> Result<(String, TokenInfo)> {
     let mut new = NewToken::new(posted.get("name"), posted.get("role").parse()?);
-    let days = posted.unless_empty("days").map(|days| days.parse::<u16>()).transpose().map_err(|_| posted.unknown())?;
-    new.expires_at = days.map(|days| repository.environment().after(Duration::from_secs(u64::from(days) * 24 * 3600)));
+    let days = posted
+        .unless_empty("days")
+        .map(|days| days.parse::<u16>())
+        .transpose()
+        .map_err(|_| posted.unknown())?;
+    new.expires_at = days.map(|days| {
+        repository
+            .environment()
+            .after(Duration::from_secs(u64::from(days) * 24 * 3600))
+    });
     new.groups = posted.lines("groups");
     repository.create_token(actor, new).await
 }

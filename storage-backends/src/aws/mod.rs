@@ -37,7 +37,10 @@ struct Service {
 }
 
 fn timeouts(each_attempt: Duration) -> TimeoutConfig {
-    TimeoutConfig::builder().connect_timeout(CONNECT_WITHIN).operation_attempt_timeout(each_attempt).build()
+    TimeoutConfig::builder()
+        .connect_timeout(CONNECT_WITHIN)
+        .operation_attempt_timeout(each_attempt)
+        .build()
 }
 
 impl Service {
@@ -56,10 +59,14 @@ impl Service {
         }
         let config = loader.load().await;
         let region = config.region().ok_or_else(|| {
-            Error::misconfigured(format!("{product} needs a region; set {section}.region or AWS_REGION"))
+            Error::misconfigured(format!(
+                "{product} needs a region; set {section}.region or AWS_REGION"
+            ))
         })?;
-        let name =
-            endpoint.map_or_else(|| format!("{product} in {region}"), |endpoint| format!("{product} at {endpoint}"));
+        let name = endpoint.map_or_else(
+            || format!("{product} in {region}"),
+            |endpoint| format!("{product} at {endpoint}"),
+        );
         Ok((Self { name, section }, config))
     }
 
@@ -70,25 +77,35 @@ impl Service {
         cause: &SdkError<E>,
     ) -> Error {
         let Self { name, section } = self;
-        let Some(status) = cause.raw_response().map(|response| response.status().as_u16()) else {
+        let Some(status) = cause
+            .raw_response()
+            .map(|response| response.status().as_u16())
+        else {
             return Error::unavailable(format!(
                 "cannot reach {name} (check {section}.endpoint and the AWS credentials; in a container on EC2, the instance's metadata hop limit must be 2)"
             ))
             .caused_by(cause);
         };
-        let (code, message) = (cause.code().unwrap_or_default(), cause.message().unwrap_or_default());
+        let (code, message) = (
+            cause.code().unwrap_or_default(),
+            cause.message().unwrap_or_default(),
+        );
         match (status, code) {
-            (_, "ResourceNotFoundException" | "NoSuchBucket" | "NotFound") => {
-                Error::unavailable(format!("{name} has no {subject}; run `casestore init`, or correct [{section}]"))
-            }
+            (_, "ResourceNotFoundException" | "NoSuchBucket" | "NotFound") => Error::unavailable(
+                format!("{name} has no {subject}; run `casestore init`, or correct [{section}]"),
+            ),
             _ if status == 403 || REFUSALS.contains(&code) => Error::unavailable(format!(
                 "{name} refused the AWS credentials for the {subject} ({status} {code}); check them and their policy"
             )),
-            (_, "ValidationException") => Error::internal(format!("{name} refused a request: {message}")),
+            (_, "ValidationException") => {
+                Error::internal(format!("{name} refused a request: {message}"))
+            }
             (..500, "") => Error::unavailable(format!(
                 "{name} gave a strange answer ({status}); check {section}.endpoint and {section}.region"
             )),
-            _ => Error::unavailable(format!("{name} answered {status} {code} for the {subject}: {message}")),
+            _ => Error::unavailable(format!(
+                "{name} answered {status} {code} for the {subject}: {message}"
+            )),
         }
     }
 }

@@ -30,8 +30,13 @@ pub(super) struct Committer {
 impl Committer {
     pub fn start(database: Arc<Database>) -> Result<Self> {
         let (jobs, queue) = mpsc::channel(QUEUED_JOBS);
-        let thread = std::thread::Builder::new().name("committer".into()).spawn(move || run(&database, queue));
-        Ok(Self { jobs: Some(jobs), thread: Some(thread.map_err(|cause| Error::io("cannot start a thread", &cause))?) })
+        let thread = std::thread::Builder::new()
+            .name("committer".into())
+            .spawn(move || run(&database, queue));
+        Ok(Self {
+            jobs: Some(jobs),
+            thread: Some(thread.map_err(|cause| Error::io("cannot start a thread", &cause))?),
+        })
     }
 
     pub async fn submit(&self, commits: Vec<Vec<Write>>) -> Vec<Result<Outcome>> {
@@ -39,18 +44,29 @@ impl Committer {
         let (reply, answer) = oneshot::channel();
         if let Some(jobs) = self.jobs.as_ref().filter(|_| count > 0) {
             // A job that cannot be sent drops its reply, which the wait below reports.
-            let _ = jobs.send(Job { packed: Packed::new(commits), reply }).await;
+            let _ = jobs
+                .send(Job {
+                    packed: Packed::new(commits),
+                    reply,
+                })
+                .await;
         } else {
             drop(reply);
         }
-        answer.await.unwrap_or_else(|_| vec![Err(Error::internal("the store has stopped; restart casestore")); count])
+        answer.await.unwrap_or_else(|_| {
+            vec![Err(Error::internal("the store has stopped; restart casestore")); count]
+        })
     }
 }
 
 impl Drop for Committer {
     fn drop(&mut self) {
         self.jobs = None;
-        if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
+        if self
+            .thread
+            .take()
+            .is_some_and(|thread| thread.join().is_err())
+        {
             tracing::error!("the store's writer stopped abnormally");
         }
     }
@@ -61,7 +77,10 @@ fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
     while let Some(first) = queue.blocking_recv() {
         let mut count = first.packed.commits.len();
         let mut jobs = vec![first];
-        while let Some(job) = (count < GROUP_COMMITS).then(|| queue.try_recv().ok()).flatten() {
+        while let Some(job) = (count < GROUP_COMMITS)
+            .then(|| queue.try_recv().ok())
+            .flatten()
+        {
             count += job.packed.commits.len();
             jobs.push(job);
         }
@@ -69,7 +88,12 @@ fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
         let written = write(database, &jobs, &outcomes);
         for (job, outcomes) in jobs.into_iter().zip(outcomes) {
             // A rejection may rest on a neighbour's write, so a failed group fails it too.
-            let _ = job.reply.send(outcomes.into_iter().map(|outcome| written.clone().and(outcome)).collect());
+            let _ = job.reply.send(
+                outcomes
+                    .into_iter()
+                    .map(|outcome| written.clone().and(outcome))
+                    .collect(),
+            );
         }
     }
 }
@@ -81,13 +105,22 @@ type Pending<'a> = HashMap<(Keyspace, &'a [u8]), Option<Option<&'a [u8]>>>;
 fn judge(database: &Database, jobs: &[Job]) -> Vec<Vec<Result<Outcome>>> {
     let mut pending = Pending::new();
     for Job { packed, .. } in jobs {
-        let conditions = packed.steps().iter().filter(|step| step.expect != Expect::Anything);
+        let conditions = packed
+            .steps()
+            .iter()
+            .filter(|step| step.expect != Expect::Anything);
         pending.extend(conditions.map(|step| ((step.keyspace, packed.key(step)), None)));
     }
     let mut outcomes = Vec::with_capacity(jobs.len());
     for Job { packed, .. } in jobs {
-        let outcome =
-            |steps: &Result<Range<usize>>| judge_one(database, &mut pending, packed, &packed.steps()[steps.clone()?]);
+        let outcome = |steps: &Result<Range<usize>>| {
+            judge_one(
+                database,
+                &mut pending,
+                packed,
+                &packed.steps()[steps.clone()?],
+            )
+        };
         outcomes.push(packed.commits.iter().map(outcome).collect());
     }
     outcomes
@@ -102,7 +135,11 @@ fn judge_one<'a>(
     for step in steps.iter().filter(|step| step.expect != Expect::Anything) {
         let holds = match pending.get(&(step.keyspace, packed.key(step))) {
             Some(Some(value)) => step.expect.holds(*value),
-            _ => step.expect.holds(database.get_flat(step.keyspace, packed.key(step))?.as_deref()),
+            _ => step.expect.holds(
+                database
+                    .get_flat(step.keyspace, packed.key(step))?
+                    .as_deref(),
+            ),
         };
         if !holds {
             return Ok(Outcome::Rejected);
@@ -119,13 +156,24 @@ fn judge_one<'a>(
 }
 
 fn write(database: &Database, jobs: &[Job], outcomes: &[Vec<Result<Outcome>>]) -> Result<()> {
-    let families = Keyspace::ALL.iter().map(|keyspace| database.family(*keyspace)).collect::<Result<Vec<_>>>()?;
-    let mut batch = WriteBatch::with_capacity_bytes(jobs.iter().map(|job| job.packed.size()).sum::<usize>() + 16);
+    let families = Keyspace::ALL
+        .iter()
+        .map(|keyspace| database.family(*keyspace))
+        .collect::<Result<Vec<_>>>()?;
+    let mut batch = WriteBatch::with_capacity_bytes(
+        jobs.iter().map(|job| job.packed.size()).sum::<usize>() + 16,
+    );
     let (mut of_cases, mut queued) = (Vec::new(), Vec::new());
     for (Job { packed, .. }, outcomes) in jobs.iter().zip(outcomes) {
-        for step in packed.changes_by_key().filter(|step| matches!(outcomes[step.commit], Ok(Outcome::Committed))) {
-            let (family, key, value) =
-                (families[step.keyspace as usize], packed.key(step), packed.change(step).flatten());
+        for step in packed
+            .changes_by_key()
+            .filter(|step| matches!(outcomes[step.commit], Ok(Outcome::Committed)))
+        {
+            let (family, key, value) = (
+                families[step.keyspace as usize],
+                packed.key(step),
+                packed.change(step).flatten(),
+            );
             match value {
                 Some(value) => batch.put_cf(family, key, value),
                 None => batch.delete_cf(family, key),
@@ -147,8 +195,11 @@ fn write(database: &Database, jobs: &[Job], outcomes: &[Vec<Result<Outcome>>]) -
     };
     // A queue's keys are in order within a job, and only the first of each run can lower its floor.
     queued.dedup_by(|key, first| {
-        first <= key && flat::prefix_length(first).is_some_and(|length| key.starts_with(&first[..length]))
+        first <= key
+            && flat::prefix_length(first).is_some_and(|length| key.starts_with(&first[..length]))
     });
-    database.floors.written(queued.into_iter().filter_map(flat::split));
+    database
+        .floors
+        .written(queued.into_iter().filter_map(flat::split));
     written
 }

@@ -9,8 +9,9 @@ use casestore_core::{
 };
 use rocksdb::perf::{PerfStatsLevel, set_perf_stats};
 use rocksdb::{
-    BlockBasedIndexType, BlockBasedOptions, BottommostLevelCompaction, Cache, ColumnFamily, ColumnFamilyDescriptor,
-    CompactOptions, DB, DBCompressionType, DBRawIterator, Options, ReadOptions, ReadTier, SliceTransform,
+    BlockBasedIndexType, BlockBasedOptions, BottommostLevelCompaction, Cache, ColumnFamily,
+    ColumnFamilyDescriptor, CompactOptions, DB, DBCompressionType, DBRawIterator, Options,
+    ReadOptions, ReadTier, SliceTransform,
 };
 
 use super::recent::Recent;
@@ -32,9 +33,10 @@ pub(super) struct Database {
 
 pub(super) fn failure(cause: rocksdb::Error) -> Error {
     match cause.kind() {
-        _ if cause.as_ref().contains("No space left") => {
-            Error::new(ErrorKind::Full, "the store's disk is full; free some space and try again")
-        }
+        _ if cause.as_ref().contains("No space left") => Error::new(
+            ErrorKind::Full,
+            "the store's disk is full; free some space and try again",
+        ),
         rocksdb::ErrorKind::Corruption => {
             Error::damaged("the store is damaged (restore it from a backup)").caused_by(&cause)
         }
@@ -93,14 +95,22 @@ impl Database {
         options.set_keep_log_file_num(3);
         options.set_log_level(rocksdb::LogLevel::Warn);
         let cache = Cache::new_hyper_clock_cache(cache_bytes, 0);
-        let families = Keyspace::ALL
-            .iter()
-            .map(|keyspace| ColumnFamilyDescriptor::new(keyspace.name(), family_options(*keyspace, &cache)));
+        let families = Keyspace::ALL.iter().map(|keyspace| {
+            ColumnFamilyDescriptor::new(keyspace.name(), family_options(*keyspace, &cache))
+        });
         let db = DB::open_cf_descriptors(&options, path, families).map_err(|cause| {
             let error = failure(cause);
-            Error::new(error.kind(), format!("cannot open {}: {error}", path.display()))
+            Error::new(
+                error.kind(),
+                format!("cannot open {}: {error}", path.display()),
+            )
         })?;
-        Ok(Self { db, floors: Floors::default(), recent: Recent::default(), tempo: Tempo::default() })
+        Ok(Self {
+            db,
+            floors: Floors::default(),
+            recent: Recent::default(),
+            tempo: Tempo::default(),
+        })
     }
 
     pub fn family(&self, keyspace: Keyspace) -> Result<&ColumnFamily> {
@@ -114,7 +124,11 @@ impl Database {
     }
 
     pub fn get_flat(&self, keyspace: Keyspace, key: &[u8]) -> Result<Option<Bytes>> {
-        Ok(self.db.get_cf(self.family(keyspace)?, key).map_err(failure)?.map(Bytes::from))
+        Ok(self
+            .db
+            .get_cf(self.family(keyspace)?, key)
+            .map_err(failure)?
+            .map(Bytes::from))
     }
 
     pub fn write(&self, batch: rocksdb::WriteBatch) -> Result<()> {
@@ -125,12 +139,19 @@ impl Database {
 
     /// A long partition gets one mark for all its keys. A short one does not, since later reads must heed each such mark.
     pub fn clear(&self, keyspace: Keyspace, partition: &[u8]) -> Result<()> {
-        let (page, mut batch) =
-            (self.scan(&Scan::new(keyspace, partition, FEW_TO_CLEAR))?, rocksdb::WriteBatch::default());
+        let (page, mut batch) = (
+            self.scan(&Scan::new(keyspace, partition, FEW_TO_CLEAR))?,
+            rocksdb::WriteBatch::default(),
+        );
         let family = self.family(keyspace)?;
         match page.next {
-            Some(_) => batch.delete_range_cf(family, flat::join(partition, &[]), flat::end_of(partition)),
-            None => page.items.iter().for_each(|item| batch.delete_cf(family, flat::join(partition, &item.key.sort))),
+            Some(_) => {
+                batch.delete_range_cf(family, flat::join(partition, &[]), flat::end_of(partition))
+            }
+            None => page
+                .items
+                .iter()
+                .for_each(|item| batch.delete_cf(family, flat::join(partition, &item.key.sort))),
         }
         match keyspace {
             _ if batch.is_empty() => Ok(()),
@@ -148,7 +169,12 @@ impl Database {
         options.set_bottommost_level_compaction(BottommostLevelCompaction::ForceOptimized);
         options.set_exclusive_manual_compaction(false);
         for keyspace in Keyspace::ALL {
-            self.db.compact_range_cf_opt(self.family(*keyspace)?, None::<&[u8]>, None::<&[u8]>, &options);
+            self.db.compact_range_cf_opt(
+                self.family(*keyspace)?,
+                None::<&[u8]>,
+                None::<&[u8]>,
+                &options,
+            );
         }
         // A compaction reports its failure only by failing the next write.
         self.write(rocksdb::WriteBatch::default())
@@ -159,19 +185,33 @@ impl Database {
         let (mut passing, kept) = (ReadOptions::default(), ReadOptions::default());
         // A follower reads each document once, and must not push out of the cache what people are reading.
         passing.fill_cache(keys.len() <= FEW_KEYS);
-        let get = |key: &Key| self.get_with(key, if key.keyspace == Keyspace::Documents { &passing } else { &kept });
+        let get = |key: &Key| {
+            self.get_with(
+                key,
+                if key.keyspace == Keyspace::Documents {
+                    &passing
+                } else {
+                    &kept
+                },
+            )
+        };
         keys.iter().map(get).collect()
     }
 
     fn get_with(&self, key: &Key, options: &ReadOptions) -> Result<Option<Bytes>> {
-        let value = self.db.get_cf_opt(self.family(key.keyspace)?, flat::join(&key.partition, &key.sort), options);
+        let value = self.db.get_cf_opt(
+            self.family(key.keyspace)?,
+            flat::join(&key.partition, &key.sort),
+            options,
+        );
         Ok(value.map_err(failure)?.map(Bytes::from))
     }
 
     pub fn get_at_once(&self, key: &Key) -> Option<Option<Bytes>> {
         let read = || self.at_once(|options| self.get_with(key, &options));
         if key.keyspace == Keyspace::Cases {
-            self.recent.get(&flat::join(&key.partition, &key.sort), read)
+            self.recent
+                .get(&flat::join(&key.partition, &key.sort), read)
         } else {
             read()
         }
@@ -197,10 +237,17 @@ impl Database {
         if scan.keyspace != Keyspace::Queues {
             return self.scan_with(scan, None, ReadOptions::default());
         }
-        self.floors.scan(scan, |floor| self.scan_with(scan, Some(floor), ReadOptions::default()))
+        self.floors.scan(scan, |floor| {
+            self.scan_with(scan, Some(floor), ReadOptions::default())
+        })
     }
 
-    fn scan_with(&self, scan: &Scan, floor: Option<&[u8]>, mut options: ReadOptions) -> Result<Page> {
+    fn scan_with(
+        &self,
+        scan: &Scan,
+        floor: Option<&[u8]>,
+        mut options: ReadOptions,
+    ) -> Result<Page> {
         let at = |sort: &[u8]| flat::join(&scan.partition, sort);
         let just_after = |sort: &[u8]| [at(sort), vec![0]].concat();
         let lower = match &scan.lower {
@@ -220,14 +267,23 @@ impl Database {
         // Prefix filters serve a seek whose key lies in the partition, which an upper bound may not.
         options.set_total_order_seek(scan.reverse);
         options.set_iterate_range(lower.clone()..upper);
-        let mut iterator = self.db.raw_iterator_cf_opt(self.family(scan.keyspace)?, options);
+        let mut iterator = self
+            .db
+            .raw_iterator_cf_opt(self.family(scan.keyspace)?, options);
         if scan.reverse {
             iterator.seek_to_last();
         } else {
             iterator.seek(&lower);
         }
-        let (items, is_cut_short) = collect(&mut iterator, scan.keyspace, scan.limit, scan.reverse)?;
-        Ok(Page { next: items.last().filter(|_| is_cut_short).map(|item| item.key.sort.clone()), items })
+        let (items, is_cut_short) =
+            collect(&mut iterator, scan.keyspace, scan.limit, scan.reverse)?;
+        Ok(Page {
+            next: items
+                .last()
+                .filter(|_| is_cut_short)
+                .map(|item| item.key.sort.clone()),
+            items,
+        })
     }
 
     pub fn scan_range(&self, keyspace: Keyspace, range: KeyRange, limit: usize) -> Result<Page> {
@@ -235,12 +291,19 @@ impl Database {
         iterator.seek(&range.start);
         let (items, is_cut_short) = collect(&mut iterator, keyspace, limit, false)?;
         Ok(Page {
-            next: items.last().filter(|_| is_cut_short).map(|item| flat::join(&item.key.partition, &item.key.sort)),
+            next: items
+                .last()
+                .filter(|_| is_cut_short)
+                .map(|item| flat::join(&item.key.partition, &item.key.sort)),
             items,
         })
     }
 
-    pub fn across_partitions(&self, keyspace: Keyspace, end: Option<Vec<u8>>) -> Result<DBRawIterator<'_>> {
+    pub fn across_partitions(
+        &self,
+        keyspace: Keyspace,
+        end: Option<Vec<u8>>,
+    ) -> Result<DBRawIterator<'_>> {
         let mut options = in_bulk();
         if let Some(end) = end {
             options.set_iterate_upper_bound(end);
@@ -291,14 +354,26 @@ fn collect(
 ) -> Result<(Vec<Item>, bool)> {
     let (mut items, mut size) = (Vec::with_capacity(limit.min(32)), 0);
     while let Some((key, value)) = iterator.item() {
-        let (partition, sort) = flat::split(key)
-            .ok_or_else(|| Error::damaged("a stored key is damaged (restore the store from a backup)"))?;
+        let (partition, sort) = flat::split(key).ok_or_else(|| {
+            Error::damaged("a stored key is damaged (restore the store from a backup)")
+        })?;
         size += value.len();
-        items.push(Item { key: Key { keyspace, partition, sort }, value: Bytes::copy_from_slice(value) });
+        items.push(Item {
+            key: Key {
+                keyspace,
+                partition,
+                sort,
+            },
+            value: Bytes::copy_from_slice(value),
+        });
         if items.len() >= limit || size >= kv::SCAN_BYTES {
             return Ok((items, true));
         }
-        if reverse { iterator.prev() } else { iterator.next() }
+        if reverse {
+            iterator.prev()
+        } else {
+            iterator.next()
+        }
     }
     iterator.status().map_err(failure)?;
     Ok((items, false))

@@ -32,7 +32,10 @@ impl Floors {
         for (partition, sort) in keys {
             if let Some(floor) = floors.get_mut(&partition) {
                 lower(&mut floor.lowest, &sort);
-                floor.raising.iter_mut().for_each(|meanwhile| lower(meanwhile, &sort));
+                floor
+                    .raising
+                    .iter_mut()
+                    .for_each(|meanwhile| lower(meanwhile, &sort));
             }
         }
     }
@@ -40,8 +43,13 @@ impl Floors {
     /// Runs `read` from the floor, and raises the floor if the scan shows the queue's front.
     pub fn scan(&self, scan: &Scan, read: impl FnOnce(&[u8]) -> Result<Page>) -> Result<Page> {
         let mut floors = self.0.lock();
-        let floor = floors.entry(scan.partition.clone()).or_insert(Floor { lowest: Some(Vec::new()), raising: None });
-        let Some(start) = floor.lowest.clone() else { return Ok(Page::default()) };
+        let floor = floors.entry(scan.partition.clone()).or_insert(Floor {
+            lowest: Some(Vec::new()),
+            raising: None,
+        });
+        let Some(start) = floor.lowest.clone() else {
+            return Ok(Page::default());
+        };
         let raises = !scan.reverse
             && scan.lower == Bound::Unbounded
             && scan.upper == Bound::Unbounded
@@ -54,7 +62,10 @@ impl Floors {
         if let Some(floor) = self.0.lock().get_mut(&scan.partition).filter(|_| raises) {
             let mut front = floor.raising.take().flatten();
             if let Ok(page) = &page {
-                page.items.iter().take(1).for_each(|item| lower(&mut front, &item.key.sort));
+                page.items
+                    .iter()
+                    .take(1)
+                    .for_each(|item| lower(&mut front, &item.key.sort));
                 floor.lowest = front;
             }
         }

@@ -17,7 +17,17 @@ impl KeyRange {
     /// The groups that these cuts make of all keys.
     pub fn between(cuts: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
         let edges = [vec![Vec::new()], cuts, vec![Vec::new()]].concat();
-        edges.windows(2).map(|edge| [&(edge[0].len() as u32).to_be_bytes()[..], &edge[0], &edge[1]].concat()).collect()
+        edges
+            .windows(2)
+            .map(|edge| {
+                [
+                    &(edge[0].len() as u32).to_be_bytes()[..],
+                    &edge[0],
+                    &edge[1],
+                ]
+                .concat()
+            })
+            .collect()
     }
 
     /// What is left of a group after `cursor`.
@@ -25,10 +35,14 @@ impl KeyRange {
         let parts = group
             .split_first_chunk()
             .and_then(|(length, rest)| rest.split_at_checked(u32::from_be_bytes(*length) as usize));
-        let (start, end) = parts
-            .ok_or_else(|| Error::invalid("a group or its cursor is damaged; start the crawl or the check again"))?;
+        let (start, end) = parts.ok_or_else(|| {
+            Error::invalid("a group or its cursor is damaged; start the crawl or the check again")
+        })?;
         let start = cursor.map_or_else(|| start.to_vec(), |cursor| [cursor, &[0]].concat());
-        Ok(Self { start, end: (!end.is_empty()).then(|| end.to_vec()) })
+        Ok(Self {
+            start,
+            end: (!end.is_empty()).then(|| end.to_vec()),
+        })
     }
 }
 
@@ -36,19 +50,30 @@ impl KeyRange {
 pub(super) fn split(database: &Database, keyspace: Keyspace, items_each: u64) -> Result<Split> {
     let (db, family) = (&database.db, database.family(keyspace)?);
     db.flush_cf(family).map_err(failure)?;
-    let estimated_items = db.property_int_value_cf(family, "rocksdb.estimate-num-keys").map_err(failure)?.unwrap_or(0);
+    let estimated_items = db
+        .property_int_value_cf(family, "rocksdb.estimate-num-keys")
+        .map_err(failure)?
+        .unwrap_or(0);
     let files = db.live_files().map_err(failure)?;
-    let entries: u64 =
-        files.iter().filter(|file| file.column_family_name == keyspace.name()).map(|file| file.num_entries).sum();
+    let entries: u64 = files
+        .iter()
+        .filter(|file| file.column_family_name == keyspace.name())
+        .map(|file| file.num_entries)
+        .sum();
     let size = |first: &[u8], last: &[u8]| {
-        db.get_approximate_sizes_cf(family, &[rocksdb::Range::new(first, last)]).into_iter().sum::<u64>()
+        db.get_approximate_sizes_cf(family, &[rocksdb::Range::new(first, last)])
+            .into_iter()
+            .sum::<u64>()
     };
 
     let mut keys = database.across_partitions(keyspace, None)?;
     keys.seek_to_first();
     let first = keys.key().map(<[u8]>::to_vec);
     keys.seek_to_last();
-    let mut spans: Vec<_> = first.zip(keys.key().map(<[u8]>::to_vec)).into_iter().collect();
+    let mut spans: Vec<_> = first
+        .zip(keys.key().map(<[u8]>::to_vec))
+        .into_iter()
+        .collect();
     let total = spans.first().map_or(0, |(first, last)| size(first, last));
     let target = (u128::from(total) * u128::from(items_each) / u128::from(entries.max(1))).max(1);
 
@@ -57,9 +82,13 @@ pub(super) fn split(database: &Database, keyspace: Keyspace, items_each: u64) ->
         if first < last && u128::from(size(&first, &last)) > target / 4 {
             let middle = midpoint(&first, &last);
             keys.seek(&middle);
-            let Some(right) = keys.key().map(<[u8]>::to_vec) else { break };
+            let Some(right) = keys.key().map(<[u8]>::to_vec) else {
+                break;
+            };
             keys.prev();
-            let Some(left) = keys.key().map(<[u8]>::to_vec) else { break };
+            let Some(left) = keys.key().map(<[u8]>::to_vec) else {
+                break;
+            };
             spans.extend([(right, last), (first, left)]);
         } else if u128::from(size(&group_start, &first)) >= target - target / 8 {
             group_start.clone_from(&first);
@@ -67,12 +96,18 @@ pub(super) fn split(database: &Database, keyspace: Keyspace, items_each: u64) ->
         }
     }
     keys.status().map_err(failure)?;
-    Ok(Split { groups: KeyRange::between(cuts), estimated_items })
+    Ok(Split {
+        groups: KeyRange::between(cuts),
+        estimated_items,
+    })
 }
 
 /// A key above `low`, and not above `high`.
 fn midpoint(low: &[u8], high: &[u8]) -> Vec<u8> {
     let shared = low.iter().zip(high).take_while(|(a, b)| a == b).count();
-    let (from, to) = (low.get(shared).map_or(0, |byte| *byte + 1), high.get(shared).copied().unwrap_or(0));
+    let (from, to) = (
+        low.get(shared).map_or(0, |byte| *byte + 1),
+        high.get(shared).copied().unwrap_or(0),
+    );
     [&high[..shared], &[from.midpoint(to)]].concat()
 }

@@ -33,8 +33,13 @@ impl RocksStore {
     /// Opens or creates the database, with `cache_bytes` of memory for blocks that it has read.
     pub async fn open(path: &Path, cache_bytes: usize) -> Result<Self> {
         let path = path.to_owned();
-        let database = Arc::new(tokio::task::spawn_blocking(move || Database::open(&path, cache_bytes)).await??);
-        Ok(Self { committer: Committer::start(database.clone())?, database })
+        let database = Arc::new(
+            tokio::task::spawn_blocking(move || Database::open(&path, cache_bytes)).await??,
+        );
+        Ok(Self {
+            committer: Committer::start(database.clone())?,
+            database,
+        })
     }
 
     async fn blocking<T: Send + 'static>(
@@ -53,16 +58,22 @@ impl KvStore for RocksStore {
             return Ok(value);
         }
         let key = key.clone();
-        self.blocking(move |database| database.tempo.time(|| database.get(&key))).await
+        self.blocking(move |database| database.tempo.time(|| database.get(&key)))
+            .await
     }
 
     async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {
-        let at_once = (keys.len() <= 4).then(|| keys.iter().map(|key| self.database.get_at_once(key)).collect());
+        let at_once = (keys.len() <= 4).then(|| {
+            keys.iter()
+                .map(|key| self.database.get_at_once(key))
+                .collect()
+        });
         if let Some(values) = at_once.flatten() {
             return Ok(values);
         }
         let keys = keys.to_vec();
-        self.blocking(move |database| database.get_many(&keys)).await
+        self.blocking(move |database| database.get_many(&keys))
+            .await
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Page> {
@@ -71,14 +82,21 @@ impl KvStore for RocksStore {
             return Ok(page);
         }
         let scan = scan.clone();
-        self.blocking(
-            move |database| if is_small { database.tempo.time(|| database.scan(&scan)) } else { database.scan(&scan) },
-        )
+        self.blocking(move |database| {
+            if is_small {
+                database.tempo.time(|| database.scan(&scan))
+            } else {
+                database.scan(&scan)
+            }
+        })
         .await
     }
 
     async fn commit(&self, writes: Vec<Write>) -> Result<Outcome> {
-        self.commit_many(vec![writes]).await.pop().unwrap_or_else(|| Err(Error::internal("a commit gave no answer")))
+        self.commit_many(vec![writes])
+            .await
+            .pop()
+            .unwrap_or_else(|| Err(Error::internal("a commit gave no answer")))
     }
 
     async fn commit_many(&self, commits: Vec<Vec<Write>>) -> Vec<Result<Outcome>> {
@@ -87,26 +105,40 @@ impl KvStore for RocksStore {
 
     async fn clear(&self, keyspace: Keyspace, partition: &[u8]) -> Result<()> {
         let partition = partition.to_vec();
-        self.blocking(move |database| database.clear(keyspace, &partition)).await
+        self.blocking(move |database| database.clear(keyspace, &partition))
+            .await
     }
 
     async fn split(&self, keyspace: Keyspace, items_each: u64) -> Result<Split> {
-        self.blocking(move |database| groups::split(database, keyspace, items_each)).await
+        self.blocking(move |database| groups::split(database, keyspace, items_each))
+            .await
     }
 
-    async fn scan_group(&self, keyspace: Keyspace, group: &[u8], cursor: Option<&[u8]>, limit: usize) -> Result<Page> {
+    async fn scan_group(
+        &self,
+        keyspace: Keyspace,
+        group: &[u8],
+        cursor: Option<&[u8]>,
+        limit: usize,
+    ) -> Result<Page> {
         let range = KeyRange::decode(group, cursor)?;
-        self.blocking(move |database| database.scan_range(keyspace, range, limit)).await
+        self.blocking(move |database| database.scan_range(keyspace, range, limit))
+            .await
     }
 
     fn snapshot(&self) -> Option<BoxStream<'static, Result<Vec<Item>>>> {
-        let (database, (pages, mut receiver)) = (self.database.clone(), tokio::sync::mpsc::channel(2));
+        let (database, (pages, mut receiver)) =
+            (self.database.clone(), tokio::sync::mpsc::channel(2));
         tokio::task::spawn_blocking(move || {
-            if let Err(error) = database.read_snapshot(|items| pages.blocking_send(Ok(items)).is_ok()) {
+            if let Err(error) =
+                database.read_snapshot(|items| pages.blocking_send(Ok(items)).is_ok())
+            {
                 let _ = pages.blocking_send(Err(error));
             }
         });
-        Some(Box::pin(futures::stream::poll_fn(move |context| receiver.poll_recv(context))))
+        Some(Box::pin(futures::stream::poll_fn(move |context| {
+            receiver.poll_recv(context)
+        })))
     }
 
     async fn erase_deleted(&self) -> Result<()> {

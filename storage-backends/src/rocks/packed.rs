@@ -34,8 +34,16 @@ enum Change {
 
 impl Packed {
     pub fn new(commits: Vec<Vec<Write>>) -> Self {
-        let value_length = |write: &Write| if let Operation::Put(value) = &write.operation { value.len() } else { 0 };
-        let size = |write: &Write| write.key.partition.len() + write.key.sort.len() + value_length(write) + 8;
+        let value_length = |write: &Write| {
+            if let Operation::Put(value) = &write.operation {
+                value.len()
+            } else {
+                0
+            }
+        };
+        let size = |write: &Write| {
+            write.key.partition.len() + write.key.sort.len() + value_length(write) + 8
+        };
         let mut packed = Self {
             bytes: Vec::with_capacity(commits.iter().flatten().map(size).sum()),
             steps: Vec::with_capacity(commits.iter().map(Vec::len).sum()),
@@ -46,8 +54,14 @@ impl Packed {
             let steps = kv::check_commit(&writes).map(|()| packed.add(writes));
             packed.commits.push(steps);
         }
-        let changing = packed.steps.iter().zip(0..).filter(|(step, _)| !matches!(step.change, Change::Nothing));
-        let mut keys: Vec<_> = changing.map(|(step, number)| (step.keyspace, packed.key(step), number)).collect();
+        let changing = packed
+            .steps
+            .iter()
+            .zip(0..)
+            .filter(|(step, _)| !matches!(step.change, Change::Nothing));
+        let mut keys: Vec<_> = changing
+            .map(|(step, number)| (step.keyspace, packed.key(step), number))
+            .collect();
         // One key's steps stay in the order of their numbers, so the last of them stands.
         keys.sort_unstable();
         packed.in_order = keys.into_iter().map(|(.., number)| number).collect();
@@ -56,7 +70,12 @@ impl Packed {
 
     fn add(&mut self, writes: Vec<Write>) -> Range<usize> {
         let first = self.steps.len();
-        for Write { key, operation, expect } in writes {
+        for Write {
+            key,
+            operation,
+            expect,
+        } in writes
+        {
             let start = self.bytes.len();
             flat::append(&mut self.bytes, &key.partition, &key.sort);
             let end = self.bytes.len();

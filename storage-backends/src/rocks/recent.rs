@@ -23,14 +23,23 @@ struct State {
 
 impl Recent {
     /// What `read` would give. Its answer is kept only if no write overlapped it.
-    pub fn get(&self, key: &[u8], read: impl FnOnce() -> Option<Option<Bytes>>) -> Option<Option<Bytes>> {
+    pub fn get(
+        &self,
+        key: &[u8],
+        read: impl FnOnce() -> Option<Option<Bytes>>,
+    ) -> Option<Option<Bytes>> {
         let ended_before = match &*self.0.read() {
-            State { values, .. } if let Some(value) = values.get(key) => return Some(Some(value.clone())),
+            State { values, .. } if let Some(value) = values.get(key) => {
+                return Some(Some(value.clone()));
+            }
             state => state.writes_ended,
         };
         let answer = read();
         let mut state = self.0.write();
-        if let Some(Some(value)) = answer.as_ref().filter(|_| state.writes_begun == ended_before) {
+        if let Some(Some(value)) = answer
+            .as_ref()
+            .filter(|_| state.writes_begun == ended_before)
+        {
             if state.bytes > MOST_BYTES {
                 (state.values, state.bytes) = Default::default();
             }
@@ -67,7 +76,10 @@ mod tests {
     #[test]
     fn a_value_never_outlives_a_write() {
         let (recent, key) = (Recent::default(), b"key".as_slice());
-        let (old, new) = (|| Some(Some(Bytes::from("old"))), || Some(Some(Bytes::from("new"))));
+        let (old, new) = (
+            || Some(Some(Bytes::from("old"))),
+            || Some(Some(Bytes::from("new"))),
+        );
         let write = || recent.around(&[key], || ());
 
         assert_eq!((recent.get(key, old), recent.get(key, new)), (old(), old()));

@@ -33,7 +33,8 @@ impl Tempo {
     /// Two threads may lose each other's reading, which a mean can bear.
     fn observe(&self, microseconds: u32) {
         let sum = self.0.load(Ordering::Relaxed);
-        self.0.store(sum - sum / WINDOW + microseconds, Ordering::Relaxed);
+        self.0
+            .store(sum - sum / WINDOW + microseconds, Ordering::Relaxed);
     }
 }
 

@@ -17,8 +17,17 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, from_value, json};
 
 pub async fn dynamodb(endpoint: &str) -> DynamoStore {
-    let store = DynamoStore::new(&from_value(support::dynamodb_settings(endpoint)).unwrap()).await.unwrap();
-    assert!(store.check().await.unwrap_err().to_string().contains("casestore init"));
+    let store = DynamoStore::new(&from_value(support::dynamodb_settings(endpoint)).unwrap())
+        .await
+        .unwrap();
+    assert!(
+        store
+            .check()
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("casestore init")
+    );
     store.create_tables().await.unwrap();
     store
 }
@@ -34,7 +43,10 @@ pub fn operation(call: &Call) -> &str {
 }
 
 pub fn error(status: u16, code: &str) -> Reply {
-    Reply::new(status, &json!({"__type": format!("com.amazonaws.dynamodb.v20120810#{code}"), "message": "injected"}))
+    Reply::new(
+        status,
+        &json!({"__type": format!("com.amazonaws.dynamodb.v20120810#{code}"), "message": "injected"}),
+    )
 }
 
 pub fn cancelled(reason: &str) -> Reply {
@@ -51,13 +63,21 @@ pub async fn misbehave(call: Call, dice: u32) -> Reply {
         (_, 1) => error(500, "InternalServerError"),
         ("TransactWriteItems", 2) => cancelled("TransactionConflict"),
         ("TransactWriteItems", 3) => cancelled("ThrottlingError"),
-        ("Query" | "Scan", 2..=5) if request["ExclusiveStartKey"].is_object() => {
-            Reply::new(200, &json!({"Items": [], "Count": 0, "LastEvaluatedKey": request["ExclusiveStartKey"]}))
+        ("Query" | "Scan", 2..=5) if request["ExclusiveStartKey"].is_object() => Reply::new(
+            200,
+            &json!({"Items": [], "Count": 0, "LastEvaluatedKey": request["ExclusiveStartKey"]}),
+        ),
+        ("BatchWriteItem", 2..=5) => {
+            Reply::new(200, &json!({"UnprocessedItems": request["RequestItems"]}))
         }
-        ("BatchWriteItem", 2..=5) => Reply::new(200, &json!({"UnprocessedItems": request["RequestItems"]})),
         ("BatchGetItem", 2..=5) => {
             let mut left = request["RequestItems"].clone();
-            let (table, batch) = request["RequestItems"].as_object_mut().unwrap().iter_mut().next().unwrap();
+            let (table, batch) = request["RequestItems"]
+                .as_object_mut()
+                .unwrap()
+                .iter_mut()
+                .next()
+                .unwrap();
             left[table]["Keys"] = batch["Keys"].as_array_mut().unwrap().split_off(1).into();
             let mut answer = call.forward_with(request.to_string()).await.json();
             answer["UnprocessedKeys"] = left;
@@ -81,24 +101,45 @@ pub static UNRELIABLE: LazyLock<Proxy> = LazyLock::new(|| {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn lost_replies_lose_and_duplicate_nothing() {
-    let (random, lost) = (Mutex::new(StdRng::seed_from_u64(2)), Arc::new(Mutex::new(0)));
+    let (random, lost) = (
+        Mutex::new(StdRng::seed_from_u64(2)),
+        Arc::new(Mutex::new(0)),
+    );
     let (counted, attempts) = (lost.clone(), Mutex::new(HashMap::<String, u32>::new()));
     let proxy = Proxy::new(&support::dynamodb(), move |call| {
         // No commit is unlucky for so long that it is given up.
         let attempt = call.json()["ClientRequestToken"]
             .as_str()
-            .map_or(0, |token| *attempts.lock().entry(token.to_owned()).and_modify(|count| *count += 1).or_default());
-        let (dice, lost) = (random.lock().random_range(if attempt < 4 { 0..12 } else { 8..12 }), counted.clone());
+            .map_or(0, |token| {
+                *attempts
+                    .lock()
+                    .entry(token.to_owned())
+                    .and_modify(|count| *count += 1)
+                    .or_default()
+            });
+        let (dice, lost) = (
+            random
+                .lock()
+                .random_range(if attempt < 4 { 0..12 } else { 8..12 }),
+            counted.clone(),
+        );
         async move {
             if operation(&call) != "TransactWriteItems" || dice < 4 {
                 return misbehave(call, dice).await;
             }
             // Without its token, a retry meets its own first attempt as a stranger's write.
             let mut request = call.json();
-            request.as_object_mut().unwrap().remove("ClientRequestToken");
+            request
+                .as_object_mut()
+                .unwrap()
+                .remove("ClientRequestToken");
             let reply = call.forward_with(request.to_string()).await;
             *lost.lock() += u32::from(dice < 8);
-            if dice < 8 { error(503, "ServiceUnavailable") } else { reply }
+            if dice < 8 {
+                error(503, "ServiceUnavailable")
+            } else {
+                reply
+            }
         }
     });
     let repository = Repository::open(
@@ -109,20 +150,49 @@ async fn lost_replies_lose_and_duplicate_nothing() {
     .await
     .unwrap();
     let (admin, case) = (Actor::admin("admin"), "X".parse().unwrap());
-    let store = |number| repository.store(&admin, &case, NewDocument::named(format!("{number}")), Some(stream_of("x")));
-    let first =
-        join_all((0..30).map(store)).await.into_iter().map(Result::unwrap).collect::<Vec<_>>().remove(0).document;
-    let patches: Vec<DocumentPatch> = (0..10)
-        .map(|number| serde_json::from_str(&format!(r#"{{"attributes":{{"a{number}":1}}}}"#)).unwrap())
-        .collect();
-    join_all(patches.iter().map(|patch| repository.edit(&admin, Target::new(&case, first.id), patch)))
+    let store = |number| {
+        repository.store(
+            &admin,
+            &case,
+            NewDocument::named(format!("{number}")),
+            Some(stream_of("x")),
+        )
+    };
+    let first = join_all((0..30).map(store))
         .await
         .into_iter()
-        .for_each(|edit| drop(edit.unwrap()));
+        .map(Result::unwrap)
+        .collect::<Vec<_>>()
+        .remove(0)
+        .document;
+    let patches: Vec<DocumentPatch> = (0..10)
+        .map(|number| {
+            serde_json::from_str(&format!(r#"{{"attributes":{{"a{number}":1}}}}"#)).unwrap()
+        })
+        .collect();
+    join_all(
+        patches
+            .iter()
+            .map(|patch| repository.edit(&admin, Target::new(&case, first.id), patch)),
+    )
+    .await
+    .into_iter()
+    .for_each(|edit| drop(edit.unwrap()));
 
-    let listed = repository.list(&admin, &case, &ListRequest::default()).await.unwrap().documents().unwrap();
-    let edited = listed.iter().find(|document| document.id == first.id).unwrap();
-    assert_eq!((listed.len(), edited.revision, edited.attributes.len()), (30, 11, 10));
+    let listed = repository
+        .list(&admin, &case, &ListRequest::default())
+        .await
+        .unwrap()
+        .documents()
+        .unwrap();
+    let edited = listed
+        .iter()
+        .find(|document| document.id == first.id)
+        .unwrap();
+    assert_eq!(
+        (listed.len(), edited.revision, edited.attributes.len()),
+        (30, 11, 10)
+    );
     assert!(*lost.lock() > 10);
 }
 
@@ -135,13 +205,19 @@ async fn a_failed_or_abandoned_upload_is_aborted() {
         let seen = seen.clone();
         async move {
             let reply = call.forward().await;
-            seen.lock().push(format!("{} {} {}", call.method, reply.status, call.uri));
+            seen.lock()
+                .push(format!("{} {} {}", call.method, reply.status, call.uri));
             reply
         }
     });
     let store = s3(support::s3_settings(&proxy.url())).await;
-    let count =
-        |start: &str| calls.lock().iter().filter(|call| call.starts_with(start) && call.contains("uploadId")).count();
+    let count = |start: &str| {
+        calls
+            .lock()
+            .iter()
+            .filter(|call| call.starts_with(start) && call.contains("uploadId"))
+            .count()
+    };
     let until = async |start: &str, wanted| {
         while count(start) < wanted {
             tokio::time::sleep(std::time::Duration::from_millis(20)).await;
@@ -150,7 +226,12 @@ async fn a_failed_or_abandoned_upload_is_aborted() {
     let large = || stream_of(vec![0; 9_000_000]);
     assert!(
         store
-            .put("r/cut", large().chain(stream::iter([Err(casestore_core::Error::invalid("cut"))])).boxed())
+            .put(
+                "r/cut",
+                large()
+                    .chain(stream::iter([Err(casestore_core::Error::invalid("cut"))]))
+                    .boxed()
+            )
             .await
             .is_err()
     );
@@ -171,21 +252,33 @@ async fn a_link_serves_the_object_without_credentials() {
         media_type: "text/csv".into(),
         disposition: "attachment".into(),
     };
-    let (link, client) =
-        (store.link("r/a", &options).await.unwrap().unwrap(), reqwest::Client::builder().no_proxy().build().unwrap());
+    let (link, client) = (
+        store.link("r/a", &options).await.unwrap().unwrap(),
+        reqwest::Client::builder().no_proxy().build().unwrap(),
+    );
     let response = client.get(&link).send().await.unwrap();
     assert_eq!(response.headers()["content-type"], "text/csv");
     assert_eq!(response.text().await.unwrap(), "content");
-    assert_eq!(client.get(link.replace("/r/a", "/r/b")).send().await.unwrap().status(), 403);
+    assert_eq!(
+        client
+            .get(link.replace("/r/a", "/r/b"))
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        403
+    );
 }
 
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn encryption_settings_reach_both_kinds_of_upload() {
     let proxy = Proxy::new(&support::s3(), |call| async move {
-        let asked =
-            [call.header("x-amz-server-side-encryption"), call.header("x-amz-server-side-encryption-aws-kms-key-id")]
-                .join(" ");
+        let asked = [
+            call.header("x-amz-server-side-encryption"),
+            call.header("x-amz-server-side-encryption-aws-kms-key-id"),
+        ]
+        .join(" ");
         Reply {
             status: 400,
             headers: Default::default(),
@@ -196,7 +289,13 @@ async fn encryption_settings_reach_both_kinds_of_upload() {
     settings["kms_key_id"] = "alias/records".into();
     let store = S3Store::new(&from_value(settings).unwrap()).await.unwrap();
     for size in [1, 9_000_000] {
-        let error = store.put("r/a", stream_of(vec![0; size])).await.unwrap_err();
-        assert!(error.to_string().ends_with("aws:kms alias/records"), "{error}");
+        let error = store
+            .put("r/a", stream_of(vec![0; size]))
+            .await
+            .unwrap_err();
+        assert!(
+            error.to_string().ends_with("aws:kms alias/records"),
+            "{error}"
+        );
     }
 }

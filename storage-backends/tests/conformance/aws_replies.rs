@@ -31,27 +31,61 @@ fn key(sort: usize) -> Key {
 
 fn s3_error(status: u16, code: &str, more: &str) -> Reply {
     let body = format!("<Error><Code>{code}</Code><Message>injected</Message>{more}</Error>");
-    Reply { status, headers: Default::default(), body: body.into() }
+    Reply {
+        status,
+        headers: Default::default(),
+        body: body.into(),
+    }
 }
 
 async fn repository_on(content: S3Store) -> Repository {
-    Repository::open(Arc::new(MemoryKv::default()), Arc::new(content), Options::default()).await.unwrap()
+    Repository::open(
+        Arc::new(MemoryKv::default()),
+        Arc::new(content),
+        Options::default(),
+    )
+    .await
+    .unwrap()
 }
 
 /// A document with two versions, and text for the second.
 async fn stored(repository: &Repository) -> (Document, Record) {
     let (admin, case) = (Actor::admin("admin"), "A".parse().unwrap());
-    let first = repository.store(&admin, &case, NewDocument::named("a"), Some(stream_of("a"))).await.unwrap().document;
+    let first = repository
+        .store(&admin, &case, NewDocument::named("a"), Some(stream_of("a")))
+        .await
+        .unwrap()
+        .document;
     let target = Target::new(&case, first.id);
-    let document = repository.add_version(&admin, target, &NewVersion::default(), stream_of("b")).await.unwrap();
-    let record =
-        async || repository.records(&[(repository.case_key(&case), first.id)]).await.unwrap().remove(0).unwrap();
-    repository.save_text(&record().await, TextStatus::Done, None, &Text::new(1, vec![], "b".into())).await.unwrap();
+    let document = repository
+        .add_version(&admin, target, &NewVersion::default(), stream_of("b"))
+        .await
+        .unwrap();
+    let record = async || {
+        repository
+            .records(&[(repository.case_key(&case), first.id)])
+            .await
+            .unwrap()
+            .remove(0)
+            .unwrap()
+    };
+    repository
+        .save_text(
+            &record().await,
+            TextStatus::Done,
+            None,
+            &Text::new(1, vec![], "b".into()),
+        )
+        .await
+        .unwrap();
     (document, record().await)
 }
 
 async fn purge(repository: &Repository, document: &Document) -> Result<()> {
-    let (admin, target) = (Actor::admin("admin"), Target::new(&document.case, document.id));
+    let (admin, target) = (
+        Actor::admin("admin"),
+        Target::new(&document.case, document.id),
+    );
     repository.delete(&admin, target).await.unwrap();
     repository.purge(&admin, target).await
 }
@@ -65,30 +99,80 @@ struct Bucket {
 
 impl Bucket {
     async fn versioned(endpoint: &str, has_lock: bool) -> Self {
-        let config = aws_config::from_env().region("us-east-1").endpoint_url(support::s3()).load().await;
-        let client =
-            aws_sdk_s3::Client::from_conf(aws_sdk_s3::config::Builder::from(&config).force_path_style(true).build());
+        let config = aws_config::from_env()
+            .region("us-east-1")
+            .endpoint_url(support::s3())
+            .load()
+            .await;
+        let client = aws_sdk_s3::Client::from_conf(
+            aws_sdk_s3::config::Builder::from(&config)
+                .force_path_style(true)
+                .build(),
+        );
         let settings = support::s3_settings(endpoint);
         let name = settings["bucket"].as_str().unwrap().to_owned();
-        client.create_bucket().bucket(&name).object_lock_enabled_for_bucket(has_lock).send().await.unwrap();
-        let versioning = VersioningConfiguration::builder().status(BucketVersioningStatus::Enabled).build();
-        client.put_bucket_versioning().bucket(&name).versioning_configuration(versioning).send().await.unwrap();
-        Self { client, name, settings }
+        client
+            .create_bucket()
+            .bucket(&name)
+            .object_lock_enabled_for_bucket(has_lock)
+            .send()
+            .await
+            .unwrap();
+        let versioning = VersioningConfiguration::builder()
+            .status(BucketVersioningStatus::Enabled)
+            .build();
+        client
+            .put_bucket_versioning()
+            .bucket(&name)
+            .versioning_configuration(versioning)
+            .send()
+            .await
+            .unwrap();
+        Self {
+            client,
+            name,
+            settings,
+        }
     }
 
     async fn repository(&self) -> Repository {
-        repository_on(S3Store::new(&from_value(self.settings.clone()).unwrap()).await.unwrap()).await
+        repository_on(
+            S3Store::new(&from_value(self.settings.clone()).unwrap())
+                .await
+                .unwrap(),
+        )
+        .await
     }
 
     /// The key and ID of each version that holds any bytes.
     async fn versions(&self) -> Vec<(String, String)> {
-        let listed = self.client.list_object_versions().bucket(&self.name).send().await.unwrap();
-        listed.versions.into_iter().flatten().map(|it| (it.key.unwrap(), it.version_id.unwrap())).collect()
+        let listed = self
+            .client
+            .list_object_versions()
+            .bucket(&self.name)
+            .send()
+            .await
+            .unwrap();
+        listed
+            .versions
+            .into_iter()
+            .flatten()
+            .map(|it| (it.key.unwrap(), it.version_id.unwrap()))
+            .collect()
     }
 
     async fn set_hold(&self, (key, version): &(String, String), status: ObjectLockLegalHoldStatus) {
-        let request = self.client.put_object_legal_hold().bucket(&self.name).key(key).version_id(version);
-        request.legal_hold(ObjectLockLegalHold::builder().status(status).build()).send().await.unwrap();
+        let request = self
+            .client
+            .put_object_legal_hold()
+            .bucket(&self.name)
+            .key(key)
+            .version_id(version);
+        request
+            .legal_hold(ObjectLockLegalHold::builder().status(status).build())
+            .send()
+            .await
+            .unwrap();
     }
 }
 
@@ -96,17 +180,40 @@ impl Bucket {
 #[ignore = "needs infra/servers"]
 async fn an_archived_object_is_an_error_of_its_own_that_names_its_class() {
     let proxy = Proxy::new(&support::s3(), |call| async move {
-        if call.method == "GET" && call.uri.query().is_some_and(|query| query.contains("GetObject")) {
-            return s3_error(403, "InvalidObjectState", "<StorageClass>DEEP_ARCHIVE</StorageClass>");
+        if call.method == "GET"
+            && call
+                .uri
+                .query()
+                .is_some_and(|query| query.contains("GetObject"))
+        {
+            return s3_error(
+                403,
+                "InvalidObjectState",
+                "<StorageClass>DEEP_ARCHIVE</StorageClass>",
+            );
         }
         call.forward().await
     });
-    let (repository, admin) =
-        (repository_on(s3(support::s3_settings(&proxy.url())).await).await, Actor::admin("admin"));
+    let (repository, admin) = (
+        repository_on(s3(support::s3_settings(&proxy.url())).await).await,
+        Actor::admin("admin"),
+    );
     let (document, record) = stored(&repository).await;
-    let download = repository.read_content(&record.download().unwrap(), None).await.map(drop);
-    for error in [download.unwrap_err(), repository.text(&admin, &document.case, document.id).await.unwrap_err()] {
-        assert!(error.kind() == ErrorKind::Conflict && error.to_string().contains("DEEP_ARCHIVE"), "{error}");
+    let download = repository
+        .read_content(&record.download().unwrap(), None)
+        .await
+        .map(drop);
+    for error in [
+        download.unwrap_err(),
+        repository
+            .text(&admin, &document.case, document.id)
+            .await
+            .unwrap_err(),
+    ] {
+        assert!(
+            error.kind() == ErrorKind::Conflict && error.to_string().contains("DEEP_ARCHIVE"),
+            "{error}"
+        );
     }
     // What an index reads, which must go on without it.
     assert_eq!(repository.stored_text(&record).await.unwrap(), None);
@@ -117,7 +224,10 @@ async fn an_archived_object_is_an_error_of_its_own_that_names_its_class() {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn a_purge_removes_every_version_or_says_that_it_could_not() {
-    let (bucket, admin) = (Bucket::versioned(&support::s3(), true).await, Actor::admin("admin"));
+    let (bucket, admin) = (
+        Bucket::versioned(&support::s3(), true).await,
+        Actor::admin("admin"),
+    );
     let repository = bucket.repository().await;
     let (locked, _) = stored(&repository).await;
     let lock = bucket.versions().await.remove(0);
@@ -126,15 +236,30 @@ async fn a_purge_removes_every_version_or_says_that_it_could_not() {
 
     let refusal = purge(&repository, &locked).await.unwrap_err().to_string();
     assert!(
-        refusal.contains("is purged, but its content could not be erased") && refusal.contains("Object Lock"),
+        refusal.contains("is purged, but its content could not be erased")
+            && refusal.contains("Object Lock"),
         "{refusal}"
     );
     purge(&repository, &free).await.unwrap();
-    assert!(repository.collect_garbage(&admin, false).await.unwrap().warnings[0].contains("could not be erased"));
+    assert!(
+        repository
+            .collect_garbage(&admin, false)
+            .await
+            .unwrap()
+            .warnings[0]
+            .contains("could not be erased")
+    );
     assert_eq!(bucket.versions().await, std::slice::from_ref(&lock));
 
     bucket.set_hold(&lock, ObjectLockLegalHoldStatus::Off).await;
-    assert_eq!(repository.collect_garbage(&admin, false).await.unwrap().warnings, [""; 0]);
+    assert_eq!(
+        repository
+            .collect_garbage(&admin, false)
+            .await
+            .unwrap()
+            .warnings,
+        [""; 0]
+    );
     assert_eq!(bucket.versions().await, []);
 }
 
@@ -147,7 +272,10 @@ async fn gc_removes_the_versions_that_an_earlier_releases_purge_only_hid() {
         let is_earlier = flag.load(SeqCst);
         async move {
             let mut reply = call.forward().await;
-            for name in ["x-amz-delete-marker", "x-amz-version-id"].into_iter().filter(|_| is_earlier) {
+            for name in ["x-amz-delete-marker", "x-amz-version-id"]
+                .into_iter()
+                .filter(|_| is_earlier)
+            {
                 reply.headers.remove(name);
             }
             reply
@@ -158,11 +286,23 @@ async fn gc_removes_the_versions_that_an_earlier_releases_purge_only_hid() {
     stored(&repository).await;
     let kept = bucket.versions().await;
     // Deleted by mistake, and still wanted.
-    bucket.client.delete_object().bucket(&bucket.name).key(&kept[0].0).send().await.unwrap();
-    purge(&repository, &stored(&repository).await.0).await.unwrap();
+    bucket
+        .client
+        .delete_object()
+        .bucket(&bucket.name)
+        .key(&kept[0].0)
+        .send()
+        .await
+        .unwrap();
+    purge(&repository, &stored(&repository).await.0)
+        .await
+        .unwrap();
     assert_eq!(bucket.versions().await.len(), 6);
     is_earlier.store(false, SeqCst);
-    repository.collect_garbage(&Actor::admin("admin"), false).await.unwrap();
+    repository
+        .collect_garbage(&Actor::admin("admin"), false)
+        .await
+        .unwrap();
     assert_eq!(bucket.versions().await, kept);
 }
 
@@ -188,7 +328,11 @@ async fn a_range_that_was_ignored_is_not_passed_off_as_that_range() {
     let proxy = Proxy::new(&support::s3(), |call| async move {
         match call.header("range") {
             "" => call.forward().await,
-            _ => Reply { status: 200, headers: Default::default(), body: "content".into() },
+            _ => Reply {
+                status: 200,
+                headers: Default::default(),
+                body: "content".into(),
+            },
         }
     });
     let store = s3(support::s3_settings(&proxy.url())).await;
@@ -198,7 +342,10 @@ async fn a_range_that_was_ignored_is_not_passed_off_as_that_range() {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn commits_that_share_a_key_never_conflict_with_each_other() {
-    let (in_flight, conflicts) = (Arc::new(Mutex::new(HashSet::new())), Arc::new(AtomicUsize::new(0)));
+    let (in_flight, conflicts) = (
+        Arc::new(Mutex::new(HashSet::new())),
+        Arc::new(AtomicUsize::new(0)),
+    );
     let counted = conflicts.clone();
     let proxy = Proxy::new(&support::dynamodb(), move |call| {
         let (in_flight, conflicts) = (in_flight.clone(), counted.clone());
@@ -214,10 +361,21 @@ async fn commits_that_share_a_key_never_conflict_with_each_other() {
             reply
         }
     });
-    let commit =
-        |number: usize| vec![Write::check(key(number % 2), Expect::Absent), Write::put(key(100 + number), "v")];
-    let outcomes = dynamodb(&proxy.url()).await.commit_many((0..48).map(commit).collect()).await;
-    assert!(outcomes.into_iter().all(|outcome| outcome.unwrap().is_committed()));
+    let commit = |number: usize| {
+        vec![
+            Write::check(key(number % 2), Expect::Absent),
+            Write::put(key(100 + number), "v"),
+        ]
+    };
+    let outcomes = dynamodb(&proxy.url())
+        .await
+        .commit_many((0..48).map(commit).collect())
+        .await;
+    assert!(
+        outcomes
+            .into_iter()
+            .all(|outcome| outcome.unwrap().is_committed())
+    );
     assert_eq!(conflicts.load(SeqCst), 0);
 }
 
@@ -226,7 +384,8 @@ async fn commits_that_share_a_key_never_conflict_with_each_other() {
 async fn a_commit_that_times_out_is_tried_again_until_it_is_settled() {
     let attempts = AtomicUsize::new(0);
     let proxy = Proxy::new(&support::dynamodb(), move |call: Call| {
-        let attempt = (operation(&call) == "TransactWriteItems").then(|| attempts.fetch_add(1, SeqCst));
+        let attempt =
+            (operation(&call) == "TransactWriteItems").then(|| attempts.fetch_add(1, SeqCst));
         async move {
             match attempt {
                 Some(0) => std::future::pending().await,
@@ -235,7 +394,14 @@ async fn a_commit_that_times_out_is_tried_again_until_it_is_settled() {
             }
         }
     });
-    assert!(dynamodb(&proxy.url()).await.commit(vec![Write::put(key(1), "v")]).await.unwrap().is_committed());
+    assert!(
+        dynamodb(&proxy.url())
+            .await
+            .commit(vec![Write::put(key(1), "v")])
+            .await
+            .unwrap()
+            .is_committed()
+    );
 }
 
 #[tokio::test]
@@ -244,11 +410,34 @@ async fn a_batch_that_comes_one_item_at_a_time_is_not_given_up() {
     let proxy = Proxy::new(&support::dynamodb(), |call| async move {
         let is_batch = operation(&call) == "BatchGetItem";
         sleep(Duration::from_millis(if is_batch { 150 } else { 0 })).await;
-        if is_batch { misbehave(call, 2).await } else { call.forward().await }
+        if is_batch {
+            misbehave(call, 2).await
+        } else {
+            call.forward().await
+        }
     });
-    let (store, keys) = (dynamodb(&proxy.url()).await, (0..40).map(key).collect::<Vec<_>>());
-    assert!(store.commit(keys.iter().map(|key| Write::put(key.clone(), "v")).collect()).await.is_ok());
-    assert!(store.get_many(&keys).await.unwrap().iter().all(Option::is_some));
+    let (store, keys) = (
+        dynamodb(&proxy.url()).await,
+        (0..40).map(key).collect::<Vec<_>>(),
+    );
+    assert!(
+        store
+            .commit(
+                keys.iter()
+                    .map(|key| Write::put(key.clone(), "v"))
+                    .collect()
+            )
+            .await
+            .is_ok()
+    );
+    assert!(
+        store
+            .get_many(&keys)
+            .await
+            .unwrap()
+            .iter()
+            .all(Option::is_some)
+    );
 }
 
 #[tokio::test]
@@ -257,12 +446,29 @@ async fn segments_that_are_read_together_are_not_neighbours() {
     let proxy = Proxy::new(&support::dynamodb(), |call| async move {
         let reply = call.forward().await;
         let mut answer = reply.json();
-        let Some(count) = answer.pointer_mut("/Table/ItemCount") else { return reply };
+        let Some(count) = answer.pointer_mut("/Table/ItemCount") else {
+            return reply;
+        };
         *count = 100_000.into();
         Reply::new(200, &answer)
     });
-    let groups = dynamodb(&proxy.url()).await.split(Keyspace::Documents, 100).await.unwrap().groups;
-    let segments: Vec<i32> = groups.iter().map(|group| i32::from_be_bytes(*group.first_chunk().unwrap())).collect();
-    assert_eq!(segments.iter().copied().collect::<HashSet<_>>(), (0..1000).collect());
-    assert!(segments.windows(8).all(|together| together[1..].iter().all(|other| (other - together[0]).abs() > 1)));
+    let groups = dynamodb(&proxy.url())
+        .await
+        .split(Keyspace::Documents, 100)
+        .await
+        .unwrap()
+        .groups;
+    let segments: Vec<i32> = groups
+        .iter()
+        .map(|group| i32::from_be_bytes(*group.first_chunk().unwrap()))
+        .collect();
+    assert_eq!(
+        segments.iter().copied().collect::<HashSet<_>>(),
+        (0..1000).collect()
+    );
+    assert!(segments.windows(8).all(|together| {
+        together[1..]
+            .iter()
+            .all(|other| (other - together[0]).abs() > 1)
+    }));
 }

@@ -16,11 +16,16 @@ type Cost = (usize, usize, usize);
 
 fn size(item: &Value) -> usize {
     let value_size = |value: &Value| {
-        value["B"]
-            .as_str()
-            .map_or_else(|| value["S"].as_str().unwrap().len(), |bytes| STANDARD.decode(bytes).unwrap().len())
+        value["B"].as_str().map_or_else(
+            || value["S"].as_str().unwrap().len(),
+            |bytes| STANDARD.decode(bytes).unwrap().len(),
+        )
     };
-    item.as_object().into_iter().flatten().map(|(name, value)| name.len() + value_size(value)).sum()
+    item.as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| name.len() + value_size(value))
+        .sum()
 }
 
 fn each(list: &Value) -> impl Iterator<Item = &Value> {
@@ -30,15 +35,32 @@ fn each(list: &Value) -> impl Iterator<Item = &Value> {
 /// By AWS's rules: a read unit is 4 KB, a write unit 1 KB, and a transaction costs double. Every item
 /// deleted or checked here is under 1 KB.
 fn units(operation: &str, request: &Value, answer: &Value) -> (usize, usize) {
-    let table = || request["RequestItems"].as_object().unwrap().values().next().unwrap();
+    let table = || {
+        request["RequestItems"]
+            .as_object()
+            .unwrap()
+            .values()
+            .next()
+            .unwrap()
+    };
     match operation {
         "GetItem" => (size(&answer["Item"]).div_ceil(4096).max(1), 0),
         "BatchGetItem" => (each(&table()["Keys"]).count(), 0),
-        "Query" | "Scan" => (each(&answer["Items"]).map(size).sum::<usize>().div_ceil(4096).max(1), 0),
+        "Query" | "Scan" => (
+            each(&answer["Items"])
+                .map(size)
+                .sum::<usize>()
+                .div_ceil(4096)
+                .max(1),
+            0,
+        ),
         "BatchWriteItem" => (0, each(table()).count()),
-        "TransactWriteItems" => {
-            (0, each(&request["TransactItems"]).map(|item| 2 * size(&item["Put"]["Item"]).div_ceil(1024).max(1)).sum())
-        }
+        "TransactWriteItems" => (
+            0,
+            each(&request["TransactItems"])
+                .map(|item| 2 * size(&item["Put"]["Item"]).div_ceil(1024).max(1))
+                .sum(),
+        ),
         _ => (0, 0),
     }
 }
@@ -52,8 +74,11 @@ async fn operations_cost_what_the_docs_say() {
         let total = counted.clone();
         async move {
             let reply = call.forward().await;
-            let (read, written) =
-                units(call.header("x-amz-target").rsplit('.').next().unwrap(), &call.json(), &reply.json());
+            let (read, written) = units(
+                call.header("x-amz-target").rsplit('.').next().unwrap(),
+                &call.json(),
+                &reply.json(),
+            );
             let mut total = total.lock();
             *total = (total.0 + 1, total.1 + read, total.2 + written);
             reply
@@ -62,20 +87,38 @@ async fn operations_cost_what_the_docs_say() {
     let kv = Arc::new(crate::aws::dynamodb(&proxy.url()).await);
     let mut options = Options::default();
     options.queue_shards = Some(1);
-    let repository = Repository::open(kv, Arc::new(MemoryContent::default()), options).await.unwrap();
+    let repository = Repository::open(kv, Arc::new(MemoryContent::default()), options)
+        .await
+        .unwrap();
     let (admin, case) = (Actor::admin("intake"), "CLM-2024-0001".parse().unwrap());
     let store = async |more: &str| {
-        let new =
-            serde_json::from_str(&format!(r#"{{"name":"estimate.pdf",{more}"attributes":{ATTRIBUTES}}}"#)).unwrap();
-        repository.store(&admin, &case, new, Some(stream_of("%PDF-1.7"))).await.unwrap().document
+        let new = serde_json::from_str(&format!(
+            r#"{{"name":"estimate.pdf",{more}"attributes":{ATTRIBUTES}}}"#
+        ))
+        .unwrap();
+        repository
+            .store(&admin, &case, new, Some(stream_of("%PDF-1.7")))
+            .await
+            .unwrap()
+            .document
     };
     let mut rows = Vec::new();
     let mut count = |name: &str| {
         let (requests, read, written) = std::mem::take(&mut *total.lock());
-        rows.extend((!name.is_empty()).then(|| format!("| {name} | {requests} | {read} | {written} |")));
+        rows.extend(
+            (!name.is_empty()).then(|| format!("| {name} | {requests} | {read} | {written} |")),
+        );
     };
     // A process's first write also makes sure that no restore is under way.
-    repository.edit_case(&admin, &"another".parse().unwrap(), None, &CasePatch::default()).await.unwrap();
+    repository
+        .edit_case(
+            &admin,
+            &"another".parse().unwrap(),
+            None,
+            &CasePatch::default(),
+        )
+        .await
+        .unwrap();
     count("");
     let document = store("").await;
     count("Store a case's first document");
@@ -84,34 +127,69 @@ async fn operations_cost_what_the_docs_say() {
     store(r#""external_id":"FN-88213","#).await;
     count("Store one with an external ID");
     let writer = Actor::new("adjuster", Role::Writer, Vec::new());
-    repository.store(&writer, &case, NewDocument::named("estimate.pdf"), Some(stream_of("%PDF-1.7"))).await.unwrap();
+    repository
+        .store(
+            &writer,
+            &case,
+            NewDocument::named("estimate.pdf"),
+            Some(stream_of("%PDF-1.7")),
+        )
+        .await
+        .unwrap();
     count("Store a document as a writer");
     for _ in 4..25 {
         store("").await;
     }
     count("");
-    repository.list(&admin, &case, &ListRequest::default()).await.unwrap();
+    repository
+        .list(&admin, &case, &ListRequest::default())
+        .await
+        .unwrap();
     count("List a case of 25");
-    repository.document(&admin, &case, document.id).await.unwrap();
+    repository
+        .document(&admin, &case, document.id)
+        .await
+        .unwrap();
     count("Fetch a record");
-    repository.document_by_id(&admin, document.id).await.unwrap();
+    repository
+        .document_by_id(&admin, document.id)
+        .await
+        .unwrap();
     count("Fetch a record by its ID alone");
     repository.list_cases(&admin, "", 100, None).await.unwrap();
     count("List cases, when there are few");
     let notes = repository.notes(&Lane::Live, 0, None, 100).await.unwrap();
-    repository.current(&notes.iter().map(|queued| queued.note.clone()).collect::<Vec<_>>()).await.unwrap();
+    repository
+        .current(
+            &notes
+                .iter()
+                .map(|queued| queued.note.clone())
+                .collect::<Vec<_>>(),
+        )
+        .await
+        .unwrap();
     repository.delete_notes(&Lane::Live, &notes).await.unwrap();
     count("Follow 25 changes in one case into one index");
     repository
-        .edit(&admin, Target::new(&case, document.id), &serde_json::from_str(r#"{"name":"new.pdf"}"#).unwrap())
+        .edit(
+            &admin,
+            Target::new(&case, document.id),
+            &serde_json::from_str(r#"{"name":"new.pdf"}"#).unwrap(),
+        )
         .await
         .unwrap();
     count("Edit a record");
-    repository.delete(&admin, Target::new(&case, document.id)).await.unwrap();
+    repository
+        .delete(&admin, Target::new(&case, document.id))
+        .await
+        .unwrap();
     count("Move one to the trash");
     repository.notes(&Lane::Ocr, 0, None, 100).await.unwrap();
     count("Poll one idle lane of one queue shard");
 
     let table = rows.join("\n");
-    assert!(include_str!("../../../docs/scaling.md").contains(&table), "docs/scaling.md should say:\n{table}");
+    assert!(
+        include_str!("../../../docs/scaling.md").contains(&table),
+        "docs/scaling.md should say:\n{table}"
+    );
 }

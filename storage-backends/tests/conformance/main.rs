@@ -54,7 +54,9 @@ macro_rules! content_suite {
 }
 
 kv_suite!(memory_kv, |_| MemoryKv::default());
-kv_suite!(rocksdb, |folder| RocksStore::open(folder, 1 << 24).await.unwrap());
+kv_suite!(rocksdb, |folder| RocksStore::open(folder, 1 << 24)
+    .await
+    .unwrap());
 kv_suite!(
     dynamodb,
     #[ignore = "needs infra/servers"]

@@ -8,16 +8,30 @@ use serde_json::json;
 
 use crate::world::*;
 
-async fn import_versions(world: &World, versions: impl Iterator<Item = (usize, String)>) -> Vec<ItemOutcome> {
+async fn import_versions(
+    world: &World,
+    versions: impl Iterator<Item = (usize, String)>,
+) -> Vec<ItemOutcome> {
     let (versions, mut outcomes) = (versions.collect::<Vec<_>>(), Vec::new());
     for chunk in versions.chunks(1000) {
         let item = |(label, _): &(usize, String)| json!({"case": "A", "file": true, "version": label.to_string(), "document": {"name": "a", "external_id": "1"}});
         let batch = json!({"items": chunk.iter().map(item).collect::<Vec<_>>()}).to_string();
-        let intake = world.repository.begin_batch(&admin(), json(&batch)).await.unwrap();
+        let intake = world
+            .repository
+            .begin_batch(&admin(), json(&batch))
+            .await
+            .unwrap();
         for (number, (_, content)) in chunk.iter().enumerate() {
             intake.attach(number, stream_of(content.clone())).await;
         }
-        outcomes.extend(intake.commit().await.results.iter().map(|result| result.outcome));
+        outcomes.extend(
+            intake
+                .commit()
+                .await
+                .results
+                .iter()
+                .map(|result| result.outcome),
+        );
     }
     outcomes
 }
@@ -26,54 +40,110 @@ async fn import_versions(world: &World, versions: impl Iterator<Item = (usize, S
 async fn six_thousand_versions_are_imported_known_again_and_swept_in_linear_work() {
     const COUNT: usize = 6000;
     let world = World::in_memory().await;
-    let versions = |step| (1..=COUNT).step_by(step).map(|number| (2 * number, format!("version {number}")));
+    let versions = |step| {
+        (1..=COUNT)
+            .step_by(step)
+            .map(|number| (2 * number, format!("version {number}")))
+    };
     let outcomes = import_versions(&world, versions(1)).await;
-    assert_eq!(outcomes.iter().filter(|outcome| **outcome == ItemOutcome::VersionAdded).count(), COUNT - 1);
-    assert!(import_versions(&world, versions(7)).await.iter().all(|outcome| *outcome == ItemOutcome::Unchanged));
-    for (label, content) in [(2, "other content"), (128, "other content"), (3, "a label that was never sent")] {
-        assert_eq!(import_versions(&world, [(label, content.to_owned())].into_iter()).await, [ItemOutcome::Refused]);
+    assert_eq!(
+        outcomes
+            .iter()
+            .filter(|outcome| **outcome == ItemOutcome::VersionAdded)
+            .count(),
+        COUNT - 1
+    );
+    assert!(
+        import_versions(&world, versions(7))
+            .await
+            .iter()
+            .all(|outcome| *outcome == ItemOutcome::Unchanged)
+    );
+    for (label, content) in [
+        (2, "other content"),
+        (128, "other content"),
+        (3, "a label that was never sent"),
+    ] {
+        assert_eq!(
+            import_versions(&world, [(label, content.to_owned())].into_iter()).await,
+            [ItemOutcome::Refused]
+        );
     }
 
-    let claim =
-        world.kv.scan(&kv::Scan::new(kv::Keyspace::Cases, "a", 1).with_prefix(b"x")).await.unwrap().items.remove(0);
+    let claim = world
+        .kv
+        .scan(&kv::Scan::new(kv::Keyspace::Cases, "a", 1).with_prefix(b"x"))
+        .await
+        .unwrap()
+        .items
+        .remove(0);
     assert!(
         claim.value[0] == 2 && claim.value.len() < 8000,
         "a release that cannot find the older labels must refuse it"
     );
 
     tokio::time::advance(Duration::from_secs(25 * 3600)).await;
-    let (garbage, reads) = world.kv.count_reads(world.repository.collect_garbage(&admin(), false)).await;
+    let (garbage, reads) = world
+        .kv
+        .count_reads(world.repository.collect_garbage(&admin(), false))
+        .await;
     let garbage = garbage.unwrap();
-    assert_eq!((garbage.objects_seen, garbage.spared, garbage.unreferenced), (COUNT as u64, 0, 0));
+    assert_eq!(
+        (garbage.objects_seen, garbage.spared, garbage.unreferenced),
+        (COUNT as u64, 0, 0)
+    );
     assert!(reads < 2 * COUNT, "{reads}");
 }
 
 fn assert_hides(cursor: Option<&String>, secret: &str) {
-    let bytes = URL_SAFE_NO_PAD.decode(cursor.map_or("", |cursor| cursor.trim_start_matches("s."))).unwrap();
+    let bytes = URL_SAFE_NO_PAD
+        .decode(cursor.map_or("", |cursor| cursor.trim_start_matches("s.")))
+        .unwrap();
     assert!(!String::from_utf8_lossy(&bytes).contains(secret));
 }
 
 #[tokio::test]
 async fn a_page_of_cases_ends_in_a_cursor_that_names_no_hidden_one() {
-    let (world, reader) = (World::in_memory().await, Actor::new("reader", Role::Reader, Vec::new()));
+    let (world, reader) = (
+        World::in_memory().await,
+        Actor::new("reader", Role::Reader, Vec::new()),
+    );
     let (repository, restricted) = (&world.repository, json(r#"{"groups":["legal"]}"#));
     for number in 0..25_000 {
-        repository.edit_case(&admin(), &case(&format!("secret-{number}")), None, &restricted).await.unwrap();
+        repository
+            .edit_case(
+                &admin(),
+                &case(&format!("secret-{number}")),
+                None,
+                &restricted,
+            )
+            .await
+            .unwrap();
     }
     for open in ["a", "z"] {
         world.put(open, "a").await;
     }
     let (mut seen, mut cursor) = (Vec::new(), None);
     for _ in 0..3 {
-        let (page, reads) = world.kv.count_reads(repository.list_cases(&reader, "", 100, cursor.as_deref())).await;
+        let (page, reads) = world
+            .kv
+            .count_reads(repository.list_cases(&reader, "", 100, cursor.as_deref()))
+            .await;
         let page = page.unwrap();
         assert!(reads < 20_000, "{reads}");
         assert_hides(page.next.as_ref(), "secret");
         if let Some(next) = &page.next {
-            let error = repository.list_cases(&reader, "s", 100, Some(next)).await.unwrap_err();
+            let error = repository
+                .list_cases(&reader, "s", 100, Some(next))
+                .await
+                .unwrap_err();
             assert_eq!(error.kind(), ErrorKind::Invalid);
         }
-        seen.extend(page.cases.into_iter().map(|summary| summary.case.to_string()));
+        seen.extend(
+            page.cases
+                .into_iter()
+                .map(|summary| summary.case.to_string()),
+        );
         cursor = page.next;
     }
     assert_eq!((seen, cursor), (vec!["a".to_owned(), "z".to_owned()], None));
@@ -81,15 +151,29 @@ async fn a_page_of_cases_ends_in_a_cursor_that_names_no_hidden_one() {
 
 #[tokio::test(start_paused = true)]
 async fn a_page_of_a_trail_whose_documents_are_all_hidden_ends_in_a_cursor() {
-    let (world, reader) = (World::in_memory().await, Actor::new("reader", Role::Reader, Vec::new()));
+    let (world, reader) = (
+        World::in_memory().await,
+        Actor::new("reader", Role::Reader, Vec::new()),
+    );
     let (repository, admin, from) = (&world.repository, admin(), case("A"));
-    world.put_records((0..1500).map(|_| ("A".to_owned(), r#"{"name":"a"}"#.to_owned()))).await;
-    repository.edit_case(&admin, &case("B"), None, &json(r#"{"groups":["legal"]}"#)).await.unwrap();
-    repository.begin_merge(&admin, &from, &case("B")).await.unwrap();
+    world
+        .put_records((0..1500).map(|_| ("A".to_owned(), r#"{"name":"a"}"#.to_owned())))
+        .await;
+    repository
+        .edit_case(&admin, &case("B"), None, &json(r#"{"groups":["legal"]}"#))
+        .await
+        .unwrap();
+    repository
+        .begin_merge(&admin, &from, &case("B"))
+        .await
+        .unwrap();
     while repository.advance_merges().await.unwrap() {}
     let (mut actions, mut cursor) = (Vec::new(), None);
     loop {
-        let (page, reads) = world.kv.count_reads(repository.case_audit(&reader, &from, 50, cursor.as_deref())).await;
+        let (page, reads) = world
+            .kv
+            .count_reads(repository.case_audit(&reader, &from, 50, cursor.as_deref()))
+            .await;
         assert!(reads < 3000, "{reads}");
         let page = page.unwrap();
         actions.extend(page.events.iter().map(|event| event.action));
@@ -105,26 +189,60 @@ async fn a_page_of_a_trail_whose_documents_are_all_hidden_ends_in_a_cursor() {
 async fn a_follower_takes_large_records_a_few_at_a_time() {
     let world = World::in_memory().await;
     let large = json!({"name": "a", "attributes": {"notes": "-".repeat(120_000)}}).to_string();
-    world.put_records((0..250).map(|_| ("A".to_owned(), large.clone()))).await;
+    world
+        .put_records((0..250).map(|_| ("A".to_owned(), large.clone())))
+        .await;
     let mut notes = Vec::new();
     for shard in 0..4 {
-        notes
-            .extend(world.repository.notes(&Lane::Live, shard, None, 250).await.unwrap().into_iter().map(|it| it.note));
+        notes.extend(
+            world
+                .repository
+                .notes(&Lane::Live, shard, None, 250)
+                .await
+                .unwrap()
+                .into_iter()
+                .map(|it| it.note),
+        );
     }
-    assert_eq!((notes.len(), world.repository.current_page(&notes).await.unwrap().len()), (250, 35));
+    assert_eq!(
+        (
+            notes.len(),
+            world.repository.current_page(&notes).await.unwrap().len()
+        ),
+        (250, 35)
+    );
 }
 
 #[tokio::test]
 async fn a_writers_batch_into_many_large_cases_is_stored_whole_in_several_rounds() {
-    let (world, writer) = (World::in_memory().await, Actor::new("writer", Role::Writer, Vec::new()));
-    let (repository, large) =
-        (&world.repository, json(&json!({"attributes": {"notes": "-".repeat(120_000)}}).to_string()));
+    let (world, writer) = (
+        World::in_memory().await,
+        Actor::new("writer", Role::Writer, Vec::new()),
+    );
+    let (repository, large) = (
+        &world.repository,
+        json(&json!({"attributes": {"notes": "-".repeat(120_000)}}).to_string()),
+    );
     let mut drafts = Vec::new();
     for id in (0..200).map(|number| case(&format!("C{number}"))) {
-        repository.edit_case(&writer, &id, None, &large).await.unwrap();
-        drafts.push(repository.draft(&writer, &id, NewDocument::named("a")).unwrap());
+        repository
+            .edit_case(&writer, &id, None, &large)
+            .await
+            .unwrap();
+        drafts.push(
+            repository
+                .draft(&writer, &id, NewDocument::named("a"))
+                .unwrap(),
+        );
     }
     world.kv.read.lock().clear();
     let read_before_any_commit = async { assert_eq!(world.kv.read.lock().len(), 50) };
-    assert!(world.kv.interrupt(repository.commit_many(drafts), read_before_any_commit).await.iter().all(Result::is_ok));
+    assert!(
+        world
+            .kv
+            .interrupt(repository.commit_many(drafts), read_before_any_commit)
+            .await
+            .iter()
+            .all(Result::is_ok)
+    );
 }

@@ -3,7 +3,10 @@ use casestore_core::*;
 use crate::world::*;
 
 fn names(documents: Vec<Document>) -> Vec<String> {
-    documents.into_iter().map(|document| document.name).collect()
+    documents
+        .into_iter()
+        .map(|document| document.name)
+        .collect()
 }
 
 #[tokio::test]
@@ -12,14 +15,34 @@ async fn listing_a_case_reads_only_that_cases_current_documents() {
     for other in ["CLM-", "CLM-10", "CLM-1/2", "CLM-0", "CLM-2"] {
         world.put(other, "other").await;
     }
-    let (kept, edited, deleted) =
-        (world.put("CLM-1", "kept").await, world.put("clm-1", "old").await, world.put("CLM-1", "deleted").await);
-    world.repository.edit(&admin(), Target::new(&edited.case, edited.id), &json(r#"{"name":"new"}"#)).await.unwrap();
-    world.repository.delete(&admin(), Target::new(&deleted.case, deleted.id)).await.unwrap();
+    let (kept, edited, deleted) = (
+        world.put("CLM-1", "kept").await,
+        world.put("clm-1", "old").await,
+        world.put("CLM-1", "deleted").await,
+    );
+    world
+        .repository
+        .edit(
+            &admin(),
+            Target::new(&edited.case, edited.id),
+            &json(r#"{"name":"new"}"#),
+        )
+        .await
+        .unwrap();
+    world
+        .repository
+        .delete(&admin(), Target::new(&deleted.case, deleted.id))
+        .await
+        .unwrap();
 
     world.kv.read.lock().clear();
-    assert_eq!(names(world.list("CLM-1", "", "", 100).await), ["kept", "new"]);
-    let key = |document: &Document| kv::Key::new(kv::Keyspace::Documents, "clm-1", document.id.as_bytes());
+    assert_eq!(
+        names(world.list("CLM-1", "", "", 100).await),
+        ["kept", "new"]
+    );
+    let key = |document: &Document| {
+        kv::Key::new(kv::Keyspace::Documents, "clm-1", document.id.as_bytes())
+    };
     assert_eq!(*world.kv.read.lock(), [key(&kept), key(&edited)]);
     assert_eq!(edited.case.as_str(), "CLM-1");
 }
@@ -29,30 +52,55 @@ async fn cases_listings_and_crawl_groups_each_see_every_document_once() {
     let world = World::new().await;
     let record = |number: usize| {
         (
-            if number < 900 { "huge".to_owned() } else { format!("C/{}", number % 211) },
+            if number < 900 {
+                "huge".to_owned()
+            } else {
+                format!("C/{}", number % 211)
+            },
             format!(r#"{{"name":"{number}"}}"#),
         )
     };
-    let mut stored: Vec<_> =
-        world.put_records((0..2000).map(record)).await.iter().map(|document| document.id).collect();
+    let mut stored: Vec<_> = world
+        .put_records((0..2000).map(record))
+        .await
+        .iter()
+        .map(|document| document.id)
+        .collect();
 
     let (mut listed, mut cases, mut cursor) = (Vec::new(), 0, None);
     loop {
-        let page = world.repository.list_cases(&admin(), "", 50, cursor.as_deref()).await.unwrap();
+        let page = world
+            .repository
+            .list_cases(&admin(), "", 50, cursor.as_deref())
+            .await
+            .unwrap();
         for summary in page.cases {
             cases += 1;
-            listed.extend(world.list(summary.case.as_str(), "", "", 37).await.iter().map(|document| document.id));
+            listed.extend(
+                world
+                    .list(summary.case.as_str(), "", "", 37)
+                    .await
+                    .iter()
+                    .map(|document| document.id),
+            );
         }
         cursor = page.next;
         if cursor.is_none() {
             break;
         }
     }
-    let (groups, mut crawled) = (world.repository.plan_groups(200).await.unwrap().groups, Vec::new());
+    let (groups, mut crawled) = (
+        world.repository.plan_groups(200).await.unwrap().groups,
+        Vec::new(),
+    );
     for group in &groups {
         let mut cursor = None;
         loop {
-            let page = world.repository.read_group(group, cursor.as_deref(), 64).await.unwrap();
+            let page = world
+                .repository
+                .read_group(group, cursor.as_deref(), 64)
+                .await
+                .unwrap();
             crawled.extend(page.records.iter().map(|record| record.document.id));
             cursor = page.next;
             if cursor.is_none() {
@@ -60,15 +108,28 @@ async fn cases_listings_and_crawl_groups_each_see_every_document_once() {
             }
         }
     }
-    [&mut stored, &mut listed, &mut crawled].into_iter().for_each(|ids| ids.sort());
-    assert!(cases == 212 && groups.len() > 5, "{cases} cases, {} groups", groups.len());
+    [&mut stored, &mut listed, &mut crawled]
+        .into_iter()
+        .for_each(|ids| ids.sort());
+    assert!(
+        cases == 212 && groups.len() > 5,
+        "{cases} cases, {} groups",
+        groups.len()
+    );
     assert!(listed == stored && crawled == stored);
 }
 
 #[tokio::test]
 async fn a_listing_is_filtered_and_sorted_at_any_page_size() {
     let world = World::new().await;
-    let amounts = [("b", "100"), ("A", "9.5"), ("d", "\"N/A\""), ("C", "100.0"), ("e", "[]"), ("f", "-1")];
+    let amounts = [
+        ("b", "100"),
+        ("A", "9.5"),
+        ("d", "\"N/A\""),
+        ("C", "100.0"),
+        ("e", "[]"),
+        ("f", "-1"),
+    ];
     let record = |(day, (name, amount))| {
         (
             "X".to_owned(),
@@ -77,7 +138,9 @@ async fn a_listing_is_filtered_and_sorted_at_any_page_size() {
             ),
         )
     };
-    world.put_records(amounts.into_iter().enumerate().rev().map(record)).await;
+    world
+        .put_records(amounts.into_iter().enumerate().rev().map(record))
+        .await;
     let orders = [
         ("", "", "bAdCef"),
         ("", "name", "AbCdef"),
@@ -103,9 +166,22 @@ async fn cases_are_listed_by_prefix_in_any_letter_case() {
     for id in ["CLM-10", "clm-1", "Müller & Söhne", "CLN-1"] {
         world.put(id, "x").await;
     }
-    for (prefix, expected) in [("CLM", vec!["clm-1", "CLM-10"]), ("MU\u{308}L", vec!["Müller & Söhne"]), ("z", vec![])]
-    {
-        let page = world.repository.list_cases(&admin(), prefix, 10, None).await.unwrap();
-        assert_eq!(page.cases.iter().map(|summary| summary.case.as_str()).collect::<Vec<_>>(), expected);
+    for (prefix, expected) in [
+        ("CLM", vec!["clm-1", "CLM-10"]),
+        ("MU\u{308}L", vec!["Müller & Söhne"]),
+        ("z", vec![]),
+    ] {
+        let page = world
+            .repository
+            .list_cases(&admin(), prefix, 10, None)
+            .await
+            .unwrap();
+        assert_eq!(
+            page.cases
+                .iter()
+                .map(|summary| summary.case.as_str())
+                .collect::<Vec<_>>(),
+            expected
+        );
     }
 }

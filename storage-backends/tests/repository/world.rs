@@ -61,7 +61,9 @@ impl KvStore for Watched {
 
     async fn scan(&self, scan: &Scan) -> Result<Page> {
         let page = self.inner.scan(scan).await?;
-        self.read.lock().extend(page.items.iter().map(|item| item.key.clone()));
+        self.read
+            .lock()
+            .extend(page.items.iter().map(|item| item.key.clone()));
         Ok(page)
     }
 
@@ -81,10 +83,23 @@ impl KvStore for Watched {
         self.inner.split(keyspace, items_each).await
     }
 
-    async fn scan_group(&self, keyspace: Keyspace, group: &[u8], cursor: Option<&[u8]>, limit: usize) -> Result<Page> {
+    async fn scan_group(
+        &self,
+        keyspace: Keyspace,
+        group: &[u8],
+        cursor: Option<&[u8]>,
+        limit: usize,
+    ) -> Result<Page> {
         match cursor.map(|cursor| (cursor, cursor.strip_prefix(DETOUR))) {
-            Some((cursor, None)) => Ok(Page { items: Vec::new(), next: Some([DETOUR, cursor].concat()) }),
-            cursor => self.inner.scan_group(keyspace, group, cursor.and_then(|(_, real)| real), limit).await,
+            Some((cursor, None)) => Ok(Page {
+                items: Vec::new(),
+                next: Some([DETOUR, cursor].concat()),
+            }),
+            cursor => {
+                self.inner
+                    .scan_group(keyspace, group, cursor.and_then(|(_, real)| real), limit)
+                    .await
+            }
         }
     }
 
@@ -120,7 +135,11 @@ impl World {
     pub async fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         Self::on(
-            Arc::new(RocksStore::open(&folder.path().join("store"), 1 << 24).await.unwrap()),
+            Arc::new(
+                RocksStore::open(&folder.path().join("store"), 1 << 24)
+                    .await
+                    .unwrap(),
+            ),
             folder,
             Environment::system(),
         )
@@ -128,16 +147,29 @@ impl World {
     }
 
     pub async fn on_dynamodb() -> Self {
-        let settings = casestore_test_support::dynamodb_settings(&casestore_test_support::dynamodb());
-        let store = casestore_storage::DynamoStore::new(&serde_json::from_value(settings).unwrap()).await.unwrap();
+        let settings =
+            casestore_test_support::dynamodb_settings(&casestore_test_support::dynamodb());
+        let store = casestore_storage::DynamoStore::new(&serde_json::from_value(settings).unwrap())
+            .await
+            .unwrap();
         store.create_tables().await.unwrap();
-        Self::on(Arc::new(store), tempfile::tempdir().unwrap(), Environment::system()).await
+        Self::on(
+            Arc::new(store),
+            tempfile::tempdir().unwrap(),
+            Environment::system(),
+        )
+        .await
     }
 
     /// On a clock that follows tokio's, from the start of 2030.
     pub async fn simulated() -> Self {
         let clock = Environment::simulated("2030-01-01T00:00:00Z".parse().unwrap(), 1);
-        Self::on(Arc::new(casestore_storage::MemoryKv::default()), tempfile::tempdir().unwrap(), clock).await
+        Self::on(
+            Arc::new(casestore_storage::MemoryKv::default()),
+            tempfile::tempdir().unwrap(),
+            clock,
+        )
+        .await
     }
 
     /// As [`Self::simulated`], with the content in memory too.
@@ -145,38 +177,92 @@ impl World {
         let mut world = Self::simulated().await;
         let mut options = Options::default();
         options.environment = world.repository.environment().clone();
-        let content = Arc::new(casestore_storage::MemoryContent::new(options.environment.clone()));
-        world.repository = Repository::open(world.kv.clone(), content, options).await.unwrap();
+        let content = Arc::new(casestore_storage::MemoryContent::new(
+            options.environment.clone(),
+        ));
+        world.repository = Repository::open(world.kv.clone(), content, options)
+            .await
+            .unwrap();
         world
     }
 
     async fn on(inner: Arc<dyn KvStore>, folder: TempDir, environment: Environment) -> Self {
-        let kv =
-            Arc::new(Watched { inner, read: Mutex::default(), commits_left: Mutex::default(), gate: Mutex::default() });
-        let (content, mut options) = (Arc::new(FolderStore::new(folder.path().join("content"))), Options::default());
+        let kv = Arc::new(Watched {
+            inner,
+            read: Mutex::default(),
+            commits_left: Mutex::default(),
+            gate: Mutex::default(),
+        });
+        let (content, mut options) = (
+            Arc::new(FolderStore::new(folder.path().join("content"))),
+            Options::default(),
+        );
         options.environment = environment;
-        Self { repository: Repository::open(kv.clone(), content.clone(), options).await.unwrap(), kv, content, folder }
+        Self {
+            repository: Repository::open(kv.clone(), content.clone(), options)
+                .await
+                .unwrap(),
+            kv,
+            content,
+            folder,
+        }
     }
 
-    pub async fn try_put(&self, in_case: &str, metadata: &str, content: &'static str) -> Result<Stored> {
-        self.repository.store(&admin(), &case(in_case), json(metadata), Some(stream_of(content))).await
+    pub async fn try_put(
+        &self,
+        in_case: &str,
+        metadata: &str,
+        content: &'static str,
+    ) -> Result<Stored> {
+        self.repository
+            .store(
+                &admin(),
+                &case(in_case),
+                json(metadata),
+                Some(stream_of(content)),
+            )
+            .await
     }
 
     pub async fn put(&self, in_case: &str, name: &str) -> Document {
-        self.try_put(in_case, &format!("{{\"name\":{name:?}}}"), "content").await.unwrap().document
+        self.try_put(in_case, &format!("{{\"name\":{name:?}}}"), "content")
+            .await
+            .unwrap()
+            .document
     }
 
-    pub async fn put_records(&self, records: impl Iterator<Item = (String, String)>) -> Vec<Document> {
-        let drafts = records
-            .map(|(in_case, metadata)| self.repository.draft(&admin(), &case(&in_case), json(&metadata)).unwrap());
-        self.repository.commit_many(drafts.collect()).await.into_iter().map(|stored| stored.unwrap().document).collect()
+    pub async fn put_records(
+        &self,
+        records: impl Iterator<Item = (String, String)>,
+    ) -> Vec<Document> {
+        let drafts = records.map(|(in_case, metadata)| {
+            self.repository
+                .draft(&admin(), &case(&in_case), json(&metadata))
+                .unwrap()
+        });
+        self.repository
+            .commit_many(drafts.collect())
+            .await
+            .into_iter()
+            .map(|stored| stored.unwrap().document)
+            .collect()
     }
 
-    pub async fn list(&self, in_case: &str, query: &str, sort: &str, limit: usize) -> Vec<Document> {
+    pub async fn list(
+        &self,
+        in_case: &str,
+        query: &str,
+        sort: &str,
+        limit: usize,
+    ) -> Vec<Document> {
         let (mut request, mut documents) = (ListRequest::default(), Vec::new());
         (request.query, request.sort, request.limit) = (query.to_owned(), sort.to_owned(), limit);
         loop {
-            let page = self.repository.list(&admin(), &case(in_case), &request).await.unwrap();
+            let page = self
+                .repository
+                .list(&admin(), &case(in_case), &request)
+                .await
+                .unwrap();
             documents.extend(page.documents().unwrap());
             request.cursor = page.next;
             if request.cursor.is_none() {
@@ -186,6 +272,11 @@ impl World {
     }
 
     pub async fn objects(&self) -> Vec<String> {
-        self.content.list(self.repository.id()).map_ok(|object| object.name).try_collect().await.unwrap()
+        self.content
+            .list(self.repository.id())
+            .map_ok(|object| object.name)
+            .try_collect()
+            .await
+            .unwrap()
     }
 }

@@ -7,7 +7,11 @@ use serde_json::{Value, json};
 
 /// Where `infra/servers` runs each stand-in.
 fn server(port: u16) -> String {
-    assert_eq!(std::env::var("AWS_EC2_METADATA_DISABLED").as_deref(), Ok("true"), "run this test with infra/test");
+    assert_eq!(
+        std::env::var("AWS_EC2_METADATA_DISABLED").as_deref(),
+        Ok("true"),
+        "run this test with infra/test"
+    );
     format!("http://127.0.0.1:{port}")
 }
 

@@ -29,7 +29,11 @@ pub struct Reply {
 
 impl Reply {
     pub fn new(status: u16, body: &Value) -> Self {
-        Self { status, headers: HeaderMap::new(), body: body.to_string().into() }
+        Self {
+            status,
+            headers: HeaderMap::new(),
+            body: body.to_string().into(),
+        }
     }
 
     pub fn json(&self) -> Value {
@@ -39,7 +43,9 @@ impl Reply {
 
 impl Call {
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| value.to_str().unwrap())
     }
 
     pub fn json(&self) -> Value {
@@ -51,7 +57,8 @@ impl Call {
     }
 
     pub async fn forward_with(&self, body: impl Into<Bytes>) -> Reply {
-        let ((upstream, client), body, mut headers) = (&*self.upstream, body.into(), self.headers.clone());
+        let ((upstream, client), body, mut headers) =
+            (&*self.upstream, body.into(), self.headers.clone());
         headers.insert("content-length", body.len().into());
         let response = client
             .request(self.method.clone(), format!("{upstream}{}", self.uri))
@@ -63,7 +70,11 @@ impl Call {
         let (status, mut headers) = (response.status().as_u16(), response.headers().clone());
         // The body is passed on in one piece.
         headers.remove("transfer-encoding");
-        Reply { status, headers, body: response.bytes().await.unwrap() }
+        Reply {
+            status,
+            headers,
+            body: response.bytes().await.unwrap(),
+        }
     }
 }
 
@@ -93,11 +104,28 @@ impl Proxy {
             .unwrap();
         let (upstream, handle) = (Arc::new((upstream.to_owned(), client)), Arc::new(handle));
         let answer = move |method, uri, headers, body| async move {
-            let reply = handle(Call { method, uri, headers, body, upstream }).await;
-            (StatusCode::from_u16(reply.status).unwrap(), reply.headers, reply.body)
+            let reply = handle(Call {
+                method,
+                uri,
+                headers,
+                body,
+                upstream,
+            })
+            .await;
+            (
+                StatusCode::from_u16(reply.status).unwrap(),
+                reply.headers,
+                reply.body,
+            )
         };
-        let router = Router::new().fallback(answer).layer(DefaultBodyLimit::disable());
-        let mut proxy = Self { reservation: bound_to(([127, 0, 0, 1], 0).into()), router, runtime: None };
+        let router = Router::new()
+            .fallback(answer)
+            .layer(DefaultBodyLimit::disable());
+        let mut proxy = Self {
+            reservation: bound_to(([127, 0, 0, 1], 0).into()),
+            router,
+            runtime: None,
+        };
         proxy.restore();
         proxy
     }
@@ -113,9 +141,15 @@ impl Proxy {
     }
 
     pub fn restore(&mut self) {
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let _context = runtime.enter();
-        let listener = bound_to(self.reservation.local_addr().unwrap()).listen(1024).unwrap();
+        let listener = bound_to(self.reservation.local_addr().unwrap())
+            .listen(1024)
+            .unwrap();
         let router = self.router.clone();
         runtime.spawn(async { axum::serve(listener, router).await });
         self.runtime = Some(runtime);

@@ -13,8 +13,8 @@ use jiff::Timestamp;
 use walkdir::WalkDir;
 
 use super::{
-    AT_ONCE, BackupSummary, CONTENT, DESCRIPTION, Description, FORMAT, Object, Part, Vault, inside, lines, save,
-    sha256_of, unusable,
+    AT_ONCE, BackupSummary, CONTENT, DESCRIPTION, Description, FORMAT, Object, Part, Vault, inside,
+    lines, save, sha256_of, unusable,
 };
 
 /// Holds the ID of the repository whose backup this is, and is locked while one runs.
@@ -38,19 +38,26 @@ pub async fn back_up(
         };
         let description = copy(vault, folder, &owner, &mut summary, &mut progress).await?;
         // Content that a purge took after the records were read is not in the next reading of them.
-        if summary.missing.iter().all(|object| missing_before.contains(object)) {
+        if summary
+            .missing
+            .iter()
+            .all(|object| missing_before.contains(object))
+        {
             publish(folder, &description).await?;
             return Ok(summary);
         }
     }
-    Err(Error::unavailable("documents keep being purged while they are copied; back up again when that has ended"))
+    Err(Error::unavailable(
+        "documents keep being purged while they are copied; back up again when that has ended",
+    ))
 }
 
 fn claim(folder: &Path) -> Result<File> {
     let (failed, path) = (unusable(folder), folder.join(OWNER));
     if !path.exists()
-        && fs::read_dir(folder)
-            .is_ok_and(|mut entries| entries.any(|entry| entry.is_ok_and(|entry| entry.file_name() != "lost+found")))
+        && fs::read_dir(folder).is_ok_and(|mut entries| {
+            entries.any(|entry| entry.is_ok_and(|entry| entry.file_name() != "lost+found"))
+        })
     {
         return Err(Error::conflict(format!(
             "{} is not empty, and is not a backup; name a new folder",
@@ -60,10 +67,17 @@ fn claim(folder: &Path) -> Result<File> {
     std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700)
         .create(folder)
         .map_err(&failed)?;
-    let owner = File::options().create(true).append(true).open(path).map_err(&failed)?;
-    owner
-        .try_lock()
-        .map_err(|_| Error::conflict(format!("another backup is writing to {}; wait for it", folder.display())))?;
+    let owner = File::options()
+        .create(true)
+        .append(true)
+        .open(path)
+        .map_err(&failed)?;
+    owner.try_lock().map_err(|_| {
+        Error::conflict(format!(
+            "another backup is writing to {}; wait for it",
+            folder.display()
+        ))
+    })?;
     Ok(owner)
 }
 
@@ -75,13 +89,24 @@ async fn copy(
     progress: &mut impl FnMut(&BackupSummary),
 ) -> Result<Description> {
     let (taken_at, indexes, failed) = (Timestamp::now(), vault.indexes().await?, unusable(folder));
-    let [records, objects] = ["records", "objects"].map(|kind| format!("{kind}-{}.jsonl", taken_at.as_nanosecond()));
+    let [records, objects] =
+        ["records", "objects"].map(|kind| format!("{kind}-{}.jsonl", taken_at.as_nanosecond()));
     let (_, records_sha256) = save(vault.dump().await?, &folder.join(&records), None).await?;
     let mut dump = lines::<DumpLine>(&folder.join(&records))?;
-    let Some(DumpLine::Start { repository, case_ids, is_snapshot }) = dump.next().transpose()? else {
-        return Err(Error::internal("the server's answer is not a dump; check --url"));
+    let Some(DumpLine::Start {
+        repository,
+        case_ids,
+        is_snapshot,
+    }) = dump.next().transpose()?
+    else {
+        return Err(Error::internal(
+            "the server's answer is not a dump; check --url",
+        ));
     };
-    match fs::read_to_string(folder.join(OWNER)).map_err(&failed)?.trim() {
+    match fs::read_to_string(folder.join(OWNER))
+        .map_err(&failed)?
+        .trim()
+    {
         "" => writeln!(owner, "{repository}").map_err(&failed)?,
         known if known == repository => {}
         _ => {
@@ -93,18 +118,24 @@ async fn copy(
         }
     }
 
-    let (mut list, mut has_ended, mut count) =
-        (BufWriter::new(File::create(folder.join(&objects)).map_err(&failed)?), false, 0);
+    let (mut list, mut has_ended, mut count) = (
+        BufWriter::new(File::create(folder.join(&objects)).map_err(&failed)?),
+        false,
+        0,
+    );
     let wanted = dump.filter(|line| {
         has_ended = matches!(line, Ok(DumpLine::End {}));
         count += u64::from(matches!(line, Ok(DumpLine::Record(_))));
         !matches!(line, Ok(DumpLine::Record(_) | DumpLine::End {}))
     });
-    let mut copies = stream::iter(wanted).map(async |line| copy_object(vault, folder, line?).await).buffered(AT_ONCE);
+    let mut copies = stream::iter(wanted)
+        .map(async |line| copy_object(vault, folder, line?).await)
+        .buffered(AT_ONCE);
     while let Some(copied) = copies.try_next().await? {
         match copied {
             Copied::Kept { object, is_new } => {
-                (summary.objects, summary.bytes) = (summary.objects + 1, summary.bytes + object.size);
+                (summary.objects, summary.bytes) =
+                    (summary.objects + 1, summary.bytes + object.size);
                 summary.objects_copied += u64::from(is_new);
                 summary.bytes_copied += u64::from(is_new) * object.size;
                 serde_json::to_writer(&mut list, &object)
@@ -118,12 +149,20 @@ async fn copy(
     }
     drop(copies);
     if !has_ended {
-        return Err(Error::unavailable("the repository's records were cut short; back up again"));
+        return Err(Error::unavailable(
+            "the repository's records were cut short; back up again",
+        ));
     }
     (summary.records, summary.is_snapshot) = (count, is_snapshot);
-    list.flush().and_then(|()| list.get_ref().sync_data()).map_err(&failed)?;
-    let objects =
-        Part { sha256: File::open(folder.join(&objects)).and_then(sha256_of).map_err(&failed)?, file: objects };
+    list.flush()
+        .and_then(|()| list.get_ref().sync_data())
+        .map_err(&failed)?;
+    let objects = Part {
+        sha256: File::open(folder.join(&objects))
+            .and_then(sha256_of)
+            .map_err(&failed)?,
+        file: objects,
+    };
     Ok(Description {
         format: FORMAT,
         repository,
@@ -131,7 +170,10 @@ async fn copy(
         taken_at,
         is_snapshot,
         indexes,
-        records: Part { file: records, sha256: records_sha256 },
+        records: Part {
+            file: records,
+            sha256: records_sha256,
+        },
         objects,
     })
 }
@@ -147,24 +189,55 @@ enum Copied {
 
 async fn copy_object(vault: &dyn Vault, folder: &Path, line: DumpLine) -> Result<Copied> {
     let (file, object, expected) = match line {
-        DumpLine::Content { object, size, sha256 } => (format!("{CONTENT}/{object}"), object, Some((size, sha256))),
+        DumpLine::Content {
+            object,
+            size,
+            sha256,
+        } => (format!("{CONTENT}/{object}"), object, Some((size, sha256))),
         DumpLine::Text { object, stamp } => (format!("{CONTENT}/{object}.{stamp}"), object, None),
-        _ => return Err(Error::misconfigured("the server is newer than this casestore; upgrade casestore")),
+        _ => {
+            return Err(Error::misconfigured(
+                "the server is newer than this casestore; upgrade casestore",
+            ));
+        }
     };
     let path = inside(folder, &file)?;
-    let held = match (fs::metadata(&path).map(|metadata| metadata.len()), &expected) {
+    let held = match (
+        fs::metadata(&path).map(|metadata| metadata.len()),
+        &expected,
+    ) {
         (Ok(size), Some(expected)) => Some(expected.clone()).filter(|expected| expected.0 == size),
-        (Ok(size), None) => Some((size, File::open(&path).and_then(sha256_of).map_err(unusable(&path))?)),
+        (Ok(size), None) => Some((
+            size,
+            File::open(&path)
+                .and_then(sha256_of)
+                .map_err(unusable(&path))?,
+        )),
         (Err(_), _) => None,
     };
-    let (is_new, sha256) = (held.is_none(), expected.as_ref().map(|(_, sha256)| sha256.as_str()));
+    let (is_new, sha256) = (
+        held.is_none(),
+        expected.as_ref().map(|(_, sha256)| sha256.as_str()),
+    );
     let kept = match held {
         Some(held) => Ok(held),
         None => async { save(vault.object(&object).await?, &path, sha256).await }.await,
     };
     match kept {
-        Ok((size, sha256)) => Ok(Copied::Kept { object: Object { object, part: Part { file, sha256 }, size }, is_new }),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Damaged | ErrorKind::Conflict) => {
+        Ok((size, sha256)) => Ok(Copied::Kept {
+            object: Object {
+                object,
+                part: Part { file, sha256 },
+                size,
+            },
+            is_new,
+        }),
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::NotFound | ErrorKind::Damaged | ErrorKind::Conflict
+            ) =>
+        {
             Ok(Copied::Missing(expected.map(|_| object)))
         }
         Err(error) => Err(error),
@@ -179,17 +252,23 @@ async fn publish(folder: &Path, description: &Description) -> Result<()> {
             .max_depth(2)
             .into_iter()
             .filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != "lost+found");
-        folders.into_iter().try_for_each(|entry| File::open(entry?.path())?.sync_all()).map_err(&failed)
+        folders
+            .into_iter()
+            .try_for_each(|entry| File::open(entry?.path())?.sync_all())
+            .map_err(&failed)
     };
     sync_folders()?;
     let json = serde_json::to_vec_pretty(description).map_err(|cause| failed(cause.into()))?;
     save(stream_of(json), &folder.join(DESCRIPTION), None).await?;
     sync_folders()?;
 
+    let named = lines::<Object>(&folder.join(&description.objects.file))?
+        .map(|object| object.map(|object| object.part.file));
     let named =
-        lines::<Object>(&folder.join(&description.objects.file))?.map(|object| object.map(|object| object.part.file));
-    let named = named.chain([&description.records, &description.objects].map(|part| Ok(part.file.clone())));
-    let mut wanted = named.map(|file| Ok(hasher.hash_one(folder.join(file?)))).collect::<Result<Vec<_>>>()?;
+        named.chain([&description.records, &description.objects].map(|part| Ok(part.file.clone())));
+    let mut wanted = named
+        .map(|file| Ok(hasher.hash_one(folder.join(file?))))
+        .collect::<Result<Vec<_>>>()?;
     wanted.sort_unstable();
     let is_ours = |entry: &walkdir::DirEntry| {
         entry.depth() != 1
@@ -199,7 +278,11 @@ async fn publish(folder: &Path, description: &Description) -> Result<()> {
     };
     for entry in WalkDir::new(folder).into_iter().filter_entry(is_ours) {
         let entry = entry.map_err(|cause| failed(cause.into()))?;
-        if entry.file_type().is_file() && wanted.binary_search(&hasher.hash_one(entry.path())).is_err() {
+        if entry.file_type().is_file()
+            && wanted
+                .binary_search(&hasher.hash_one(entry.path()))
+                .is_err()
+        {
             fs::remove_file(entry.path()).map_err(&failed)?;
         }
     }

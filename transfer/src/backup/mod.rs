@@ -99,13 +99,16 @@ impl Backup {
             _ => unusable(&folder.join(DESCRIPTION))(cause),
         })?;
         let unreadable = |cause| damaged(DESCRIPTION, format_args!("cannot be read ({cause})"));
-        match serde_json::from_slice::<serde_json::Value>(&json).map_err(unreadable)?["format"].as_u64() {
+        match serde_json::from_slice::<serde_json::Value>(&json).map_err(unreadable)?["format"]
+            .as_u64()
+        {
             Some(format) if format > FORMAT.into() => Err(Error::misconfigured(format!(
                 "the backup has format {format}, and this casestore reads up to format {FORMAT}; upgrade casestore"
             ))),
-            _ => {
-                Ok(Self { folder: folder.to_owned(), description: serde_json::from_slice(&json).map_err(unreadable)? })
-            }
+            _ => Ok(Self {
+                folder: folder.to_owned(),
+                description: serde_json::from_slice(&json).map_err(unreadable)?,
+            }),
         }
     }
 
@@ -116,7 +119,9 @@ impl Backup {
 }
 
 fn damaged(file: &str, how: impl std::fmt::Display) -> Error {
-    Error::damaged(format!("the backup is damaged: {file} {how}; use another backup"))
+    Error::damaged(format!(
+        "the backup is damaged: {file} {how}; use another backup"
+    ))
 }
 
 fn unusable(path: &Path) -> impl Fn(io::Error) -> Error + use<> {
@@ -126,11 +131,17 @@ fn unusable(path: &Path) -> impl Fn(io::Error) -> Error + use<> {
 
 /// A name that a server or a backup gave must not lead out of the folder.
 fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
-    let is_plain = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-    is_plain.then(|| folder.join(name)).ok_or_else(|| damaged(name, "lies outside it"))
+    let is_plain = Path::new(name)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    is_plain
+        .then(|| folder.join(name))
+        .ok_or_else(|| damaged(name, "lies outside it"))
 }
 
-fn lines<T: serde::de::DeserializeOwned>(path: &Path) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
+fn lines<T: serde::de::DeserializeOwned>(
+    path: &Path,
+) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
     let (failed, name) = (unusable(path), path.display().to_string());
     let lines = BufReader::new(File::open(path).map_err(&failed)?).lines();
     Ok(lines.map(move |line| {
@@ -151,12 +162,19 @@ pub(crate) fn sha256_of(file: impl Read) -> io::Result<String> {
 }
 
 /// Writes a file whole and durably, or not at all, and gives its size and hash.
-pub(crate) async fn save(mut body: ByteStream<'_>, path: &Path, expected: Option<&str>) -> Result<(u64, String)> {
+pub(crate) async fn save(
+    mut body: ByteStream<'_>,
+    path: &Path,
+    expected: Option<&str>,
+) -> Result<(u64, String)> {
     let (failed, folder) = (unusable(path), path.parent().unwrap_or(path));
     tokio::fs::create_dir_all(folder).await.map_err(&failed)?;
     let usual_mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    let (file, unfinished) =
-        tempfile::Builder::new().permissions(usual_mode).tempfile_in(folder).map_err(&failed)?.into_parts();
+    let (file, unfinished) = tempfile::Builder::new()
+        .permissions(usual_mode)
+        .tempfile_in(folder)
+        .map_err(&failed)?
+        .into_parts();
     let (mut file, mut hasher, mut size) = (tokio::fs::File::from_std(file), Sha256::new(), 0);
     while let Some(chunk) = body.try_next().await? {
         hasher.update(&chunk);
@@ -167,7 +185,12 @@ pub(crate) async fn save(mut body: ByteStream<'_>, path: &Path, expected: Option
     if expected.is_some_and(|expected| expected != sha256) {
         return Err(Error::damaged("its content is not what was stored"));
     }
-    file.flush().await.and(file.sync_data().await).map_err(&failed)?;
-    unfinished.persist(path).map_err(|cause| failed(cause.error))?;
+    file.flush()
+        .await
+        .and(file.sync_data().await)
+        .map_err(&failed)?;
+    unfinished
+        .persist(path)
+        .map_err(|cause| failed(cause.error))?;
     Ok((size, sha256))
 }

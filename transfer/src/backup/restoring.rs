@@ -5,7 +5,10 @@ use std::{fs::File, io};
 use casestore_core::{DumpLine, Result, limits};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{AT_ONCE, Backup, BackupSummary, Object, Part, Vault, damaged, inside, lines, sha256_of, unusable};
+use super::{
+    AT_ONCE, Backup, BackupSummary, Object, Part, Vault, damaged, inside, lines, sha256_of,
+    unusable,
+};
 
 const RECORDS_A_STEP: usize = 5000;
 
@@ -16,7 +19,9 @@ impl Backup {
         match tokio::task::spawn_blocking(move || File::open(path).and_then(sha256_of)).await? {
             Ok(found) if found == *sha256 => Ok(()),
             Ok(_) => Err(damaged(file, "is not what was written")),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(damaged(file, "is missing")),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                Err(damaged(file, "is missing"))
+            }
             Err(cause) => Err(failed(cause)),
         }
     }
@@ -33,8 +38,13 @@ impl Backup {
             let object = object?;
             self.verify_part(&object.part).await.map(|()| object.size)
         };
-        let mut sizes = stream::iter(self.objects()?).map(verify).buffer_unordered(AT_ONCE);
-        let mut summary = BackupSummary { is_snapshot: self.description.is_snapshot, ..BackupSummary::default() };
+        let mut sizes = stream::iter(self.objects()?)
+            .map(verify)
+            .buffer_unordered(AT_ONCE);
+        let mut summary = BackupSummary {
+            is_snapshot: self.description.is_snapshot,
+            ..BackupSummary::default()
+        };
         while let Some(size) = sizes.try_next().await? {
             (summary.objects, summary.bytes) = (summary.objects + 1, summary.bytes + size);
             progress(&summary);
@@ -43,29 +53,44 @@ impl Backup {
     }
 
     /// Call [`Self::verify`] first. Content goes before records, so that no record ever names what is not there.
-    pub async fn restore(&self, vault: &dyn Vault, mut progress: impl FnMut(&BackupSummary)) -> Result<BackupSummary> {
+    pub async fn restore(
+        &self,
+        vault: &dyn Vault,
+        mut progress: impl FnMut(&BackupSummary),
+    ) -> Result<BackupSummary> {
         let description = &self.description;
-        vault.begin_restore(&description.records.sha256, description.case_ids).await?;
+        vault
+            .begin_restore(&description.records.sha256, description.case_ids)
+            .await?;
         let send = async |object: Result<Object>| {
             let (Object { object, part, size }, failed) = (object?, unusable(&self.folder));
             vault
-                .restore_object(&object, File::open(inside(&self.folder, &part.file)?).map_err(failed)?)
+                .restore_object(
+                    &object,
+                    File::open(inside(&self.folder, &part.file)?).map_err(failed)?,
+                )
                 .await
                 .map(|()| size)
         };
-        let mut sizes = stream::iter(self.objects()?).map(send).buffer_unordered(AT_ONCE);
-        let mut summary = BackupSummary { is_snapshot: description.is_snapshot, ..BackupSummary::default() };
+        let mut sizes = stream::iter(self.objects()?)
+            .map(send)
+            .buffer_unordered(AT_ONCE);
+        let mut summary = BackupSummary {
+            is_snapshot: description.is_snapshot,
+            ..BackupSummary::default()
+        };
         while let Some(size) = sizes.try_next().await? {
             (summary.objects, summary.bytes) = (summary.objects + 1, summary.bytes + size);
             (summary.objects_copied, summary.bytes_copied) = (summary.objects, summary.bytes);
             progress(&summary);
         }
         for documents in [false, true] {
-            let mut dump = lines::<DumpLine>(&self.folder.join(&description.records.file))?.peekable();
+            let mut dump =
+                lines::<DumpLine>(&self.folder.join(&description.records.file))?.peekable();
             while dump.peek().is_some() {
                 let (mut records, mut bytes) = (Vec::new(), 0);
-                while let Some(line) =
-                    dump.next_if(|_| records.len() < RECORDS_A_STEP && bytes < limits::BATCH_BYTES / 4)
+                while let Some(line) = dump
+                    .next_if(|_| records.len() < RECORDS_A_STEP && bytes < limits::BATCH_BYTES / 4)
                 {
                     if let DumpLine::Record(record) = line?
                         && record.is_document() == documents

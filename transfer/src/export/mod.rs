@@ -62,7 +62,10 @@ impl Exporter {
     pub const INCOMPLETE: &str = "Some documents were left out; left-out.txt says which.";
 
     pub fn failure(document: &Document, error: &Error) -> String {
-        format!("{} in {} ({}): {error}", document.name, document.case, document.id)
+        format!(
+            "{} in {} ({}): {error}",
+            document.name, document.case, document.id
+        )
     }
 
     pub fn new() -> Result<Self> {
@@ -75,10 +78,13 @@ impl Exporter {
 
     /// Where the document's content goes, if it has any.
     pub fn path(&mut self, document: &Document) -> Option<String> {
-        document
-            .content
-            .as_ref()
-            .map(|_| self.names.path(document.case.as_str(), document.folder.as_deref(), &document.name))
+        document.content.as_ref().map(|_| {
+            self.names.path(
+                document.case.as_str(),
+                document.folder.as_deref(),
+                &document.name,
+            )
+        })
     }
 
     pub fn add(&mut self, document: &Document, path: Option<&str>) -> Result<()> {
@@ -88,9 +94,15 @@ impl Exporter {
 
     pub fn write_manifest(self, to: impl Write) -> Result<()> {
         use Known::*;
-        let mut rows = self.rows.into_inner().map_err(|cause| failed(cause.into_error()))?;
+        let mut rows = self
+            .rows
+            .into_inner()
+            .map_err(|cause| failed(cause.into_error()))?;
         rows.rewind().map_err(failed)?;
-        let known = [Case, File, Name, Folder, ExternalId, CreatedAt, CreatedBy, Sha256, Id, MediaType, Groups];
+        let known = [
+            Case, File, Name, Folder, ExternalId, CreatedAt, CreatedBy, Sha256, Id, MediaType,
+            Groups,
+        ];
         let mut table = cells::writer(to).map_err(failed)?;
         let headings = known
             .map(|known| known.heading().to_owned())
@@ -99,7 +111,10 @@ impl Exporter {
         table.write_record(headings).map_err(failed)?;
         for row in serde_json::Deserializer::from_reader(BufReader::new(rows)).into_iter() {
             let (path, document): (Option<String>, Document) = row.map_err(failed)?;
-            let (sha256, media_type) = document.content.map(|content| (content.sha256, content.media_type)).unzip();
+            let (sha256, media_type) = document
+                .content
+                .map(|content| (content.sha256, content.media_type))
+                .unzip();
             let groups = (!document.groups.is_empty())
                 .then(|| serde_json::to_string(&document.groups))
                 .transpose()
@@ -117,7 +132,10 @@ impl Exporter {
                 media_type,
                 groups,
             ];
-            let attributes = self.attributes.iter().map(|name| document.attributes.get(name).map(cells::of_value));
+            let attributes = self
+                .attributes
+                .iter()
+                .map(|name| document.attributes.get(name).map(cells::of_value));
             table
                 .write_record(
                     fixed
@@ -139,22 +157,41 @@ pub async fn export_to_folder(
     mut progress: impl FnMut(&ExportSummary),
 ) -> Result<ExportSummary> {
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Error::conflict(format!("{} is not empty; export to a new folder", folder.display())));
+        return Err(Error::conflict(format!(
+            "{} is not empty; export to a new folder",
+            folder.display()
+        )));
     }
-    let (mut exporter, mut summary, mut page) = (Exporter::new()?, ExportSummary::default(), source.page(None).await?);
+    let (mut exporter, mut summary, mut page) = (
+        Exporter::new()?,
+        ExportSummary::default(),
+        source.page(None).await?,
+    );
     if page.0.is_empty() && page.1.is_none() {
-        return Err(Error::not_found("there are no documents to export; check the case or the query"));
+        return Err(Error::not_found(
+            "there are no documents to export; check the case or the query",
+        ));
     }
-    fs::create_dir_all(folder).map_err(|cause| Error::io(format_args!("cannot make {}", folder.display()), &cause))?;
+    fs::create_dir_all(folder)
+        .map_err(|cause| Error::io(format_args!("cannot make {}", folder.display()), &cause))?;
     loop {
-        let placed: Vec<_> = page.0.into_iter().map(|document| (exporter.path(&document), document)).collect();
+        let placed: Vec<_> = page
+            .0
+            .into_iter()
+            .map(|document| (exporter.path(&document), document))
+            .collect();
         let copy = async |(path, document): (Option<String>, Document)| {
             let copied = match path.as_ref().zip(document.content.as_ref()) {
-                Some((path, content)) => {
-                    async { save(source.content(&document).await?, &folder.join(path), Some(&content.sha256)).await }
-                        .await
-                        .map(drop)
+                Some((path, content)) => async {
+                    save(
+                        source.content(&document).await?,
+                        &folder.join(path),
+                        Some(&content.sha256),
+                    )
+                    .await
                 }
+                .await
+                .map(drop),
                 None => Ok(()),
             };
             Ok::<_, Error>((path, document, copied))
@@ -177,7 +214,11 @@ pub async fn export_to_folder(
         page = source.page(Some(next)).await?;
     }
     if !summary.failures.is_empty() {
-        fs::write(folder.join(Exporter::LEFT_OUT), summary.failures.join("\r\n") + "\r\n").map_err(failed)?;
+        fs::write(
+            folder.join(Exporter::LEFT_OUT),
+            summary.failures.join("\r\n") + "\r\n",
+        )
+        .map_err(failed)?;
     }
     exporter.write_manifest(File::create(folder.join(MANIFEST)).map_err(failed)?)?;
     Ok(summary)

@@ -33,23 +33,42 @@ fn safe(name: &str, most_bytes: usize) -> (String, String) {
             || "<>:\"/\\|?*".contains(c)
             || matches!(c, '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
     };
-    let name = ComposingNormalizerBorrowed::new_nfc().normalize(name).replace(is_forbidden, "_");
+    let name = ComposingNormalizerBorrowed::new_nfc()
+        .normalize(name)
+        .replace(is_forbidden, "_");
     let name = name.trim_matches([' ', '.']);
-    let (stem, ending) = name.split_at(name.rfind('.').filter(|dot| name.len() - dot <= 12).unwrap_or(name.len()));
+    let (stem, ending) = name.split_at(
+        name.rfind('.')
+            .filter(|dot| name.len() - dot <= 12)
+            .unwrap_or(name.len()),
+    );
     let stem = stem[..stem.floor_char_boundary(most_bytes)].trim_end_matches([' ', '.']);
-    let first = stem.split('.').next().unwrap_or_default().trim_end().to_lowercase();
+    let first = stem
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .trim_end()
+        .to_lowercase();
     let is_port = (first.starts_with("com") || first.starts_with("lpt"))
         && first.chars().count() == 4
         && first.ends_with(char::is_numeric);
-    let mark = if stem.is_empty() || is_port || DEVICES.contains(&first.as_str()) { "_" } else { "" };
+    let mark = if stem.is_empty() || is_port || DEVICES.contains(&first.as_str()) {
+        "_"
+    } else {
+        ""
+    };
     (format!("{mark}{stem}"), ending.to_owned())
 }
 
 impl Names {
     pub fn path(&mut self, case: &str, folder: Option<&str>, name: &str) -> String {
-        let folders = [case].into_iter().chain(folder.into_iter().flat_map(|folder| folder.split('/'))).take(DEEPEST);
-        let parent =
-            folders.fold("files".to_owned(), |parent, folder| self.place(&parent, safe(folder, FOLDER_BYTES), true));
+        let folders = [case]
+            .into_iter()
+            .chain(folder.into_iter().flat_map(|folder| folder.split('/')))
+            .take(DEEPEST);
+        let parent = folders.fold("files".to_owned(), |parent, folder| {
+            self.place(&parent, safe(folder, FOLDER_BYTES), true)
+        });
         self.place(&parent, safe(name, NAME_BYTES), false)
     }
 
@@ -57,13 +76,23 @@ impl Names {
         let key = |path: &str| self.hasher.hash_one(path.to_uppercase().to_lowercase());
         let plain = format!("{parent}/{stem}{ending}");
         let (first, mut path) = (key(&plain), plain);
-        let mut variants = self.taken.get(&first).filter(|_| !is_folder).map_or(0, |taken| taken.variants);
-        while self.taken.get(&key(&path)).is_some_and(|taken| !(is_folder && taken.is_folder)) {
+        let mut variants = self
+            .taken
+            .get(&first)
+            .filter(|_| !is_folder)
+            .map_or(0, |taken| taken.variants);
+        while self
+            .taken
+            .get(&key(&path))
+            .is_some_and(|taken| !(is_folder && taken.is_folder))
+        {
             variants += 1;
             path = format!("{parent}/{stem} ({}){ending}", variants + 1);
         }
         self.taken.entry(key(&path)).or_default().is_folder = is_folder;
-        self.taken.entry(first).and_modify(|taken| taken.variants = taken.variants.max(variants));
+        self.taken
+            .entry(first)
+            .and_modify(|taken| taken.variants = taken.variants.max(variants));
         path
     }
 }
@@ -86,7 +115,10 @@ mod tests {
             (None, "c:\\x?.txt ", "c__x_.txt"),
         ];
         for (folder, name, expected) in cases {
-            assert_eq!(names.path("24/CV", folder, name), format!("files/24_CV/{expected}"));
+            assert_eq!(
+                names.path("24/CV", folder, name),
+                format!("files/24_CV/{expected}")
+            );
         }
         assert!(names.path("c", None, &"é".repeat(500)).len() < 200);
     }

@@ -13,7 +13,9 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 const NAMES_KEPT: usize = 500_000;
 
 pub(super) fn composed(text: &str) -> String {
-    ComposingNormalizerBorrowed::new_nfc().normalize(text).into_owned()
+    ComposingNormalizerBorrowed::new_nfc()
+        .normalize(text)
+        .into_owned()
 }
 
 pub(super) struct Root {
@@ -36,11 +38,23 @@ fn outside(written: &str) -> Error {
 
 impl Root {
     pub fn new(path: &Path, strip_prefix: Option<&str>) -> Result<Self> {
-        let unusable = |cause| Error::io(format_args!("cannot read files from {}", path.display()), &cause);
-        let (real, absolute) = (path.canonicalize().map_err(unusable)?, std::path::absolute(path).map_err(unusable)?);
-        let prefixes = [strip_prefix, real.to_str(), absolute.to_str()].into_iter().flatten();
+        let unusable = |cause| {
+            Error::io(
+                format_args!("cannot read files from {}", path.display()),
+                &cause,
+            )
+        };
+        let (real, absolute) = (
+            path.canonicalize().map_err(unusable)?,
+            std::path::absolute(path).map_err(unusable)?,
+        );
+        let prefixes = [strip_prefix, real.to_str(), absolute.to_str()]
+            .into_iter()
+            .flatten();
         Ok(Self {
-            prefixes: prefixes.map(|prefix| format!("{}/", prefix.replace('\\', "/").trim_end_matches('/'))).collect(),
+            prefixes: prefixes
+                .map(|prefix| format!("{}/", prefix.replace('\\', "/").trim_end_matches('/')))
+                .collect(),
             path: real,
         })
     }
@@ -49,11 +63,14 @@ impl Root {
     pub fn relative(&self, written: &str) -> Result<String> {
         let path = written.replace('\\', "/");
         let inside = self.prefixes.iter().find_map(|prefix| {
-            path.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix))
+            path.split_at_checked(prefix.len())
+                .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))
         });
         let path = match (inside, written.as_bytes()) {
             (Some((_, rest)), _) => rest,
-            (None, [b'/', ..] | [b'\\', b'\\', ..] | [_, b':', b'/' | b'\\', ..]) => return Err(outside(written)),
+            (None, [b'/', ..] | [b'\\', b'\\', ..] | [_, b':', b'/' | b'\\', ..]) => {
+                return Err(outside(written));
+            }
             // In a load file, one backslash at the start means the top of the volume.
             (None, _) => &path,
         };
@@ -81,10 +98,17 @@ impl Root {
             Err(_) => {
                 let mut spelled = PathBuf::new();
                 for part in relative.split('/') {
-                    spelled.push(listings.spelling(&self.path.join(&spelled), part)?.ok_or_else(missing)?);
+                    spelled.push(
+                        listings
+                            .spelling(&self.path.join(&spelled), part)?
+                            .ok_or_else(missing)?,
+                    );
                 }
                 (
-                    self.path.join(&spelled).canonicalize().map_err(|_| missing())?,
+                    self.path
+                        .join(&spelled)
+                        .canonicalize()
+                        .map_err(|_| missing())?,
                     spelled.to_string_lossy().into_owned(),
                 )
             }
@@ -92,7 +116,9 @@ impl Root {
         match fs::metadata(&real) {
             _ if !real.starts_with(&self.path) => Err(outside(relative)),
             Ok(metadata) if metadata.is_file() => Ok((real, metadata.len(), spelled)),
-            _ => Err(Error::invalid(format!("{relative:?} is not a regular file; name one"))),
+            _ => Err(Error::invalid(format!(
+                "{relative:?} is not a regular file; name one"
+            ))),
         }
     }
 }
@@ -112,7 +138,10 @@ impl Listings {
                 .flatten()
                 .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
             {
-                names.entry(composed(&name).to_lowercase()).or_default().push(name);
+                names
+                    .entry(composed(&name).to_lowercase())
+                    .or_default()
+                    .push(name);
             }
             self.names += names.len() + 1;
             self.folders.insert(folder.to_owned(), names);
@@ -133,7 +162,12 @@ impl Listings {
                         several.join(", ")
                     ))
                 };
-                several.iter().find(|name| composed(name) == wanted).cloned().ok_or_else(doubt).map(Some)
+                several
+                    .iter()
+                    .find(|name| composed(name) == wanted)
+                    .cloned()
+                    .ok_or_else(doubt)
+                    .map(Some)
             }
         }
     }

@@ -15,13 +15,25 @@ fn is_litter(name: &str) -> bool {
 }
 
 pub(super) fn walk(import: &Import, offer: Offer<'_>) -> Result<()> {
-    let task_at =
-        |path: &Path| Task::new(Origin::File(path.strip_prefix(&import.path).unwrap_or(path).display().to_string()));
+    let task_at = |path: &Path| {
+        Task::new(Origin::File(
+            path.strip_prefix(&import.path)
+                .unwrap_or(path)
+                .display()
+                .to_string(),
+        ))
+    };
     let mut entries = WalkDir::new(&import.path).min_depth(1).into_iter();
     while let Some(entry) = entries.next() {
-        let mut task =
-            task_at(entry.as_ref().map_or_else(|cause| cause.path().unwrap_or(&import.path), DirEntry::path));
-        match entry.as_ref().map(|entry| (entry, reason_to_skip(import, entry))) {
+        let mut task = task_at(
+            entry
+                .as_ref()
+                .map_or_else(|cause| cause.path().unwrap_or(&import.path), DirEntry::path),
+        );
+        match entry
+            .as_ref()
+            .map(|entry| (entry, reason_to_skip(import, entry)))
+        {
             Err(cause) => task.reject(format_args!("cannot read it: {cause}")),
             Ok((entry, Some(reason))) => {
                 match entry.file_type().is_dir() {
@@ -31,7 +43,9 @@ pub(super) fn walk(import: &Import, offer: Offer<'_>) -> Result<()> {
                 task.verdict = Some(Verdict::Skipped(reason));
             }
             Ok((entry, None)) if entry.file_type().is_dir() => continue,
-            Ok((entry, None)) => describe(import, entry, &mut task).unwrap_or_else(|error| task.reject(error)),
+            Ok((entry, None)) => {
+                describe(import, entry, &mut task).unwrap_or_else(|error| task.reject(error))
+            }
         }
         if !offer(task) {
             break;
@@ -42,7 +56,9 @@ pub(super) fn walk(import: &Import, offer: Offer<'_>) -> Result<()> {
 
 fn reason_to_skip(import: &Import, entry: &DirEntry) -> Option<&'static str> {
     match entry.file_type() {
-        _ if is_litter(&entry.file_name().to_string_lossy()) => Some("it is a hidden or system file"),
+        _ if is_litter(&entry.file_name().to_string_lossy()) => {
+            Some("it is a hidden or system file")
+        }
         kind if kind.is_symlink() => Some("it is a link"),
         kind if kind.is_dir() => None,
         kind if !kind.is_file() => Some("it is not a regular file"),
@@ -54,9 +70,15 @@ fn reason_to_skip(import: &Import, entry: &DirEntry) -> Option<&'static str> {
 }
 
 fn describe(import: &Import, entry: &DirEntry, task: &mut Task) -> Result<()> {
-    let metadata = entry.metadata().map_err(|cause| Error::io("cannot read it", &cause.into()))?;
+    let metadata = entry
+        .metadata()
+        .map_err(|cause| Error::io("cannot read it", &cause.into()))?;
     task.size = metadata.len();
-    let relative = entry.path().strip_prefix(&import.path).ok().and_then(Path::to_str);
+    let relative = entry
+        .path()
+        .strip_prefix(&import.path)
+        .ok()
+        .and_then(Path::to_str);
     let relative = relative.ok_or_else(|| Error::invalid("its name is not UTF-8; rename it"))?;
     let (case, inside) = match &import.case {
         Some(case) => (case.as_str(), relative),
@@ -64,11 +86,20 @@ fn describe(import: &Import, entry: &DirEntry, task: &mut Task) -> Result<()> {
     };
     let (item, inside) = (&mut task.item, composed(inside));
     let (folder, name) = inside.rsplit_once('/').unwrap_or(("", &inside));
-    (item.case, item.document.name, item.document.folder) =
-        (case.to_owned(), Some(name.to_owned()), Some(folder.to_owned()));
-    (item.document.import_key, item.document.attributes) = (Some(inside), import.attributes.clone());
-    (item.file_time, item.link) =
-        (metadata.modified().ok().and_then(|time| time.try_into().ok()), import.linked(relative));
+    (item.case, item.document.name, item.document.folder) = (
+        case.to_owned(),
+        Some(name.to_owned()),
+        Some(folder.to_owned()),
+    );
+    (item.document.import_key, item.document.attributes) =
+        (Some(inside), import.attributes.clone());
+    (item.file_time, item.link) = (
+        metadata
+            .modified()
+            .ok()
+            .and_then(|time| time.try_into().ok()),
+        import.linked(relative),
+    );
     task.file = item.link.is_none().then(|| entry.path().to_owned());
     Ok(())
 }

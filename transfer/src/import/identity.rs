@@ -51,24 +51,42 @@ impl Census {
         self.external.sort_unstable();
         self.unnamed.sort_unstable();
         let mut standings = Vec::new();
-        for rows in self.external.chunk_by(|a, b| a.0 == b.0).filter(|rows| rows.len() > 1) {
+        for rows in self
+            .external
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(|rows| rows.len() > 1)
+        {
             for (same, round) in rows.chunk_by(|a, b| a.1 == b.1).zip(0..) {
                 let (identity, _, first) = same[0];
-                standings.push((first, Standing { history: Some(identity), round, ..Standing::default() }));
-                standings.extend(
-                    same[1..]
-                        .iter()
-                        .map(|(.., line)| (*line, Standing { duplicates: Some(first), ..Standing::default() })),
-                );
+                standings.push((
+                    first,
+                    Standing {
+                        history: Some(identity),
+                        round,
+                        ..Standing::default()
+                    },
+                ));
+                standings.extend(same[1..].iter().map(|(.., line)| {
+                    (
+                        *line,
+                        Standing {
+                            duplicates: Some(first),
+                            ..Standing::default()
+                        },
+                    )
+                }));
             }
         }
         for rows in self.unnamed.chunk_by(|a, b| a.0 == b.0) {
-            standings.extend(
-                rows.iter()
-                    .zip(0..)
-                    .skip(1)
-                    .map(|((_, line), occurrence)| (*line, Standing { occurrence, ..Standing::default() })),
-            );
+            standings.extend(rows.iter().zip(0..).skip(1).map(|((_, line), occurrence)| {
+                (
+                    *line,
+                    Standing {
+                        occurrence,
+                        ..Standing::default()
+                    },
+                )
+            }));
         }
         standings.sort_unstable_by_key(|(line, _)| *line);
         Standings(standings)

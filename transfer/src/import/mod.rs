@@ -14,7 +14,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use casestore_core::{Attributes, Batch, BatchItem, BatchResults, CaseId, Error, ItemOutcome, Result};
+use casestore_core::{
+    Attributes, Batch, BatchItem, BatchResults, CaseId, Error, ItemOutcome, Result,
+};
 use futures::{StreamExt, stream};
 use serde::Serialize;
 use tokio::{sync::mpsc, task::spawn_blocking};
@@ -118,7 +120,10 @@ struct Task {
 
 enum Origin {
     File(String),
-    Row { row: Row, standing: identity::Standing },
+    Row {
+        row: Row,
+        standing: identity::Standing,
+    },
 }
 
 enum Verdict {
@@ -129,7 +134,14 @@ enum Verdict {
 
 impl Task {
     fn new(origin: Origin) -> Self {
-        Self { origin, item: BatchItem::default(), file: None, size: 0, verdict: None, warning: None }
+        Self {
+            origin,
+            item: BatchItem::default(),
+            file: None,
+            size: 0,
+            verdict: None,
+            warning: None,
+        }
     }
 
     fn reject(&mut self, reason: impl ToString) {
@@ -152,37 +164,69 @@ struct Run<'a> {
 
 impl Import {
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), ..Self::default() }
+        Self {
+            path: path.into(),
+            ..Self::default()
+        }
     }
 
     /// A bad row is reported and passed over. A failure that would repeat for every row ends the run.
-    pub async fn run(&self, destination: &dyn Destination, mut report: impl FnMut(Event<'_>)) -> Result<Summary> {
+    pub async fn run(
+        &self,
+        destination: &dyn Destination,
+        mut report: impl FnMut(Event<'_>),
+    ) -> Result<Summary> {
         let mut blank = Batch::default();
         blank.dry_run = self.dry_run;
         let case_ids = destination.send(&blank, Vec::new()).await?.case_ids;
-        let summary = Summary { dry_run: self.dry_run, ..Summary::default() };
+        let summary = Summary {
+            dry_run: self.dry_run,
+            ..Summary::default()
+        };
         let (import, mut run) = (
             self.clone(),
-            Run { destination, blank, summary, rejects: None, broken: HashSet::new(), report: &mut report },
+            Run {
+                destination,
+                blank,
+                summary,
+                rejects: None,
+                broken: HashSet::new(),
+                report: &mut report,
+            },
         );
-        let manifest = if self.path.is_dir() { self.path.join(MANIFEST) } else { self.path.clone() };
+        let manifest = if self.path.is_dir() {
+            self.path.join(MANIFEST)
+        } else {
+            self.path.clone()
+        };
         if self.path.is_dir() && !manifest.is_file() {
             run.send(move |offer| folder::walk(&import, offer)).await?;
             return Ok(run.summary);
         }
-        let table = Arc::new(spawn_blocking(move || Table::survey(import, manifest, case_ids)).await??);
-        (run.blank.columns, run.rejects) = (table.attribute_names(), Some(Rejects::new(table.clone())));
+        let table =
+            Arc::new(spawn_blocking(move || Table::survey(import, manifest, case_ids)).await??);
+        (run.blank.columns, run.rejects) =
+            (table.attribute_names(), Some(Rejects::new(table.clone())));
         let first = table.clone();
         let mut later = run.send(move |offer| first.first_versions(offer)).await?;
         // A document's versions go in rounds, so that they arrive in order however the rows were sorted.
         while later.has_more() {
             let (table, broken) = (table.clone(), run.broken.clone());
-            later = run.send(move |offer| table.next_versions(later, &broken, offer)).await?;
+            later = run
+                .send(move |offer| table.next_versions(later, &broken, offer))
+                .await?;
         }
         run.summary.reject_file = run.rejects.map(Rejects::finish).transpose()?.flatten();
-        let root = self.root.as_deref().unwrap_or(folder_of(&table.manifest.path));
-        run.summary.root_for_rejects =
-            run.summary.reject_file.as_ref().filter(|file| folder_of(file) != root).map(|_| root.to_owned());
+        let root = self
+            .root
+            .as_deref()
+            .unwrap_or(folder_of(&table.manifest.path));
+        run.summary.root_for_rejects = run
+            .summary
+            .reject_file
+            .as_ref()
+            .filter(|file| folder_of(file) != root)
+            .map(|_| root.to_owned());
         Ok(run.summary)
     }
 
@@ -190,7 +234,9 @@ impl Import {
     fn linked(&self, relative: &str) -> Option<casestore_core::LinkedFile> {
         let link = self.link.as_deref()?.trim_end_matches('/');
         Some(match link.split_once('/') {
-            Some((root, folder)) => casestore_core::LinkedFile::new(root, format!("{folder}/{relative}")),
+            Some((root, folder)) => {
+                casestore_core::LinkedFile::new(root, format!("{folder}/{relative}"))
+            }
             None => casestore_core::LinkedFile::new(link, relative),
         })
     }
@@ -205,7 +251,9 @@ impl Run<'_> {
         let finder = spawn_blocking(move || in_batches(find, &sender));
         let (destination, blank) = (self.destination, self.blank.clone());
         let batches = stream::poll_fn(move |context| receiver.poll_recv(context));
-        let mut settled = batches.map(|tasks| sending::settle(destination, &blank, tasks)).buffered(BATCHES_AT_ONCE);
+        let mut settled = batches
+            .map(|tasks| sending::settle(destination, &blank, tasks))
+            .buffered(BATCHES_AT_ONCE);
         while let Some(tasks) = settled.next().await {
             tasks?.into_iter().try_for_each(|task| self.account(task))?;
             (self.report)(Event::Progress(&self.summary));
@@ -220,19 +268,40 @@ impl Run<'_> {
             Origin::Row { row, .. } => format!("line {}", row.line),
         };
         if let Some(reason) = &task.warning {
-            (self.report)(Event::Warning { place: &place(), reason });
+            (self.report)(Event::Warning {
+                place: &place(),
+                reason,
+            });
         }
-        let is_later_version = matches!(&task.origin, Origin::Row { standing, .. } if standing.round > 0);
-        let new_bytes = if task.item.link.is_some() { &mut summary.bytes_linked } else { &mut summary.bytes_stored };
-        let (count, bytes) = match task.verdict.as_ref().ok_or_else(|| Error::internal("a row got no answer"))? {
+        let is_later_version =
+            matches!(&task.origin, Origin::Row { standing, .. } if standing.round > 0);
+        let new_bytes = if task.item.link.is_some() {
+            &mut summary.bytes_linked
+        } else {
+            &mut summary.bytes_stored
+        };
+        let (count, bytes) = match task
+            .verdict
+            .as_ref()
+            .ok_or_else(|| Error::internal("a row got no answer"))?
+        {
             // In a dry run nothing came before it.
-            Verdict::Taken(ItemOutcome::Created) if !is_later_version => (&mut summary.stored, new_bytes),
-            Verdict::Taken(ItemOutcome::Created | ItemOutcome::VersionAdded) => (&mut summary.versions, new_bytes),
-            Verdict::Taken(ItemOutcome::Updated) => (&mut summary.updated, &mut summary.bytes_unchanged),
+            Verdict::Taken(ItemOutcome::Created) if !is_later_version => {
+                (&mut summary.stored, new_bytes)
+            }
+            Verdict::Taken(ItemOutcome::Created | ItemOutcome::VersionAdded) => {
+                (&mut summary.versions, new_bytes)
+            }
+            Verdict::Taken(ItemOutcome::Updated) => {
+                (&mut summary.updated, &mut summary.bytes_unchanged)
+            }
             Verdict::Taken(ItemOutcome::Gone) => (&mut summary.gone, &mut summary.bytes_left_out),
             Verdict::Taken(_) => (&mut summary.unchanged, &mut summary.bytes_unchanged),
             Verdict::Skipped(reason) => {
-                (self.report)(Event::Skipped { place: &place(), reason });
+                (self.report)(Event::Skipped {
+                    place: &place(),
+                    reason,
+                });
                 (&mut summary.skipped, &mut summary.bytes_left_out)
             }
             Verdict::Rejected(reason) => {
@@ -241,7 +310,9 @@ impl Run<'_> {
                     reason,
                     is_kept: self.rejects.as_ref().is_some_and(Rejects::is_kept),
                 });
-                if let (Origin::Row { row, standing }, Some(rejects)) = (&task.origin, &mut self.rejects) {
+                if let (Origin::Row { row, standing }, Some(rejects)) =
+                    (&task.origin, &mut self.rejects)
+                {
                     self.broken.extend(standing.history);
                     rejects.add(row, standing, reason)?;
                 }
@@ -254,7 +325,10 @@ impl Run<'_> {
     }
 }
 
-fn in_batches<T>(find: impl FnOnce(Offer<'_>) -> Result<T>, batches: &mpsc::Sender<Vec<Task>>) -> Result<T> {
+fn in_batches<T>(
+    find: impl FnOnce(Offer<'_>) -> Result<T>,
+    batches: &mpsc::Sender<Vec<Task>>,
+) -> Result<T> {
     let (mut tasks, mut files, mut bytes) = (Vec::new(), 0, 0);
     let found = find(&mut |task| {
         files += usize::from(task.file.is_some() || task.item.link.is_some());
@@ -266,7 +340,10 @@ fn in_batches<T>(find: impl FnOnce(Offer<'_>) -> Result<T>, batches: &mpsc::Send
                 .attributes
                 .iter()
                 .flat_map(|(name, value)| {
-                    value.scalars().iter().map(|scalar| 2 * (name.len() + scalar.as_str().len() + 8) as u64)
+                    value
+                        .scalars()
+                        .iter()
+                        .map(|scalar| 2 * (name.len() + scalar.as_str().len() + 8) as u64)
                 })
                 .sum::<u64>();
         tasks.push(task);
@@ -282,5 +359,7 @@ fn in_batches<T>(find: impl FnOnce(Offer<'_>) -> Result<T>, batches: &mpsc::Send
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }

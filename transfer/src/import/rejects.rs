@@ -26,17 +26,32 @@ pub(super) struct Rejects {
 }
 
 fn failed(cause: impl Into<io::Error>) -> Error {
-    Error::io("cannot write the reject file (name another with --rejects)", &cause.into())
+    Error::io(
+        "cannot write the reject file (name another with --rejects)",
+        &cause.into(),
+    )
 }
 
 impl Rejects {
     pub fn new(table: Arc<Table>) -> Self {
         let heading = |(place, column): (usize, &Column)| match column {
-            Column::Known(known) if !OWN_COLUMNS.contains(known) => Some((place, known.heading().to_owned())),
+            Column::Known(known) if !OWN_COLUMNS.contains(known) => {
+                Some((place, known.heading().to_owned()))
+            }
             Column::Attribute { name, .. } => Some((place, attribute_heading(name))),
             _ => None,
         };
-        Self { columns: table.headings.columns.iter().enumerate().filter_map(heading).collect(), table, file: None }
+        Self {
+            columns: table
+                .headings
+                .columns
+                .iter()
+                .enumerate()
+                .filter_map(heading)
+                .collect(),
+            table,
+            file: None,
+        }
     }
 
     /// Beside the manifest if that can be written, and never over an earlier one that someone may be correcting.
@@ -58,11 +73,17 @@ impl Rejects {
                     format!("{stem}.rejects-{number}.csv")
                 })
             });
-            let path = names.into_iter().find(|path| path.symlink_metadata().is_err()).unwrap_or_default();
+            let path = names
+                .into_iter()
+                .find(|path| path.symlink_metadata().is_err())
+                .unwrap_or_default();
             File::create_new(&path).map(|file| (path, file))
         };
         let is_writable = !fs::metadata(folder_of(manifest))?.permissions().readonly();
-        is_writable.then(|| create_in(manifest.parent()?).ok()).flatten().map_or_else(|| create_in(Path::new("")), Ok)
+        is_writable
+            .then(|| create_in(manifest.parent()?).ok())
+            .flatten()
+            .map_or_else(|| create_in(Path::new("")), Ok)
     }
 
     pub fn is_kept(&self) -> bool {
@@ -70,7 +91,11 @@ impl Rejects {
     }
 
     pub fn add(&mut self, row: &Row, standing: &Standing, reason: &str) -> Result<()> {
-        let Table { headings, conventions, .. } = self.table.as_ref();
+        let Table {
+            headings,
+            conventions,
+            ..
+        } = self.table.as_ref();
         if !self.is_kept() {
             return Ok(());
         }
@@ -79,25 +104,38 @@ impl Rejects {
             Some(match &headings.columns[place] {
                 Column::Known(known) => {
                     let text = headings.text(row, *known)?;
-                    let date = (*known == Known::CreatedAt).then(|| conventions.created_at(place, text).ok()).flatten();
+                    let date = (*known == Known::CreatedAt)
+                        .then(|| conventions.created_at(place, text).ok())
+                        .flatten();
                     date.map_or_else(|| cells::inert(text), |date| date.to_string())
                 }
                 _ => cells::of_value(&conventions.value(place, cell)),
             })
         };
-        let strays = row
-            .cells
-            .iter()
-            .filter(|(place, _)| headings.columns.get(*place).is_none_or(|column| *column == Column::Unnamed));
+        let strays = row.cells.iter().filter(|(place, _)| {
+            headings
+                .columns
+                .get(*place)
+                .is_none_or(|column| *column == Column::Unnamed)
+        });
         let rest = headings
             .text(row, Known::Rest)
             .into_iter()
             .chain(strays.map(|(_, cell)| cell.text()))
             .collect::<Vec<_>>()
             .join(" | ");
-        let own = [row.line.to_string(), cells::inert(reason), standing.occurrence.to_string(), cells::inert(&rest)];
-        let record: Vec<_> =
-            self.columns.iter().map(|(place, _)| cell(*place).unwrap_or_default()).chain(own).collect();
+        let own = [
+            row.line.to_string(),
+            cells::inert(reason),
+            standing.occurrence.to_string(),
+            cells::inert(&rest),
+        ];
+        let record: Vec<_> = self
+            .columns
+            .iter()
+            .map(|(place, _)| cell(*place).unwrap_or_default())
+            .chain(own)
+            .collect();
 
         let (path, mut writer) = match self.file.take() {
             Some(file) => file,
@@ -106,7 +144,10 @@ impl Rejects {
                 let mut writer = cells::writer(file).map_err(failed)?;
                 writer
                     .write_record(
-                        self.columns.iter().map(|(_, heading)| heading.as_str()).chain(OWN_COLUMNS.map(Known::heading)),
+                        self.columns
+                            .iter()
+                            .map(|(_, heading)| heading.as_str())
+                            .chain(OWN_COLUMNS.map(Known::heading)),
                     )
                     .map_err(failed)?;
                 (path, writer)
@@ -118,6 +159,8 @@ impl Rejects {
     }
 
     pub fn finish(self) -> Result<Option<PathBuf>> {
-        self.file.map(|(path, mut writer)| writer.flush().map(|()| path).map_err(failed)).transpose()
+        self.file
+            .map(|(path, mut writer)| writer.flush().map(|()| path).map_err(failed))
+            .transpose()
     }
 }

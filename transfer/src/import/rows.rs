@@ -41,11 +41,18 @@ impl Later {
 }
 
 fn spool_failed(cause: impl Into<std::io::Error>) -> Error {
-    Error::io("cannot keep later versions in a temporary file", &cause.into())
+    Error::io(
+        "cannot keep later versions in a temporary file",
+        &cause.into(),
+    )
 }
 
 fn case_of<'a>(import: &'a Import, headings: &Headings, row: &'a Row) -> Option<&'a str> {
-    import.case.as_ref().map(CaseId::as_str).or_else(|| headings.text(row, Known::Case))
+    import
+        .case
+        .as_ref()
+        .map(CaseId::as_str)
+        .or_else(|| headings.text(row, Known::Case))
 }
 
 /// What tells a row with no external ID from the others in its case.
@@ -64,14 +71,27 @@ fn description(root: &Root, headings: &Headings, row: &Row) -> String {
 
 impl Table {
     pub fn survey(import: Import, path: PathBuf, case_ids: CaseIds) -> Result<Self> {
-        let manifest = Manifest { path, options: import.manifest.clone(), has_case: import.case.is_some() };
+        let manifest = Manifest {
+            path,
+            options: import.manifest.clone(),
+            has_case: import.case.is_some(),
+        };
         std::fs::metadata(&manifest.path)
-            .map_err(|cause| Error::io(format_args!("cannot read {}", manifest.path.display()), &cause))?
+            .map_err(|cause| {
+                Error::io(
+                    format_args!("cannot read {}", manifest.path.display()),
+                    &cause,
+                )
+            })?
             .is_file()
             .then_some(())
-            .ok_or_else(|| manifest.refusal("a manifest is read twice, so it must be a file; save it as one"))?;
-        let root =
-            Root::new(import.root.as_deref().unwrap_or(folder_of(&manifest.path)), import.strip_prefix.as_deref())?;
+            .ok_or_else(|| {
+                manifest.refusal("a manifest is read twice, so it must be a file; save it as one")
+            })?;
+        let root = Root::new(
+            import.root.as_deref().unwrap_or(folder_of(&manifest.path)),
+            import.strip_prefix.as_deref(),
+        )?;
         let (mut evidence, mut census) = (Evidence::default(), Census::default());
         let headings = manifest.read(&mut |headings, row| {
             let line = u32::try_from(row.line)
@@ -80,22 +100,36 @@ impl Table {
                 return Ok(true);
             }
             // The cells of a row that has slipped say nothing about their columns.
-            if row.fault.is_none() && row.cells.iter().all(|(place, _)| *place < headings.columns.len()) {
+            if row.fault.is_none()
+                && row
+                    .cells
+                    .iter()
+                    .all(|(place, _)| *place < headings.columns.len())
+            {
                 evidence.add(headings, &row);
             }
-            let Some(case) = case_of(&import, headings, &row).and_then(|case| Some(case_ids.key(&case.parse().ok()?)))
+            let Some(case) = case_of(&import, headings, &row)
+                .and_then(|case| Some(case_ids.key(&case.parse().ok()?)))
             else {
                 return Ok(true);
             };
             match (
                 headings.text(&row, Known::ExternalId),
-                headings.text(&row, Known::Version).map(str::parse).transpose(),
+                headings
+                    .text(&row, Known::Version)
+                    .map(str::parse)
+                    .transpose(),
             ) {
-                (Some(id), Ok(version)) => {
-                    census.add_external(Identity::of(&(case, id)), version.unwrap_or_default(), line)
-                }
+                (Some(id), Ok(version)) => census.add_external(
+                    Identity::of(&(case, id)),
+                    version.unwrap_or_default(),
+                    line,
+                ),
                 (Some(_), Err(_)) => {}
-                (None, _) => census.add_unnamed(Identity::of(&(case, description(&root, headings, &row))), line),
+                (None, _) => census.add_unnamed(
+                    Identity::of(&(case, description(&root, headings, &row))),
+                    line,
+                ),
             }
             Ok(true)
         })?;
@@ -113,13 +147,22 @@ impl Table {
         self.headings
             .columns
             .iter()
-            .filter_map(|column| if let Column::Attribute { name, .. } = column { Some(name.clone()) } else { None })
+            .filter_map(|column| {
+                if let Column::Attribute { name, .. } = column {
+                    Some(name.clone())
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
     pub fn first_versions(&self, offer: Offer<'_>) -> Result<Later> {
-        let (mut spool, mut rows, mut offset) =
-            (BufWriter::new(tempfile::tempfile().map_err(spool_failed)?), Vec::new(), 0);
+        let (mut spool, mut rows, mut offset) = (
+            BufWriter::new(tempfile::tempfile().map_err(spool_failed)?),
+            Vec::new(),
+            0,
+        );
         let mut listings = Listings::default();
         self.manifest.read(&mut |_, row| {
             let standing = self.standings.of(row.line);
@@ -132,18 +175,38 @@ impl Table {
             spool.write_all(&json).map(|()| true).map_err(spool_failed)
         })?;
         rows.sort_unstable_by(|a, b| b.cmp(a));
-        Ok(Later { file: spool.into_inner().map_err(|cause| spool_failed(cause.into_error()))?, rows })
+        Ok(Later {
+            file: spool
+                .into_inner()
+                .map_err(|cause| spool_failed(cause.into_error()))?,
+            rows,
+        })
     }
 
-    pub fn next_versions(&self, mut later: Later, broken: &HashSet<Identity>, offer: Offer<'_>) -> Result<Later> {
-        let (round, mut listings) = (later.rows.last().map(|(round, ..)| *round), Listings::default());
+    pub fn next_versions(
+        &self,
+        mut later: Later,
+        broken: &HashSet<Identity>,
+        offer: Offer<'_>,
+    ) -> Result<Later> {
+        let (round, mut listings) = (
+            later.rows.last().map(|(round, ..)| *round),
+            Listings::default(),
+        );
         while let Some((_, offset, length)) = later.rows.pop_if(|(next, ..)| Some(*next) == round) {
             let mut json = vec![0; length as usize];
-            later.file.read_exact_at(&mut json, offset).map_err(spool_failed)?;
+            later
+                .file
+                .read_exact_at(&mut json, offset)
+                .map_err(spool_failed)?;
             let row: Row = serde_json::from_slice(&json).map_err(spool_failed)?;
             let standing = self.standings.of(row.line);
             let mut task = self.task(row, standing, &mut listings);
-            if task.verdict.is_none() && standing.history.is_some_and(|history| broken.contains(&history)) {
+            if task.verdict.is_none()
+                && standing
+                    .history
+                    .is_some_and(|history| broken.contains(&history))
+            {
                 task.reject("an earlier version of this document was rejected; correct that, and import them together");
             }
             if !offer(task) {
@@ -154,28 +217,41 @@ impl Table {
     }
 
     fn task(&self, row: Row, mut standing: Standing, listings: &mut Listings) -> Task {
-        if let Some(occurrence) = self.headings.text(&row, Known::Occurrence).and_then(|text| text.parse().ok()) {
+        if let Some(occurrence) = self
+            .headings
+            .text(&row, Known::Occurrence)
+            .and_then(|text| text.parse().ok())
+        {
             standing.occurrence = occurrence;
         }
         let mut task = Task::new(Origin::File(String::new()));
         match self.headings.is_repeated_in(&row) {
             true => task.verdict = Some(Verdict::Skipped("it repeats the header")),
-            false => self.describe(&row, standing, listings, &mut task).unwrap_or_else(|error| task.reject(error)),
+            false => self
+                .describe(&row, standing, listings, &mut task)
+                .unwrap_or_else(|error| task.reject(error)),
         }
-        Task { origin: Origin::Row { row, standing }, ..task }
+        Task {
+            origin: Origin::Row { row, standing },
+            ..task
+        }
     }
 
     fn check(&self, row: &Row, standing: Standing) -> Result<()> {
         let text = |known| self.headings.text(row, known);
-        let is_anonymous = [Known::File, Known::Name, Known::ExternalId].into_iter().all(|known| text(known).is_none());
+        let is_anonymous = [Known::File, Known::Name, Known::ExternalId]
+            .into_iter()
+            .all(|known| text(known).is_none());
         let is_total = |case: &str| {
             ["total", "totals", "grand total", "subtotal", "sum"]
                 .contains(&case.trim_end_matches(':').to_lowercase().as_str())
         };
-        let stray = row
-            .cells
-            .iter()
-            .find(|(place, _)| self.headings.columns.get(*place).is_none_or(|column| *column == Column::Unnamed));
+        let stray = row.cells.iter().find(|(place, _)| {
+            self.headings
+                .columns
+                .get(*place)
+                .is_none_or(|column| *column == Column::Unnamed)
+        });
         let is_bare = row.cells.len() == 1 && self.headings.columns.len() > 1;
         Err(Error::invalid(match (&row.fault, stray, standing.duplicates) {
             (Some(fault), ..) => fault.clone(),
@@ -196,11 +272,22 @@ impl Table {
         }))
     }
 
-    fn describe(&self, row: &Row, standing: Standing, listings: &mut Listings, task: &mut Task) -> Result<()> {
+    fn describe(
+        &self,
+        row: &Row,
+        standing: Standing,
+        listings: &mut Listings,
+        task: &mut Task,
+    ) -> Result<()> {
         self.check(row, standing)?;
         let text = |known| self.headings.text(row, known);
         let owned = |known| text(known).map(str::to_owned);
-        let (item, relative) = (&mut task.item, text(Known::File).map(|file| self.root.relative(file)).transpose()?);
+        let (item, relative) = (
+            &mut task.item,
+            text(Known::File)
+                .map(|file| self.root.relative(file))
+                .transpose()?,
+        );
         if let Some(relative) = &relative {
             match self.root.find(relative, listings) {
                 Ok((path, size, spelled)) => {
@@ -215,7 +302,10 @@ impl Table {
         item.case = case_of(&self.import, &self.headings, row)
             .ok_or_else(|| Error::invalid("the case is empty; give one"))?
             .to_owned();
-        (item.sha256, item.media_type) = (owned(Known::Sha256).filter(|_| relative.is_some()), owned(Known::MediaType));
+        (item.sha256, item.media_type) = (
+            owned(Known::Sha256).filter(|_| relative.is_some()),
+            owned(Known::MediaType),
+        );
         item.exported_id = text(Known::Id).map(str::parse).transpose()?;
 
         let document = &mut item.document;
@@ -226,31 +316,48 @@ impl Table {
                 .or_else(|| owned(Known::ExternalId))
                 .unwrap_or_else(|| "untitled".to_owned()),
         );
-        document.folder = text(Known::Folder)
-            .map(|folder| if self.headings.has(Known::Id) { folder.to_owned() } else { folder.replace('\\', "/") });
-        (document.external_id, document.created_by) = (owned(Known::ExternalId), owned(Known::CreatedBy));
-        if let Some(((place, _), written)) = self.headings.cell(row, Known::CreatedAt).zip(text(Known::CreatedAt)) {
+        document.folder = text(Known::Folder).map(|folder| {
+            if self.headings.has(Known::Id) {
+                folder.to_owned()
+            } else {
+                folder.replace('\\', "/")
+            }
+        });
+        (document.external_id, document.created_by) =
+            (owned(Known::ExternalId), owned(Known::CreatedBy));
+        if let Some(((place, _), written)) = self
+            .headings
+            .cell(row, Known::CreatedAt)
+            .zip(text(Known::CreatedAt))
+        {
             document.created_at = Some(self.conventions.created_at(place, written)?);
         }
         if let Some(groups) = text(Known::Groups) {
-            document.groups =
-                serde_json::from_str(groups).map_err(|_| Error::invalid("write the groups like [\"legal\"]"))?;
+            document.groups = serde_json::from_str(groups)
+                .map_err(|_| Error::invalid("write the groups like [\"legal\"]"))?;
         }
         document.attributes = self.import.attributes.clone();
         for (place, cell) in &row.cells {
             if let Some(Column::Attribute { name, .. }) = self.headings.columns.get(*place) {
-                document.attributes.insert(name.clone(), self.conventions.value(*place, cell));
+                document
+                    .attributes
+                    .insert(name.clone(), self.conventions.value(*place, cell));
             }
         }
         if document.external_id.is_some() {
             item.version = text(Known::Version).map(str::parse).transpose()?;
         } else {
-            let again = if standing.occurrence > 0 { format!("\n{}", standing.occurrence) } else { String::new() };
+            let again = if standing.occurrence > 0 {
+                format!("\n{}", standing.occurrence)
+            } else {
+                String::new()
+            };
             document.import_key = Some(description(&self.root, &self.headings, row) + &again);
             // With nothing to tie versions together, the number is kept as a fact about the row.
-            document
-                .attributes
-                .extend(text(Known::Version).map(|version| ("version".to_owned(), Scalar::typed(version).into())));
+            document.attributes.extend(
+                text(Known::Version)
+                    .map(|version| ("version".to_owned(), Scalar::typed(version).into())),
+            );
         }
         Ok(())
     }

@@ -17,7 +17,11 @@ const RETRIES: u32 = 4;
 /// A smaller file is read in one go.
 const SMALL_BYTES: u64 = 512 * 1024;
 
-pub(super) async fn settle(destination: &dyn Destination, blank: &Batch, mut tasks: Vec<Task>) -> Result<Vec<Task>> {
+pub(super) async fn settle(
+    destination: &dyn Destination,
+    blank: &Batch,
+    mut tasks: Vec<Task>,
+) -> Result<Vec<Task>> {
     let mut retries = 0;
     loop {
         match attempt(destination, blank, &mut tasks).await {
@@ -26,7 +30,10 @@ pub(super) async fn settle(destination: &dyn Destination, blank: &Batch, mut tas
                 tokio::time::sleep(Duration::from_secs(1 << retries)).await
             }
             Err(error) => {
-                return Err(Error::new(error.kind(), format!("{error}. The same command carries the import on")));
+                return Err(Error::new(
+                    error.kind(),
+                    format!("{error}. The same command carries the import on"),
+                ));
             }
         }
         retries += 1;
@@ -37,37 +44,64 @@ fn open_tasks(tasks: &mut [Task]) -> impl Iterator<Item = &mut Task> {
     tasks.iter_mut().filter(|task| task.verdict.is_none())
 }
 
-async fn ask(destination: &dyn Destination, batch: &Batch, files: Vec<Payload>) -> Result<Vec<ItemResult>> {
-    let results = if batch.items.is_empty() { Vec::new() } else { destination.send(batch, files).await?.results };
+async fn ask(
+    destination: &dyn Destination,
+    batch: &Batch,
+    files: Vec<Payload>,
+) -> Result<Vec<ItemResult>> {
+    let results = if batch.items.is_empty() {
+        Vec::new()
+    } else {
+        destination.send(batch, files).await?.results
+    };
     (results.len() == batch.items.len())
         .then_some(results)
         .ok_or_else(|| Error::internal("the server did not answer for every item"))
 }
 
-async fn attempt(destination: &dyn Destination, blank: &Batch, tasks: &mut Vec<Task>) -> Result<()> {
+async fn attempt(
+    destination: &dyn Destination,
+    blank: &Batch,
+    tasks: &mut Vec<Task>,
+) -> Result<()> {
     // Asking first keeps a resumed import from sending every file again.
     let mut probe = blank.clone();
     open_tasks(tasks).for_each(|task| task.item.file = false);
-    (probe.dry_run, probe.items) =
-        (true, open_tasks(tasks).filter(|task| task.file.is_some()).map(|task| task.item.clone()).collect());
+    (probe.dry_run, probe.items) = (
+        true,
+        open_tasks(tasks)
+            .filter(|task| task.file.is_some())
+            .map(|task| task.item.clone())
+            .collect(),
+    );
     probe.items.iter_mut().for_each(|item| item.sha256 = None);
-    let (known, mut batch, mut taken) =
-        (ask(destination, &probe, Vec::new()).await?, blank.clone(), std::mem::take(tasks));
+    let (known, mut batch, mut taken) = (
+        ask(destination, &probe, Vec::new()).await?,
+        blank.clone(),
+        std::mem::take(tasks),
+    );
     let prepare = move || {
         let mut files = Vec::new();
-        for (task, known) in open_tasks(&mut taken).filter(|task| task.file.is_some()).zip(known) {
+        for (task, known) in open_tasks(&mut taken)
+            .filter(|task| task.file.is_some())
+            .zip(known)
+        {
             match payload(task, &known, batch.dry_run) {
                 Ok(payload) => files.extend(payload),
                 Err(cause) => task.reject(format_args!("cannot read the file: {cause}")),
             }
         }
-        batch.items = open_tasks(&mut taken).map(|task| std::mem::take(&mut task.item)).collect();
+        batch.items = open_tasks(&mut taken)
+            .map(|task| std::mem::take(&mut task.item))
+            .collect();
         (taken, batch, files)
     };
     let (taken, batch, files) = spawn_blocking(prepare).await?;
     *tasks = taken;
     let (results, mut failure) = (ask(destination, &batch, files).await, None);
-    open_tasks(tasks).zip(batch.items).for_each(|(task, item)| task.item = item);
+    open_tasks(tasks)
+        .zip(batch.items)
+        .for_each(|(task, item)| task.item = item);
     for (task, result) in open_tasks(tasks).zip(results?) {
         task.size = result.size.unwrap_or(task.size);
         task.warning = result.warning;
@@ -82,11 +116,18 @@ async fn attempt(destination: &dyn Destination, blank: &Batch, tasks: &mut Vec<T
 
 /// The file to send, unless its hash will do.
 fn payload(task: &mut Task, known: &ItemResult, dry_run: bool) -> io::Result<Option<Payload>> {
-    let Some(path) = &task.file else { return Ok(None) };
+    let Some(path) = &task.file else {
+        return Ok(None);
+    };
     let mut file = File::open(path)?;
     if known.outcome != ItemOutcome::Created || dry_run && task.item.sha256.is_some() {
         let sha256 = sha256_of(File::open(path)?)?;
-        if let Some(expected) = task.item.sha256.as_ref().filter(|expected| !expected.eq_ignore_ascii_case(&sha256)) {
+        if let Some(expected) = task
+            .item
+            .sha256
+            .as_ref()
+            .filter(|expected| !expected.eq_ignore_ascii_case(&sha256))
+        {
             task.reject(format!(
                 "the file's SHA-256 is {sha256}, not {expected}; copy the file again, or correct the hash"
             ));
@@ -99,7 +140,10 @@ fn payload(task: &mut Task, known: &ItemResult, dry_run: bool) -> io::Result<Opt
         _ if !task.item.file => None,
         ..SMALL_BYTES => {
             let mut bytes = Vec::with_capacity(task.size as usize + 1);
-            Some(file.read_to_end(&mut bytes).map(|_| Payload::Bytes(bytes))?)
+            Some(
+                file.read_to_end(&mut bytes)
+                    .map(|_| Payload::Bytes(bytes))?,
+            )
         }
         _ => Some(Payload::File(file)),
     })

@@ -40,13 +40,20 @@ impl Moment {
     /// A date alone is the start of its day.
     pub fn timestamp(self, zone: &TimeZone) -> Option<Timestamp> {
         let time = self.date.to_datetime(self.time.unwrap_or_default());
-        self.offset.map_or_else(|| zone.to_timestamp(time), |offset| offset.to_timestamp(time)).ok()
+        self.offset
+            .map_or_else(
+                || zone.to_timestamp(time),
+                |offset| offset.to_timestamp(time),
+            )
+            .ok()
     }
 
     pub fn iso(self, zone: Option<&TimeZone>) -> Option<String> {
         match self.time {
             None => Some(self.date.to_string()),
-            Some(time) if self.offset.is_none() && zone.is_none() => Some(self.date.to_datetime(time).to_string()),
+            Some(time) if self.offset.is_none() && zone.is_none() => {
+                Some(self.date.to_datetime(time).to_string())
+            }
             Some(_) => Some(self.timestamp(zone.unwrap_or(&TimeZone::UTC))?.to_string()),
         }
     }
@@ -79,10 +86,19 @@ static SPELLING: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// What `text` is with the day first, and with the month first. Most spellings give one moment twice.
 pub(super) fn readings(text: &str) -> [Option<Moment>; 2] {
-    let could_be = (6..64).contains(&text.len()) && text.bytes().filter(u8::is_ascii_digit).count() >= 3;
-    let text = if could_be { text.replace(['\u{A0}', '\u{202F}'], " ") } else { return [None; 2] };
-    let parts = SPELLING.as_ref().and_then(|spelling| spelling.captures(&text));
-    let Some((dates, (time, offset))) = parts.and_then(|parts| Some((dates(&parts), time(&parts)?))) else {
+    let could_be =
+        (6..64).contains(&text.len()) && text.bytes().filter(u8::is_ascii_digit).count() >= 3;
+    let text = if could_be {
+        text.replace(['\u{A0}', '\u{202F}'], " ")
+    } else {
+        return [None; 2];
+    };
+    let parts = SPELLING
+        .as_ref()
+        .and_then(|spelling| spelling.captures(&text));
+    let Some((dates, (time, offset))) =
+        parts.and_then(|parts| Some((dates(&parts), time(&parts)?)))
+    else {
         return [None; 2];
     };
     dates.map(|date| date.map(|date| Moment { date, time, offset }))
@@ -97,7 +113,11 @@ fn dates(parts: &Captures<'_>) -> [Option<Date>; 2] {
             _ => return None,
         };
         let named = || {
-            MONTHS.iter().zip(1..).find(|(name, _)| name.starts_with(&month.to_lowercase())).map(|(_, number)| number)
+            MONTHS
+                .iter()
+                .zip(1..)
+                .find(|(name, _)| name.starts_with(&month.to_lowercase()))
+                .map(|(_, number)| number)
         };
         Date::new(year, month.parse().ok().or_else(named)?, day.parse().ok()?).ok()
     };
@@ -119,17 +139,36 @@ fn dates(parts: &Captures<'_>) -> [Option<Date>; 2] {
 /// `None` for a time that no clock shows.
 fn time(parts: &Captures<'_>) -> Option<(Option<Time>, Option<Offset>)> {
     let text = |group| parts.get(group).map(|part| part.as_str());
-    let number = |group| text(group).and_then(|digits| digits.parse::<i8>().ok()).unwrap_or(0);
+    let number = |group| {
+        text(group)
+            .and_then(|digits| digits.parse::<i8>().ok())
+            .unwrap_or(0)
+    };
     let hour = match text(9) {
         _ if text(5).is_none() => return Some((None, None)),
         Some(_) if number(5) > 12 => return None,
         Some(half) => number(5) % 12 + if half.starts_with(['p', 'P']) { 12 } else { 0 },
         None => number(5),
     };
-    let time =
-        Time::new(hour, number(6), number(7), format!("{:0<9}", text(8).unwrap_or_default()).parse().ok()?).ok()?;
-    let seconds = (i32::from(number(12)) * 60 + i32::from(number(13))) * if text(11) == Some("-") { -60 } else { 60 };
-    Some((Some(time), if text(10).or(text(11)).is_some() { Some(Offset::from_seconds(seconds).ok()?) } else { None }))
+    let time = Time::new(
+        hour,
+        number(6),
+        number(7),
+        format!("{:0<9}", text(8).unwrap_or_default())
+            .parse()
+            .ok()?,
+    )
+    .ok()?;
+    let seconds = (i32::from(number(12)) * 60 + i32::from(number(13)))
+        * if text(11) == Some("-") { -60 } else { 60 };
+    Some((
+        Some(time),
+        if text(10).or(text(11)).is_some() {
+            Some(Offset::from_seconds(seconds).ok()?)
+        } else {
+            None
+        },
+    ))
 }
 
 #[cfg(test)]
@@ -138,14 +177,37 @@ mod tests {
 
     #[test]
     fn each_spelling_has_the_readings_that_people_give_it() {
-        let iso = |text| readings(text).map(|moment| moment.and_then(|moment| moment.iso(None)).unwrap_or_default());
-        for text in ["2024-03-01", "2024/3/1", "1 March 2024", "Friday, March 1st, 2024", "01-Mar-24", "1. Mar. 2024"] {
+        let iso = |text| {
+            readings(text).map(|moment| {
+                moment
+                    .and_then(|moment| moment.iso(None))
+                    .unwrap_or_default()
+            })
+        };
+        for text in [
+            "2024-03-01",
+            "2024/3/1",
+            "1 March 2024",
+            "Friday, March 1st, 2024",
+            "01-Mar-24",
+            "1. Mar. 2024",
+        ] {
             assert_eq!(iso(text), ["2024-03-01"; 2], "{text}");
         }
         assert_eq!(iso("03/04/2024"), ["2024-04-03", "2024-03-04"]);
         assert_eq!(iso("3/14/09 2:05 PM"), ["", "2009-03-14T14:05:00"]);
-        assert_eq!(iso("14.03.2009 12:00:01.5 +0100"), ["2009-03-14T11:00:01.5Z", ""]);
-        for text in ["1.2.10", "12 10 2024", "2024-02-30", "CLM-20-2024", "2024-03-01 25:00", "555-12-1234"] {
+        assert_eq!(
+            iso("14.03.2009 12:00:01.5 +0100"),
+            ["2009-03-14T11:00:01.5Z", ""]
+        );
+        for text in [
+            "1.2.10",
+            "12 10 2024",
+            "2024-02-30",
+            "CLM-20-2024",
+            "2024-03-01 25:00",
+            "555-12-1234",
+        ] {
             assert_eq!(iso(text), ["", ""], "{text}");
         }
     }

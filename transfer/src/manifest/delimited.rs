@@ -24,11 +24,17 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
     let encoding = encoding(manifest)?;
     let mut best: Option<((usize, usize), _, _, _)> = None;
     for separator in SEPARATORS {
-        let mut records = Records { lines: Lines::new(manifest, encoding)?, separator };
-        let mut rows =
-            std::iter::from_fn(|| records.next().transpose()).take(HEADER_ROWS).collect::<Result<Vec<_>>>()?;
+        let mut records = Records {
+            lines: Lines::new(manifest, encoding)?,
+            separator,
+        };
+        let mut rows = std::iter::from_fn(|| records.next().transpose())
+            .take(HEADER_ROWS)
+            .collect::<Result<Vec<_>>>()?;
         if let Some((place, headings, score)) = Headings::find(manifest, &rows)
-            && best.as_ref().is_none_or(|(best, ..)| score > *best || score == *best && separator == ',')
+            && best
+                .as_ref()
+                .is_none_or(|(best, ..)| score > *best || score == *best && separator == ',')
         {
             best = Some((score, headings, rows.split_off(place + 1), records));
         }
@@ -36,9 +42,17 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
     let (_, mut headings, first_rows, mut records) = best.ok_or_else(|| manifest.no_header())?;
     headings.has_semicolons = records.separator == ';';
     headings.check(manifest)?;
-    for row in first_rows.into_iter().map(Ok).chain(std::iter::from_fn(|| records.next().transpose())) {
+    for row in first_rows
+        .into_iter()
+        .map(Ok)
+        .chain(std::iter::from_fn(|| records.next().transpose()))
+    {
         let mut row = row?;
-        if !headings.is_marked() && row.cells.iter().any(|(_, cell)| cell.text().contains(char::REPLACEMENT_CHARACTER))
+        if !headings.is_marked()
+            && row
+                .cells
+                .iter()
+                .any(|(_, cell)| cell.text().contains(char::REPLACEMENT_CHARACTER))
         {
             row.fault = Some(format!(
                 "it has bytes that are not {} text; correct them, or name the file's encoding with --encoding",
@@ -56,18 +70,30 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
 pub(super) fn encoding(manifest: &Manifest) -> Result<&'static Encoding> {
     if let Some(label) = &manifest.options.encoding {
         return Encoding::for_label(label.as_bytes()).ok_or_else(|| {
-            manifest.refusal(format_args!("{label:?} is not an encoding; try utf-8, utf-16le or windows-1252"))
+            manifest.refusal(format_args!(
+                "{label:?} is not an encoding; try utf-8, utf-16le or windows-1252"
+            ))
         });
     }
-    let (mut detector, mut file) =
-        (EncodingDetector::new(Iso2022JpDetection::Deny), BufReader::new(open(&manifest.path)?));
+    let (mut detector, mut file) = (
+        EncodingDetector::new(Iso2022JpDetection::Deny),
+        BufReader::new(open(&manifest.path)?),
+    );
     let (mut line, mut fed, mut is_concordance) = (Vec::new(), 0, false);
     while fed < SAMPLE_BYTES
-        && file.by_ref().take(ROW_BYTES as u64).read_until(b'\n', &mut line).map_err(unreadable(&manifest.path))? > 0
+        && file
+            .by_ref()
+            .take(ROW_BYTES as u64)
+            .read_until(b'\n', &mut line)
+            .map_err(unreadable(&manifest.path))?
+            > 0
     {
         if !line.is_ascii() {
             detector.feed(&line, false);
-            (fed, is_concordance) = (fed + line.len(), is_concordance || line.starts_with(b"\xFE"));
+            (fed, is_concordance) = (
+                fed + line.len(),
+                is_concordance || line.starts_with(b"\xFE"),
+            );
         }
         line.clear();
     }
@@ -92,8 +118,10 @@ pub(super) struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(manifest: &'a Manifest, encoding: &'static Encoding) -> Result<Self> {
-        let text =
-            DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).build(open(&manifest.path)?);
+        let text = DecodeReaderBytesBuilder::new()
+            .encoding(Some(encoding))
+            .bom_override(true)
+            .build(open(&manifest.path)?);
         Ok(Self {
             manifest,
             text: Box::new(BufReader::new(text)),
@@ -109,9 +137,16 @@ impl<'a> Lines<'a> {
         }
         let mut line = Vec::new();
         loop {
-            let buffer = self.text.fill_buf().map_err(unreadable(&self.manifest.path))?;
-            let start = usize::from(std::mem::take(&mut self.after_return) && buffer.starts_with(b"\n"));
-            let (end, length) = (memchr2(b'\r', b'\n', &buffer[start..]).map(|end| start + end), buffer.len());
+            let buffer = self
+                .text
+                .fill_buf()
+                .map_err(unreadable(&self.manifest.path))?;
+            let start =
+                usize::from(std::mem::take(&mut self.after_return) && buffer.starts_with(b"\n"));
+            let (end, length) = (
+                memchr2(b'\r', b'\n', &buffer[start..]).map(|end| start + end),
+                buffer.len(),
+            );
             line.extend_from_slice(&buffer[start..end.unwrap_or(length)]);
             self.after_return = end.is_some_and(|end| buffer[end] == b'\r');
             self.text.consume(end.map_or(length, |end| end + 1));
@@ -124,7 +159,9 @@ impl<'a> Lines<'a> {
             if end.is_some() || length == 0 {
                 self.number += 1;
                 let text = UTF_8.decode_without_bom_handling(&line).0;
-                return Ok((length > 0 || !line.is_empty()).then(|| (self.number, text.into_owned())));
+                return Ok(
+                    (length > 0 || !line.is_empty()).then(|| (self.number, text.into_owned()))
+                );
             }
         }
     }
@@ -152,23 +189,39 @@ impl Records<'_> {
             let (mut fields, mut further, mut bytes) = (Fields::default(), Vec::new(), 0);
             let mut is_sound = self.split(&text, &mut fields);
             while is_sound && fields.open.is_some() && bytes < ROW_BYTES {
-                let Some(next) = self.lines.next()? else { break };
+                let Some(next) = self.lines.next()? else {
+                    break;
+                };
                 (is_sound, bytes) = (self.split(&next.1, &mut fields), bytes + next.1.len() + 1);
                 further.push(next);
             }
             let mut fault = None;
             if !is_sound || fields.open.is_some() {
-                further.into_iter().rev().for_each(|line| self.lines.put_back.push_front(line));
-                fields.done = text.split(self.separator).map(|cell| cell.trim_matches(['"', 'þ']).to_owned()).collect();
-                fault = Some("a quotation mark is opened and never closed; check each of its cells".to_owned());
+                further
+                    .into_iter()
+                    .rev()
+                    .for_each(|line| self.lines.put_back.push_front(line));
+                fields.done = text
+                    .split(self.separator)
+                    .map(|cell| cell.trim_matches(['"', 'þ']).to_owned())
+                    .collect();
+                fault = Some(
+                    "a quotation mark is opened and never closed; check each of its cells"
+                        .to_owned(),
+                );
             }
-            let filled = fields
-                .done
-                .into_iter()
-                .enumerate()
-                .filter(|(_, text)| !text.trim_matches(|c: char| c.is_whitespace() || c == '\u{1A}').is_empty());
-            let cell =
-                |text: String| Cell::Written(if self.is_concordance() { text.replace('®', "\n") } else { text });
+            let filled = fields.done.into_iter().enumerate().filter(|(_, text)| {
+                !text
+                    .trim_matches(|c: char| c.is_whitespace() || c == '\u{1A}')
+                    .is_empty()
+            });
+            let cell = |text: String| {
+                Cell::Written(if self.is_concordance() {
+                    text.replace('®', "\n")
+                } else {
+                    text
+                })
+            };
             let cells: Vec<_> = filled.map(|(column, text)| (column, cell(text))).collect();
             if !cells.is_empty() {
                 return Ok(Some(Row { line, cells, fault }));
@@ -184,7 +237,10 @@ impl Records<'_> {
             let (whole, is_continued) = (rest, fields.open.is_some());
             let opened = match fields.open.take() {
                 Some(text) => Some((text + "\n", rest)),
-                None => rest.trim_start_matches(' ').strip_prefix(quote).map(|inside| (String::new(), inside)),
+                None => rest
+                    .trim_start_matches(' ')
+                    .strip_prefix(quote)
+                    .map(|inside| (String::new(), inside)),
             };
             let mut closed = None;
             if let Some((mut text, mut inside)) = opened {
@@ -212,7 +268,9 @@ impl Records<'_> {
             let (field, after) = closed.unwrap_or_else(|| {
                 whole
                     .split_once(self.separator)
-                    .map_or((whole.to_owned(), None), |(field, after)| (field.to_owned(), Some(after)))
+                    .map_or((whole.to_owned(), None), |(field, after)| {
+                        (field.to_owned(), Some(after))
+                    })
             });
             fields.done.push(field);
             let Some(after) = after else { return true };

@@ -55,14 +55,19 @@ impl Known {
     }
 
     fn find(heading: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, name)| is_same(name, heading)).map(|(known, _)| *known)
+        Self::ALL
+            .iter()
+            .find(|(_, name)| is_same(name, heading))
+            .map(|(known, _)| *known)
     }
 }
 
 /// `External ID`, `external_id` and `ExternalId` are one heading.
 fn is_same(a: &str, b: &str) -> bool {
     fn letters(text: &str) -> impl Iterator<Item = char> {
-        text.chars().filter(|c| !c.is_whitespace() && !"_-\u{FEFF}\u{200B}".contains(*c)).flat_map(char::to_lowercase)
+        text.chars()
+            .filter(|c| !c.is_whitespace() && !"_-\u{FEFF}\u{200B}".contains(*c))
+            .flat_map(char::to_lowercase)
     }
     letters(a).eq(letters(b))
 }
@@ -71,8 +76,13 @@ const ATTRIBUTE_MARK: &str = "attr.";
 
 /// The heading under which an attribute is read back as itself.
 pub(crate) fn attribute_heading(name: &str) -> String {
-    let needs_mark = Known::find(name).is_some() || name.starts_with(ATTRIBUTE_MARK) || cells::inert(name) != name;
-    cells::inert(&format!("{}{name}", if needs_mark { ATTRIBUTE_MARK } else { "" }))
+    let needs_mark = Known::find(name).is_some()
+        || name.starts_with(ATTRIBUTE_MARK)
+        || cells::inert(name) != name;
+    cells::inert(&format!(
+        "{}{name}",
+        if needs_mark { ATTRIBUTE_MARK } else { "" }
+    ))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,18 +111,35 @@ impl Headings {
     fn meaning(manifest: &Manifest, heading: &str) -> Column {
         let (options, heading) = (&manifest.options, heading.trim());
         let heading = heading.strip_prefix('\'').unwrap_or(heading);
-        let is_text = options.text_columns.iter().any(|text| is_same(text, heading));
+        let is_text = options
+            .text_columns
+            .iter()
+            .any(|text| is_same(text, heading));
         let attribute = |name: &str| Column::Attribute {
-            name: name.strip_prefix(ATTRIBUTE_MARK).unwrap_or(name).replace(char::is_control, " "),
+            name: name
+                .strip_prefix(ATTRIBUTE_MARK)
+                .unwrap_or(name)
+                .replace(char::is_control, " "),
             is_text,
         };
-        let is_taken = |known: &Known| options.columns.iter().any(|(target, _)| Known::find(target) == Some(*known));
-        match options.columns.iter().find(|(_, source)| is_same(source, heading)) {
+        let is_taken = |known: &Known| {
+            options
+                .columns
+                .iter()
+                .any(|(target, _)| Known::find(target) == Some(*known))
+        };
+        match options
+            .columns
+            .iter()
+            .find(|(_, source)| is_same(source, heading))
+        {
             _ if heading.is_empty() => Column::Unnamed,
-            Some((target, _)) => Known::find(target).map_or_else(|| attribute(target), Column::Known),
-            None => {
-                Known::find(heading).filter(|known| !is_taken(known)).map_or_else(|| attribute(heading), Column::Known)
+            Some((target, _)) => {
+                Known::find(target).map_or_else(|| attribute(target), Column::Known)
             }
+            None => Known::find(heading)
+                .filter(|known| !is_taken(known))
+                .map_or_else(|| attribute(heading), Column::Known),
         }
     }
 
@@ -127,13 +154,17 @@ impl Headings {
             let score = (headings.known.iter().flatten().count(), row.cells.len());
             (place, headings, score)
         });
-        candidates.filter(|(_, headings, _)| headings.is_enough(manifest)).max_by_key(|(_, _, score)| score.0)
+        candidates
+            .filter(|(_, headings, _)| headings.is_enough(manifest))
+            .max_by_key(|(_, _, score)| score.0)
     }
 
     fn is_enough(&self, manifest: &Manifest) -> bool {
         self.has(Known::Case)
             || manifest.has_case
-                && [Known::File, Known::Name, Known::ExternalId].into_iter().any(|known| self.has(known))
+                && [Known::File, Known::Name, Known::ExternalId]
+                    .into_iter()
+                    .any(|known| self.has(known))
     }
 
     fn push(&mut self, manifest: &Manifest, heading: &str) -> usize {
@@ -143,7 +174,10 @@ impl Headings {
             Column::Attribute { name, .. } => self.places.insert(format!("\0{name}"), place),
             Column::Unnamed => None,
         };
-        self.clash = self.clash.take().or(earlier.map(|earlier| (self.written[earlier].clone(), heading.to_owned())));
+        self.clash = self
+            .clash
+            .take()
+            .or(earlier.map(|earlier| (self.written[earlier].clone(), heading.to_owned())));
         self.columns.push(column);
         self.written.push(heading.to_owned());
         place
@@ -155,7 +189,9 @@ impl Headings {
             return Ok(*place);
         }
         if self.places.len() > 2 * MOST_COLUMNS {
-            return Err(manifest.refusal(format_args!("it has more than {MOST_COLUMNS} different keys; split it")));
+            return Err(manifest.refusal(format_args!(
+                "it has more than {MOST_COLUMNS} different keys; split it"
+            )));
         }
         let known = match Self::meaning(manifest, key) {
             Column::Known(known) => self.known[known as usize],
@@ -169,14 +205,23 @@ impl Headings {
 
     pub fn check(&self, manifest: &Manifest) -> Result<()> {
         let options = &manifest.options;
-        let mut named = options.columns.iter().map(|(_, heading)| heading).chain(&options.text_columns);
-        if let Some(absent) = named.find(|named| !self.written.iter().any(|heading| is_same(heading, named))) {
-            return Err(manifest
-                .refusal(format_args!("it has no heading {absent:?}; its headings are {}", self.written.join(", "))));
+        let mut named = options
+            .columns
+            .iter()
+            .map(|(_, heading)| heading)
+            .chain(&options.text_columns);
+        if let Some(absent) =
+            named.find(|named| !self.written.iter().any(|heading| is_same(heading, named)))
+        {
+            return Err(manifest.refusal(format_args!(
+                "it has no heading {absent:?}; its headings are {}",
+                self.written.join(", ")
+            )));
         }
         match &self.clash {
-            Some((first, second)) => Err(manifest
-                .refusal(format_args!("the headings {first:?} and {second:?} name the same column; rename one"))),
+            Some((first, second)) => Err(manifest.refusal(format_args!(
+                "the headings {first:?} and {second:?} name the same column; rename one"
+            ))),
             None if !self.is_enough(manifest) => Err(manifest.no_header()),
             None => Ok(()),
         }
@@ -193,21 +238,29 @@ impl Headings {
 
     pub fn cell<'a>(&self, row: &'a Row, known: Known) -> Option<(usize, &'a Cell)> {
         let place = self.known[known as usize]?;
-        row.cells.iter().find(|(column, _)| *column == place).map(|(_, cell)| (place, cell))
+        row.cells
+            .iter()
+            .find(|(column, _)| *column == place)
+            .map(|(_, cell)| (place, cell))
     }
 
     pub fn text<'a>(&self, row: &'a Row, known: Known) -> Option<&'a str> {
         let text = self.cell(row, known)?.1.text();
-        Some(text.strip_prefix('\'').filter(|_| self.is_marked()).unwrap_or(text.trim()))
-            .filter(|text| !text.is_empty())
+        Some(
+            text.strip_prefix('\'')
+                .filter(|_| self.is_marked())
+                .unwrap_or(text.trim()),
+        )
+        .filter(|text| !text.is_empty())
     }
 
     /// A report repeats its header on each page.
     pub fn is_repeated_in(&self, row: &Row) -> bool {
         row.cells.len() > 1
-            && row
-                .cells
-                .iter()
-                .all(|(column, cell)| self.written.get(*column).is_some_and(|heading| heading == cell.text()))
+            && row.cells.iter().all(|(column, cell)| {
+                self.written
+                    .get(*column)
+                    .is_some_and(|heading| heading == cell.text())
+            })
     }
 }

@@ -17,7 +17,9 @@ pub(super) fn has_objects(manifest: &Manifest) -> Result<bool> {
     // The signs of JSON are ASCII, so the file need not be read for its encoding.
     let mut lines = Lines::new(manifest, encoding_rs::UTF_8)?;
     for _ in 0..HEADER_ROWS {
-        let Some((_, text)) = lines.next()? else { break };
+        let Some((_, text)) = lines.next()? else {
+            break;
+        };
         if serde_json::from_str::<Object<'_>>(&text).is_ok_and(|object| !object.is_empty()) {
             return Ok(true);
         }
@@ -26,9 +28,15 @@ pub(super) fn has_objects(manifest: &Manifest) -> Result<bool> {
 }
 
 pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
-    let (mut lines, mut headings) = (Lines::new(manifest, encoding(manifest)?)?, Headings::default());
+    let (mut lines, mut headings) = (
+        Lines::new(manifest, encoding(manifest)?)?,
+        Headings::default(),
+    );
     while let Some((line, text)) = lines.next()? {
-        let mut row = Row { line, ..Row::default() };
+        let mut row = Row {
+            line,
+            ..Row::default()
+        };
         match serde_json::from_str::<Object<'_>>(&text) {
             _ if text.trim().is_empty() => continue,
             Ok(object) => fill(manifest, &mut headings, &mut row, object)?,
@@ -38,7 +46,8 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
                 )));
             }
             Err(cause) => {
-                row.fault = Some(format!("it is not a JSON object: {cause}").replace("line 1 ", ""));
+                row.fault =
+                    Some(format!("it is not a JSON object: {cause}").replace("line 1 ", ""));
                 row.cells.push((usize::MAX, Cell::Written(text.clone())));
             }
         }
@@ -49,20 +58,35 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
     Ok(headings)
 }
 
-fn fill(manifest: &Manifest, headings: &mut Headings, row: &mut Row, mut object: Object<'_>) -> Result<()> {
-    if let Some(attributes) =
-        object.get("attributes").and_then(|json| serde_json::from_str::<Object<'_>>(json.get()).ok())
+fn fill(
+    manifest: &Manifest,
+    headings: &mut Headings,
+    row: &mut Row,
+    mut object: Object<'_>,
+) -> Result<()> {
+    if let Some(attributes) = object
+        .get("attributes")
+        .and_then(|json| serde_json::from_str::<Object<'_>>(json.get()).ok())
     {
         object.remove("attributes");
-        object.extend(attributes.into_iter().map(|(name, json)| (format!("attr.{name}"), json)));
+        object.extend(
+            attributes
+                .into_iter()
+                .map(|(name, json)| (format!("attr.{name}"), json)),
+        );
     }
     for (key, json) in object {
         let place = headings.place_of(manifest, &key)?;
         match serde_json::from_str::<Option<AttributeValue>>(json.get()) {
-            Ok(value) => row.cells.extend(value.map(|value| (place, Cell::Exact(value)))),
+            Ok(value) => row
+                .cells
+                .extend(value.map(|value| (place, Cell::Exact(value)))),
             Err(_) => {
-                row.fault = Some(format!("{key:?} is not text, a number, a boolean or a list of those; flatten it"));
-                row.cells.push((place, Cell::Written(json.get().to_owned())));
+                row.fault = Some(format!(
+                    "{key:?} is not text, a number, a boolean or a list of those; flatten it"
+                ));
+                row.cells
+                    .push((place, Cell::Written(json.get().to_owned())));
             }
         }
     }

@@ -83,7 +83,10 @@ impl Manifest {
     /// Calls `each` for every row that is not blank. The headings may grow as rows bring new ones.
     pub fn read(&self, each: EachRow<'_>) -> Result<Headings> {
         let mut start = Vec::new();
-        open(&self.path)?.take(512).read_to_end(&mut start).map_err(unreadable(&self.path))?;
+        open(&self.path)?
+            .take(512)
+            .read_to_end(&mut start)
+            .map_err(unreadable(&self.path))?;
         let first = start.iter().find(|byte| byte.is_ascii_graphic());
         let headings = match first {
             _ if start.starts_with(b"PK\x03\x04") => workbook::read(self, each)?,
@@ -94,7 +97,8 @@ impl Manifest {
             }
             Some(b'{') => json_lines::read(self, each)?,
             Some(b'[') if is_json_list(&start) => {
-                return Err(self.refusal("it is a JSON list; write one object a line, as `jq -c '.[]'` does"));
+                return Err(self
+                    .refusal("it is a JSON list; write one object a line, as `jq -c '.[]'` does"));
             }
             _ if json_lines::has_objects(self)? => json_lines::read(self, each)?,
             _ => delimited::read(self, each)?,
@@ -107,7 +111,11 @@ impl Manifest {
     }
 
     fn no_header(&self) -> Error {
-        let wanted = if self.has_case { "file, name or external_id" } else { "case" };
+        let wanted = if self.has_case {
+            "file, name or external_id"
+        } else {
+            "case"
+        };
         self.refusal(format_args!(
             "none of its first {HEADER_ROWS} rows has the heading {wanted}; add one, or name yours as in --column case=\"Claim No\". To store one file, use `casestore put`"
         ))
@@ -116,7 +124,10 @@ impl Manifest {
 
 /// As opposed to a title or a heading in brackets.
 fn is_json_list(start: &[u8]) -> bool {
-    matches!(start.iter().filter(|byte| byte.is_ascii_graphic()).nth(1), None | Some(b'{' | b'[' | b']'))
+    matches!(
+        start.iter().filter(|byte| byte.is_ascii_graphic()).nth(1),
+        None | Some(b'{' | b'[' | b']')
+    )
 }
 
 fn open(path: &Path) -> Result<File> {

@@ -22,7 +22,9 @@ impl FromStr for Decimal {
     }
 }
 
-const CURRENCIES: [&str; 13] = ["$", "€", "£", "¥", "₹", "USD", "EUR", "GBP", "CHF", "CAD", "AUD", "JPY", "INR"];
+const CURRENCIES: [&str; 13] = [
+    "$", "€", "£", "¥", "₹", "USD", "EUR", "GBP", "CHF", "CAD", "AUD", "JPY", "INR",
+];
 const SPACERS: [char; 6] = [' ', '\u{A0}', '\u{202F}', '\u{2009}', '\'', '’'];
 const MINUSES: [char; 2] = ['-', '−'];
 const WIDE_DIGITS: [char; 10] = ['０', '１', '２', '３', '４', '５', '６', '７', '８', '９'];
@@ -31,7 +33,10 @@ const WIDE_DIGITS: [char; 10] = ['０', '１', '２', '３', '４', '５', '６'
 pub(super) fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>) {
     fn signed(text: &str) -> Option<&str> {
         let bracketed = || text.strip_prefix('(')?.strip_suffix(')');
-        text.strip_prefix(MINUSES).or_else(|| text.strip_suffix(MINUSES)).or_else(bracketed).map(str::trim)
+        text.strip_prefix(MINUSES)
+            .or_else(|| text.strip_suffix(MINUSES))
+            .or_else(bracketed)
+            .map(str::trim)
     }
     if !text.contains(char::is_numeric) {
         return Default::default();
@@ -45,15 +50,25 @@ pub(super) fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>
     };
     let outer = signed(text);
     let text = outer.unwrap_or(text);
-    let priced = CURRENCIES
-        .iter()
-        .find_map(|mark| Some((text.strip_prefix(mark).or_else(|| text.strip_suffix(mark))?.trim(), Some(*mark))));
+    let priced = CURRENCIES.iter().find_map(|mark| {
+        Some((
+            text.strip_prefix(mark)
+                .or_else(|| text.strip_suffix(mark))?
+                .trim(),
+            Some(*mark),
+        ))
+    });
     let (text, currency) = priced.unwrap_or((text, None));
     let inner = signed(text).filter(|_| outer.is_none());
-    let (digits, sign) = (inner.unwrap_or(text), if outer.or(inner).is_some() { "-" } else { "" });
+    let (digits, sign) = (
+        inner.unwrap_or(text),
+        if outer.or(inner).is_some() { "-" } else { "" },
+    );
     (
         [('.', ','), (',', '.')].map(|(mark, spacer)| {
-            unsigned(digits, mark, spacer).or_else(|| scientific(digits, mark)).map(|number| format!("{sign}{number}"))
+            unsigned(digits, mark, spacer)
+                .or_else(|| scientific(digits, mark))
+                .map(|number| format!("{sign}{number}"))
         }),
         currency,
     )
@@ -61,15 +76,31 @@ pub(super) fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>
 
 /// A spreadsheet's `1.25E+03`, written out. Without its mark and its sign, that is more often a reference.
 fn scientific(text: &str, mark: char) -> Option<String> {
-    let (mantissa, exponent) = text.split_once(['E', 'e']).filter(|(_, exponent)| exponent.starts_with(['+', '-']))?;
+    let (mantissa, exponent) = text
+        .split_once(['E', 'e'])
+        .filter(|(_, exponent)| exponent.starts_with(['+', '-']))?;
     let (whole, fraction) = mantissa.split_once(mark)?;
     let (digits, exponent) = ([whole, fraction].concat(), exponent.parse::<i8>().ok()?);
-    if !matches!(whole.as_bytes(), [b'1'..=b'9']) || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+    if !matches!(whole.as_bytes(), [b'1'..=b'9'])
+        || !digits.bytes().all(|byte| byte.is_ascii_digit())
+    {
         return None;
     }
     let zeros = "0".repeat(exponent.unsigned_abs().into());
-    let (padded, point) = if exponent < 0 { (zeros + &digits, 1) } else { (digits + &zeros, 1 + exponent as usize) };
-    Some(format!("{}.{}", &padded[..point], padded[point..].trim_end_matches('0')).trim_end_matches('.').to_owned())
+    let (padded, point) = if exponent < 0 {
+        (zeros + &digits, 1)
+    } else {
+        (digits + &zeros, 1 + exponent as usize)
+    };
+    Some(
+        format!(
+            "{}.{}",
+            &padded[..point],
+            padded[point..].trim_end_matches('0')
+        )
+        .trim_end_matches('.')
+        .to_owned(),
+    )
 }
 
 fn unsigned(text: &str, mark: char, spacer: char) -> Option<String> {
@@ -79,8 +110,12 @@ fn unsigned(text: &str, mark: char, spacer: char) -> Option<String> {
     }
     let (whole, fraction) = text
         .split_once(mark)
-        .map_or((text, None), |(whole, fraction)| (if whole.is_empty() { "0" } else { whole }, Some(fraction)));
-    let groups: Vec<&str> = whole.split(|c| c == spacer || SPACERS.contains(&c)).collect();
+        .map_or((text, None), |(whole, fraction)| {
+            (if whole.is_empty() { "0" } else { whole }, Some(fraction))
+        });
+    let groups: Vec<&str> = whole
+        .split(|c| c == spacer || SPACERS.contains(&c))
+        .collect();
     let is_grouped = match groups[..] {
         [_] => true,
         // India groups in twos before the last three.
@@ -88,14 +123,21 @@ fn unsigned(text: &str, mark: char, spacer: char) -> Option<String> {
             first.len() <= 3
                 && last.len() == 3
                 && (middle.iter().all(|group| group.len() == 3)
-                    || spacer == ',' && first.len() <= 2 && middle.iter().all(|group| group.len() == 2))
+                    || spacer == ','
+                        && first.len() <= 2
+                        && middle.iter().all(|group| group.len() == 2))
         }
         [] => false,
     };
     let is_number = is_grouped
         && groups.iter().copied().chain(fraction).all(is_digits)
         && (whole == "0" || !whole.starts_with('0'));
-    is_number.then(|| groups.into_iter().chain(fraction.into_iter().flat_map(|fraction| [".", fraction])).collect())
+    is_number.then(|| {
+        groups
+            .into_iter()
+            .chain(fraction.into_iter().flat_map(|fraction| [".", fraction]))
+            .collect()
+    })
 }
 
 #[cfg(test)]
@@ -122,7 +164,11 @@ mod tests {
             ("１２５０．５０", "1250.50", ""),
         ];
         for (text, point, comma) in cases {
-            assert_eq!(readings(text).0.map(Option::unwrap_or_default), [point, comma], "{text}");
+            assert_eq!(
+                readings(text).0.map(Option::unwrap_or_default),
+                [point, comma],
+                "{text}"
+            );
         }
     }
 }

@@ -82,20 +82,25 @@ fn pick<T>([first, second]: [Option<T>; 2], way: Option<usize>) -> Option<T> {
 }
 
 fn boolean(text: &str) -> Option<&'static str> {
-    ["true", "false"].into_iter().find(|word| word.eq_ignore_ascii_case(text))
+    ["true", "false"]
+        .into_iter()
+        .find(|word| word.eq_ignore_ascii_case(text))
 }
 
 fn is_iso(text: &str) -> bool {
     matches!(
         text.as_bytes(),
-        [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _] | [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b'T', ..]
+        [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _]
+            | [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b'T', ..]
     )
 }
 
 /// Whether no column could take this text for anything else.
 pub(crate) fn stays_text(text: &str) -> bool {
     is_iso(text)
-        || boolean(text).is_none() && numbers::readings(text).0 == [None, None] && dates::readings(text) == [None; 2]
+        || boolean(text).is_none()
+            && numbers::readings(text).0 == [None, None]
+            && dates::readings(text) == [None; 2]
 }
 
 /// `created_at` is certainly a date, so there `20090314` is one too.
@@ -110,7 +115,10 @@ impl Evidence {
     pub fn add(&mut self, headings: &Headings, row: &Row) {
         self.0.resize_with(headings.columns.len(), Default::default);
         for (place, cell) in &row.cells {
-            let (Some(column), Some(seen)) = (headings.columns.get(*place), self.0.get_mut(*place)) else { continue };
+            let (Some(column), Some(seen)) = (headings.columns.get(*place), self.0.get_mut(*place))
+            else {
+                continue;
+            };
             let text = cell.text().trim();
             match (column, cell) {
                 (Column::Known(Known::CreatedAt), _) if !is_iso(text) => {
@@ -131,7 +139,10 @@ impl Evidence {
         self.0.resize_with(headings.columns.len(), Default::default);
         let options = &manifest.options;
         let may_use_commas = headings.has_semicolons
-            || self.0.iter().any(|seen| seen.numbers.only[1] && seen.numbers.cells >= seen.others);
+            || self
+                .0
+                .iter()
+                .any(|seen| seen.numbers.only[1] && seen.numbers.cells >= seen.others);
         let settle = |((seen, column), heading): ((&ColumnEvidence, &Column), &String)| {
             let doubt = |(line, text): &(u64, String), choice: &str| {
                 manifest.refusal(format_args!(
@@ -141,13 +152,25 @@ impl Evidence {
             let keep = format!("or keep the column as text with --text {heading:?}");
             let is_text = matches!(column, Column::Attribute { is_text: true, .. });
             let holds = |tally: &Tally| !is_text && tally.cells >= seen.others;
-            let decimal = options.decimal.map(|decimal| usize::from(decimal == Decimal::Comma));
+            let decimal = options
+                .decimal
+                .map(|decimal| usize::from(decimal == Decimal::Comma));
             // With no sign of another custom, 1.234 is what JSON says it is.
-            let decimal = decimal
-                .or((seen.numbers.torn.is_some() && !may_use_commas && !seen.numbers.torn_by_comma).then_some(0));
-            let numbers = (holds(&seen.numbers) && !seen.is_text).then(|| seen.numbers.way(decimal)).transpose();
+            let decimal = decimal.or((seen.numbers.torn.is_some()
+                && !may_use_commas
+                && !seen.numbers.torn_by_comma)
+                .then_some(0));
+            let numbers = (holds(&seen.numbers) && !seen.is_text)
+                .then(|| seen.numbers.way(decimal))
+                .transpose();
             let dates = holds(&seen.dates)
-                .then(|| seen.dates.way(options.date_order.map(|order| usize::from(order == DateOrder::MonthFirst))))
+                .then(|| {
+                    seen.dates.way(
+                        options
+                            .date_order
+                            .map(|order| usize::from(order == DateOrder::MonthFirst)),
+                    )
+                })
                 .transpose();
             Ok(Convention {
                 numbers: numbers.map_err(|torn| doubt(torn, &format!("could be either of two numbers; add --decimal point (1,234.5) or --decimal comma (1.234,5), {keep}")))?,
@@ -155,8 +178,18 @@ impl Evidence {
                 is_text: is_text || seen.is_text,
             })
         };
-        let columns = self.0.iter().zip(&headings.columns).zip(&headings.written).map(settle).collect::<Result<_>>()?;
-        Ok(Conventions { columns, zone: options.time_zone.clone(), is_marked: headings.is_marked() })
+        let columns = self
+            .0
+            .iter()
+            .zip(&headings.columns)
+            .zip(&headings.written)
+            .map(settle)
+            .collect::<Result<_>>()?;
+        Ok(Conventions {
+            columns,
+            zone: options.time_zone.clone(),
+            is_marked: headings.is_marked(),
+        })
     }
 }
 
@@ -172,7 +205,8 @@ impl ColumnEvidence {
         } else if let (readings, currency) = numbers::readings(text)
             && self.numbers.add(&readings, line, text)
         {
-            self.is_text |= currency.is_some_and(|currency| *self.currency.get_or_insert(currency) != currency);
+            self.is_text |=
+                currency.is_some_and(|currency| *self.currency.get_or_insert(currency) != currency);
         } else if !self.dates.add(&dates::readings(text), line, text) && !is_placeholder(text) {
             self.others += 1;
         }
@@ -181,7 +215,11 @@ impl ColumnEvidence {
 
 /// What people put where there is no value. It stays, and says nothing about its column.
 fn is_placeholder(text: &str) -> bool {
-    ["n/a", "na", "null", "none", "tbd", "unknown", "-", "--", "?"].iter().any(|word| word.eq_ignore_ascii_case(text))
+    [
+        "n/a", "na", "null", "none", "tbd", "unknown", "-", "--", "?",
+    ]
+    .iter()
+    .any(|word| word.eq_ignore_ascii_case(text))
 }
 
 impl Conventions {
@@ -198,8 +236,17 @@ impl Conventions {
             return value;
         }
         let text = text.trim();
-        let number = || Some(Scalar::typed(&pick(numbers::readings(text).0, convention.numbers?)?));
-        let date = || Some(Scalar::text(pick(dates::readings(text), convention.dates?)?.iso(self.zone.as_ref())?));
+        let number = || {
+            Some(Scalar::typed(&pick(
+                numbers::readings(text).0,
+                convention.numbers?,
+            )?))
+        };
+        let date = || {
+            Some(Scalar::text(
+                pick(dates::readings(text), convention.dates?)?.iso(self.zone.as_ref())?,
+            ))
+        };
         let scalar = match boolean(text) {
             _ if convention.is_text || is_iso(text) => None,
             Some(word) => Some(Scalar::typed(word)),
@@ -207,16 +254,28 @@ impl Conventions {
                 .numbers
                 .and_then(|_| number())
                 .or_else(|| convention.dates.and_then(|_| date()))
-                .or_else(|| (convention.numbers.is_none() && !text.contains('.')).then(|| Scalar::typed(text))),
+                .or_else(|| {
+                    (convention.numbers.is_none() && !text.contains('.'))
+                        .then(|| Scalar::typed(text))
+                }),
         };
         scalar.unwrap_or_else(|| Scalar::text(text)).into()
     }
 
     pub fn created_at(&self, place: usize, text: &str) -> Result<Timestamp> {
-        let way = self.columns.get(place).and_then(|convention| convention.dates).flatten();
-        let read = || pick(creation_readings(text), way)?.timestamp(self.zone.as_ref().unwrap_or(&TimeZone::UTC));
+        let way = self
+            .columns
+            .get(place)
+            .and_then(|convention| convention.dates)
+            .flatten();
+        let read = || {
+            pick(creation_readings(text), way)?
+                .timestamp(self.zone.as_ref().unwrap_or(&TimeZone::UTC))
+        };
         text.parse().ok().or_else(read).ok_or_else(|| {
-            Error::invalid(format!("created_at {text:?} is not a date; write it like 2009-03-14 or 2009-03-14 16:30"))
+            Error::invalid(format!(
+                "created_at {text:?} is not a date; write it like 2009-03-14 or 2009-03-14 16:30"
+            ))
         })
     }
 }

@@ -10,17 +10,25 @@ use super::{Cell, EachRow, HEADER_ROWS, Headings, Manifest, Row, open};
 type Workbook = Xlsx<BufReader<File>>;
 
 pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
-    let mut workbook =
-        Workbook::new(BufReader::new(open(&manifest.path)?)).map_err(|cause| unusable(manifest, &cause))?;
-    let wanted = manifest.options.sheet.as_ref().map(|name| name.to_lowercase());
+    let mut workbook = Workbook::new(BufReader::new(open(&manifest.path)?))
+        .map_err(|cause| unusable(manifest, &cause))?;
+    let wanted = manifest
+        .options
+        .sheet
+        .as_ref()
+        .map(|name| name.to_lowercase());
     let is_wanted = |sheet: &&calamine::Sheet| {
-        wanted
-            .as_ref()
-            .map_or(sheet.visible == SheetVisible::Visible && sheet.typ == calamine::SheetType::WorkSheet, |name| {
-                *name == sheet.name.to_lowercase()
-            })
+        wanted.as_ref().map_or(
+            sheet.visible == SheetVisible::Visible && sheet.typ == calamine::SheetType::WorkSheet,
+            |name| *name == sheet.name.to_lowercase(),
+        )
     };
-    let sheets: Vec<_> = workbook.sheets_metadata().iter().filter(is_wanted).map(|sheet| sheet.name.clone()).collect();
+    let sheets: Vec<_> = workbook
+        .sheets_metadata()
+        .iter()
+        .filter(is_wanted)
+        .map(|sheet| sheet.name.clone())
+        .collect();
     if sheets.is_empty() {
         return Err(manifest.refusal(format_args!(
             "it has no such sheet; choose from {} with --sheet",
@@ -34,10 +42,16 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
             first.push(row);
             Ok(first.len() < HEADER_ROWS)
         })?;
-        found.extend(Headings::find(manifest, &first).map(|(place, headings, _)| (sheet, first[place].line, headings)));
+        found.extend(
+            Headings::find(manifest, &first)
+                .map(|(place, headings, _)| (sheet, first[place].line, headings)),
+        );
     }
     if found.len() > 1 {
-        let names: Vec<_> = found.iter().map(|(sheet, ..)| format!("{sheet:?}")).collect();
+        let names: Vec<_> = found
+            .iter()
+            .map(|(sheet, ..)| format!("{sheet:?}"))
+            .collect();
         return Err(manifest.refusal(format_args!(
             "the sheets {} each have a header; import one at a time with --sheet",
             names.join(" and ")
@@ -46,7 +60,11 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
     let (sheet, header_line, headings) = found.pop().ok_or_else(|| manifest.no_header())?;
     headings.check(manifest)?;
     rows(manifest, &mut workbook, &sheet, &mut |row| {
-        if row.line > header_line { each(&headings, row) } else { Ok(true) }
+        if row.line > header_line {
+            each(&headings, row)
+        } else {
+            Ok(true)
+        }
     })?;
     Ok(headings)
 }
@@ -63,21 +81,40 @@ fn rows(
     sheet: &str,
     each: &mut dyn FnMut(Row) -> Result<bool>,
 ) -> Result<()> {
-    let (mut cells, mut row) =
-        (workbook.worksheet_cells_reader(sheet).map_err(|cause| unusable(manifest, &cause))?, Row::default());
-    while let Some(cell) = cells.next_cell().map_err(|cause| unusable(manifest, &cause))? {
-        let (line, column) = (u64::from(cell.get_position().0) + 1, cell.get_position().1 as usize);
+    let (mut cells, mut row) = (
+        workbook
+            .worksheet_cells_reader(sheet)
+            .map_err(|cause| unusable(manifest, &cause))?,
+        Row::default(),
+    );
+    while let Some(cell) = cells
+        .next_cell()
+        .map_err(|cause| unusable(manifest, &cause))?
+    {
+        let (line, column) = (
+            u64::from(cell.get_position().0) + 1,
+            cell.get_position().1 as usize,
+        );
         if line != row.line && !row.cells.is_empty() && !each(std::mem::take(&mut row))? {
             return Ok(());
         }
         if let DataRef::Error(error) = cell.get_value() {
-            row.fault = Some(format!("a cell holds the spreadsheet error {error}; correct it"));
+            row.fault = Some(format!(
+                "a cell holds the spreadsheet error {error}; correct it"
+            ));
         }
         row.line = line;
-        row.cells
-            .extend(value(cell.get_value()).filter(|cell| !cell.text().trim().is_empty()).map(|cell| (column, cell)));
+        row.cells.extend(
+            value(cell.get_value())
+                .filter(|cell| !cell.text().trim().is_empty())
+                .map(|cell| (column, cell)),
+        );
     }
-    if row.cells.is_empty() { Ok(()) } else { each(row).map(drop) }
+    if row.cells.is_empty() {
+        Ok(())
+    } else {
+        each(row).map(drop)
+    }
 }
 
 fn value(data: &DataRef<'_>) -> Option<Cell> {
@@ -86,19 +123,33 @@ fn value(data: &DataRef<'_>) -> Option<Cell> {
         DataRef::Empty => return None,
         DataRef::Int(number) => exact(number.to_string()),
         // Excel shows 15 digits, and what lies past them is the noise of binary fractions.
-        DataRef::Float(number) => exact(format!("{number:.14e}").parse().unwrap_or(*number).to_string()),
+        DataRef::Float(number) => exact(
+            format!("{number:.14e}")
+                .parse()
+                .unwrap_or(*number)
+                .to_string(),
+        ),
         DataRef::Bool(flag) => exact(flag.to_string()),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => Cell::Written(text.clone()),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            Cell::Written(text.clone())
+        }
         DataRef::SharedString(text) => Cell::Written((*text).to_owned()),
         DataRef::Error(error) => Cell::Written(error.to_string()),
         DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
             let seconds = (time.as_f64() * 86_400.0).round() as i64;
-            Cell::Written(format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60))
+            Cell::Written(format!(
+                "{:02}:{:02}:{:02}",
+                seconds / 3600,
+                seconds / 60 % 60,
+                seconds % 60
+            ))
         }
         DataRef::DateTime(time) => Cell::Written(match time.to_ymd_hms_milli() {
             (year, month, day, 0, 0, 0, 0) => format!("{year:04}-{month:02}-{day:02}"),
             (year, month, day, hour, minute, second, milli) => {
-                format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
+                format!(
+                    "{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}"
+                )
             }
         }),
     })

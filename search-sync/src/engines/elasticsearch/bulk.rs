@@ -41,7 +41,10 @@ struct Outcome {
 impl Lines {
     fn of(entry: Entry) -> Self {
         let action = json!({"index": {"_id": entry.id, "version": entry.sequence, "version_type": "external"}});
-        Self { id: entry.id, text: format!("{action}\n{}\n", Value::from(remote::fields(entry))) }
+        Self {
+            id: entry.id,
+            text: format!("{action}\n{}\n", Value::from(remote::fields(entry))),
+        }
     }
 }
 
@@ -66,7 +69,10 @@ impl Index {
             let body: String = batch.iter().map(|lines| lines.text.as_str()).collect();
             let (sent_bytes, path) = (
                 body.len(),
-                format!("{}/_bulk?require_alias=true&filter_path=items.*.status,items.*.error,error", self.alias),
+                format!(
+                    "{}/_bulk?require_alias=true&filter_path=items.*.status,items.*.error,error",
+                    self.alias
+                ),
             );
             let answer = self.connection.send_lines(&path, body.into()).await?;
             let (again, problem) = match (answer.status, &batch[..]) {
@@ -86,11 +92,9 @@ impl Index {
             };
             waiting.extend(again);
             if let Some(problem) = problem {
-                tokio::time::sleep(
-                    delays.next().ok_or_else(|| {
-                        Error::unavailable(format!("the search engine is not taking writes: {problem}"))
-                    })?,
-                )
+                tokio::time::sleep(delays.next().ok_or_else(|| {
+                    Error::unavailable(format!("the search engine is not taking writes: {problem}"))
+                })?)
                 .await;
             }
         }
@@ -105,18 +109,36 @@ fn sort_out(
     refusals: &mut Vec<Refusal>,
 ) -> Result<(Vec<Lines>, Option<String>)> {
     if answer.items.len() != batch.len() {
-        return Err(Error::unavailable("the search engine answered for only part of a bulk write"));
+        return Err(Error::unavailable(
+            "the search engine answered for only part of a bulk write",
+        ));
     }
     let (mut again, mut problem) = (Vec::new(), None);
-    for (lines, Item { index: Outcome { status, error } }) in batch.into_iter().zip(answer.items) {
-        let reason = || error["reason"].as_str().unwrap_or("it gave no reason").to_owned();
+    for (
+        lines,
+        Item {
+            index: Outcome { status, error },
+        },
+    ) in batch.into_iter().zip(answer.items)
+    {
+        let reason = || {
+            error["reason"]
+                .as_str()
+                .unwrap_or("it gave no reason")
+                .to_owned()
+        };
         match status {
             // 409 means that the index already holds this sequence or a later one.
             200..300 | 409 => {}
-            400 if error["type"] != "index_closed_exception" => {
-                refusals.push(Refusal { id: lines.id, reason: reason() })
+            400 if error["type"] != "index_closed_exception" => refusals.push(Refusal {
+                id: lines.id,
+                reason: reason(),
+            }),
+            404 => {
+                return Err(Error::damaged(
+                    "the search engine has lost the index, which will be rebuilt",
+                ));
             }
-            404 => return Err(Error::damaged("the search engine has lost the index, which will be rebuilt")),
             _ => {
                 problem = Some(reason());
                 again.push(lines);

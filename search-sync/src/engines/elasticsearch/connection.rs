@@ -43,16 +43,24 @@ pub(super) struct Answer {
 impl Connection {
     pub async fn new(settings: &ElasticsearchSettings) -> Result<Self> {
         let base: Url = crate::engines::remote::server_url(&settings.url)?;
-        let mut transport =
-            TransportBuilder::new(SingleNodeConnectionPool::new(base.clone())).enable_meta_header(false);
+        let mut transport = TransportBuilder::new(SingleNodeConnectionPool::new(base.clone()))
+            .enable_meta_header(false);
         let mut signer = None;
-        match (&settings.username, &settings.api_key, &settings.sigv4_region) {
+        match (
+            &settings.username,
+            &settings.api_key,
+            &settings.sigv4_region,
+        ) {
             (None, None, None) => {}
             (Some(name), None, None) => {
-                transport =
-                    transport.auth(Credentials::Basic(name.clone(), settings.password.clone().unwrap_or_default()))
+                transport = transport.auth(Credentials::Basic(
+                    name.clone(),
+                    settings.password.clone().unwrap_or_default(),
+                ))
             }
-            (None, Some(key), None) => transport = transport.auth(Credentials::EncodedApiKey(key.clone())),
+            (None, Some(key), None) => {
+                transport = transport.auth(Credentials::EncodedApiKey(key.clone()))
+            }
             (None, None, Some(region)) => signer = Some(Signer::new(region).await?),
             _ => {
                 return Err(Error::misconfigured(
@@ -64,18 +72,36 @@ impl Connection {
             let authorities = crate::engines::remote::authorities(path, Certificate::from_pem)?;
             transport = transport.cert_validation(CertificateValidation::Full(authorities));
         }
-        let transport = transport
-            .build()
-            .map_err(|cause| Error::misconfigured("cannot use the [search] settings").caused_by(&cause))?;
-        Ok(Self { transport, base, signer })
+        let transport = transport.build().map_err(|cause| {
+            Error::misconfigured("cannot use the [search] settings").caused_by(&cause)
+        })?;
+        Ok(Self {
+            transport,
+            base,
+            signer,
+        })
     }
 
     pub async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Answer> {
-        self.send_bytes(method, path, body.map(|body| body.to_string().into()), "application/json", USUAL_WAIT).await
+        self.send_bytes(
+            method,
+            path,
+            body.map(|body| body.to_string().into()),
+            "application/json",
+            USUAL_WAIT,
+        )
+        .await
     }
 
     pub async fn send_lines(&self, path: &str, lines: Bytes) -> Result<Answer> {
-        self.send_bytes(Method::Post, path, Some(lines), "application/x-ndjson", BULK_WAIT).await
+        self.send_bytes(
+            Method::Post,
+            path,
+            Some(lines),
+            "application/x-ndjson",
+            BULK_WAIT,
+        )
+        .await
     }
 
     async fn send_bytes(
@@ -89,27 +115,47 @@ impl Connection {
         let server = format!("the search engine at {}", self.base);
         let mut headers = match &self.signer {
             Some(signer) => {
-                signer.headers(method, &format!("{}{path}", self.base), body.as_deref().unwrap_or_default()).await?
+                signer
+                    .headers(
+                        method,
+                        &format!("{}{path}", self.base),
+                        body.as_deref().unwrap_or_default(),
+                    )
+                    .await?
             }
             None => HeaderMap::new(),
         };
         // The client's own defaults are vendor media types, which OpenSearch refuses.
         headers.insert("content-type", HeaderValue::from_static(media_type));
         headers.insert("accept", HeaderValue::from_static("application/json"));
-        let unreachable =
-            |cause| Error::unavailable(format!("cannot reach {server} (check search.url)")).caused_by(&cause);
-        let response =
-            self.transport.send::<_, ()>(method, path, headers, None, body, Some(wait)).await.map_err(unreachable)?;
-        let (status, body) = (response.status_code().as_u16(), response.bytes().await.map_err(unreachable)?);
-        Ok(Answer { status, body, server })
+        let unreachable = |cause| {
+            Error::unavailable(format!("cannot reach {server} (check search.url)"))
+                .caused_by(&cause)
+        };
+        let response = self
+            .transport
+            .send::<_, ()>(method, path, headers, None, body, Some(wait))
+            .await
+            .map_err(unreachable)?;
+        let (status, body) = (
+            response.status_code().as_u16(),
+            response.bytes().await.map_err(unreachable)?,
+        );
+        Ok(Answer {
+            status,
+            body,
+            server,
+        })
     }
 }
 
 impl Answer {
     fn error(&self) -> Value {
-        let body =
-            Some(&self.body).filter(|_| self.status >= 400).and_then(|body| serde_json::from_slice::<Value>(body).ok());
-        body.and_then(|mut body| body.get_mut("error").map(Value::take)).unwrap_or_default()
+        let body = Some(&self.body)
+            .filter(|_| self.status >= 400)
+            .and_then(|body| serde_json::from_slice::<Value>(body).ok());
+        body.and_then(|mut body| body.get_mut("error").map(Value::take))
+            .unwrap_or_default()
     }
 
     pub fn error_type(&self) -> String {
@@ -124,20 +170,27 @@ impl Answer {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let (server, status) = (&self.server, self.status);
         let error = self.error();
-        let reason =
-            error["root_cause"][0]["reason"].as_str().or(error["reason"].as_str()).unwrap_or("it gave no reason");
+        let reason = error["root_cause"][0]["reason"]
+            .as_str()
+            .or(error["reason"].as_str())
+            .unwrap_or("it gave no reason");
         match status {
             200..300 => serde_json::from_slice(&self.body).map_err(|cause| {
-                Error::unavailable(format!("{server} gave a strange answer (check search.url)")).caused_by(&cause)
+                Error::unavailable(format!("{server} gave a strange answer (check search.url)"))
+                    .caused_by(&cause)
             }),
             401 | 403 => Err(Error::unavailable(format!(
                 "{server} refused the sign-in ({status}, {reason}); check the credentials under [search]"
             ))),
-            _ if self.is_missing_index() => {
-                Err(Error::damaged(format!("{server} has lost the index, which will be rebuilt")))
-            }
-            400 => Err(Error::invalid(format!("{server} refused a request: {reason}"))),
-            _ => Err(Error::unavailable(format!("{server} answered {status}: {reason}"))),
+            _ if self.is_missing_index() => Err(Error::damaged(format!(
+                "{server} has lost the index, which will be rebuilt"
+            ))),
+            400 => Err(Error::invalid(format!(
+                "{server} refused a request: {reason}"
+            ))),
+            _ => Err(Error::unavailable(format!(
+                "{server} answered {status}: {reason}"
+            ))),
         }
     }
 }
@@ -149,41 +202,70 @@ struct Signer {
 }
 
 fn unsignable(cause: impl std::error::Error + 'static) -> Error {
-    Error::unavailable("cannot sign a request to the search engine (check the AWS credentials)").caused_by(&cause)
+    Error::unavailable("cannot sign a request to the search engine (check the AWS credentials)")
+        .caused_by(&cause)
 }
 
 impl Signer {
     async fn new(region: &str) -> Result<Self> {
-        let config = aws_config::from_env().region(aws_config::Region::new(region.to_owned())).load().await;
+        let config = aws_config::from_env()
+            .region(aws_config::Region::new(region.to_owned()))
+            .load()
+            .await;
         let provider = config
             .credentials_provider()
             .ok_or_else(|| Error::misconfigured("search.sigv4_region needs AWS credentials"))?;
-        Ok(Self { region: region.to_owned(), provider, credentials: Mutex::default() })
+        Ok(Self {
+            region: region.to_owned(),
+            provider,
+            credentials: Mutex::default(),
+        })
     }
 
     async fn credentials(&self) -> Result<aws_credential_types::Credentials> {
         let mut held = self.credentials.lock().await;
-        match held
-            .as_ref()
-            .filter(|held| held.expiry().is_none_or(|end| end > SystemTime::now() + RENEW_CREDENTIALS_EARLY))
-        {
+        match held.as_ref().filter(|held| {
+            held.expiry()
+                .is_none_or(|end| end > SystemTime::now() + RENEW_CREDENTIALS_EARLY)
+        }) {
             Some(credentials) => Ok(credentials.clone()),
-            None => Ok(held.insert(self.provider.provide_credentials().await.map_err(unsignable)?).clone()),
+            None => Ok(held
+                .insert(
+                    self.provider
+                        .provide_credentials()
+                        .await
+                        .map_err(unsignable)?,
+                )
+                .clone()),
         }
     }
 
     async fn headers(&self, method: Method, url: &str, body: &[u8]) -> Result<HeaderMap> {
-        let (identity, method) = (self.credentials().await?.into(), format!("{method:?}").to_uppercase());
-        let terms =
-            v4::SigningParams::builder().identity(&identity).region(&self.region).name("es").time(SystemTime::now());
-        let terms = terms.settings(SigningSettings::default()).build().map_err(unsignable)?.into();
+        let (identity, method) = (
+            self.credentials().await?.into(),
+            format!("{method:?}").to_uppercase(),
+        );
+        let terms = v4::SigningParams::builder()
+            .identity(&identity)
+            .region(&self.region)
+            .name("es")
+            .time(SystemTime::now());
+        let terms = terms
+            .settings(SigningSettings::default())
+            .build()
+            .map_err(unsignable)?
+            .into();
         let request =
-            SignableRequest::new(&method, url, std::iter::empty(), SignableBody::Bytes(body)).map_err(unsignable)?;
+            SignableRequest::new(&method, url, std::iter::empty(), SignableBody::Bytes(body))
+                .map_err(unsignable)?;
         let (signed, _) = sign(request, &terms).map_err(unsignable)?.into_parts();
         signed
             .headers()
             .map(|(name, value)| {
-                Ok((HeaderName::try_from(name).map_err(unsignable)?, value.parse().map_err(unsignable)?))
+                Ok((
+                    HeaderName::try_from(name).map_err(unsignable)?,
+                    value.parse().map_err(unsignable)?,
+                ))
             })
             .collect()
     }

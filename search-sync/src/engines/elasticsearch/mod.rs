@@ -16,7 +16,9 @@ use serde_json::{Value, json};
 
 use self::connection::Connection;
 use super::remote::Uncommitted;
-use crate::engine::{Entry, Found, Held, LINE_GAP, Refusal, Request, SearchEngine, SearchIndex, column_name};
+use crate::engine::{
+    Entry, Found, Held, LINE_GAP, Refusal, Request, SearchEngine, SearchIndex, column_name,
+};
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -73,20 +75,34 @@ struct Index {
 /// How many zones a refusal says that the copies of a shard must be spread over.
 fn zones_in(refusal: &Error) -> Option<u32> {
     let message = refusal.to_string();
-    message.split_once("awareness attributes [")?.1.split_once(']')?.0.parse().ok().filter(|zones| *zones > 1)
+    message
+        .split_once("awareness attributes [")?
+        .1
+        .split_once(']')?
+        .0
+        .parse()
+        .ok()
+        .filter(|zones| *zones > 1)
 }
 
 impl ElasticsearchEngine {
     /// Sends no request.
     pub async fn new(settings: &ElasticsearchSettings) -> Result<Self> {
         super::remote::check_prefix(&settings.index_prefix)?;
-        if super::remote::server_url(&settings.url)?.host_str().is_some_and(|host| host.contains(".aoss.")) {
+        if super::remote::server_url(&settings.url)?
+            .host_str()
+            .is_some_and(|host| host.contains(".aoss."))
+        {
             return Err(Error::misconfigured(
                 "search.url names OpenSearch Serverless, which cannot be told to show a change; use an OpenSearch Service domain",
             ));
         }
         let connection = Arc::new(Connection::new(settings).await?);
-        Ok(Self { connection, settings: settings.clone(), copies_segments: Arc::default() })
+        Ok(Self {
+            connection,
+            settings: settings.clone(),
+            copies_segments: Arc::default(),
+        })
     }
 
     /// Writes go through an alias, so that a late one cannot bring a removed index back unmapped.
@@ -96,7 +112,10 @@ impl ElasticsearchEngine {
 
     async fn create_index(&self, alias: &str, most_copies: u32) -> Result<()> {
         let definition = self.definition(alias, most_copies);
-        let answer = self.connection.send(Method::Put, &format!("{alias}.entries"), Some(&definition)).await?;
+        let answer = self
+            .connection
+            .send(Method::Put, &format!("{alias}.entries"), Some(&definition))
+            .await?;
         if answer.error_type() == "resource_already_exists_exception" {
             Ok(())
         } else {
@@ -105,7 +124,8 @@ impl ElasticsearchEngine {
     }
 
     fn definition(&self, alias: &str, most_copies: u32) -> Value {
-        let words = json!({"type": "text", "analyzer": "whitespace", "position_increment_gap": LINE_GAP});
+        let words =
+            json!({"type": "text", "analyzer": "whitespace", "position_increment_gap": LINE_GAP});
         let mut fields = json!({
             "id": {"type": "keyword"},
             "case": {"type": "keyword", "index": false},
@@ -114,7 +134,9 @@ impl ElasticsearchEngine {
             "words": words,
             "text": words,
         });
-        (0..COLUMNS).for_each(|number| fields[column_name(number)] = json!({"type": "keyword", "index": false}));
+        (0..COLUMNS).for_each(|number| {
+            fields[column_name(number)] = json!({"type": "keyword", "index": false})
+        });
         // Each commit refreshes, so nothing need be refreshed in between.
         let mut settings = json!({"number_of_shards": self.settings.shards, "refresh_interval": "-1", "translog.durability": "request"});
         match self.settings.replicas {
@@ -150,9 +172,17 @@ impl SearchEngine for ElasticsearchEngine {
     async fn is_usable(&self, generation: &str) -> Result<bool> {
         let answer = self
             .connection
-            .send(Method::Get, &format!("{}/_settings/index.uuid", self.alias(generation)), None)
+            .send(
+                Method::Get,
+                &format!("{}/_settings/index.uuid", self.alias(generation)),
+                None,
+            )
             .await?;
-        if answer.is_missing_index() { Ok(false) } else { answer.parse::<Value>().map(|_| true) }
+        if answer.is_missing_index() {
+            Ok(false)
+        } else {
+            answer.parse::<Value>().map(|_| true)
+        }
     }
 
     async fn open(&self, generation: &str) -> Result<Arc<dyn SearchIndex>> {
@@ -166,8 +196,19 @@ impl SearchEngine for ElasticsearchEngine {
 
     async fn remove(&self, generation: &str) -> Result<()> {
         self.copies_segments.lock().remove(&self.alias(generation));
-        let answer = self.connection.send(Method::Delete, &format!("{}.entries", self.alias(generation)), None).await?;
-        if answer.is_missing_index() { Ok(()) } else { answer.parse::<Value>().map(drop) }
+        let answer = self
+            .connection
+            .send(
+                Method::Delete,
+                &format!("{}.entries", self.alias(generation)),
+                None,
+            )
+            .await?;
+        if answer.is_missing_index() {
+            Ok(())
+        } else {
+            answer.parse::<Value>().map(drop)
+        }
     }
 
     async fn prepare(&self) -> Result<()> {
@@ -178,20 +219,31 @@ impl SearchEngine for ElasticsearchEngine {
 #[async_trait]
 impl SearchIndex for Index {
     async fn write(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>> {
-        self.uncommitted.note(entries, |entries| self.bulk(entries)).await
+        self.uncommitted
+            .note(entries, |entries| self.bulk(entries))
+            .await
     }
 
     /// Each bulk request is durable when it is answered, so only visibility is left.
     async fn commit(&self) -> Result<()> {
         let written = self.uncommitted.take();
-        let answer: Value =
-            self.connection.send(Method::Post, &format!("{}/_refresh", self.alias), None).await?.parse()?;
+        let answer: Value = self
+            .connection
+            .send(Method::Post, &format!("{}/_refresh", self.alias), None)
+            .await?
+            .parse()?;
         let shards = &answer["_shards"];
         if shards["failed"] != 0 {
-            return Err(Error::unavailable("some of the index's shards did not refresh; check the cluster's health"));
+            return Err(Error::unavailable(
+                "some of the index's shards did not refresh; check the cluster's health",
+            ));
         }
         // A shard that is down counts as neither failed nor successful. It may be only a missing replica.
-        if shards["successful"] == shards["total"] { Ok(()) } else { written.confirm(self).await }
+        if shards["successful"] == shards["total"] {
+            Ok(())
+        } else {
+            written.confirm(self).await
+        }
     }
 
     async fn search(&self, request: &Request) -> Result<Found> {
@@ -199,7 +251,9 @@ impl SearchIndex for Index {
     }
 
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
-        let held = self.entries(json!({"ids": {"values": ids}}), ids.len()).await?;
+        let held = self
+            .entries(json!({"ids": {"values": ids}}), ids.len())
+            .await?;
         Ok(super::remote::in_order_of(ids, held))
     }
 

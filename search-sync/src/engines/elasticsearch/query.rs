@@ -26,14 +26,23 @@ pub(super) fn build(filter: &Filter) -> Value {
             json!({"bool": {"filter": if wanted.is_empty() { vec![live] } else { vec![] }, "must": wanted, "must_not": unwanted}})
         }
         Filter::Or(filters) if filters.is_empty() => json!({"match_none": {}}),
-        Filter::Or(filters) => json!({"bool": {"should": filters.iter().map(build).collect::<Vec<_>>()}}),
+        Filter::Or(filters) => {
+            json!({"bool": {"should": filters.iter().map(build).collect::<Vec<_>>()}})
+        }
         Filter::Not(inner) => json!({"bool": {"filter": live, "must_not": build(inner)}}),
         Filter::Terms(terms) => unscored(json!({"terms": {"terms": terms}})),
-        Filter::Range { from, to } => unscored(json!({"range": {"terms": {"gte": from, "lt": to}}})),
-        Filter::Phrase(words) => in_words("match_phrase", json!({"query": words.join(" ")})),
-        Filter::Near { first, second, slop } => {
-            in_words("match_phrase", json!({"query": format!("{first} {second}"), "slop": slop}))
+        Filter::Range { from, to } => {
+            unscored(json!({"range": {"terms": {"gte": from, "lt": to}}}))
         }
+        Filter::Phrase(words) => in_words("match_phrase", json!({"query": words.join(" ")})),
+        Filter::Near {
+            first,
+            second,
+            slop,
+        } => in_words(
+            "match_phrase",
+            json!({"query": format!("{first} {second}"), "slop": slop}),
+        ),
         Filter::WordPrefix(prefix) => in_words("prefix", json!({"value": prefix})),
     }
 }

@@ -21,8 +21,11 @@ pub(super) struct Connection {
 
 impl Connection {
     pub fn new(settings: &SolrSettings) -> Result<Self> {
-        let unusable = |cause| Error::misconfigured("cannot use the [search] settings").caused_by(&cause);
-        let mut http = Client::builder().connect_timeout(CONNECT_WITHIN).timeout(ANSWER_WITHIN);
+        let unusable =
+            |cause| Error::misconfigured("cannot use the [search] settings").caused_by(&cause);
+        let mut http = Client::builder()
+            .connect_timeout(CONNECT_WITHIN)
+            .timeout(ANSWER_WITHIN);
         if let Some(path) = &settings.ca_file {
             http = remote::authorities(path, Certificate::from_pem_bundle)?
                 .into_iter()
@@ -33,13 +36,23 @@ impl Connection {
         Ok(Self {
             http: http.build().map_err(unusable)?,
             base: remote::server_url(root.strip_suffix("/solr").unwrap_or(root))?,
-            sign_in: settings.username.clone().map(|name| (name, settings.password.clone())),
+            sign_in: settings
+                .username
+                .clone()
+                .map(|name| (name, settings.password.clone())),
         })
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.http.request(method, format!("{}{path}", self.base)).header("accept", "application/json");
-        self.sign_in.iter().fold(request, |request, (name, password)| request.basic_auth(name, password.as_ref()))
+        let request = self
+            .http
+            .request(method, format!("{}{path}", self.base))
+            .header("accept", "application/json");
+        self.sign_in
+            .iter()
+            .fold(request, |request, (name, password)| {
+                request.basic_auth(name, password.as_ref())
+            })
     }
 
     pub async fn get(&self, path: &str) -> Result<Value> {
@@ -49,17 +62,24 @@ impl Connection {
     pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
         let server = format!("Solr at {}", self.base);
         let unreachable = |cause: reqwest::Error| {
-            Error::unavailable(format!("cannot reach {server} (check search.url)")).caused_by(&cause.without_url())
+            Error::unavailable(format!("cannot reach {server} (check search.url)"))
+                .caused_by(&cause.without_url())
         };
         let response = request.send().await.map_err(unreachable)?;
-        let (status, body) = (response.status(), response.bytes().await.map_err(unreachable)?);
+        let (status, body) = (
+            response.status(),
+            response.bytes().await.map_err(unreachable)?,
+        );
         if status.is_success() {
             return serde_json::from_slice(&body).map_err(|cause| {
-                Error::unavailable(format!("{server} gave a strange answer (check search.url)")).caused_by(&cause)
+                Error::unavailable(format!("{server} gave a strange answer (check search.url)"))
+                    .caused_by(&cause)
             });
         }
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let reason = answer["error"]["msg"].as_str().unwrap_or("it gave no reason");
+        let reason = answer["error"]["msg"]
+            .as_str()
+            .unwrap_or("it gave no reason");
         Err(match status.as_u16() {
             401 | 403 => Error::unavailable(format!(
                 "{server} refused the sign-in ({status}); check search.username and search.password"

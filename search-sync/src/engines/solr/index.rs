@@ -13,13 +13,16 @@ use serde_json::{Map, Value, json};
 
 use super::{connection::Connection, query};
 use crate::{
-    engine::{Entry, FACET_CANDIDATES, Found, Held, Order, Refusal, Request, SearchIndex, column_name},
+    engine::{
+        Entry, FACET_CANDIDATES, Found, Held, Order, Refusal, Request, SearchIndex, column_name,
+    },
     engines::remote,
 };
 
 /// A commit succeeds though a replica missed it, and is confirmed on the leaders. So only they may
 /// answer, and only from a node that knows who they are.
-const SELECT: &str = "select?shards.preference=replica.leader:true&shards.tolerant=requireZkConnected";
+const SELECT: &str =
+    "select?shards.preference=replica.leader:true&shards.tolerant=requireZkConnected";
 
 pub(super) struct Index {
     pub connection: Arc<Connection>,
@@ -72,8 +75,10 @@ fn document(entry: Entry) -> Map<String, Value> {
         let held = lowest.entry(ColumnValue::prefix(value)).or_insert(value);
         *held = (*held).min(value);
     }
-    let mut document: Map<_, _> =
-        lowest.into_iter().map(|(prefix, value)| (query::sort_field(prefix), value.into())).collect();
+    let mut document: Map<_, _> = lowest
+        .into_iter()
+        .map(|(prefix, value)| (query::sort_field(prefix), value.into()))
+        .collect();
     document.insert("sequence".to_owned(), entry.sequence.into());
     document.extend(remote::fields(entry));
     document
@@ -82,10 +87,19 @@ fn document(entry: Entry) -> Map<String, Value> {
 impl Failure {
     /// Solr gives no status for one document, and lists a shard's outage in the same way as a document's own fault.
     fn into_refusal(self) -> Result<Refusal> {
-        if ["[doc=", "possible analysis error"].iter().any(|sign| self.message.contains(sign)) {
-            return Ok(Refusal { id: self.id, reason: self.message });
+        if ["[doc=", "possible analysis error"]
+            .iter()
+            .any(|sign| self.message.contains(sign))
+        {
+            return Ok(Refusal {
+                id: self.id,
+                reason: self.message,
+            });
         }
-        Err(Error::unavailable(format!("Solr is not taking writes: {}", self.message)))
+        Err(Error::unavailable(format!(
+            "Solr is not taking writes: {}",
+            self.message
+        )))
     }
 }
 
@@ -96,26 +110,55 @@ fn facet(column: &Column) -> Value {
 impl Index {
     async fn post(&self, handler: &str, body: Vec<u8>) -> Result<Answer> {
         // A facet's prefix holds an attribute's name, in which `${…}` must stay text.
-        let request = self.connection.request(Method::POST, &format!("solr/{}/{handler}", self.name));
+        let request = self
+            .connection
+            .request(Method::POST, &format!("solr/{}/{handler}", self.name));
         let request = request.query(&[("expandMacros", "false")]);
-        let answer: Answer =
-            self.connection.send(request.header("content-type", "application/json").body(body)).await?;
+        let answer: Answer = self
+            .connection
+            .send(
+                request
+                    .header("content-type", "application/json")
+                    .body(body),
+            )
+            .await?;
         if answer.header.is_partial {
-            Err(Error::unavailable("Solr gave only part of an answer; try again"))
+            Err(Error::unavailable(
+                "Solr gave only part of an answer; try again",
+            ))
         } else {
             Ok(answer)
         }
     }
 
     async fn select(&self, mut body: Value, also: Option<String>) -> Result<Answer> {
-        body["fields"] = ["id,case,sequence,live".to_owned()].into_iter().chain(also).collect();
+        body["fields"] = ["id,case,sequence,live".to_owned()]
+            .into_iter()
+            .chain(also)
+            .collect();
         self.post(SELECT, body.to_string().into()).await
     }
 
     /// The first entries that match, by ID.
     async fn entries(&self, query: String, limit: usize) -> Result<Vec<Held>> {
-        let answer = self.select(json!({"query": query, "limit": limit, "sort": "id asc"}), None).await?;
-        let held = |Hit { id, case, sequence, live, .. }| Held { id, case, sequence, is_tombstone: !live };
+        let answer = self
+            .select(
+                json!({"query": query, "limit": limit, "sort": "id asc"}),
+                None,
+            )
+            .await?;
+        let held = |Hit {
+                        id,
+                        case,
+                        sequence,
+                        live,
+                        ..
+                    }| Held {
+            id,
+            case,
+            sequence,
+            is_tombstone: !live,
+        };
         Ok(answer.response.docs.into_iter().map(held).collect())
     }
 }
@@ -124,9 +167,21 @@ impl Index {
 impl SearchIndex for Index {
     async fn write(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>> {
         let update = async |entries: Vec<Entry>| {
-            let body = tokio::task::spawn_blocking(|| entries.into_iter().map(document).collect::<Value>().to_string())
-                .await?;
-            self.post("update", body.into()).await?.header.errors.into_iter().map(Failure::into_refusal).collect()
+            let body = tokio::task::spawn_blocking(|| {
+                entries
+                    .into_iter()
+                    .map(document)
+                    .collect::<Value>()
+                    .to_string()
+            })
+            .await?;
+            self.post("update", body.into())
+                .await?
+                .header
+                .errors
+                .into_iter()
+                .map(Failure::into_refusal)
+                .collect()
         };
         self.uncommitted.note(entries, update).await
     }
@@ -139,12 +194,21 @@ impl SearchIndex for Index {
     }
 
     async fn search(&self, request: &Request) -> Result<Found> {
-        let facets: Map<_, _> =
-            request.facets.iter().enumerate().map(|(number, column)| (format!("f{number}"), facet(column))).collect();
+        let facets: Map<_, _> = request
+            .facets
+            .iter()
+            .enumerate()
+            .map(|(number, column)| (format!("f{number}"), facet(column)))
+            .collect();
         let after: Vec<_> = request
             .after
             .iter()
-            .map(|after| format!("{{!lucene tag=after}}{}", query::after(&request.order, after)))
+            .map(|after| {
+                format!(
+                    "{{!lucene tag=after}}{}",
+                    query::after(&request.order, after)
+                )
+            })
             .collect();
         let body = json!({
             "query": query::build(&request.filter), "filter": after, "sort": query::sort(&request.order), "limit": request.limit,
@@ -155,13 +219,32 @@ impl SearchIndex for Index {
             Order::Newest => None,
             Order::Field(sort) => Some(format!("key:{}", query::sort_field(&sort.column.prefix))),
         };
-        let Answer { response, facets, .. } = self.select(body, key).await?;
+        let Answer {
+            response, facets, ..
+        } = self.select(body, key).await?;
         let counts = |number: usize| {
-            let buckets = facets["all"][format!("f{number}")]["buckets"].as_array().into_iter().flatten();
-            buckets.filter_map(|bucket| Some((bucket["val"].as_str()?.to_owned(), bucket["count"].as_u64()?))).collect()
+            let buckets = facets["all"][format!("f{number}")]["buckets"]
+                .as_array()
+                .into_iter()
+                .flatten();
+            buckets
+                .filter_map(|bucket| {
+                    Some((
+                        bucket["val"].as_str()?.to_owned(),
+                        bucket["count"].as_u64()?,
+                    ))
+                })
+                .collect()
         };
-        let place =
-            |hit: Hit| (Position { key: hit.key.or(hit.score.map(|score| score.to_string())), id: hit.id }, hit.case);
+        let place = |hit: Hit| {
+            (
+                Position {
+                    key: hit.key.or(hit.score.map(|score| score.to_string())),
+                    id: hit.id,
+                },
+                hit.case,
+            )
+        };
         Ok(Found {
             total: facets["all"]["count"].as_u64().unwrap_or(0),
             hits: response.docs.into_iter().map(place).collect(),
@@ -170,12 +253,19 @@ impl SearchIndex for Index {
     }
 
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
-        let held = self.entries(query::any_of("id", ids.iter().map(DocumentId::to_string)), ids.len()).await?;
+        let held = self
+            .entries(
+                query::any_of("id", ids.iter().map(DocumentId::to_string)),
+                ids.len(),
+            )
+            .await?;
         Ok(remote::in_order_of(ids, held))
     }
 
     async fn scan(&self, after: Option<DocumentId>, limit: usize) -> Result<Vec<Held>> {
-        let later = after.map(|id| format!(" +id:{{\"{id}\" TO *]")).unwrap_or_default();
+        let later = after
+            .map(|id| format!(" +id:{{\"{id}\" TO *]"))
+            .unwrap_or_default();
         self.entries(format!("+live:true{later}"), limit).await
     }
 }

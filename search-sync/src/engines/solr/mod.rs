@@ -37,7 +37,15 @@ pub struct SolrSettings {
 impl Default for SolrSettings {
     fn default() -> Self {
         let (url, index_prefix) = ("http://127.0.0.1:8983".to_owned(), "casestore".to_owned());
-        Self { url, index_prefix, username: None, password: None, ca_file: None, shards: 1, replicas: 0 }
+        Self {
+            url,
+            index_prefix,
+            username: None,
+            password: None,
+            ca_file: None,
+            shards: 1,
+            replicas: 0,
+        }
     }
 }
 
@@ -85,7 +93,10 @@ impl SolrEngine {
     async fn is_cloud(&self) -> Result<bool> {
         let ask = || async {
             let system = self.connection.get("solr/admin/info/system").await?;
-            system["mode"].as_str().map(|mode| mode == "solrcloud").ok_or_else(strange)
+            system["mode"]
+                .as_str()
+                .map(|mode| mode == "solrcloud")
+                .ok_or_else(strange)
         };
         self.is_cloud.get_or_try_init(ask).await.copied()
     }
@@ -93,23 +104,40 @@ impl SolrEngine {
     /// Asked each time, since Solr may be upgraded while casestore runs.
     async fn version(&self) -> Result<(u32, u32)> {
         let system = self.connection.get("solr/admin/info/system").await?;
-        let version = system["lucene"]["solr-spec-version"].as_str().unwrap_or_default();
-        let mut numbers = version.split(|c: char| !c.is_ascii_digit()).map_while(|number| number.parse().ok());
+        let version = system["lucene"]["solr-spec-version"]
+            .as_str()
+            .unwrap_or_default();
+        let mut numbers = version
+            .split(|c: char| !c.is_ascii_digit())
+            .map_while(|number| number.parse().ok());
         numbers.next().zip(numbers.next()).ok_or_else(strange)
     }
 
     async fn presence(&self, name: &str) -> Result<Presence> {
         if self.is_cloud().await? {
-            let answer = self.connection.get("solr/admin/collections?action=LIST").await?;
-            return Ok(if lists(&answer["collections"], name)? { Presence::Present } else { Presence::Absent });
+            let answer = self
+                .connection
+                .get("solr/admin/collections?action=LIST")
+                .await?;
+            return Ok(if lists(&answer["collections"], name)? {
+                Presence::Present
+            } else {
+                Presence::Absent
+            });
         }
-        let answer =
-            self.connection.get(&format!("solr/admin/cores?action=STATUS&indexInfo=false&core={name}")).await?;
-        Ok(match answer["status"][name].as_object().ok_or_else(strange)? {
-            _ if answer["initFailures"].get(name).is_some() => Presence::Broken,
-            status if status.is_empty() => Presence::Absent,
-            _ => Presence::Present,
-        })
+        let answer = self
+            .connection
+            .get(&format!(
+                "solr/admin/cores?action=STATUS&indexInfo=false&core={name}"
+            ))
+            .await?;
+        Ok(
+            match answer["status"][name].as_object().ok_or_else(strange)? {
+                _ if answer["initFailures"].get(name).is_some() => Presence::Broken,
+                status if status.is_empty() => Presence::Absent,
+                _ => Presence::Present,
+            },
+        )
     }
 
     /// Sends a command unless its work is done. A failure is none if another node did that work meanwhile.
@@ -170,22 +198,43 @@ impl SearchEngine for SolrEngine {
     async fn prepare(&self) -> Result<()> {
         let (name, is_cloud) = (self.configset_name(), self.is_cloud().await?);
         // A single server cannot be asked to make a configset, so there the files lie beside those of its stock one.
-        let (configset, place) = if is_cloud { (&*name, String::new()) } else { ("_default", format!("conf/{name}-")) };
+        let (configset, place) = if is_cloud {
+            (&*name, String::new())
+        } else {
+            ("_default", format!("conf/{name}-"))
+        };
         // Each version would take the other's path for a file's name, or not know it.
-        let route = if self.version().await? >= (10, 1) { "files/" } else { "" };
-        if !is_cloud && !lists(&self.connection.get("api/configsets").await?["configSets"], "_default")? {
+        let route = if self.version().await? >= (10, 1) {
+            "files/"
+        } else {
+            ""
+        };
+        if !is_cloud
+            && !lists(
+                &self.connection.get("api/configsets").await?["configSets"],
+                "_default",
+            )?
+        {
             return Err(Error::misconfigured(
                 "Solr has no _default configset; copy server/solr/configsets from its installation into its home folder",
             ));
         }
         let schema = include_str!("schema.xml").replace("LINE_GAP", &LINE_GAP.to_string());
-        for (file, text) in [("schema.xml", schema), ("solrconfig.xml", include_str!("solrconfig.xml").to_owned())] {
-            let upload = self
-                .connection
-                .request(Method::PUT, &format!("api/configsets/{configset}/{route}{place}{file}?overwrite=false"));
+        for (file, text) in [
+            ("schema.xml", schema),
+            ("solrconfig.xml", include_str!("solrconfig.xml").to_owned()),
+        ] {
+            let upload = self.connection.request(
+                Method::PUT,
+                &format!("api/configsets/{configset}/{route}{place}{file}?overwrite=false"),
+            );
             match self
                 .connection
-                .send::<Value>(upload.header("content-type", "application/octet-stream").body(text))
+                .send::<Value>(
+                    upload
+                        .header("content-type", "application/octet-stream")
+                        .body(text),
+                )
                 .await
             {
                 Err(error) if !error.to_string().contains("already exists") => return Err(error),

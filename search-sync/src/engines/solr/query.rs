@@ -21,7 +21,11 @@ pub(super) fn sort_field(prefix: &str) -> String {
 /// Inside `filter()`, a long list counts as one clause against Solr's limit.
 pub(super) fn any_of(field: &str, values: impl Iterator<Item = impl AsRef<str>>) -> String {
     let values: Vec<String> = values.map(|value| escape(value.as_ref())).collect();
-    if values.is_empty() { NOTHING.to_owned() } else { format!("filter({field}:({}))^=0", values.join(" OR ")) }
+    if values.is_empty() {
+        NOTHING.to_owned()
+    } else {
+        format!("filter({field}:({}))^=0", values.join(" OR "))
+    }
 }
 
 const EVERYTHING: &str = "live:true^=0";
@@ -36,17 +40,31 @@ pub(super) fn build(filter: &Filter) -> String {
                 Filter::Not(inner) => format!("-{}", build(inner)),
                 _ => format!("+{}", build(filter)),
             };
-            let needs_start = filters.iter().all(|filter| matches!(filter, Filter::Not(_)));
-            let clauses = needs_start.then(|| format!("+{EVERYTHING}")).into_iter().chain(filters.iter().map(clause));
+            let needs_start = filters
+                .iter()
+                .all(|filter| matches!(filter, Filter::Not(_)));
+            let clauses = needs_start
+                .then(|| format!("+{EVERYTHING}"))
+                .into_iter()
+                .chain(filters.iter().map(clause));
             format!("({})", clauses.collect::<Vec<_>>().join(" "))
         }
         Filter::Or(filters) if filters.is_empty() => NOTHING.to_owned(),
-        Filter::Or(filters) => format!("({})", filters.iter().map(build).collect::<Vec<_>>().join(" ")),
+        Filter::Or(filters) => format!(
+            "({})",
+            filters.iter().map(build).collect::<Vec<_>>().join(" ")
+        ),
         Filter::Not(inner) => format!("(+{EVERYTHING} -{})", build(inner)),
         Filter::Terms(terms) => any_of("terms", terms.iter()),
-        Filter::Range { from, to } => format!("terms:[\"{}\" TO \"{}\"}}^=0", escape(from), escape(to)),
+        Filter::Range { from, to } => {
+            format!("terms:[\"{}\" TO \"{}\"}}^=0", escape(from), escape(to))
+        }
         Filter::Phrase(words) => in_words(format!("\"{}\"", escape(&words.join(" ")))),
-        Filter::Near { first, second, slop } => in_words(format!("\"{} {}\"~{slop}", escape(first), escape(second))),
+        Filter::Near {
+            first,
+            second,
+            slop,
+        } => in_words(format!("\"{} {}\"~{slop}", escape(first), escape(second))),
         Filter::WordPrefix(prefix) => in_words(format!("{}*", escape(prefix))),
     }
 }
@@ -56,7 +74,11 @@ pub(super) fn sort(order: &Order) -> String {
         Order::Relevance => "score desc, id asc".to_owned(),
         Order::Newest => "id desc".to_owned(),
         Order::Field(sort) => {
-            format!("{} {}, id asc", sort_field(&sort.column.prefix), if sort.descending { "desc" } else { "asc" })
+            format!(
+                "{} {}, id asc",
+                sort_field(&sort.column.prefix),
+                if sort.descending { "desc" } else { "asc" }
+            )
         }
     }
 }
@@ -67,13 +89,24 @@ pub(super) fn after(order: &Order, position: &Position) -> String {
     match order {
         Order::Newest => format!("id:[* TO \"{}\"}}", position.id),
         Order::Relevance => {
-            let scores = |bounds: &str| format!("{{!frange u={} {bounds} v='query($q)'}}", score(position));
-            format!("({} (+{} +{later_id}))", scores("incu=false"), scores("incu=true"))
+            let scores =
+                |bounds: &str| format!("{{!frange u={} {bounds} v='query($q)'}}", score(position));
+            format!(
+                "({} (+{} +{later_id}))",
+                scores("incu=false"),
+                scores("incu=true")
+            )
         }
         Order::Field(sort) => {
             let field = sort_field(&sort.column.prefix);
-            let Some(key) = position.key.as_deref().map(escape) else { return format!("(+{later_id} -{field}:*)") };
-            let beyond = if sort.descending { format!("[* TO \"{key}\"}}") } else { format!("{{\"{key}\" TO *]") };
+            let Some(key) = position.key.as_deref().map(escape) else {
+                return format!("(+{later_id} -{field}:*)");
+            };
+            let beyond = if sort.descending {
+                format!("[* TO \"{key}\"}}")
+            } else {
+                format!("{{\"{key}\" TO *]")
+            };
             format!("({field}:{beyond} (+{field}:\"{key}\" +{later_id}) (*:* -{field}:*))")
         }
     }

@@ -37,14 +37,18 @@ fn locate(column: &StrColumn, value: &str) -> Result<(u64, bool)> {
 
 impl Values {
     fn open(segment: &SegmentReader, wanted: &Column) -> Result<Option<Self>> {
-        let Some(column) = segment.fast_fields().str(&column_name(wanted.number))? else { return Ok(None) };
-        let ordinals =
-            locate(&column, &wanted.prefix)?.0..locate(&column, &format!("{}{LAST_CHARACTER}", wanted.prefix))?.0;
+        let Some(column) = segment.fast_fields().str(&column_name(wanted.number))? else {
+            return Ok(None);
+        };
+        let ordinals = locate(&column, &wanted.prefix)?.0
+            ..locate(&column, &format!("{}{LAST_CHARACTER}", wanted.prefix))?.0;
         Ok((!ordinals.is_empty()).then_some(Self { column, ordinals }))
     }
 
     fn of(&self, document: DocId) -> impl Iterator<Item = u64> {
-        self.column.term_ords(document).filter(|ordinal| self.ordinals.contains(ordinal))
+        self.column
+            .term_ords(document)
+            .filter(|ordinal| self.ordinals.contains(ordinal))
     }
 
     fn text(&self, ordinal: u64) -> Result<String> {
@@ -63,7 +67,11 @@ const NO_VALUE: u64 = u64::MAX;
 /// Values stand at odd steps, which leaves the even ones for a cursor whose value lies between two.
 fn value_rank(ordinal: u64, is_exact: bool, descending: bool) -> u64 {
     let step = ordinal * 2 + u64::from(is_exact);
-    if descending { NO_VALUE - 1 - step } else { step }
+    if descending {
+        NO_VALUE - 1 - step
+    } else {
+        step
+    }
 }
 
 fn score_rank(score: Score) -> u64 {
@@ -81,9 +89,20 @@ struct SegmentGather<'a> {
 }
 
 pub(super) fn search(entries: &Entries, fields: &Fields, request: &Request) -> Result<Found> {
-    let matcher = Matcher::new(&entries.searcher, fields, &request.filter, request.order == Order::Relevance)?;
-    let mut found = Found { facets: vec![Vec::new(); request.facets.len()], ..Found::default() };
-    let (mut matches, mut best) = (Matches::default(), Vec::<(Position, &Identities, DocId)>::new());
+    let matcher = Matcher::new(
+        &entries.searcher,
+        fields,
+        &request.filter,
+        request.order == Order::Relevance,
+    )?;
+    let mut found = Found {
+        facets: vec![Vec::new(); request.facets.len()],
+        ..Found::default()
+    };
+    let (mut matches, mut best) = (
+        Matches::default(),
+        Vec::<(Position, &Identities, DocId)>::new(),
+    );
     for (segment, identities) in entries.newest_first() {
         matcher.find(segment, &mut matches)?;
         if matches.documents.is_empty() {
@@ -91,11 +110,20 @@ pub(super) fn search(entries: &Entries, fields: &Fields, request: &Request) -> R
         }
         let mut gather = SegmentGather::new(segment, identities, request)?;
         found.total += matches.documents.len() as u64;
-        matches.documents.chunks(BLOCK).for_each(|documents| gather.count(documents));
+        matches
+            .documents
+            .chunks(BLOCK)
+            .for_each(|documents| gather.count(documents));
         for (all, facet) in found.facets.iter_mut().zip(&gather.facets) {
-            all.extend(facet.as_ref().map_or(Ok(Vec::new()), |(values, counts)| commonest(values, counts))?);
+            all.extend(
+                facet
+                    .as_ref()
+                    .map_or(Ok(Vec::new()), |(values, counts)| commonest(values, counts))?,
+            );
         }
-        let last = best.last().filter(|_| best.len() == request.limit && request.order == Order::Newest);
+        let last = best
+            .last()
+            .filter(|_| best.len() == request.limit && request.order == Order::Newest);
         if last.is_some_and(|(last, ..)| identities.is_before(last.id)) {
             continue;
         }
@@ -118,8 +146,18 @@ fn newest_rank(id: u128) -> Rank {
 
 impl<'a> SegmentGather<'a> {
     fn new(segment: &SegmentReader, identities: &'a Identities, request: &Request) -> Result<Self> {
-        let Request { order, after, limit, facets, .. } = request;
-        let sort_values = if let Order::Field(sort) = order { Values::open(segment, &sort.column)? } else { None };
+        let Request {
+            order,
+            after,
+            limit,
+            facets,
+            ..
+        } = request;
+        let sort_values = if let Order::Field(sort) = order {
+            Values::open(segment, &sort.column)?
+        } else {
+            None
+        };
         let rank = |after: &Position| -> Result<Rank> {
             let id = after.id.as_u128();
             Ok(match (order, &after.key, &sort_values) {
@@ -134,7 +172,9 @@ impl<'a> SegmentGather<'a> {
             })
         };
         let tally = |column| {
-            let Some(values) = Values::open(segment, column)? else { return Ok(None) };
+            let Some(values) = Values::open(segment, column)? else {
+                return Ok(None);
+            };
             let counts = vec![0; values.ordinals.clone().count()];
             Ok(Some((values, counts)))
         };
@@ -152,7 +192,9 @@ impl<'a> SegmentGather<'a> {
     fn count(&mut self, documents: &[DocId]) {
         for (values, counts) in self.facets.iter_mut().flatten() {
             let mut count = |ordinal: u64| {
-                if let Some(count) = counts.get_mut(ordinal.wrapping_sub(values.ordinals.start) as usize) {
+                if let Some(count) =
+                    counts.get_mut(ordinal.wrapping_sub(values.ordinals.start) as usize)
+                {
                     *count += 1;
                 }
             };
@@ -162,7 +204,9 @@ impl<'a> SegmentGather<'a> {
                 column.values.get_vals(documents, ordinals);
                 ordinals.iter().copied().for_each(count);
             } else {
-                documents.iter().for_each(|document| column.values_for_doc(*document).for_each(&mut count));
+                documents
+                    .iter()
+                    .for_each(|document| column.values_for_doc(*document).for_each(&mut count));
             }
         }
     }
@@ -183,13 +227,21 @@ impl<'a> SegmentGather<'a> {
                 }
                 Order::Field(sort) => {
                     let rank = |document| {
-                        self.lowest_value(document)
-                            .map_or(NO_VALUE, |ordinal| value_rank(ordinal, true, sort.descending))
+                        self.lowest_value(document).map_or(NO_VALUE, |ordinal| {
+                            value_rank(ordinal, true, sort.descending)
+                        })
                     };
-                    firsts.iter_mut().zip(block).for_each(|(first, document)| *first = rank(*document));
+                    firsts
+                        .iter_mut()
+                        .zip(block)
+                        .for_each(|(first, document)| *first = rank(*document));
                 }
             }
-            block.iter().zip(firsts).rev().for_each(|(document, first)| self.offer(*document, *first));
+            block
+                .iter()
+                .zip(firsts)
+                .rev()
+                .for_each(|(document, first)| self.offer(*document, *first));
         }
     }
 
@@ -197,11 +249,20 @@ impl<'a> SegmentGather<'a> {
     #[inline]
     fn offer(&mut self, document: DocId, first: u64) {
         let is_full = self.best.len() >= self.limit;
-        if is_full && self.best.peek().is_none_or(|((worst, _), _)| first > *worst) {
+        if is_full
+            && self
+                .best
+                .peek()
+                .is_none_or(|((worst, _), _)| first > *worst)
+        {
             return;
         }
         let id = self.identities.id(document);
-        let rank = if self.order == Order::Newest { newest_rank(id) } else { (first, id) };
+        let rank = if self.order == Order::Newest {
+            newest_rank(id)
+        } else {
+            (first, id)
+        };
         if self.after.is_some_and(|after| rank <= after) {
             return;
         }
@@ -215,9 +276,13 @@ impl<'a> SegmentGather<'a> {
     fn position(&self, rank: u64, document: DocId) -> Result<Position> {
         let key = match self.sort_values.as_ref().zip(self.lowest_value(document)) {
             Some((values, ordinal)) => Some(values.text(ordinal)?),
-            None => (self.order == Order::Relevance).then(|| Score::from_bits(!(rank as u32)).to_string()),
+            None => (self.order == Order::Relevance)
+                .then(|| Score::from_bits(!(rank as u32)).to_string()),
         };
-        Ok(Position { key, id: DocumentId::from_u128(self.identities.id(document)) })
+        Ok(Position {
+            key,
+            id: DocumentId::from_u128(self.identities.id(document)),
+        })
     }
 
     fn lowest_value(&self, document: DocId) -> Option<u64> {
@@ -236,5 +301,7 @@ fn commonest(values: &Values, counts: &[u32]) -> Result<Vec<(String, u64)>> {
         seen.select_nth_unstable(FACET_CANDIDATES);
         seen.truncate(FACET_CANDIDATES);
     }
-    seen.into_iter().map(|(count, ordinal)| Ok((values.text(ordinal)?, u64::from(!count)))).collect()
+    seen.into_iter()
+        .map(|(count, ordinal)| Ok((values.text(ordinal)?, u64::from(!count))))
+        .collect()
 }

@@ -4,8 +4,8 @@ use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc};
 
 use casestore_core::{CaseKey, DocumentId};
 use tantivy::{
-    DocId, DocSet, Index, IndexReader, InvertedIndexReader, ReloadPolicy, Result, Searcher, SegmentReader, TERMINATED,
-    TantivyError,
+    DocId, DocSet, Index, IndexReader, InvertedIndexReader, ReloadPolicy, Result, Searcher,
+    SegmentReader, TERMINATED, TantivyError,
     columnar::{Column, StrColumn},
     postings::TermInfo,
     schema::{Field, IndexRecordOption},
@@ -24,11 +24,16 @@ pub(super) struct Identities {
 impl Identities {
     fn open(segment: &SegmentReader) -> Result<Self> {
         let fast = segment.fast_fields();
-        Ok(Self { high: fast.u64(schema::ID_HIGH)?, low: fast.u64(schema::ID_LOW)?, cases: fast.str(schema::CASE)? })
+        Ok(Self {
+            high: fast.u64(schema::ID_HIGH)?,
+            low: fast.u64(schema::ID_LOW)?,
+            cases: fast.str(schema::CASE)?,
+        })
     }
 
     pub fn id(&self, document: DocId) -> u128 {
-        u128::from(self.high.first(document).unwrap_or(0)) << 64 | u128::from(self.low.first(document).unwrap_or(0))
+        u128::from(self.high.first(document).unwrap_or(0)) << 64
+            | u128::from(self.low.first(document).unwrap_or(0))
     }
 
     /// The half of each ID that holds its time.
@@ -62,15 +67,26 @@ impl Identities {
         distinct.dedup();
         column
             .dictionary()
-            .sorted_ords_to_term_cb(&distinct, |name| names.push(String::from_utf8_lossy(name).into_owned()))?;
-        let name =
-            |ordinal| names.get(distinct.partition_point(|other| other < ordinal)).cloned().ok_or_else(incomplete);
-        ordinals.iter().map(|ordinal| name(ordinal).map(CaseKey::from_stored)).collect()
+            .sorted_ords_to_term_cb(&distinct, |name| {
+                names.push(String::from_utf8_lossy(name).into_owned())
+            })?;
+        let name = |ordinal| {
+            names
+                .get(distinct.partition_point(|other| other < ordinal))
+                .cloned()
+                .ok_or_else(incomplete)
+        };
+        ordinals
+            .iter()
+            .map(|ordinal| name(ordinal).map(CaseKey::from_stored))
+            .collect()
     }
 }
 
 fn incomplete() -> TantivyError {
-    TantivyError::DataCorruption(tantivy::error::DataCorruption::comment_only("an entry is incomplete"))
+    TantivyError::DataCorruption(tantivy::error::DataCorruption::comment_only(
+        "an entry is incomplete",
+    ))
 }
 
 struct Segment {
@@ -84,7 +100,9 @@ struct Segment {
 impl Segment {
     /// The one document with this ID that has not been replaced.
     fn survivor(&self, term: &TermInfo) -> Result<Option<DocId>> {
-        let mut postings = self.ids.read_postings_from_terminfo(term, IndexRecordOption::Basic)?;
+        let mut postings = self
+            .ids
+            .read_postings_from_terminfo(term, IndexRecordOption::Basic)?;
         while postings.doc() != TERMINATED && self.reader.is_deleted(postings.doc()) {
             postings.advance();
         }
@@ -112,7 +130,10 @@ pub(super) struct Entries {
 
 impl Entries {
     pub fn open(index: &Index, id: Field) -> Result<Self> {
-        let reader: IndexReader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
+        let reader: IndexReader = index
+            .reader_builder()
+            .reload_policy(ReloadPolicy::Manual)
+            .try_into()?;
         let open = |reader: &SegmentReader| {
             Ok(Segment {
                 reader: reader.clone(),
@@ -123,14 +144,20 @@ impl Entries {
             })
         };
         let searcher = reader.searcher();
-        let mut segments = searcher.segment_readers().iter().map(open).collect::<Result<Vec<_>>>()?;
+        let mut segments = searcher
+            .segment_readers()
+            .iter()
+            .map(open)
+            .collect::<Result<Vec<_>>>()?;
         segments.sort_by_key(|segment| Reverse(segment.identities.high.max_value()));
         Ok(Self { searcher, segments })
     }
 
     /// By the highest ID of each.
     pub fn newest_first(&self) -> impl Iterator<Item = (&SegmentReader, &Identities)> {
-        self.segments.iter().map(|segment| (&segment.reader, &segment.identities))
+        self.segments
+            .iter()
+            .map(|segment| (&segment.reader, &segment.identities))
     }
 
     /// It looks in the segment numbered `first` before the others.
@@ -148,7 +175,9 @@ impl Entries {
     }
 
     pub fn sequence(&self, id: DocumentId) -> Result<Option<u64>> {
-        Ok(self.find(id, 0)?.and_then(|(number, document)| self.segments[number].sequences.first(document)))
+        Ok(self
+            .find(id, 0)?
+            .and_then(|(number, document)| self.segments[number].sequences.first(document)))
     }
 
     pub fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
@@ -178,15 +207,22 @@ impl Entries {
             let (number, terms) = &mut lists[list];
             let segment = &self.segments[*number];
             while terms.advance() {
-                if let Some(document) =
-                    segment.survivor(terms.value())?.filter(|document| segment.live.first(*document) == Some(true))
+                if let Some(document) = segment
+                    .survivor(terms.value())?
+                    .filter(|document| segment.live.first(*document) == Some(true))
                 {
-                    return Ok(Some(Reverse((segment.identities.id(document), list, (*number, document)))));
+                    return Ok(Some(Reverse((
+                        segment.identities.id(document),
+                        list,
+                        (*number, document),
+                    ))));
                 }
             }
             Ok(None)
         };
-        let mut heads = (0..count).filter_map(|list| next_of(list).transpose()).collect::<Result<BinaryHeap<_>>>()?;
+        let mut heads = (0..count)
+            .filter_map(|list| next_of(list).transpose())
+            .collect::<Result<BinaryHeap<_>>>()?;
         let mut places = Vec::new();
         while places.len() < limit
             && let Some(Reverse((_, list, place))) = heads.pop()
@@ -198,13 +234,19 @@ impl Entries {
     }
 
     fn read(&self, places: &[Option<Place>]) -> Result<Vec<Option<Held>>> {
-        let mut wanted: Vec<_> = places.iter().zip(0..).filter_map(|(place, slot)| Some(((*place)?, slot))).collect();
+        let mut wanted: Vec<_> = places
+            .iter()
+            .zip(0..)
+            .filter_map(|(place, slot)| Some(((*place)?, slot)))
+            .collect();
         wanted.sort_unstable();
         let mut held = vec![None; places.len()];
         for run in wanted.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
             let documents: Vec<_> = run.iter().map(|((_, document), _)| *document).collect();
             let segment = &self.segments[run[0].0.0];
-            for (((_, document), slot), case) in run.iter().zip(segment.identities.cases(&documents)?) {
+            for (((_, document), slot), case) in
+                run.iter().zip(segment.identities.cases(&documents)?)
+            {
                 held[*slot] = Some(segment.held(*document, case)?);
             }
         }

@@ -77,7 +77,8 @@ fn failure(cause: TantivyError) -> Error {
     use std::io::ErrorKind::{InvalidData, UnexpectedEof};
     let is_garbled = |cause: &std::io::Error| matches!(cause.kind(), InvalidData | UnexpectedEof);
     match &cause {
-        TantivyError::IoError(io_error) | TantivyError::OpenReadError(OpenReadError::IoError { io_error, .. })
+        TantivyError::IoError(io_error)
+        | TantivyError::OpenReadError(OpenReadError::IoError { io_error, .. })
             if !is_garbled(io_error) =>
         {
             Error::io("cannot use the index", io_error)
@@ -100,11 +101,19 @@ fn failure(cause: TantivyError) -> Error {
 
 impl TantivyIndex {
     pub fn open(folder: &Path, create: bool) -> Result<Self> {
-        Shared::open(folder, create).map(|shared| Self { shared: Arc::new(shared), failures_seen: 0 }).map_err(failure)
+        Shared::open(folder, create)
+            .map(|shared| Self {
+                shared: Arc::new(shared),
+                failures_seen: 0,
+            })
+            .map_err(failure)
     }
 
     pub fn handle(&self) -> Self {
-        Self { shared: self.shared.clone(), failures_seen: self.shared.failures.load(Ordering::SeqCst) }
+        Self {
+            shared: self.shared.clone(),
+            failures_seen: self.shared.failures.load(Ordering::SeqCst),
+        }
     }
 
     pub fn is_damaged(&self) -> bool {
@@ -135,7 +144,10 @@ impl TantivyIndex {
             }
             joined => joined?.map_err(failure),
         };
-        if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Damaged) {
+        if result
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::Damaged)
+        {
             self.shared.is_damaged.store(true, Ordering::Relaxed);
         }
         result
@@ -148,17 +160,32 @@ impl Shared {
         let is_new = create && !folder.join("meta.json").exists();
         let index = if is_new {
             std::fs::create_dir_all(folder)?;
-            Index::create(MmapDirectory::open(folder)?, schema.clone(), IndexSettings::default())?
+            Index::create(
+                MmapDirectory::open(folder)?,
+                schema.clone(),
+                IndexSettings::default(),
+            )?
         } else {
             Index::open_in_dir(folder)?
         };
         if index.schema() != schema {
-            return Err(TantivyError::SchemaError("it has the fields of another release".into()));
+            return Err(TantivyError::SchemaError(
+                "it has the fields of another release".into(),
+            ));
         }
-        index.tokenizers().register(TOKENIZER, BrokenWords::default());
+        index
+            .tokenizers()
+            .register(TOKENIZER, BrokenWords::default());
         let committed = Mutex::new(Some(Arc::new(Entries::open(&index, fields.id)?)));
-        let written = if is_new { Written::for_new_index() } else { Written::default() };
-        let writer = FairMutex::new(Writer { inner: None, written });
+        let written = if is_new {
+            Written::for_new_index()
+        } else {
+            Written::default()
+        };
+        let writer = FairMutex::new(Writer {
+            inner: None,
+            written,
+        });
         Ok(Self {
             index,
             fields: fields.into(),
@@ -174,7 +201,9 @@ impl Shared {
         let mut committed = self.committed.lock();
         match &*committed {
             Some(entries) => Ok(entries.clone()),
-            None => Ok(committed.insert(Arc::new(Entries::open(&self.index, self.fields.id)?)).clone()),
+            None => Ok(committed
+                .insert(Arc::new(Entries::open(&self.index, self.fields.id)?))
+                .clone()),
         }
     }
 
@@ -185,7 +214,10 @@ impl Shared {
             .num_worker_threads(threads)
             .num_merge_threads(1)
             .memory_budget_per_thread(WRITER_THREAD_BYTES);
-        let (writer, mut policy) = (self.index.writer_with_options(options.build())?, LogMergePolicy::default());
+        let (writer, mut policy) = (
+            self.index.writer_with_options(options.build())?,
+            LogMergePolicy::default(),
+        );
         policy.set_max_docs_before_merge(MERGED_UP_TO);
         policy.set_del_docs_ratio_before_merge(0.5);
         writer.set_merge_policy(Box::new(policy));
@@ -200,7 +232,9 @@ impl Shared {
     ) -> tantivy::Result<()> {
         let mut writer = self.writer.lock();
         if self.failures.load(Ordering::SeqCst) != failures_seen {
-            return Err(TantivyError::SystemError("an earlier failure lost uncommitted writes".into()));
+            return Err(TantivyError::SystemError(
+                "an earlier failure lost uncommitted writes".into(),
+            ));
         }
         let Writer { inner, written } = &mut *writer;
         let mut open = match inner.take() {
@@ -211,7 +245,8 @@ impl Shared {
                 self.new_writer(is_bulk)?
             }
         };
-        work(&mut open, written).inspect_err(|_| _ = self.failures.fetch_add(1, Ordering::SeqCst))?;
+        work(&mut open, written)
+            .inspect_err(|_| _ = self.failures.fetch_add(1, Ordering::SeqCst))?;
         *inner = Some(open);
         Ok(())
     }
@@ -240,7 +275,10 @@ impl Shared {
             self.commit(failures_seen)?;
             let mut writer = self.writer.lock();
             if writer.written.uncommitted.is_empty() {
-                writer.inner.take().map_or(Ok(()), IndexWriter::wait_merging_threads)?;
+                writer
+                    .inner
+                    .take()
+                    .map_or(Ok(()), IndexWriter::wait_merging_threads)?;
                 return work(&mut writer.written);
             }
         }
@@ -267,7 +305,9 @@ impl Shared {
 
     /// Nobody searches an index that is being filled, so its files are let go until a write needs them.
     fn reload(&self, written: &Written) -> tantivy::Result<()> {
-        let entries = (!written.is_filling()).then(|| Entries::open(&self.index, self.fields.id)).transpose()?;
+        let entries = (!written.is_filling())
+            .then(|| Entries::open(&self.index, self.fields.id))
+            .transpose()?;
         *self.committed.lock() = entries.map(Arc::new);
         Ok(())
     }
@@ -279,7 +319,11 @@ impl SearchIndex for TantivyIndex {
         let (failures_seen, is_bulk) = (self.failures_seen, entries.len() >= BULK_ENTRIES);
         let size = |entry: &Entry| ENTRY_BYTES + entry.body.as_ref().map_or(0, Searchable::size);
         let bytes = entries.iter().map(size).sum::<usize>().min(QUEUED_BYTES);
-        let room = timeout(ROOM_WAIT, self.shared.queue.clone().acquire_many_owned(bytes as u32)).await;
+        let room = timeout(
+            ROOM_WAIT,
+            self.shared.queue.clone().acquire_many_owned(bytes as u32),
+        )
+        .await;
         let room = Arc::new(room.ok().and_then(Result::ok));
         let write = move |shared: &Shared| {
             shared.with_writer(failures_seen, is_bulk, |writer, written| {
@@ -293,8 +337,10 @@ impl SearchIndex for TantivyIndex {
                     };
                     match held {
                         Some(held) if held >= sequence => continue,
-                        Some(_) => operations
-                            .push(UserOperation::Delete(Term::from_field_bytes(shared.fields.id, id.as_bytes()))),
+                        Some(_) => operations.push(UserOperation::Delete(Term::from_field_bytes(
+                            shared.fields.id,
+                            id.as_bytes(),
+                        ))),
                         None => {}
                     }
                     operations.push(UserOperation::Add(Queued {
@@ -312,7 +358,8 @@ impl SearchIndex for TantivyIndex {
 
     async fn commit(&self) -> Result<()> {
         let failures_seen = self.failures_seen;
-        self.blocking(move |shared| shared.commit(failures_seen)).await
+        self.blocking(move |shared| shared.commit(failures_seen))
+            .await
     }
 
     async fn search(&self, request: &Request) -> Result<Found> {
@@ -326,11 +373,13 @@ impl SearchIndex for TantivyIndex {
 
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
         let ids = ids.to_vec();
-        self.blocking(move |shared| shared.entries()?.held(&ids)).await
+        self.blocking(move |shared| shared.entries()?.held(&ids))
+            .await
     }
 
     async fn scan(&self, after: Option<DocumentId>, limit: usize) -> Result<Vec<Held>> {
-        self.blocking(move |shared| shared.entries()?.scan(after, limit)).await
+        self.blocking(move |shared| shared.entries()?.scan(after, limit))
+            .await
     }
 
     async fn erase_deleted(&self) -> Result<()> {
@@ -339,7 +388,11 @@ impl SearchIndex for TantivyIndex {
             let with_deletes: Vec<SegmentId> = shared.without_writer(failures_seen, |written| {
                 shared.remove_unlisted(written)?;
                 let segments = shared.index.searchable_segment_metas()?;
-                Ok(segments.iter().filter(|segment| segment.has_deletes()).map(SegmentMeta::id).collect())
+                Ok(segments
+                    .iter()
+                    .filter(|segment| segment.has_deletes())
+                    .map(SegmentMeta::id)
+                    .collect())
             })?;
             // One at a time, so that the follower gets its turns.
             for segment in with_deletes {

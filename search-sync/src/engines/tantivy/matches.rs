@@ -32,11 +32,20 @@ fn divide(filter: &Filter, wanted: &mut Vec<Filter>, unwanted: &mut Vec<Filter>)
 }
 
 impl Matcher {
-    pub fn new(searcher: &Searcher, fields: &Fields, filter: &Filter, is_scored: bool) -> Result<Self> {
+    pub fn new(
+        searcher: &Searcher,
+        fields: &Fields,
+        filter: &Filter,
+        is_scored: bool,
+    ) -> Result<Self> {
         let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
         divide(filter, &mut wanted, &mut unwanted);
         let plain = EnableScoring::disabled_from_searcher(searcher);
-        let scoring = if is_scored { EnableScoring::enabled_from_searcher(searcher) } else { plain };
+        let scoring = if is_scored {
+            EnableScoring::enabled_from_searcher(searcher)
+        } else {
+            plain
+        };
         Ok(Self {
             wanted: query::build(fields, &Filter::And(wanted), is_scored).weight(scoring)?,
             unwanted: query::build(fields, &Filter::Or(unwanted), false).weight(plain)?,
@@ -44,7 +53,11 @@ impl Matcher {
         })
     }
 
-    pub fn find(&self, segment: &SegmentReader, Matches { documents, scores }: &mut Matches) -> Result<()> {
+    pub fn find(
+        &self,
+        segment: &SegmentReader,
+        Matches { documents, scores }: &mut Matches,
+    ) -> Result<()> {
         documents.clear();
         scores.clear();
         let mut unwanted = self.unwanted.scorer(segment, 1.0)?;
@@ -63,7 +76,8 @@ impl Matcher {
                 }
             });
         }
-        self.wanted.for_each_no_score(segment, &mut |block| documents.extend_from_slice(block))?;
+        self.wanted
+            .for_each_no_score(segment, &mut |block| documents.extend_from_slice(block))?;
         if !keeps_all {
             documents.retain(|document| is_kept(*document));
         }

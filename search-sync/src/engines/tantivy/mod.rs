@@ -27,7 +27,11 @@ pub struct TantivyEngine {
 impl TantivyEngine {
     /// `place` names this folder among all the machines that might use one repository.
     pub fn new(root: impl Into<PathBuf>, place: impl Into<String>) -> Self {
-        Self { root: root.into(), place: place.into(), open: Mutex::default() }
+        Self {
+            root: root.into(),
+            place: place.into(),
+            open: Mutex::default(),
+        }
     }
 
     async fn load(&self, generation: &str, create: bool) -> Result<Arc<TantivyIndex>> {
@@ -37,7 +41,9 @@ impl TantivyEngine {
         }
         let folder = self.root.join(generation);
         let opened = spawn_blocking(move || TantivyIndex::open(&folder, create)).await;
-        let index = Arc::new(opened.map_err(|cause| Error::damaged("the index is damaged").caused_by(&cause))??);
+        let index = Arc::new(
+            opened.map_err(|cause| Error::damaged("the index is damaged").caused_by(&cause))??,
+        );
         open.insert(generation.to_owned(), index.clone());
         Ok(index)
     }
@@ -68,18 +74,26 @@ impl SearchEngine for TantivyEngine {
     }
 
     async fn remove(&self, generation: &str) -> Result<()> {
-        let (index, folder) = (self.open.lock().await.remove(generation), self.root.join(generation));
+        let (index, folder) = (
+            self.open.lock().await.remove(generation),
+            self.root.join(generation),
+        );
         spawn_blocking(move || {
             drop(index);
             // A merge that has been told to stop may yet create a file or two.
             let is_outrun = |result: &io::Result<()>| {
-                result.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::DirectoryNotEmpty)
+                result
+                    .as_ref()
+                    .is_err_and(|cause| cause.kind() == io::ErrorKind::DirectoryNotEmpty)
             };
-            let removed = (0..10).map(|_| fs::remove_dir_all(&folder)).find(|result| !is_outrun(result));
+            let removed = (0..10)
+                .map(|_| fs::remove_dir_all(&folder))
+                .find(|result| !is_outrun(result));
             match removed.unwrap_or(Err(io::ErrorKind::DirectoryNotEmpty.into())) {
-                Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-                    Err(Error::io(format!("cannot remove {}", folder.display()), &cause))
-                }
+                Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::io(
+                    format!("cannot remove {}", folder.display()),
+                    &cause,
+                )),
                 _ => Ok(()),
             }
         })

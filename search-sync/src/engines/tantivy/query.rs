@@ -10,8 +10,8 @@ use casestore_core::{
 use tantivy::{
     Term,
     query::{
-        BooleanQuery, BoostQuery, ConstScoreQuery, EmptyQuery, InvertedIndexRangeQuery, Occur, PhraseQuery, Query,
-        TermQuery,
+        BooleanQuery, BoostQuery, ConstScoreQuery, EmptyQuery, InvertedIndexRangeQuery, Occur,
+        PhraseQuery, Query, TermQuery,
     },
     schema::{Field, IndexRecordOption},
 };
@@ -21,11 +21,20 @@ use crate::engine::WORDS_BOOST;
 
 /// Only a live entry has terms or words, so a tombstone can match nothing built here.
 pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dyn Query> {
-    let unscored = |query| if is_scored { Box::new(ConstScoreQuery::new(query, 0.0)) } else { query };
+    let unscored = |query| {
+        if is_scored {
+            Box::new(ConstScoreQuery::new(query, 0.0))
+        } else {
+            query
+        }
+    };
     let build = |filter: &Filter| build(fields, filter, is_scored);
     let live = || unscored(term(Term::from_field_bool(fields.live, true)));
     let in_words = |query: &dyn Fn(Field) -> Box<dyn Query>| {
-        any(vec![Box::new(BoostQuery::new(query(fields.words), WORDS_BOOST)), query(fields.text)])
+        any(vec![
+            Box::new(BoostQuery::new(query(fields.words), WORDS_BOOST)),
+            query(fields.text),
+        ])
     };
     match filter {
         Filter::And(filters) if filters.len() == 1 => build(&filters[0]),
@@ -41,13 +50,20 @@ pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dy
             Box::new(BooleanQuery::new(clauses))
         }
         Filter::Or(filters) => any(filters.iter().map(build).collect()),
-        Filter::Not(inner) => Box::new(BooleanQuery::new(vec![(Occur::Must, live()), (Occur::MustNot, build(inner))])),
+        Filter::Not(inner) => Box::new(BooleanQuery::new(vec![
+            (Occur::Must, live()),
+            (Occur::MustNot, build(inner)),
+        ])),
         Filter::Terms(terms) => {
             let one = |text: &String| match text.starts_with(ID_TERMS) {
-                true => match text.get(text.len().saturating_sub(36)..).and_then(|id| id.parse().ok()) {
-                    Some(id) if query::id_term(id) == *text => {
-                        only_live(fields, term(Term::from_field_bytes(fields.id, id.as_bytes())))
-                    }
+                true => match text
+                    .get(text.len().saturating_sub(36)..)
+                    .and_then(|id| id.parse().ok())
+                {
+                    Some(id) if query::id_term(id) == *text => only_live(
+                        fields,
+                        term(Term::from_field_bytes(fields.id, id.as_bytes())),
+                    ),
                     _ => Box::new(EmptyQuery),
                 },
                 false => term(Term::from_field_text(fields.terms, text)),
@@ -57,28 +73,55 @@ pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dy
         Filter::Range { from, to } if from.starts_with(ID_TERMS) => unscored(ids(fields, from, to)),
         Filter::Range { from, to } => unscored(range(fields.terms, from, to)),
         Filter::Phrase(words) => in_words(&|field| phrase(field, words.iter(), 0)),
-        Filter::Near { first, second, slop } => in_words(&|field| phrase(field, [first, second].into_iter(), *slop)),
-        Filter::WordPrefix(prefix) => in_words(&|field| range(field, prefix, &format!("{prefix}{LAST_CHARACTER}"))),
+        Filter::Near {
+            first,
+            second,
+            slop,
+        } => in_words(&|field| phrase(field, [first, second].into_iter(), *slop)),
+        Filter::WordPrefix(prefix) => {
+            in_words(&|field| range(field, prefix, &format!("{prefix}{LAST_CHARACTER}")))
+        }
     }
 }
 
 /// The live entries whose terms for their IDs would lie in this range.
 fn ids(fields: &Fields, from: &str, to: &str) -> Box<dyn Query> {
     let id = |bits: u128| Term::from_field_bytes(fields.id, &bits.to_be_bytes());
-    let Some(first) = first_id_from(from) else { return Box::new(EmptyQuery) };
+    let Some(first) = first_id_from(from) else {
+        return Box::new(EmptyQuery);
+    };
     let end = first_id_from(to).map_or(Bound::Unbounded, |end| Bound::Excluded(id(end)));
-    only_live(fields, Box::new(InvertedIndexRangeQuery::new(Bound::Included(id(first)), end)))
+    only_live(
+        fields,
+        Box::new(InvertedIndexRangeQuery::new(
+            Bound::Included(id(first)),
+            end,
+        )),
+    )
 }
 
 fn only_live(fields: &Fields, query: Box<dyn Query>) -> Box<dyn Query> {
-    Box::new(BooleanQuery::intersection(vec![query, term(Term::from_field_bool(fields.live, true))]))
+    Box::new(BooleanQuery::intersection(vec![
+        query,
+        term(Term::from_field_bool(fields.live, true)),
+    ]))
 }
 
 /// The lowest ID whose term is not below `bound`, found a bit at a time.
 fn first_id_from(bound: &str) -> Option<u128> {
     let is_below = |bits: u128| query::id_term(DocumentId::from_u128(bits)).as_str() < bound;
-    let last_below = (0..128).rev().fold(0, |bits, bit| if is_below(bits | 1 << bit) { bits | 1 << bit } else { bits });
-    if is_below(0) { last_below.checked_add(1) } else { Some(0) }
+    let last_below = (0..128).rev().fold(0, |bits, bit| {
+        if is_below(bits | 1 << bit) {
+            bits | 1 << bit
+        } else {
+            bits
+        }
+    });
+    if is_below(0) {
+        last_below.checked_add(1)
+    } else {
+        Some(0)
+    }
 }
 
 fn term(term: Term) -> Box<dyn Query> {
@@ -101,7 +144,9 @@ fn range(field: Field, from: &str, to: &str) -> Box<dyn Query> {
 }
 
 fn phrase<'a>(field: Field, words: impl Iterator<Item = &'a String>, slop: u32) -> Box<dyn Query> {
-    let terms: Vec<Term> = words.map(|word| Term::from_field_text(field, word)).collect();
+    let terms: Vec<Term> = words
+        .map(|word| Term::from_field_text(field, word))
+        .collect();
     match &terms[..] {
         [] => Box::new(EmptyQuery),
         [only] => Box::new(TermQuery::new(only.clone(), IndexRecordOption::WithFreqs)),

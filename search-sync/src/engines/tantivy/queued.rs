@@ -45,7 +45,9 @@ impl Document for Queued {
         add(fields.live, Bool(entry.body.is_some()));
         if let Some(body) = &entry.body {
             // The field of IDs answers for this term, which would be the dearest in the dictionary.
-            body.terms().filter(|term| !term.starts_with(ID_TERMS)).for_each(|term| add(fields.terms, Str(term)));
+            body.terms()
+                .filter(|term| !term.starts_with(ID_TERMS))
+                .for_each(|term| add(fields.terms, Str(term)));
             add(fields.words, Str(&body.words));
             add(fields.text, Str(&body.text));
         }

@@ -42,13 +42,21 @@ impl Fields {
             id: schema.add_bytes_field("id", INDEXED),
             live: schema.add_bool_field(LIVE, INDEXED | FAST),
             terms: schema.add_text_field("terms", indexed("raw", IndexRecordOption::Basic)),
-            words: schema.add_text_field("words", indexed(TOKENIZER, IndexRecordOption::WithFreqsAndPositions)),
-            text: schema.add_text_field("text", indexed(TOKENIZER, IndexRecordOption::WithFreqsAndPositions)),
+            words: schema.add_text_field(
+                "words",
+                indexed(TOKENIZER, IndexRecordOption::WithFreqsAndPositions),
+            ),
+            text: schema.add_text_field(
+                "text",
+                indexed(TOKENIZER, IndexRecordOption::WithFreqsAndPositions),
+            ),
             id_high: schema.add_u64_field(ID_HIGH, FAST),
             id_low: schema.add_u64_field(ID_LOW, FAST),
             sequence: schema.add_u64_field(SEQUENCE, FAST),
             case: schema.add_text_field(CASE, FAST),
-            columns: (0..COLUMNS).map(|number| schema.add_text_field(&column_name(number), FAST)).collect(),
+            columns: (0..COLUMNS)
+                .map(|number| schema.add_text_field(&column_name(number), FAST))
+                .collect(),
         };
         (schema.build(), fields)
     }
@@ -69,17 +77,29 @@ impl Tokenizer for BrokenWords {
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> BrokenWordStream<'a> {
         self.0.reset();
-        BrokenWordStream { rest: text, next_position: 0, token: &mut self.0 }
+        BrokenWordStream {
+            rest: text,
+            next_position: 0,
+            token: &mut self.0,
+        }
     }
 }
 
 impl TokenStream for BrokenWordStream<'_> {
     fn advance(&mut self) -> bool {
-        let end = self.rest.bytes().position(|byte| matches!(byte, b' ' | b'\n')).unwrap_or(self.rest.len());
+        let end = self
+            .rest
+            .bytes()
+            .position(|byte| matches!(byte, b' ' | b'\n'))
+            .unwrap_or(self.rest.len());
         let (word, rest) = self.rest.split_at(end);
         word.clone_into(&mut self.token.text);
         self.token.position = self.next_position;
-        self.next_position += if rest.starts_with('\n') { 1 + LINE_GAP } else { 1 };
+        self.next_position += if rest.starts_with('\n') {
+            1 + LINE_GAP
+        } else {
+            1
+        };
         self.rest = rest.get(1..).unwrap_or_default();
         !word.is_empty()
     }

@@ -19,7 +19,10 @@ pub(super) struct Written {
 
 impl Written {
     pub fn for_new_index() -> Self {
-        Self { all: Some(BloomFilter::with_num_bits(FILTER_BITS).hashes(FILTER_HASHES)), ..Self::default() }
+        Self {
+            all: Some(BloomFilter::with_num_bits(FILTER_BITS).hashes(FILTER_HASHES)),
+            ..Self::default()
+        }
     }
 
     pub fn is_filling(&self) -> bool {

@@ -22,13 +22,19 @@ pub(super) fn binary(bytes: &[u8]) -> AttributeValue {
 }
 
 pub(super) fn key_attributes(partition: &[u8], sort: &[u8]) -> Attributes {
-    [(PARTITION.to_owned(), binary(partition)), (SORT.to_owned(), binary(sort))].into()
+    [
+        (PARTITION.to_owned(), binary(partition)),
+        (SORT.to_owned(), binary(sort)),
+    ]
+    .into()
 }
 
 fn take(item: &mut Attributes, name: &str) -> Result<Vec<u8>> {
     match item.remove(name) {
         Some(AttributeValue::B(bytes)) => Ok(bytes.into_inner()),
-        _ => Err(Error::damaged("a table holds an item that casestore did not write; check store.table_prefix")),
+        _ => Err(Error::damaged(
+            "a table holds an item that casestore did not write; check store.table_prefix",
+        )),
     }
 }
 
@@ -37,13 +43,22 @@ pub(super) fn value(item: &mut Attributes) -> Result<Bytes> {
 }
 
 pub(super) fn key(keyspace: Keyspace, item: &mut Attributes) -> Result<Key> {
-    Ok(Key::new(keyspace, take(item, PARTITION)?, take(item, SORT)?))
+    Ok(Key::new(
+        keyspace,
+        take(item, PARTITION)?,
+        take(item, SORT)?,
+    ))
 }
 
 pub(super) fn decode(keyspace: Keyspace, found: Option<Vec<Attributes>>) -> Result<Vec<Item>> {
     found
         .into_iter()
         .flatten()
-        .map(|mut item| Ok(Item { key: key(keyspace, &mut item)?, value: value(&mut item)? }))
+        .map(|mut item| {
+            Ok(Item {
+                key: key(keyspace, &mut item)?,
+                value: value(&mut item)?,
+            })
+        })
         .collect()
 }

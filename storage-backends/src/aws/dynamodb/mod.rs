@@ -36,7 +36,11 @@ pub struct DynamoSettings {
 
 impl Default for DynamoSettings {
     fn default() -> Self {
-        Self { table_prefix: "casestore".to_owned(), region: None, endpoint: None }
+        Self {
+            table_prefix: "casestore".to_owned(),
+            region: None,
+            endpoint: None,
+        }
     }
 }
 
@@ -50,11 +54,17 @@ pub struct DynamoStore {
 impl DynamoStore {
     /// Sends no request. [`Self::check`] shows that the tables can be used.
     pub async fn new(settings: &DynamoSettings) -> Result<Self> {
-        let (service, config) =
-            Service::load("DynamoDB", "store", settings.region.as_deref(), settings.endpoint.as_deref()).await?;
+        let (service, config) = Service::load(
+            "DynamoDB",
+            "store",
+            settings.region.as_deref(),
+            settings.endpoint.as_deref(),
+        )
+        .await?;
         // The SDK's own retries would hide that an attempt may have been applied.
-        let config =
-            Builder::from(&config).retry_config(RetryConfig::disabled()).timeout_config(timeouts(EACH_ATTEMPT));
+        let config = Builder::from(&config)
+            .retry_config(RetryConfig::disabled())
+            .timeout_config(timeouts(EACH_ATTEMPT));
         Ok(Self {
             client: Client::from_conf(config.build()),
             service,
@@ -71,7 +81,10 @@ impl DynamoStore {
 #[async_trait]
 impl KvStore for DynamoStore {
     async fn get(&self, key: &Key) -> Result<Option<Bytes>> {
-        self.get_item(key).await?.map(|mut item| items::value(&mut item)).transpose()
+        self.get_item(key)
+            .await?
+            .map(|mut item| items::value(&mut item))
+            .transpose()
     }
 
     async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {
@@ -94,7 +107,13 @@ impl KvStore for DynamoStore {
         self.segments(keyspace, items_each).await
     }
 
-    async fn scan_group(&self, keyspace: Keyspace, group: &[u8], cursor: Option<&[u8]>, limit: usize) -> Result<Page> {
+    async fn scan_group(
+        &self,
+        keyspace: Keyspace,
+        group: &[u8],
+        cursor: Option<&[u8]>,
+        limit: usize,
+    ) -> Result<Page> {
         self.scan_segment(keyspace, group, cursor, limit).await
     }
 

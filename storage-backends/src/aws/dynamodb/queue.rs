@@ -29,12 +29,24 @@ pub(super) struct Turn<'a> {
 
 impl KeyQueues {
     pub async fn turn(&self, writes: &[Write]) -> Turn<'_> {
-        let checks = writes.iter().filter(|write| write.operation == Operation::Check);
-        let mut wanted: Vec<_> = checks.map(|write| (Stage::AmongChecks, write.key.clone())).collect();
-        wanted.extend(writes.iter().map(|write| (Stage::AmongAll, write.key.clone())));
+        let checks = writes
+            .iter()
+            .filter(|write| write.operation == Operation::Check);
+        let mut wanted: Vec<_> = checks
+            .map(|write| (Stage::AmongChecks, write.key.clone()))
+            .collect();
+        wanted.extend(
+            writes
+                .iter()
+                .map(|write| (Stage::AmongAll, write.key.clone())),
+        );
         // In one order for everyone, so that no two wait for each other.
         wanted.sort_unstable();
-        let mut turn = Turn { queues: self, wanted, guards: Vec::new() };
+        let mut turn = Turn {
+            queues: self,
+            wanted,
+            guards: Vec::new(),
+        };
         for name in &turn.wanted {
             let lock = self.0.lock().entry(name.clone()).or_default().clone();
             turn.guards.push(lock.lock_owned().await);
@@ -48,7 +60,10 @@ impl Drop for Turn<'_> {
         self.guards.clear();
         let mut locks = self.queues.0.lock();
         for name in &self.wanted {
-            if locks.get(name).is_some_and(|lock| Arc::strong_count(lock) == 1) {
+            if locks
+                .get(name)
+                .is_some_and(|lock| Arc::strong_count(lock) == 1)
+            {
                 locks.remove(name);
             }
         }
@@ -63,10 +78,17 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_change_goes_ahead_of_the_checks_that_wait() {
-        let (queues, order, key) = (KeyQueues::default(), Mutex::new(Vec::new()), Key::new(Keyspace::Cases, "a", "c"));
+        let (queues, order, key) = (
+            KeyQueues::default(),
+            Mutex::new(Vec::new()),
+            Key::new(Keyspace::Cases, "a", "c"),
+        );
         let commit = async |number: usize| {
-            let write =
-                if number < 9 { Write::check(key.clone(), Expect::Absent) } else { Write::put(key.clone(), "") };
+            let write = if number < 9 {
+                Write::check(key.clone(), Expect::Absent)
+            } else {
+                Write::put(key.clone(), "")
+            };
             let _turn = queues.turn(&[write]).await;
             order.lock().push(number);
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;

@@ -39,23 +39,43 @@ fn page_limit(limit: usize) -> i32 {
 
 impl DynamoStore {
     pub(super) async fn get_item(&self, key: &Key) -> Result<Option<Attributes>> {
-        let request = self.client.get_item().table_name(self.table(key.keyspace)).consistent_read(true);
+        let request = self
+            .client
+            .get_item()
+            .table_name(self.table(key.keyspace))
+            .consistent_read(true);
         let request = request.set_key(Some(key_attributes(&key.partition, &key.sort)));
-        Ok(self.retrying(key.keyspace, || request.clone().send()).await?.item)
+        Ok(self
+            .retrying(key.keyspace, || request.clone().send())
+            .await?
+            .item)
     }
 
     pub(super) async fn get_items(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {
         let distinct: Vec<&Key> = keys.iter().collect::<BTreeSet<_>>().into_iter().collect();
-        let batches = distinct.chunk_by(|a, b| a.keyspace == b.keyspace).flat_map(|keys| keys.chunks(BATCH_KEYS));
+        let batches = distinct
+            .chunk_by(|a, b| a.keyspace == b.keyspace)
+            .flat_map(|keys| keys.chunks(BATCH_KEYS));
         let batches: Vec<_> = batches.map(|batch| self.get_batch(batch)).collect();
-        let found: Vec<Item> = stream::iter(batches).buffer_unordered(BATCHES_AT_ONCE).try_concat().await?;
-        let values: HashMap<Key, Bytes> = found.into_iter().map(|item| (item.key, item.value)).collect();
+        let found: Vec<Item> = stream::iter(batches)
+            .buffer_unordered(BATCHES_AT_ONCE)
+            .try_concat()
+            .await?;
+        let values: HashMap<Key, Bytes> = found
+            .into_iter()
+            .map(|item| (item.key, item.value))
+            .collect();
         Ok(keys.iter().map(|key| values.get(key).cloned()).collect())
     }
 
     async fn get_batch(&self, keys: &[&Key]) -> Result<Vec<Item>> {
-        let Some(keyspace) = keys.first().map(|key| key.keyspace) else { return Ok(Vec::new()) };
-        let mut wanted: Vec<_> = keys.iter().map(|key| key_attributes(&key.partition, &key.sort)).collect();
+        let Some(keyspace) = keys.first().map(|key| key.keyspace) else {
+            return Ok(Vec::new());
+        };
+        let mut wanted: Vec<_> = keys
+            .iter()
+            .map(|key| key_attributes(&key.partition, &key.sort))
+            .collect();
         let (table, mut found, mut retries) = (self.table(keyspace), Vec::new(), Retries::new());
         loop {
             let asked = wanted.len();
@@ -66,7 +86,12 @@ impl DynamoStore {
                 .map_err(unbuildable)?;
             let request = self.client.batch_get_item().request_items(&table, batch);
             let answer = self.retrying(keyspace, || request.clone().send()).await?;
-            found.extend(items::decode(keyspace, answer.responses.and_then(|mut tables| tables.remove(&table)))?);
+            found.extend(items::decode(
+                keyspace,
+                answer
+                    .responses
+                    .and_then(|mut tables| tables.remove(&table)),
+            )?);
             wanted = answer
                 .unprocessed_keys
                 .and_then(|mut tables| tables.remove(&table))
@@ -75,7 +100,9 @@ impl DynamoStore {
             if wanted.is_empty() {
                 return Ok(found);
             }
-            retries.after_partial(wanted.len() < asked, self.overloaded()).await?;
+            retries
+                .after_partial(wanted.len() < asked, self.overloaded())
+                .await?;
         }
     }
 
@@ -86,7 +113,9 @@ impl DynamoStore {
         let is_inside = |sort: &Vec<u8>| RangeBounds::<Vec<u8>>::contains(&range, sort);
         let (lower, upper) = (edge(&scan.lower), edge(&scan.upper));
         let condition = match (lower, upper) {
-            (Some(lower), Some(upper)) if lower > upper || (lower == upper && !is_inside(lower)) => {
+            (Some(lower), Some(upper))
+                if lower > upper || (lower == upper && !is_inside(lower)) =>
+            {
                 return Ok(Page::default());
             }
             (Some(_), Some(_)) => "p = :p AND s BETWEEN :lower AND :upper",
@@ -94,32 +123,59 @@ impl DynamoStore {
             (None, Some(_)) => "p = :p AND s <= :upper",
             (None, None) => "p = :p",
         };
-        let values = [(":p", Some(&scan.partition)), (":lower", lower), (":upper", upper)];
+        let values = [
+            (":p", Some(&scan.partition)),
+            (":lower", lower),
+            (":upper", upper),
+        ];
         let start = (if scan.reverse { upper } else { lower }).filter(|start| !is_inside(start));
-        let request = (self.client.query().table_name(self.table(scan.keyspace)).key_condition_expression(condition))
-            .set_expression_attribute_values(Some(
-                values.iter().filter_map(|(name, bytes)| Some(((*name).to_owned(), binary((*bytes)?)))).collect(),
-            ))
-            .set_exclusive_start_key(start.map(|start| key_attributes(&scan.partition, start)))
-            .scan_index_forward(!scan.reverse)
-            .consistent_read(true)
-            .limit(page_limit(scan.limit));
-        let answer = self.retrying(scan.keyspace, || request.clone().send()).await?;
+        let request = (self
+            .client
+            .query()
+            .table_name(self.table(scan.keyspace))
+            .key_condition_expression(condition))
+        .set_expression_attribute_values(Some(
+            values
+                .iter()
+                .filter_map(|(name, bytes)| Some(((*name).to_owned(), binary((*bytes)?))))
+                .collect(),
+        ))
+        .set_exclusive_start_key(start.map(|start| key_attributes(&scan.partition, start)))
+        .scan_index_forward(!scan.reverse)
+        .consistent_read(true)
+        .limit(page_limit(scan.limit));
+        let answer = self
+            .retrying(scan.keyspace, || request.clone().send())
+            .await?;
         let mut items = items::decode(scan.keyspace, answer.items)?;
         items.retain(|item| is_inside(&item.key.sort));
-        let last = answer.last_evaluated_key.map(|mut last| items::key(scan.keyspace, &mut last)).transpose()?;
-        Ok(Page { items, next: last.map(|key| key.sort) })
+        let last = answer
+            .last_evaluated_key
+            .map(|mut last| items::key(scan.keyspace, &mut last))
+            .transpose()?;
+        Ok(Page {
+            items,
+            next: last.map(|key| key.sort),
+        })
     }
 
     pub(super) async fn segments(&self, keyspace: Keyspace, items_each: u64) -> Result<Split> {
-        let estimated_items =
-            self.describe(keyspace).await?.and_then(|table| table.item_count?.try_into().ok()).unwrap_or(0_u64);
-        let total = estimated_items.div_ceil(items_each.max(1)).clamp(FEWEST_SEGMENTS, MOST_SEGMENTS) as i32;
+        let estimated_items = self
+            .describe(keyspace)
+            .await?
+            .and_then(|table| table.item_count?.try_into().ok())
+            .unwrap_or(0_u64);
+        let total = estimated_items
+            .div_ceil(items_each.max(1))
+            .clamp(FEWEST_SEGMENTS, MOST_SEGMENTS) as i32;
         // Neighbouring segments may share a partition, so those that are read together are taken from far apart.
         let mut segments: Vec<i32> = (0..total).collect();
         segments.sort_unstable_by_key(|segment| segment.cast_unsigned().reverse_bits());
         Ok(Split {
-            groups: segments.into_iter().map(|segment| [segment.to_be_bytes(), total.to_be_bytes()].concat()).collect(),
+            groups: segments
+                .into_iter()
+                .map(|segment| [segment.to_be_bytes(), total.to_be_bytes()].concat())
+                .collect(),
             estimated_items,
         })
     }
@@ -131,16 +187,29 @@ impl DynamoStore {
         cursor: Option<&[u8]>,
         limit: usize,
     ) -> Result<Page> {
-        let damaged = || Error::invalid("a group or its cursor is damaged; start the crawl or the check again");
-        let ([segment, total], []) = group.as_chunks() else { return Err(damaged()) };
-        let start = cursor.map(|cursor| flat::split(cursor).ok_or_else(damaged)).transpose()?;
-        let request =
-            (self.client.scan().table_name(self.table(keyspace)).consistent_read(true).limit(page_limit(limit)))
-                .segment(i32::from_be_bytes(*segment))
-                .total_segments(i32::from_be_bytes(*total))
-                .set_exclusive_start_key(start.map(|(partition, sort)| key_attributes(&partition, &sort)));
+        let damaged = || {
+            Error::invalid("a group or its cursor is damaged; start the crawl or the check again")
+        };
+        let ([segment, total], []) = group.as_chunks() else {
+            return Err(damaged());
+        };
+        let start = cursor
+            .map(|cursor| flat::split(cursor).ok_or_else(damaged))
+            .transpose()?;
+        let request = (self
+            .client
+            .scan()
+            .table_name(self.table(keyspace))
+            .consistent_read(true)
+            .limit(page_limit(limit)))
+        .segment(i32::from_be_bytes(*segment))
+        .total_segments(i32::from_be_bytes(*total))
+        .set_exclusive_start_key(start.map(|(partition, sort)| key_attributes(&partition, &sort)));
         let answer = self.retrying(keyspace, || request.clone().send()).await?;
-        let last = answer.last_evaluated_key.map(|mut last| items::key(keyspace, &mut last)).transpose()?;
+        let last = answer
+            .last_evaluated_key
+            .map(|mut last| items::key(keyspace, &mut last))
+            .transpose()?;
         Ok(Page {
             items: items::decode(keyspace, answer.items)?,
             next: last.map(|key| flat::join(&key.partition, &key.sort)),

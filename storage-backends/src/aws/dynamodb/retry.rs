@@ -35,7 +35,11 @@ impl Retries {
         let delays = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(10))
             .with_max_delay(Duration::from_millis(400));
-        Self { delays: delays.with_jitter().without_max_times().build(), first_failure: None, patience: GIVE_UP_AFTER }
+        Self {
+            delays: delays.with_jitter().without_max_times().build(),
+            first_failure: None,
+            patience: GIVE_UP_AFTER,
+        }
     }
 
     pub fn wait_out_stuck_transaction(&mut self) {
@@ -52,8 +56,15 @@ impl Retries {
 
     /// Waits before the next attempt, or gives `error` back if there is to be none.
     pub async fn after(&mut self, error: Error) -> Result<()> {
-        let failing_for = self.first_failure.get_or_insert_with(Instant::now).elapsed();
-        let delay = self.delays.next().filter(|_| failing_for < self.patience).ok_or(error)?;
+        let failing_for = self
+            .first_failure
+            .get_or_insert_with(Instant::now)
+            .elapsed();
+        let delay = self
+            .delays
+            .next()
+            .filter(|_| failing_for < self.patience)
+            .ok_or(error)?;
         tokio::time::sleep(delay).await;
         Ok(())
     }
@@ -64,7 +75,8 @@ pub(super) fn is_in_doubt<E: ProvideErrorMetadata>(cause: &SdkError<E>) -> bool 
     match cause {
         SdkError::ConstructionFailure(_) => false,
         SdkError::ServiceError(answer) => {
-            answer.raw().status().is_server_error() || cause.code() == Some("TransactionInProgressException")
+            answer.raw().status().is_server_error()
+                || cause.code() == Some("TransactionInProgressException")
         }
         _ => true,
     }
@@ -80,15 +92,23 @@ impl DynamoStore {
         keyspace: Keyspace,
         cause: &SdkError<E>,
     ) -> Error {
-        self.service.failure(&format!("table {}", self.table(keyspace)), cause)
+        self.service
+            .failure(&format!("table {}", self.table(keyspace)), cause)
     }
 
     pub(super) fn overloaded(&self) -> Error {
-        Error::unavailable(format!("{} is throttling requests, or they keep conflicting; try again", self.service.name))
+        Error::unavailable(format!(
+            "{} is throttling requests, or they keep conflicting; try again",
+            self.service.name
+        ))
     }
 
     /// For requests that are harmless to repeat.
-    pub(super) async fn retrying<T, E, F>(&self, keyspace: Keyspace, send: impl Fn() -> F) -> Result<T>
+    pub(super) async fn retrying<T, E, F>(
+        &self,
+        keyspace: Keyspace,
+        send: impl Fn() -> F,
+    ) -> Result<T>
     where
         E: ProvideErrorMetadata + std::error::Error + 'static,
         F: Future<Output = Result<T, SdkError<E>>>,

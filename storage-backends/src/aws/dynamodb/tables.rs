@@ -5,7 +5,8 @@ use std::time::Duration;
 use aws_sdk_dynamodb::{
     error::ProvideErrorMetadata,
     types::{
-        AttributeDefinition, BillingMode, KeySchemaElement, KeyType, ScalarAttributeType, TableDescription, TableStatus,
+        AttributeDefinition, BillingMode, KeySchemaElement, KeyType, ScalarAttributeType,
+        TableDescription, TableStatus,
     },
 };
 use casestore_core::{Error, Result, kv::Keyspace};
@@ -13,13 +14,22 @@ use futures::future::try_join_all;
 
 use super::{DynamoStore, items, retry::unbuildable};
 
-const KEY_SCHEMA: [(&str, KeyType); 2] = [(items::PARTITION, KeyType::Hash), (items::SORT, KeyType::Range)];
+const KEY_SCHEMA: [(&str, KeyType); 2] = [
+    (items::PARTITION, KeyType::Hash),
+    (items::SORT, KeyType::Range),
+];
 const SECONDS_TO_BECOME_ACTIVE: usize = 300;
 
 impl DynamoStore {
     /// Names a wrong endpoint, a refused credential, or a table that is missing or another's.
     pub async fn check(&self) -> Result<()> {
-        try_join_all(Keyspace::ALL.iter().map(|keyspace| self.check_table(*keyspace))).await.map(drop)
+        try_join_all(
+            Keyspace::ALL
+                .iter()
+                .map(|keyspace| self.check_table(*keyspace)),
+        )
+        .await
+        .map(drop)
     }
 
     async fn check_table(&self, keyspace: Keyspace) -> Result<()> {
@@ -30,8 +40,11 @@ impl DynamoStore {
             ))
         };
         let description = self.describe(keyspace).await?.ok_or_else(missing)?;
-        let keys: Vec<_> =
-            description.key_schema().iter().map(|key| (key.attribute_name(), key.key_type().clone())).collect();
+        let keys: Vec<_> = description
+            .key_schema()
+            .iter()
+            .map(|key| (key.attribute_name(), key.key_type().clone()))
+            .collect();
         if keys == KEY_SCHEMA {
             Ok(())
         } else {
@@ -43,38 +56,68 @@ impl DynamoStore {
 
     /// Makes the tables that are missing, waits until all can be used, and names those that it made.
     pub async fn create_tables(&self) -> Result<Vec<String>> {
-        let created = try_join_all(Keyspace::ALL.iter().map(|keyspace| self.create_table(*keyspace))).await?;
+        let created = try_join_all(
+            Keyspace::ALL
+                .iter()
+                .map(|keyspace| self.create_table(*keyspace)),
+        )
+        .await?;
         Ok(created.into_iter().flatten().collect())
     }
 
     async fn create_table(&self, keyspace: Keyspace) -> Result<Option<String>> {
-        let (table, is_missing) = (self.table(keyspace), self.describe(keyspace).await?.is_none());
+        let (table, is_missing) = (
+            self.table(keyspace),
+            self.describe(keyspace).await?.is_none(),
+        );
         if is_missing {
-            let mut request = self.client.create_table().table_name(&table).billing_mode(BillingMode::PayPerRequest);
+            let mut request = self
+                .client
+                .create_table()
+                .table_name(&table)
+                .billing_mode(BillingMode::PayPerRequest);
             for (name, role) in KEY_SCHEMA {
-                let attribute =
-                    AttributeDefinition::builder().attribute_name(name).attribute_type(ScalarAttributeType::B).build();
-                let key = KeySchemaElement::builder().attribute_name(name).key_type(role).build();
+                let attribute = AttributeDefinition::builder()
+                    .attribute_name(name)
+                    .attribute_type(ScalarAttributeType::B)
+                    .build();
+                let key = KeySchemaElement::builder()
+                    .attribute_name(name)
+                    .key_type(role)
+                    .build();
                 request = request
                     .attribute_definitions(attribute.map_err(unbuildable)?)
                     .key_schema(key.map_err(unbuildable)?);
             }
-            self.retrying(keyspace, || async { unless("ResourceInUseException", request.clone().send().await) })
-                .await?;
+            self.retrying(keyspace, || async {
+                unless("ResourceInUseException", request.clone().send().await)
+            })
+            .await?;
         }
         for _ in 0..SECONDS_TO_BECOME_ACTIVE {
-            if self.describe(keyspace).await?.is_some_and(|table| table.table_status != Some(TableStatus::Creating)) {
+            if self
+                .describe(keyspace)
+                .await?
+                .is_some_and(|table| table.table_status != Some(TableStatus::Creating))
+            {
                 return Ok(is_missing.then_some(table));
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        Err(Error::unavailable(format!("the table {table} is still being made; run `casestore init` again")))
+        Err(Error::unavailable(format!(
+            "the table {table} is still being made; run `casestore init` again"
+        )))
     }
 
     pub(super) async fn describe(&self, keyspace: Keyspace) -> Result<Option<TableDescription>> {
-        let request = self.client.describe_table().table_name(self.table(keyspace));
+        let request = self
+            .client
+            .describe_table()
+            .table_name(self.table(keyspace));
         let answer = self
-            .retrying(keyspace, || async { unless("ResourceNotFoundException", request.clone().send().await) })
+            .retrying(keyspace, || async {
+                unless("ResourceNotFoundException", request.clone().send().await)
+            })
             .await?;
         Ok(answer.and_then(|answer| answer.table))
     }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use aws_sdk_dynamodb::{
     error::BuildError,
     operation::transact_write_items::TransactWriteItemsError,
-    types::{AttributeValue, ConditionCheck, Delete, DeleteRequest, Put, TransactWriteItem, WriteRequest},
+    types::{
+        AttributeValue, ConditionCheck, Delete, DeleteRequest, Put, TransactWriteItem, WriteRequest,
+    },
 };
 use casestore_core::{
     Environment, Error, Result,
@@ -29,23 +31,41 @@ const BATCHES_AT_ONCE: usize = 8;
 impl DynamoStore {
     pub(super) async fn transact(&self, writes: &[Write]) -> Result<Outcome> {
         kv::check_commit(writes)?;
-        let Some(keyspace) = writes.first().map(|write| write.key.keyspace) else { return Ok(Outcome::Committed) };
-        let token = [Environment::system().random_name(), Environment::system().random_name()].concat();
+        let Some(keyspace) = writes.first().map(|write| write.key.keyspace) else {
+            return Ok(Outcome::Committed);
+        };
+        let token = [
+            Environment::system().random_name(),
+            Environment::system().random_name(),
+        ]
+        .concat();
         let items = writes
             .iter()
             .map(|write| self.transaction_item(write, &token))
             .collect::<Result<_, _>>()
             .map_err(unbuildable)?;
-        let request = self.client.transact_write_items().client_request_token(&token).set_transact_items(Some(items));
-        let _turn = timeout(LONGEST_QUEUE, self.queues.turn(writes)).await.map_err(|_| self.overloaded())?;
+        let request = self
+            .client
+            .transact_write_items()
+            .client_request_token(&token)
+            .set_transact_items(Some(items));
+        let _turn = timeout(LONGEST_QUEUE, self.queues.turn(writes))
+            .await
+            .map_err(|_| self.overloaded())?;
         let (mut retries, mut may_have_applied) = (Retries::new(), false);
         loop {
-            let Err(cause) = Box::pin(request.clone().send()).await else { return Ok(Outcome::Committed) };
+            let Err(cause) = Box::pin(request.clone().send()).await else {
+                return Ok(Outcome::Committed);
+            };
             may_have_applied |= is_in_doubt(&cause);
             let error = match cause.as_service_error() {
                 Some(TransactWriteItemsError::TransactionCanceledException(cancelled)) => {
-                    let has_reason =
-                        |code| cancelled.cancellation_reasons().iter().any(|reason| reason.code() == Some(code));
+                    let has_reason = |code| {
+                        cancelled
+                            .cancellation_reasons()
+                            .iter()
+                            .any(|reason| reason.code() == Some(code))
+                    };
                     if has_reason("ConditionalCheckFailed") {
                         return if may_have_applied {
                             self.find_own_writes(writes, &token).await
@@ -54,7 +74,9 @@ impl DynamoStore {
                         };
                     }
                     if has_reason("ValidationError") {
-                        return Err(Error::internal("DynamoDB refused a commit").caused_by(cancelled));
+                        return Err(
+                            Error::internal("DynamoDB refused a commit").caused_by(cancelled)
+                        );
                     }
                     self.overloaded()
                 }
@@ -73,14 +95,21 @@ impl DynamoStore {
     /// have the caller make the change a second time.
     async fn find_own_writes(&self, writes: &[Write], token: &str) -> Result<Outcome> {
         let mut is_unapplied = false;
-        for write in writes.iter().filter(|write| matches!(write.operation, Operation::Put(_))) {
+        for write in writes
+            .iter()
+            .filter(|write| matches!(write.operation, Operation::Put(_)))
+        {
             let item = self.get_item(&write.key).await?;
-            if item.as_ref().and_then(|item| item.get(items::COMMIT)?.as_s().ok()).is_some_and(|commit| commit == token)
+            if item
+                .as_ref()
+                .and_then(|item| item.get(items::COMMIT)?.as_s().ok())
+                .is_some_and(|commit| commit == token)
             {
                 return Ok(Outcome::Committed);
             }
             // History is never deleted, so an entry that is absent or another's was never ours.
-            is_unapplied |= write.key.keyspace == kv::Keyspace::History && write.expect == Expect::Absent;
+            is_unapplied |=
+                write.key.keyspace == kv::Keyspace::History && write.expect == Expect::Absent;
         }
         if is_unapplied {
             return Ok(Outcome::Rejected);
@@ -91,22 +120,35 @@ impl DynamoStore {
         )))
     }
 
-    fn transaction_item(&self, write: &Write, token: &str) -> Result<TransactWriteItem, BuildError> {
-        let (table, mut key) = (self.table(write.key.keyspace), key_attributes(&write.key.partition, &write.key.sort));
+    fn transaction_item(
+        &self,
+        write: &Write,
+        token: &str,
+    ) -> Result<TransactWriteItem, BuildError> {
+        let (table, mut key) = (
+            self.table(write.key.keyspace),
+            key_attributes(&write.key.partition, &write.key.sort),
+        );
         let (condition, values) = match &write.expect {
             Expect::Anything if write.operation == Operation::Check => {
                 (Some("attribute_exists(p) OR attribute_not_exists(p)"), None)
             }
             Expect::Anything => (None, None),
             Expect::Absent => (Some("attribute_not_exists(p)"), None),
-            Expect::Value(value) => (Some("v = :v"), Some([(":v".to_owned(), binary(value))].into())),
+            Expect::Value(value) => (
+                Some("v = :v"),
+                Some([(":v".to_owned(), binary(value))].into()),
+            ),
         };
         let (condition, item) = (condition.map(str::to_owned), TransactWriteItem::builder());
         let item = match &write.operation {
             Operation::Put(value) => {
                 key.extend([
                     (items::VALUE.to_owned(), binary(value)),
-                    (items::COMMIT.to_owned(), AttributeValue::S(token.to_owned())),
+                    (
+                        items::COMMIT.to_owned(),
+                        AttributeValue::S(token.to_owned()),
+                    ),
                 ]);
                 item.put(
                     Put::builder()
@@ -126,9 +168,14 @@ impl DynamoStore {
                     .build()?,
             ),
             Operation::Check => {
-                let check = ConditionCheck::builder().table_name(table).set_key(Some(key));
+                let check = ConditionCheck::builder()
+                    .table_name(table)
+                    .set_key(Some(key));
                 item.condition_check(
-                    check.set_condition_expression(condition).set_expression_attribute_values(values).build()?,
+                    check
+                        .set_condition_expression(condition)
+                        .set_expression_attribute_values(values)
+                        .build()?,
                 )
             }
         };
@@ -138,13 +185,20 @@ impl DynamoStore {
     pub(super) async fn delete_items(&self, mut keys: Vec<Key>) -> Result<()> {
         keys.sort_unstable();
         keys.dedup();
-        let batches = keys.chunk_by(|a, b| a.keyspace == b.keyspace).flat_map(|keys| keys.chunks(BATCH_DELETES));
+        let batches = keys
+            .chunk_by(|a, b| a.keyspace == b.keyspace)
+            .flat_map(|keys| keys.chunks(BATCH_DELETES));
         let batches: Vec<_> = batches.map(|batch| self.delete_batch(batch)).collect();
-        stream::iter(batches).buffer_unordered(BATCHES_AT_ONCE).try_collect().await
+        stream::iter(batches)
+            .buffer_unordered(BATCHES_AT_ONCE)
+            .try_collect()
+            .await
     }
 
     async fn delete_batch(&self, keys: &[Key]) -> Result<()> {
-        let Some(keyspace) = keys.first().map(|key| key.keyspace) else { return Ok(()) };
+        let Some(keyspace) = keys.first().map(|key| key.keyspace) else {
+            return Ok(());
+        };
         let delete = |key: &Key| {
             let delete = DeleteRequest::builder()
                 .set_key(Some(key_attributes(&key.partition, &key.sort)))
@@ -158,11 +212,16 @@ impl DynamoStore {
             let asked = left.len();
             let request = self.client.batch_write_item().request_items(&table, left);
             let answer = self.retrying(keyspace, || request.clone().send()).await?;
-            left = answer.unprocessed_items.and_then(|mut tables| tables.remove(&table)).unwrap_or_default();
+            left = answer
+                .unprocessed_items
+                .and_then(|mut tables| tables.remove(&table))
+                .unwrap_or_default();
             if left.is_empty() {
                 return Ok(());
             }
-            retries.after_partial(left.len() < asked, self.overloaded()).await?;
+            retries
+                .after_partial(left.len() < asked, self.overloaded())
+                .await?;
         }
     }
 }

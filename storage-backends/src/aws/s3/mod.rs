@@ -64,15 +64,22 @@ impl S3Store {
         let encryption = match (settings.encryption.as_deref(), &settings.kms_key_id) {
             (None, None) => None,
             (None, Some(_)) => Some(ServerSideEncryption::AwsKms),
-            (Some(kind @ "AES256"), None) | (Some(kind @ ("aws:kms" | "aws:kms:dsse")), _) => Some(kind.into()),
+            (Some(kind @ "AES256"), None) | (Some(kind @ ("aws:kms" | "aws:kms:dsse")), _) => {
+                Some(kind.into())
+            }
             _ => {
                 return Err(Error::misconfigured(
                     "content.encryption must be AES256, aws:kms or aws:kms:dsse, and only the last two take a kms_key_id",
                 ));
             }
         };
-        let (service, config) =
-            Service::load("S3", "content", settings.region.as_deref(), settings.endpoint.as_deref()).await?;
+        let (service, config) = Service::load(
+            "S3",
+            "content",
+            settings.region.as_deref(),
+            settings.endpoint.as_deref(),
+        )
+        .await?;
         let checksums = settings.checksums.unwrap_or(settings.endpoint.is_none());
         let config = (Builder::from(&config)
             .force_path_style(settings.path_style.unwrap_or(settings.endpoint.is_some())))
@@ -83,26 +90,50 @@ impl S3Store {
         })
         // The repository checks what it reads against its own SHA-256.
         .response_checksum_validation(ResponseChecksumValidation::WhenRequired)
-        .retry_config(RetryConfig::standard().with_max_attempts(3).with_initial_backoff(Duration::from_millis(400)))
+        .retry_config(
+            RetryConfig::standard()
+                .with_max_attempts(3)
+                .with_initial_backoff(Duration::from_millis(400)),
+        )
         .timeout_config(timeouts(EACH_ATTEMPT));
         let (client, bucket) = (Client::from_conf(config.build()), settings.bucket.clone());
-        Ok(Self { client, service, bucket, checksums, encryption, kms_key_id: settings.kms_key_id.clone() })
+        Ok(Self {
+            client,
+            service,
+            bucket,
+            checksums,
+            encryption,
+            kms_key_id: settings.kms_key_id.clone(),
+        })
     }
 
-    fn failure<E: ProvideErrorMetadata + std::error::Error + 'static>(&self, cause: &SdkError<E>) -> Error {
-        self.service.failure(&format!("bucket {}", self.bucket), cause)
+    fn failure<E: ProvideErrorMetadata + std::error::Error + 'static>(
+        &self,
+        cause: &SdkError<E>,
+    ) -> Error {
+        self.service
+            .failure(&format!("bucket {}", self.bucket), cause)
     }
 }
 
 /// An object of unknown age must never look old enough to collect.
 fn age(last_modified: Option<DateTime>) -> Timestamp {
-    last_modified.and_then(|time| Timestamp::from_second(time.secs()).ok()).unwrap_or(Timestamp::MAX)
+    last_modified
+        .and_then(|time| Timestamp::from_second(time.secs()).ok())
+        .unwrap_or(Timestamp::MAX)
 }
 
 fn archived(name: &str, state: &InvalidObjectState) -> Error {
-    let class = state.storage_class().map_or("an archive", |class| class.as_str());
-    let tier = state.access_tier().map(|tier| format!(" ({tier})")).unwrap_or_default();
-    Error::conflict(format!("the object {name} is in the storage class {class}{tier}; restore it in S3, and try again"))
+    let class = state
+        .storage_class()
+        .map_or("an archive", |class| class.as_str());
+    let tier = state
+        .access_tier()
+        .map(|tier| format!(" ({tier})"))
+        .unwrap_or_default();
+    Error::conflict(format!(
+        "the object {name} is in the storage class {class}{tier}; restore it in S3, and try again"
+    ))
 }
 
 #[async_trait]
@@ -111,12 +142,27 @@ impl ContentStore for S3Store {
         self.upload(name, body).await
     }
 
-    async fn get(&self, name: &str, range: Option<Range<u64>>) -> Result<Option<ByteStream<'static>>> {
+    async fn get(
+        &self,
+        name: &str,
+        range: Option<Range<u64>>,
+    ) -> Result<Option<ByteStream<'static>>> {
         let start = range.as_ref().map(|range| range.start);
-        let range = range.map(|range| format!("bytes={}-{}", range.start, range.end.saturating_sub(1)));
-        let object = match self.client.get_object().bucket(&self.bucket).key(name).set_range(range).send().await {
+        let range =
+            range.map(|range| format!("bytes={}-{}", range.start, range.end.saturating_sub(1)));
+        let object = match self
+            .client
+            .get_object()
+            .bucket(&self.bucket)
+            .key(name)
+            .set_range(range)
+            .send()
+            .await
+        {
             Err(cause) if cause.code() == Some("NoSuchKey") => return Ok(None),
-            Err(cause) if cause.code() == Some("InvalidRange") => return Ok(Some(stream::empty().boxed())),
+            Err(cause) if cause.code() == Some("InvalidRange") => {
+                return Ok(Some(stream::empty().boxed()));
+            }
             object => object.map_err(|cause| match cause.as_service_error() {
                 Some(GetObjectError::InvalidObjectState(state)) => archived(name, state),
                 _ => self.failure(&cause),
@@ -124,15 +170,20 @@ impl ContentStore for S3Store {
         };
         // HTTP lets a server ignore a range, and its bytes would then be passed off as others.
         if start.is_some_and(|start| {
-            start > 0 && !object.content_range().is_some_and(|sent| sent.starts_with(&format!("bytes {start}-")))
+            start > 0
+                && !object
+                    .content_range()
+                    .is_some_and(|sent| sent.starts_with(&format!("bytes {start}-")))
         }) {
-            return Err(Error::unavailable(format!("{} did not send the range that was asked for", self.service.name)));
+            return Err(Error::unavailable(format!(
+                "{} did not send the range that was asked for",
+                self.service.name
+            )));
         }
         let next = |mut body: aws_sdk_s3::primitives::ByteStream| async {
-            let chunk = body
-                .try_next()
-                .await
-                .map_err(|cause| Error::unavailable("a download from S3 was cut off").caused_by(&cause))?;
+            let chunk = body.try_next().await.map_err(|cause| {
+                Error::unavailable("a download from S3 was cut off").caused_by(&cause)
+            })?;
             Ok(chunk.map(|chunk| (chunk, body)))
         };
         Ok(Some(stream::try_unfold(object.body, next).boxed()))
@@ -149,7 +200,12 @@ impl ContentStore for S3Store {
     fn list(&self, prefix: &str) -> BoxStream<'static, Result<ObjectInfo>> {
         let (store, mut pages) = (
             self.clone(),
-            self.client.list_objects_v2().bucket(&self.bucket).prefix(format!("{prefix}/")).into_paginator().send(),
+            self.client
+                .list_objects_v2()
+                .bucket(&self.bucket)
+                .prefix(format!("{prefix}/"))
+                .into_paginator()
+                .send(),
         );
         let describe = |object: aws_sdk_s3::types::Object| {
             Ok(ObjectInfo {
@@ -158,17 +214,28 @@ impl ContentStore for S3Store {
                 modified_at: age(object.last_modified),
             })
         };
-        let pages =
-            stream::poll_fn(move |context| pages.poll_next(context)).map_err(move |cause| store.failure(&cause));
-        pages.map_ok(move |page| stream::iter(page.contents.into_iter().flatten().map(describe))).try_flatten().boxed()
+        let pages = stream::poll_fn(move |context| pages.poll_next(context))
+            .map_err(move |cause| store.failure(&cause));
+        pages
+            .map_ok(move |page| stream::iter(page.contents.into_iter().flatten().map(describe)))
+            .try_flatten()
+            .boxed()
     }
 
     async fn link(&self, name: &str, options: &LinkOptions) -> Result<Option<String>> {
         let validity = PresigningConfig::expires_in(options.valid_for)
             .map_err(|cause| Error::invalid("cannot make a link").caused_by(&cause))?;
         let request = self.client.get_object().bucket(&self.bucket).key(name);
-        let request =
-            request.response_content_type(&options.media_type).response_content_disposition(&options.disposition);
-        Ok(Some(request.presigned(validity).await.map_err(|cause| self.failure(&cause))?.uri().to_owned()))
+        let request = request
+            .response_content_type(&options.media_type)
+            .response_content_disposition(&options.disposition);
+        Ok(Some(
+            request
+                .presigned(validity)
+                .await
+                .map_err(|cause| self.failure(&cause))?
+                .uri()
+                .to_owned(),
+        ))
     }
 }

@@ -48,8 +48,9 @@ fn unspoolable(cause: io::Error) -> Error {
 }
 
 fn time_for(body: &Bytes) -> Builder {
-    Builder::default()
-        .timeout_config(timeouts(EACH_ATTEMPT + Duration::from_secs((body.len() / SLOWEST_BYTES_PER_SECOND) as u64)))
+    Builder::default().timeout_config(timeouts(
+        EACH_ATTEMPT + Duration::from_secs((body.len() / SLOWEST_BYTES_PER_SECOND) as u64),
+    ))
 }
 
 struct Parts<'a> {
@@ -63,7 +64,10 @@ impl Parts<'_> {
     /// Only the last part is short.
     async fn next(&mut self) -> Result<Part> {
         let size = FIRST_PART_BYTES << (self.count / PARTS_OF_EACH_SIZE);
-        let mut part = Part { file: SpooledTempFile::new(SMALL_BYTES), size: 0 };
+        let mut part = Part {
+            file: SpooledTempFile::new(SMALL_BYTES),
+            size: 0,
+        };
         while part.size < size && !self.has_ended {
             let bytes = self.spare.split_to(self.spare.len().min(size - part.size));
             part.file.write_all(&bytes).map_err(unspoolable)?;
@@ -75,7 +79,9 @@ impl Parts<'_> {
         }
         self.count += 1;
         if self.count > MOST_PARTS && part.size > 0 {
-            return Err(Error::too_large("the content is larger than 496 GiB, the limit on S3; split it"));
+            return Err(Error::too_large(
+                "the content is larger than 496 GiB, the limit on S3; split it",
+            ));
         }
         Ok(part)
     }
@@ -115,10 +121,23 @@ impl Drop for Unfinished {
 
 impl S3Store {
     pub(super) async fn upload(&self, name: &str, body: ByteStream<'_>) -> Result<()> {
-        let mut parts = Parts { body, spare: Bytes::new(), count: 0, has_ended: false };
-        let (first, encryption, key) = (parts.next().await?, self.encryption.clone(), self.kms_key_id.clone());
+        let mut parts = Parts {
+            body,
+            spare: Bytes::new(),
+            count: 0,
+            has_ended: false,
+        };
+        let (first, encryption, key) = (
+            parts.next().await?,
+            self.encryption.clone(),
+            self.kms_key_id.clone(),
+        );
         if parts.has_ended {
-            let Loaded { bytes: first, md5, _room } = self.load(first).await?;
+            let Loaded {
+                bytes: first,
+                md5,
+                _room,
+            } = self.load(first).await?;
             let request = self
                 .client
                 .put_object()
@@ -126,9 +145,16 @@ impl S3Store {
                 .key(name)
                 .set_server_side_encryption(encryption)
                 .set_ssekms_key_id(key);
-            let request =
-                request.set_content_md5(md5).body(first.clone().into()).customize().config_override(time_for(&first));
-            return request.send().await.map(drop).map_err(|cause| self.failure(&cause));
+            let request = request
+                .set_content_md5(md5)
+                .body(first.clone().into())
+                .customize()
+                .config_override(time_for(&first));
+            return request
+                .send()
+                .await
+                .map(drop)
+                .map_err(|cause| self.failure(&cause));
         }
         let request = self
             .client
@@ -143,7 +169,11 @@ impl S3Store {
             .await
             .map_err(|cause| self.failure(&cause))?;
         let id = begun.upload_id.unwrap_or_default();
-        let mut unfinished = Unfinished { store: self.clone(), name: name.to_owned(), id: Some(id.clone()) };
+        let mut unfinished = Unfinished {
+            store: self.clone(),
+            name: name.to_owned(),
+            id: Some(id.clone()),
+        };
         let result = self.send_parts(name, &id, first, parts).await;
         if let Some(abort) = unfinished.abort().filter(|_| result.is_err()) {
             abort.await;
@@ -152,14 +182,23 @@ impl S3Store {
     }
 
     async fn load(&self, Part { mut file, size }: Part) -> Result<Loaded> {
-        let room = SENDING.acquire_many(size.min(SENDING_BYTES) as u32).await.ok();
+        let room = SENDING
+            .acquire_many(size.min(SENDING_BYTES) as u32)
+            .await
+            .ok();
         // A bucket with Object Lock needs some checksum, and every store takes this older one.
         let needs_md5 = !self.checksums;
         let read = move || {
             let mut bytes = Vec::with_capacity(size);
-            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(unspoolable)?;
+            file.rewind()
+                .and_then(|()| file.read_to_end(&mut bytes))
+                .map_err(unspoolable)?;
             let md5 = needs_md5.then(|| STANDARD.encode(Md5::digest(&bytes)));
-            Ok(Loaded { bytes: bytes.into(), md5, _room: room })
+            Ok(Loaded {
+                bytes: bytes.into(),
+                md5,
+                _room: room,
+            })
         };
         tokio::task::spawn_blocking(read).await?
     }
@@ -168,15 +207,32 @@ impl S3Store {
         self.checksums.then_some(ChecksumAlgorithm::Crc32)
     }
 
-    async fn send_parts(&self, name: &str, id: &str, mut part: Part, mut parts: Parts<'_>) -> Result<()> {
+    async fn send_parts(
+        &self,
+        name: &str,
+        id: &str,
+        mut part: Part,
+        mut parts: Parts<'_>,
+    ) -> Result<()> {
         let mut sent = Vec::new();
         while part.size > 0 {
             let number = sent.len() as i32 + 1;
-            let request = self.client.upload_part().bucket(&self.bucket).key(name).upload_id(id).part_number(number);
+            let request = self
+                .client
+                .upload_part()
+                .bucket(&self.bucket)
+                .key(name)
+                .upload_id(id)
+                .part_number(number);
             let send = async {
                 let Loaded { bytes, md5, _room } = self.load(part).await?;
-                let request = request.set_checksum_algorithm(self.checksum()).set_content_md5(md5);
-                let request = request.body(bytes.clone().into()).customize().config_override(time_for(&bytes));
+                let request = request
+                    .set_checksum_algorithm(self.checksum())
+                    .set_content_md5(md5);
+                let request = request
+                    .body(bytes.clone().into())
+                    .customize()
+                    .config_override(time_for(&bytes));
                 request.send().await.map_err(|cause| self.failure(&cause))
             };
             // Both run to their ends: a part that lands after the abort would be billed.
@@ -191,10 +247,24 @@ impl S3Store {
                     .build(),
             );
         }
-        let request = self.client.complete_multipart_upload().bucket(&self.bucket).key(name).upload_id(id);
-        let request = request.multipart_upload(CompletedMultipartUpload::builder().set_parts(Some(sent)).build());
-        let request =
-            request.customize().config_override(Builder::default().timeout_config(timeouts(LONGEST_COMPLETION)));
-        request.send().await.map(drop).map_err(|cause| self.failure(&cause))
+        let request = self
+            .client
+            .complete_multipart_upload()
+            .bucket(&self.bucket)
+            .key(name)
+            .upload_id(id);
+        let request = request.multipart_upload(
+            CompletedMultipartUpload::builder()
+                .set_parts(Some(sent))
+                .build(),
+        );
+        let request = request
+            .customize()
+            .config_override(Builder::default().timeout_config(timeouts(LONGEST_COMPLETION)));
+        request
+            .send()
+            .await
+            .map(drop)
+            .map_err(|cause| self.failure(&cause))
     }
 }
