@@ -38,16 +38,16 @@ pub struct Data {
 
 impl Data {
     pub fn write(&self) -> anyhow::Result<Value> {
-        let (mut out, mut random) = (
-            BufWriter::new(File::create(&self.manifest)?),
-            StdRng::seed_from_u64(1),
-        );
+        let mut out = BufWriter::new(File::create(&self.manifest)?);
+        let mut random = StdRng::seed_from_u64(1);
         writeln!(
             out,
             "case,external_id,name,created_at,type,status,amount,adjuster,policy,loss_date"
         )?;
         // Each open case, and how many more documents it gets.
-        let (mut open, mut cases, mut unplaced) = (Vec::new(), 0, self.documents - self.huge);
+        let mut open = Vec::new();
+        let mut cases = 0;
+        let mut unplaced = self.documents - self.huge;
         for number in 0..self.documents {
             while unplaced > 0 && (open.len() as u64) < OPEN_CASES {
                 let size = random.random_range(20..=30).min(unplaced);
@@ -70,14 +70,10 @@ impl Data {
             };
             let second = START_SECOND + number as i64 * 10;
             let loss = Timestamp::from_second(second - random.random_range(0..90 * 86_400))?;
-            let (kind, status) = (
-                TYPES[random.random_range(0..8)],
-                STATUSES[random.random_range(0..4)],
-            );
-            let (cents, adjuster) = (
-                random.random_range(100..2_000_000),
-                random.random_range(0..200),
-            );
+            let kind = TYPES[random.random_range(0..8)];
+            let status = STATUSES[random.random_range(0..4)];
+            let cents = random.random_range(100..2_000_000);
+            let adjuster = random.random_range(0..200);
             writeln!(
                 out,
                 "{case},FN-{number},{kind}-{number}.pdf,{},{kind},{status},{}.{:02},desk{adjuster},HO-{policy},{}",

@@ -18,17 +18,14 @@ pub struct Flood {
 impl Flood {
     /// It fails on any answer but 200 or 503, and on none.
     pub async fn run(&self) -> Result<Value> {
-        let (client, began) = (Client::builder().no_proxy().build()?, Instant::now());
-        let (mut ticks, mut calls) = (
-            tokio::time::interval(Duration::from_secs(1) / self.per_second),
-            JoinSet::new(),
-        );
+        let client = Client::builder().no_proxy().build()?;
+        let began = Instant::now();
+        let mut ticks = tokio::time::interval(Duration::from_secs(1) / self.per_second);
+        let mut calls = JoinSet::new();
         for _ in 0..self.requests {
             ticks.tick().await;
-            let (started, request) = (
-                Instant::now(),
-                client.get(&self.url).bearer_auth(&self.token).send(),
-            );
+            let started = Instant::now();
+            let request = client.get(&self.url).bearer_auth(&self.token).send();
             calls.spawn(async move {
                 let response = request.await?;
                 let status = response.status();

@@ -36,21 +36,18 @@ impl Load {
     where
         F: Future<Output = Result<bool>> + Send + 'static,
     {
-        let (client, mut random) = (
-            Client::builder().no_proxy().build()?,
-            StdRng::seed_from_u64(self.seed),
-        );
-        let (mut ticks, mut calls) = (
-            tokio::time::interval(Duration::from_secs(1) / self.per_second),
-            JoinSet::new(),
-        );
+        let client = Client::builder().no_proxy().build()?;
+        let mut random = StdRng::seed_from_u64(self.seed);
+        let mut ticks = tokio::time::interval(Duration::from_secs(1) / self.per_second);
+        let mut calls = JoinSet::new();
         for number in 0..self.requests {
             ticks.tick().await;
             let path = format!(
                 "/v1/cases/{}/documents",
                 data::case(random.random_range(0..self.cases))
             );
-            let (started, call) = (Instant::now(), call(client.clone(), path, number));
+            let started = Instant::now();
+            let call = call(client.clone(), path, number);
             calls.spawn(async move {
                 call.await
                     .map(|is_timed| is_timed.then(|| started.elapsed()))
@@ -91,7 +88,8 @@ impl Load {
 
     pub async fn freshness(&self) -> Result<Value> {
         self.run(|client, path, number| {
-            let (load, mark) = (self.clone(), format!("w{}-{number}", self.seed));
+            let load = self.clone();
+            let mark = format!("w{}-{number}", self.seed);
             async move {
                 let document = json!({"name": "fresh.pdf", "attributes": {"mark": mark}});
                 load.request(&client, Method::POST, &path)

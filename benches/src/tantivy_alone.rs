@@ -69,7 +69,8 @@ impl Baseline {
             .map(|line| document(&schema, &line?))
             .collect::<Result<Vec<_>>>()?;
         fs::create_dir_all(&self.folder)?;
-        let (index, started) = (Index::create_in_dir(&self.folder, schema)?, Instant::now());
+        let index = Index::create_in_dir(&self.folder, schema)?;
+        let started = Instant::now();
         index
             .tokenizers()
             .register("broken_words", WhitespaceTokenizer::default());

@@ -27,8 +27,9 @@ const MOST_FAILURES: u32 = 3;
 
 impl Crawler {
     pub(crate) async fn coordinate(&self, stay: Stay) {
-        let (mut tasks, mut crawl_changes, mut index_changes) =
-            (BTreeMap::new(), self.watch(), self.indexes().watch());
+        let mut tasks = BTreeMap::new();
+        let mut crawl_changes = self.watch();
+        let mut index_changes = self.indexes().watch();
         while self.indexes().engine().is_ok() {
             match self.running_crawls().await {
                 Ok(running) => {
@@ -125,7 +126,8 @@ impl Crawler {
 
     /// Works at a crawl through errors, until it is over.
     async fn persist(self, id: String, stay: Stay) {
-        let (mut failures, mut groups_done) = (0, 0);
+        let mut failures = 0;
+        let mut groups_done = 0;
         while let Err(error) = self.advance(&id, stay).await {
             tracing::warn!(%error, crawl = id, "a crawl was interrupted");
             if let Ok(crawl) = self
@@ -221,7 +223,8 @@ impl Crawler {
             self.scheduler().job(),
             RwLock::new(()),
         ));
-        let (mut units, mut in_hand) = (JoinSet::new(), Vec::new());
+        let mut units = JoinSet::new();
+        let mut in_hand = Vec::new();
         loop {
             while units.len() < self.settings().cap(STORE)
                 && let Some(row) = self.claim(&context.1, &in_hand).await?
@@ -230,8 +233,8 @@ impl Crawler {
                 let context = context.clone();
                 units.spawn_on(
                     async move {
-                        let ((crawler, crawl, generation, job, writing), name) =
-                            (&*context, row.name.clone());
+                        let (crawler, crawl, generation, job, writing) = &*context;
+                        let name = row.name.clone();
                         let index = crawler.indexes().engine()?.open(&generation.name).await?;
                         Unit {
                             crawler,

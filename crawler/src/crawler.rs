@@ -121,7 +121,9 @@ impl Crawler {
         actor.require(Role::Admin)?;
         self.indexes().engine()?;
         let repository = self.repository();
-        let (key, mut cursor, mut count) = (repository.case_key(case), None, 0);
+        let key = repository.case_key(case);
+        let mut cursor = None;
+        let mut count = 0;
         loop {
             let (touched, next) = repository.touch_case(&key, cursor).await?;
             (count, cursor) = (count + touched as u64, next);

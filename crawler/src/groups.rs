@@ -101,7 +101,8 @@ impl Crawler {
         crawl: &Crawl,
         in_hand: &[String],
     ) -> Result<Option<Row<Group>>> {
-        let (repository, mut after) = (self.repository(), None);
+        let repository = self.repository();
+        let mut after = None;
         loop {
             let rows: Vec<Row<Group>> = repository
                 .rows(&table(crawl), after.as_deref(), FRONT)
@@ -169,7 +170,8 @@ impl Crawler {
         row: &Row<Group>,
         progress: &Progress,
     ) -> Result<()> {
-        let (repository, groups) = (self.repository(), table(crawl));
+        let repository = self.repository();
+        let groups = table(crawl);
         loop {
             let Some(before) = repository
                 .row::<Crawl>(&CRAWLS, &crawl.id)

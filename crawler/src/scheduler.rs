@@ -259,7 +259,8 @@ impl Job {
         let number = {
             let mut state = self.scheduler.0.lock();
             let number = state.take_number();
-            let (source, since) = (source.to_owned(), Instant::now());
+            let source = source.to_owned();
+            let since = Instant::now();
             state.waits.entry(source.clone()).or_default();
             state.turns.insert(
                 number,

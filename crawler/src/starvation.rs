@@ -191,7 +191,8 @@ mod tests {
                 .map(|(source, read)| run(&scheduler, source, 12, (*read, 1)))
                 .collect();
             sleep(Duration::from_secs(130)).await;
-            let (job, started) = (scheduler.job(), tokio::time::Instant::now());
+            let job = scheduler.job();
+            let started = tokio::time::Instant::now();
             for _ in 0..5 {
                 job.turn(STORE).await;
             }

@@ -32,10 +32,8 @@ impl Crawler {
             schedule.repair,
             schedule.cron.as_str()
         );
-        let (last, now) = (
-            repository.row::<Timestamp>(&LAST_RUNS, &name).await?,
-            repository.environment().now(),
-        );
+        let last = repository.row::<Timestamp>(&LAST_RUNS, &name).await?;
+        let now = repository.environment().now();
         if let Some(last) = &last {
             let next = schedule
                 .cron

@@ -37,7 +37,8 @@ pub(crate) struct Unit<'a> {
 impl Unit<'_> {
     /// Works through a group while keeping its lease. It stops, having saved nothing, if the lease is lost.
     pub async fn run(&self, mut row: Row<Group>) -> Result<()> {
-        let (group, read) = (row.value.clone(), AtomicU64::new(0));
+        let group = row.value.clone();
+        let read = AtomicU64::new(0);
         let (finished, mut is_finished) = watch::channel(());
         let work = async {
             let progress = self.work(&group, &read).await;
@@ -58,7 +59,8 @@ impl Unit<'_> {
             }
             Ok(Some(row))
         };
-        let (mut work, mut keep_lease) = (pin!(work), pin!(keep_lease));
+        let mut work = pin!(work);
+        let mut keep_lease = pin!(keep_lease);
         let (progress, row) = tokio::select! {
             biased;
             progress = &mut work => (progress?, keep_lease.await?),

@@ -53,7 +53,8 @@ impl Workers {
     pub async fn start(&self, stay: Stay) -> Result<()> {
         let mut tasks = self.tasks.lock().await;
         if tasks.is_empty() {
-            let (indexes, crawler) = (self.crawler.indexes().clone(), self.crawler.clone());
+            let indexes = self.crawler.indexes().clone();
+            let crawler = self.crawler.clone();
             indexes.join().await?;
             // A command cannot do without the engine, while a server carries on until it is back.
             if stay == Stay::Brief
@@ -78,7 +79,8 @@ impl Workers {
 
     pub async fn status(&self, actor: &Actor) -> Result<Status> {
         actor.require(Role::Admin)?;
-        let (crawler, repository) = (&self.crawler, self.crawler.repository());
+        let crawler = &self.crawler;
+        let repository = self.crawler.repository();
         let (indexes, queues) = crawler.indexes().status().await?;
         let mut crawls = Vec::new();
         for crawl in crawler.crawls().await? {

@@ -168,7 +168,8 @@ fn tidy_period(text: &str) -> Result<String> {
 impl CasePatch {
     /// Applies the patch, and names what it changed.
     pub(crate) fn apply(&self, case: &mut Case, now: Timestamp) -> Result<Vec<String>> {
-        let (before, mut changed) = (case.clone(), Vec::new());
+        let before = case.clone();
+        let mut changed = Vec::new();
         let groups = self
             .groups
             .as_ref()

@@ -114,7 +114,8 @@ pub(crate) fn fold_case(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    let (nfc, mapper) = (ComposingNormalizerBorrowed::new_nfc(), CaseMapper::new());
+    let nfc = ComposingNormalizerBorrowed::new_nfc();
+    let mapper = CaseMapper::new();
     nfc.normalize_iter(
         nfc.normalize_iter(text.chars())
             .map(|c| mapper.simple_fold(c)),

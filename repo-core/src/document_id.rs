@@ -43,10 +43,8 @@ impl DocumentId {
 /// Times before 1970 clamp to it.
 pub(crate) fn time_ordered(time: Timestamp, random: u64) -> Uuid {
     let nanoseconds = u128::try_from(time.as_nanosecond()).unwrap_or(0);
-    let (milliseconds, fraction) = (
-        nanoseconds / 1_000_000,
-        nanoseconds % 1_000_000 * 4096 / 1_000_000,
-    );
+    let milliseconds = nanoseconds / 1_000_000;
+    let fraction = nanoseconds % 1_000_000 * 4096 / 1_000_000;
     Uuid::from_u128(
         milliseconds << 80 | 0x7 << 76 | fraction << 64 | 0b10 << 62 | u128::from(random >> 2),
     )

@@ -243,7 +243,8 @@ pub mod flat {
         if !escaped.contains(&0) {
             return Some((escaped.to_vec(), sort.to_vec()));
         }
-        let (mut partition, mut bytes) = (Vec::with_capacity(prefix.len()), escaped.iter());
+        let mut partition = Vec::with_capacity(prefix.len());
+        let mut bytes = escaped.iter();
         while let Some(byte) = bytes.next() {
             if *byte == 0 && bytes.next() != Some(&0xFF) {
                 return None;

@@ -75,7 +75,8 @@ impl Indexes {
 
     /// The generation in service, waiting at most `patience` for an index's first one.
     pub async fn until_serving(&self, name: &str, patience: Duration) -> Result<Generation> {
-        let (mut changes, started) = (self.watch(), Instant::now());
+        let mut changes = self.watch();
+        let started = Instant::now();
         loop {
             let mut catalog = self.catalog().await?;
             if catalog.indexes.is_empty() {
@@ -102,7 +103,8 @@ impl Indexes {
 
     /// Waits until each shard has lost the notes that it holds now.
     async fn drained(&self, lane: &Lane, owner: Option<&Generation>) -> Result<()> {
-        let (repository, started) = (self.repository(), Instant::now());
+        let repository = self.repository();
+        let started = Instant::now();
         let mut changes = repository.watch_lane(lane);
         let marks = try_join_all(
             (0..repository.queue_shards().await?).map(|shard| repository.newest_note(lane, shard)),

@@ -12,9 +12,11 @@ const POLL: Duration = Duration::from_secs(1);
 impl Indexes {
     /// Whoever holds the first shard does the work that has no shards.
     pub(crate) async fn do_chores(&self, shards: watch::Receiver<Vec<u16>>) {
-        let (repository, leads) = (self.repository(), || shards.borrow().contains(&0));
+        let repository = self.repository();
+        let leads = || shards.borrow().contains(&0);
         let erase = || async {
-            let (held, mut has_more) = (shards.borrow().clone(), false);
+            let held = shards.borrow().clone();
+            let mut has_more = false;
             for shard in held {
                 has_more |= repository.erase_purged(shard).await?;
             }

@@ -237,7 +237,8 @@ impl Indexes {
                 .await?;
             let chunk;
             (chunk, rest) = rest.split_at(states.len());
-            let (mut records, mut tombstones) = (Vec::new(), Vec::new());
+            let mut records = Vec::new();
+            let mut tombstones = Vec::new();
             for (queued, state) in chunk.iter().zip(states) {
                 match state {
                     Some(Current::Present(record)) => records.push(*record),

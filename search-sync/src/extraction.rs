@@ -76,8 +76,10 @@ impl Extractor {
         } else {
             4 * settings.workers
         };
-        let (mut changes, mut tasks) = (self.repository.watch_lane(&self.lane), JoinSet::new());
-        let (mut in_hand, mut waiting) = (HashMap::new(), Vec::<QueuedNote>::new());
+        let mut changes = self.repository.watch_lane(&self.lane);
+        let mut tasks = JoinSet::new();
+        let mut in_hand = HashMap::new();
+        let mut waiting = Vec::<QueuedNote>::new();
         loop {
             if waiting.is_empty() && tasks.len() < width {
                 changes.mark_unchanged();
@@ -177,10 +179,8 @@ impl Extractor {
     }
 
     async fn filter(&self, download: &Download, with_ocr: bool) -> Result<Extraction> {
-        let (name, media_type) = (
-            download.document.name.as_str(),
-            download.content.media_type.as_str(),
-        );
+        let name = download.document.name.as_str();
+        let media_type = download.content.media_type.as_str();
         if let Some(extraction) = self.filters.foregone(media_type, download.content.size) {
             return Ok(extraction);
         }

@@ -83,7 +83,8 @@ impl Indexes {
 
     /// Keeps one task draining each lane that has somewhere to go.
     async fn run_lanes(&self, shards: &Signal<Vec<u16>>) {
-        let (mut tasks, mut changes) = (BTreeMap::new(), self.watch());
+        let mut tasks = BTreeMap::new();
+        let mut changes = self.watch();
         loop {
             if let Ok(generations) = self.generations().await {
                 let parked = generations
@@ -121,7 +122,8 @@ impl Indexes {
         } else {
             Duration::from_secs(2)
         };
-        let (mut notes, mut retry) = (self.repository().watch_lane(&lane), RETRY_FIRST);
+        let mut notes = self.repository().watch_lane(&lane);
+        let mut retry = RETRY_FIRST;
         loop {
             notes.mark_unchanged();
             let held = shards.borrow_and_update().clone();

@@ -205,7 +205,8 @@ impl Indexes {
         index: &str,
         register: impl Fn(&mut Catalog, Building) -> Result<()>,
     ) -> Result<Catalog> {
-        let (engine, repository) = (self.engine()?, self.repository());
+        let engine = self.engine()?;
+        let repository = self.repository();
         let generation = format!(
             "{}-{index}-{:08x}",
             repository.id(),

@@ -136,7 +136,9 @@ impl Indexes {
             .cloned()
             .zip(found.facets.iter().map(|counts| commonest(counts)))
             .collect();
-        let (total, mut records, mut has_more) = (found.total, Vec::new(), false);
+        let total = found.total;
+        let mut records = Vec::new();
+        let mut has_more = false;
         request.facets.clear();
         for round in 1..=ROUNDS {
             has_more = found.hits.len() == request.limit;

@@ -146,7 +146,8 @@ impl Indexes {
 
     /// Queues every set-aside document for the index again, and says how many there were.
     pub async fn retry_set_aside(&self, actor: &Actor, index: &str) -> Result<u64> {
-        let (mut count, mut cursor) = (0, None);
+        let mut count = 0;
+        let mut cursor = None;
         loop {
             let page = self
                 .list_set_aside(actor, index, limits::PAGE_ITEMS, cursor.as_deref())

@@ -95,7 +95,9 @@ impl Indexes {
         index: IndexRecord,
         shared: &[QueueStatus],
     ) -> Result<IndexStatus> {
-        let (mut queues, mut set_aside, mut problem) = (shared.to_vec(), 0, None);
+        let mut queues = shared.to_vec();
+        let mut set_aside = 0;
+        let mut problem = None;
         if let Some(serving) = index.serving() {
             queues.push(self.queue_status(&serving.lane()).await?);
             set_aside = self.count_set_aside(&serving, COUNTED).await?;

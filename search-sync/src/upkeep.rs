@@ -45,7 +45,8 @@ impl Indexes {
     }
 
     pub(crate) async fn keep_up(&self) {
-        let (mut is_prepared, mut last_error) = (false, None);
+        let mut is_prepared = false;
+        let mut last_error = None;
         loop {
             let round = async {
                 if is_prepared {
@@ -110,10 +111,8 @@ impl Indexes {
     pub(crate) async fn remove_retired(&self, grace: Duration) -> Result<()> {
         let repository = self.repository();
         for retired in self.catalog().await?.retired {
-            let (name, age) = (
-                retired.generation,
-                repository.environment().since(retired.at),
-            );
+            let name = retired.generation;
+            let age = repository.environment().since(retired.at);
             if age < grace {
                 continue;
             }

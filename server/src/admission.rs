@@ -160,9 +160,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn the_largest_body_gets_room_beside_a_caller_who_holds_their_whole_share() {
-        let (admission, writer) = (Admission::default(), |name| {
-            Actor::new(name, Role::Writer, Vec::new())
-        });
+        let admission = Admission::default();
+        let writer = |name| Actor::new(name, Role::Writer, Vec::new());
         let _held = admission
             .admit_body(&writer("greedy"), BODY_BYTES)
             .await
@@ -182,7 +181,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn those_beyond_the_waiting_room_are_refused_at_once() {
-        let (places, started) = (Places::new(1), tokio::time::Instant::now());
+        let places = Places::new(1);
+        let started = tokio::time::Instant::now();
         let actor = Actor::admin("admin");
         let _taken = places.take(&actor, PATIENCE).await.unwrap();
         let wait = async || {

@@ -112,7 +112,9 @@ async fn write(
     mut page: (Documents, bool),
     out: &Out,
 ) -> Result<()> {
-    let (repository, mut exporter, mut zip) = (app.repository(), Exporter::new()?, Zip::new());
+    let repository = app.repository();
+    let mut exporter = Exporter::new()?;
+    let mut zip = Zip::new();
     let mut left_out = Spool::new();
     loop {
         for document in page.0 {

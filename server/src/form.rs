@@ -33,7 +33,8 @@ pub(crate) struct Part<'a> {
 
 impl Feed {
     async fn until<T>(&mut self, parsed: impl Future<Output = multer::Result<T>>) -> Result<T> {
-        let (mut parsed, mut held) = (pin!(parsed), 0);
+        let mut parsed = pin!(parsed);
+        let mut held = 0;
         loop {
             if let Poll::Ready(result) = futures::poll!(&mut parsed) {
                 return result.map_err(|cause| cut_off(&cause));

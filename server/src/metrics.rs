@@ -52,11 +52,9 @@ impl Default for Metrics {
 }
 
 pub(crate) async fn measure(State(app): State<App>, request: Request, next: Next) -> Response {
-    let (started, route, method) = (
-        Instant::now(),
-        request.extensions().get::<MatchedPath>().cloned(),
-        request.method().clone(),
-    );
+    let started = Instant::now();
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let method = request.method().clone();
     let is_plain_read = method == Method::GET && request.uri().query().is_none();
     let response = next.run(request).await;
     if let Some(route) = route

@@ -272,10 +272,8 @@ impl Oidc {
             .copied()
             .filter(|name| !name.trim().is_empty());
         let name = name.ok_or_else(|| refused("the token names nobody; check oidc.name_claim"))?;
-        let (stated, groups) = (
-            values(claims, role_claim.as_deref().unwrap_or("roles")),
-            values(claims, groups_claim.as_deref().unwrap_or("groups")),
-        );
+        let stated = values(claims, role_claim.as_deref().unwrap_or("roles"));
+        let groups = values(claims, groups_claim.as_deref().unwrap_or("groups"));
         let role = match roles.is_empty() {
             true => stated.iter().filter_map(|value| value.parse().ok()).max(),
             false => stated

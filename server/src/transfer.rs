@@ -50,10 +50,8 @@ pub(crate) async fn send(
     method: &Method,
     request: &HeaderMap,
 ) -> Answer {
-    let (size, tag) = (
-        download.content.size,
-        format!("\"{}\"", download.content.sha256),
-    );
+    let size = download.content.size;
+    let tag = format!("\"{}\"", download.content.sha256);
     let text = |name| {
         request
             .get(name)

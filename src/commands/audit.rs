@@ -38,10 +38,8 @@ impl Row for AuditEvent {
             .chain(self.changed.clone())
             .chain(self.reason.clone())
             .collect();
-        let (document, version) = (
-            self.document.map(|id| id.to_string()),
-            self.version.map(|version| version.to_string()),
-        );
+        let document = self.document.map(|id| id.to_string());
+        let version = self.version.map(|version| version.to_string());
         vec![
             format!("{:.3}", self.at),
             self.by.clone(),

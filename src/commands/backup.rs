@@ -115,11 +115,9 @@ impl Backup {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         let summary =
             casestore_transfer::back_up(client, &self.folder, progress("backing up")).await?;
-        let (records, held, copied) = (
-            output::count(summary.records, "record"),
-            objects(summary.objects, summary.bytes),
-            objects(summary.objects_copied, summary.bytes_copied),
-        );
+        let records = output::count(summary.records, "record");
+        let held = objects(summary.objects, summary.bytes);
+        let copied = objects(summary.objects_copied, summary.bytes_copied);
         output.summary(
             &summary,
             format_args!("The backup holds {records} and {held}; {copied} had to be copied."),

@@ -78,10 +78,8 @@ impl Row for CaseSummary {
 
 impl Case {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        let (read, patch) = (
-            |case: &CaseId| client.get(&["cases", case.as_str()]),
-            |case: &CaseId| client.request(Method::PATCH, &["cases", case.as_str()]),
-        );
+        let read = |case: &CaseId| client.get(&["cases", case.as_str()]);
+        let patch = |case: &CaseId| client.request(Method::PATCH, &["cases", case.as_str()]);
         let request = match self {
             Self::Show { case } => read(&case),
             Self::Edit(Edit {
@@ -138,10 +136,8 @@ fn show(reply: Reply<casestore_core::Case>, output: Output) -> Result<()> {
 }
 
 async fn merge(client: &Client, from: &CaseId, into: &CaseId, output: Output) -> Result<()> {
-    let (route, bar) = (
-        ["cases", from.as_str(), "merge"],
-        output::progress("{spinner} {human_pos} moved"),
-    );
+    let route = ["cases", from.as_str(), "merge"];
+    let bar = output::progress("{spinner} {human_pos} moved");
     let mut reply: Reply<Merge> = client
         .post(&route)
         .body(&json!({ "case": into }))

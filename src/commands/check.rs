@@ -18,12 +18,10 @@ pub struct Check {
 
 impl Check {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        let (bar, mut bytes, mut faults, mut cursor) = (
-            output::progress("{spinner} {human_pos} versions"),
-            0,
-            0,
-            None,
-        );
+        let bar = output::progress("{spinner} {human_pos} versions");
+        let mut bytes = 0;
+        let mut faults = 0;
+        let mut cursor = None;
         let mut has_wrong_record = false;
         loop {
             let page: CheckPage = client
@@ -54,10 +52,8 @@ impl Check {
                 break;
             }
         }
-        let (checked, how) = (
-            bar.position(),
-            if self.hashes { "by hash" } else { "by size" },
-        );
+        let checked = bar.position();
+        let how = if self.hashes { "by hash" } else { "by size" };
         drop(bar);
         let sentence = format!(
             "Checked {} ({}) {how}: {}.",
@@ -96,18 +92,14 @@ impl Gc {
             .query("dry_run", self.dry_run)
             .json()
             .await?;
-        let (garbage, verb) = (
-            &reply.value,
-            if self.dry_run {
-                "Would remove"
-            } else {
-                "Removed"
-            },
-        );
-        let (removed, size) = (
-            output::count(garbage.unreferenced, "unreferenced object"),
-            output::size(garbage.unreferenced_bytes),
-        );
+        let garbage = &reply.value;
+        let verb = if self.dry_run {
+            "Would remove"
+        } else {
+            "Removed"
+        };
+        let removed = output::count(garbage.unreferenced, "unreferenced object");
+        let size = output::size(garbage.unreferenced_bytes);
         output.say(
             &reply,
             format_args!(

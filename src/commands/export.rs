@@ -106,10 +106,8 @@ impl Export {
             .failures
             .iter()
             .for_each(|failure| note(format_args!("left out {failure}")));
-        let (documents, size) = (
-            output::count(summary.documents, "document"),
-            output::size(summary.bytes),
-        );
+        let documents = output::count(summary.documents, "document");
+        let size = output::size(summary.bytes);
         output.summary(
             &summary,
             format_args!("Exported {documents} ({size}) to {}.", self.to.display()),

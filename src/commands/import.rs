@@ -141,10 +141,8 @@ impl Import {
         (manifest.time_zone, manifest.encoding, manifest.sheet) =
             (self.time_zone, self.encoding, self.sheet);
 
-        let (bar, mut shown) = (
-            output::progress("{spinner} {human_pos} rows, {msg} ({per_sec:0})"),
-            0,
-        );
+        let bar = output::progress("{spinner} {human_pos} rows, {msg} ({per_sec:0})");
+        let mut shown = 0;
         let report = |event: Event<'_>| match event {
             Event::Progress(summary) => {
                 bar.set_position(summary.rows);

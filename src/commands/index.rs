@@ -234,7 +234,8 @@ async fn follow(client: &Client, start: Request, output: Output) -> Result<()> {
 }
 
 fn conclude(reply: &Reply<CrawlStatus>, output: Output) -> Result<()> {
-    let (crawl, findings) = (&reply.value.crawl, &reply.value.crawl.findings);
+    let crawl = &reply.value.crawl;
+    let findings = &reply.value.crawl.findings;
     match crawl.state {
         CrawlState::Done => {}
         CrawlState::Paused => bail!(

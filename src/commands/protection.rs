@@ -231,8 +231,9 @@ impl Disposals {
 impl Dispose {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         // What is confirmed is what was shown, so the list is kept, and kept on disk.
-        let (mut shown, mut total, mut cursor) =
-            (csv::Writer::from_writer(tempfile::tempfile()?), 0, None);
+        let mut shown = csv::Writer::from_writer(tempfile::tempfile()?);
+        let mut total = 0;
+        let mut cursor = None;
         let include_late = self.include_late.then_some(true);
         let mut late = 0;
         loop {
@@ -272,7 +273,8 @@ impl Dispose {
         if total == 0 || !(self.yes || confirm()?) {
             return Ok(());
         }
-        let (mut list, mut purged) = (shown.into_inner()?, 0);
+        let mut list = shown.into_inner()?;
+        let mut purged = 0;
         std::io::Seek::rewind(&mut list)?;
         for row in csv::ReaderBuilder::new()
             .has_headers(false)

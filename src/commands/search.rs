@@ -51,7 +51,9 @@ struct FacetValue {
 
 impl Search {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        let (mut shown, mut cursor, mut facets) = (0, None, Facets::new());
+        let mut shown = 0;
+        let mut cursor = None;
+        let mut facets = Facets::new();
         let total = loop {
             let request = client
                 .get(&["search"])
@@ -139,10 +141,8 @@ fn print_hits(hits: &[Reply<Document>], output: Output, with_headings: bool) -> 
         return output.rows(hits, false);
     }
     let cells = |hit: &Reply<Document>| {
-        let (document, about) = (
-            &hit.value,
-            passage(hit).unwrap_or_else(|| output::attributes(&hit.value)),
-        );
+        let document = &hit.value;
+        let about = passage(hit).unwrap_or_else(|| output::attributes(&hit.value));
         vec![
             document.case.to_string(),
             document.id.to_string(),

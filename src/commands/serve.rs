@@ -47,10 +47,8 @@ enum NodeRole {
 
 impl Serve {
     pub async fn run(self, globals: &Globals) -> Result<()> {
-        let (mut terminate, mut interrupt) = (
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::interrupt())?,
-        );
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
         let config = globals.load_config()?;
         let (folder, socket) = match hold(DataFolder::open(&globals.data)).await {
             // Such nodes keep nothing in the folder, so any number may start beside each other.
@@ -91,10 +89,8 @@ impl Serve {
                 .filter(|secret| !secret.is_empty());
             oidc.client_secret = oidc.client_secret.take().or(secret);
         }
-        let (app, stop) = (
-            App::new(workers.clone(), options)?,
-            CancellationToken::new(),
-        );
+        let app = App::new(workers.clone(), options)?;
+        let stop = CancellationToken::new();
         note(format_args!(
             "casestore is listening on http://{}",
             network.local_addr()?

@@ -68,7 +68,8 @@ fn print(reply: Reply<DocumentText>, output: Output) -> Result<()> {
 }
 
 async fn retry(client: &Client, query: &str, output: Output) -> Result<()> {
-    let (mut queued, mut cursor) = (0, None);
+    let mut queued = 0;
+    let mut cursor = None;
     loop {
         // An order that retrying cannot change, so that no page skips or repeats a document.
         let search = client

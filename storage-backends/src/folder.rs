@@ -128,10 +128,8 @@ impl Folder {
         self.settle(&self.root)?;
         // Opened first, since a sync reports only the failures that came after its descriptor.
         let root = File::open(&self.root)?;
-        let (kind, device) = (
-            rustix::fs::fstatfs(&root)?.f_type as u32,
-            root.metadata()?.dev(),
-        );
+        let kind = rustix::fs::fstatfs(&root)?.f_type as u32;
+        let device = root.metadata()?.dev();
         // Before Linux 5.8 it reported none.
         let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
         let version: Vec<u32> = release
@@ -207,7 +205,8 @@ fn open_range(path: &Path, range: Range<u64>) -> io::Result<(File, u64)> {
 impl ContentStore for FolderStore {
     async fn put(&self, name: &str, mut body: ByteStream<'_>) -> Result<()> {
         let path = self.path(name)?;
-        let (mut file, mut ended) = (None, false);
+        let mut file = None;
+        let mut ended = false;
         while !ended {
             // Copied, since a chunk of one byte can keep a whole buffer of the network's alive.
             let mut block = Vec::new();
@@ -216,7 +215,9 @@ impl ContentStore for FolderStore {
                 ended = chunk.is_none();
                 block.extend_from_slice(&chunk.unwrap_or_default());
             }
-            let (folder, target, open) = (self.0.clone(), path.clone(), file.take());
+            let folder = self.0.clone();
+            let target = path.clone();
+            let open = file.take();
             let step = move || {
                 let file = folder.append(&target, open, &block)?;
                 if ended {
@@ -238,7 +239,8 @@ impl ContentStore for FolderStore {
             let files = objects
                 .iter()
                 .map(|(name, bytes)| Ok((self.path(name)?, bytes.clone())));
-            let (files, folder) = (files.collect::<Result<Vec<_>>>()?, self.0.clone());
+            let files = files.collect::<Result<Vec<_>>>()?;
+            let folder = self.0.clone();
             if spawn_blocking(move || folder.write_together(&files))
                 .await?
                 .map_err(failed("write to", &self.0.root))?
@@ -254,7 +256,8 @@ impl ContentStore for FolderStore {
         name: &str,
         range: Option<Range<u64>>,
     ) -> Result<Option<ByteStream<'static>>> {
-        let (mut path, folder) = (self.path(name)?, self.0.clone());
+        let mut path = self.path(name)?;
+        let folder = self.0.clone();
         let failed = Arc::new(failed("read", &path));
         if folder.is_foreign {
             path = match spawn_blocking(move || folder.confine(&path)).await? {
@@ -266,7 +269,9 @@ impl ContentStore for FolderStore {
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
                 Err(cause) => {
-                    return Err(Error::invalid(format!("{name:?} cannot be read")).caused_by(&cause));
+                    return Err(
+                        Error::invalid(format!("{name:?} cannot be read")).caused_by(&cause)
+                    );
                 }
             };
         }
@@ -316,7 +321,8 @@ impl ContentStore for FolderStore {
     }
 
     fn list(&self, prefix: &str) -> BoxStream<'static, Result<ObjectInfo>> {
-        let (root, start) = (self.0.root.clone(), self.0.root.join(prefix));
+        let root = self.0.root.clone();
+        let start = self.0.root.join(prefix);
         let (sender, mut receiver) = tokio::sync::mpsc::channel(256);
         spawn_blocking(move || {
             for entry in walkdir::WalkDir::new(&start) {

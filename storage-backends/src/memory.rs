@@ -197,7 +197,8 @@ impl ContentStore for MemoryContent {
     }
 
     fn list(&self, prefix: &str) -> BoxStream<'static, Result<ObjectInfo>> {
-        let (objects, folder) = (self.objects.lock(), format!("{prefix}/"));
+        let objects = self.objects.lock();
+        let folder = format!("{prefix}/");
         let found = objects.iter().filter(|(name, _)| name.starts_with(&folder));
         let found = found.map(|(name, (bytes, at))| {
             Ok(ObjectInfo {

@@ -70,7 +70,8 @@ async fn every_route_is_guarded() {
     ]
     .map(|(role, group)| office.token(role, &[group]));
     office.run(&["case", "edit", "elsewhere", "--group", "legal"]);
-    let (description, mut walked) = (server.get("/openapi.json").await, 0);
+    let description = server.get("/openapi.json").await;
+    let mut walked = 0;
     for (route, item) in description["paths"]
         .as_object()
         .unwrap()
@@ -78,10 +79,8 @@ async fn every_route_is_guarded() {
         .filter(|(route, _)| route.starts_with("/v1/"))
     {
         for (method, operation) in item.as_object().unwrap() {
-            let (operation, case) = (
-                operation["operationId"].as_str().unwrap(),
-                format!("SECRET-{walked}"),
-            );
+            let operation = operation["operationId"].as_str().unwrap();
+            let case = format!("SECRET-{walked}");
             expect(
                 200,
                 server
@@ -147,14 +146,10 @@ async fn every_route_is_guarded() {
 
 async fn groups_narrow_what_is_seen(office: Office) {
     let server = office.serve();
-    let (clerk, counsel) = (
-        office.token("writer", &["claims"]),
-        office.token("reader", &["claims", "legal"]),
-    );
-    let (open, privileged) = (
-        office.put("X", "open.txt", "storm", &[]),
-        office.put("X", "advice.txt", "storm", &["--group", "legal"]),
-    );
+    let clerk = office.token("writer", &["claims"]);
+    let counsel = office.token("reader", &["claims", "legal"]);
+    let open = office.put("X", "open.txt", "storm", &[]);
+    let privileged = office.put("X", "advice.txt", "storm", &["--group", "legal"]);
     let get =
         async |token: &str, path: &str| expect(200, server.request_as(token, "GET", path)).await;
     let search = async |token: &str| {
@@ -229,7 +224,8 @@ async fn groups_narrow_what_is_seen_on_remote_back_ends() {
 #[ignore = "needs infra/servers"]
 async fn a_revoked_or_expired_token_stops_on_every_node() {
     let office = cluster::initialised(&cluster::direct());
-    let (first, second) = (office.serve(), office.serve());
+    let first = office.serve();
+    let second = office.serve();
     let brief = office.run(&[
         "token",
         "create",

@@ -96,7 +96,8 @@ async fn a_document_is_stored_edited_read_in_ranges_and_deleted() {
 async fn roles_are_kept_and_tokens_stored_only_as_hashes() {
     let office = Office::new();
     let server = office.serve();
-    let (reader, writer) = (office.token("reader", &[]), office.token("writer", &[]));
+    let reader = office.token("reader", &[]);
+    let writer = office.token("writer", &[]);
     for (token, statuses) in [
         ("wrong", [401, 401, 401]),
         (&reader, [200, 403, 403]),

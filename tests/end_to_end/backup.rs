@@ -88,11 +88,9 @@ fn moved(from: &Office, to: &Office) -> Vec<String> {
 #[test]
 #[ignore = "needs infra/servers"]
 fn a_repository_moved_to_dynamodb_and_back_is_equal() {
-    let (first, remote, last) = (
-        Office::new(),
-        cluster::initialised(&cluster::direct()),
-        Office::new(),
-    );
+    let first = Office::new();
+    let remote = cluster::initialised(&cluster::direct());
+    let last = Office::new();
     fill(&first);
     first.token("reader", &[]);
     let original = moved(&first, &remote);
@@ -103,10 +101,8 @@ fn a_repository_moved_to_dynamodb_and_back_is_equal() {
 
 #[test]
 fn a_backup_of_a_running_server_copies_only_what_is_new_and_restores_whole() {
-    let (office, other) = (
-        Office::configured("[store]\ncase_ids = 'exact'\n"),
-        Office::new(),
-    );
+    let office = Office::configured("[store]\ncase_ids = 'exact'\n");
+    let other = Office::new();
     let server = office.serve();
     fill(&office);
     let backup = || office.json(&["backup", "backup"]).remove(0);
@@ -149,7 +145,8 @@ fn a_backup_of_a_running_server_copies_only_what_is_new_and_restores_whole() {
 
 #[test]
 fn damage_to_any_file_of_a_backup_is_named_before_anything_is_restored() {
-    let (office, other) = (Office::new(), Office::new());
+    let office = Office::new();
+    let other = Office::new();
     office.put("A", "a.txt", "content", &[]);
     office.run(&["backup", "backup"]);
     let folder = office.path("backup").display().to_string();

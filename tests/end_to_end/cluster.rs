@@ -44,10 +44,8 @@ pub fn initialised(config: &str) -> Office {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn a_node_killed_during_a_rebuild_is_taken_over() {
-    let (stalls, stalled) = (
-        Arc::new(AtomicBool::new(false)),
-        Arc::new(AtomicBool::new(false)),
-    );
+    let stalls = Arc::new(AtomicBool::new(false));
+    let stalled = Arc::new(AtomicBool::new(false));
     let flags = (stalls.clone(), stalled.clone());
     let proxy = Proxy::new(&support::opensearch(), move |call| {
         let (stalls, stalled) = flags.clone();
@@ -60,10 +58,8 @@ async fn a_node_killed_during_a_rebuild_is_taken_over() {
         }
     });
     let config = remote(&support::dynamodb(), &support::s3(), &proxy.url());
-    let (one, two) = (
-        initialised(&config),
-        Office::configured(&config.replace(&proxy.url(), &support::opensearch())),
-    );
+    let one = initialised(&config);
+    let two = Office::configured(&config.replace(&proxy.url(), &support::opensearch()));
     let first = one.serve();
     (0..200).for_each(|number| drop(one.write(&format!("in/C{}/{number}.txt", number % 25), "x")));
     one.run(&first.remotely(&["import", "in"]));
@@ -115,10 +111,8 @@ async fn each_service_can_be_cut_off_and_brought_back() {
     let [mut store, mut content, mut search] =
         [support::dynamodb(), support::s3(), support::opensearch()].map(|url| Proxy::plain(&url));
     let office = initialised(&remote(&store.url(), &content.url(), &search.url()));
-    let (server, _worker) = (
-        office.serve_with(&["--role", "api"]),
-        office.serve_with(&["--role", "worker"]),
-    );
+    let server = office.serve_with(&["--role", "api"]);
+    let _worker = office.serve_with(&["--role", "worker"]);
     office.run(&server.remotely(&["index", "wait"]));
 
     search.cut();
@@ -151,7 +145,8 @@ async fn each_service_can_be_cut_off_and_brought_back() {
 #[test]
 #[ignore = "needs infra/servers"]
 fn what_is_wrong_is_named_at_start() {
-    let (config, serve) = (direct(), ["serve", "--listen", "127.0.0.1:0"]);
+    let config = direct();
+    let serve = ["serve", "--listen", "127.0.0.1:0"];
     let office = Office::configured(&config);
     office.fails(&serve, 1, "run `casestore init`");
     assert!(text(&office.output(&["init"]).stderr).contains("created the bucket"));

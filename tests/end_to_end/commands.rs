@@ -74,7 +74,8 @@ fn commands_work_the_same_through_a_server() {
 
 #[test]
 fn commands_at_the_same_time_share_a_deep_folder() {
-    let (office, data) = (Office::new(), "deep/".repeat(30));
+    let office = Office::new();
+    let data = "deep/".repeat(30);
     office.write("a.txt", "a");
     let children: Vec<_> = (0..8)
         .map(|_| {

@@ -95,14 +95,10 @@ fn content_is_synced_before_its_record_and_the_record_before_the_reply() {
             .into_iter()
             .find(|file| fs::read(file).unwrap() == content.as_bytes())
             .unwrap();
-        let (folder, record) = (
-            format!("{}>", object.parent().unwrap().display()),
-            ["write", ".log>", name],
-        );
-        let (written, synced) = (
-            ["write", "unfinished-", content],
-            ["fdatasync(", "unfinished-"],
-        );
+        let folder = format!("{}>", object.parent().unwrap().display());
+        let record = ["write", ".log>", name];
+        let written = ["write", "unfinished-", content];
+        let synced = ["fdatasync(", "unfinished-"];
         assert_order(
             &calls,
             &[
@@ -246,10 +242,8 @@ async fn damaged_content_is_never_passed_off_as_whole() {
         let server = office.serve();
         let whole = vec![7; size];
         let id = office.put("X", "film.mp4", &whole, &[]);
-        let (file, route) = (
-            office.content_files().remove(0),
-            format!("/v1/cases/X/documents/{id}/content"),
-        );
+        let file = office.content_files().remove(0);
+        let route = format!("/v1/cases/X/documents/{id}/content");
         let fetch = async |route: &str| {
             server
                 .request("GET", route)

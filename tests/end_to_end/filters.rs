@@ -95,7 +95,8 @@ async fn filters_that_hang_crash_flood_and_swell_hurt_only_their_own_files() {
 #[test]
 fn a_hung_filter_does_not_outlive_a_killed_server() {
     let office = office_with("", false);
-    let (server, sleeper) = (office.serve(), office.path("sleeper"));
+    let server = office.serve();
+    let sleeper = office.path("sleeper");
     office.put(
         "X",
         "hang.sh",

@@ -34,11 +34,10 @@ fn many_names(prefix: usize) -> Value {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn search_goes_on_through_more_moves_than_there_can_be_fences() {
     let office = Office::new();
-    let (server, reader) = (capped(&office), office.token("reader", &[]));
-    let (client, mut ids) = (
-        reqwest::Client::builder().no_proxy().build().unwrap(),
-        Vec::new(),
-    );
+    let server = capped(&office);
+    let reader = office.token("reader", &[]);
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let mut ids = Vec::new();
     for _ in 0..23 {
         let stored = expect(
             200,
@@ -118,7 +117,8 @@ async fn every_page_of_large_records_is_bounded_in_bytes_and_none_is_lost() {
         ("/v1/cases/T/audit?", "events"),
     ];
     for (route, name) in lists {
-        let (mut seen, mut cursor) = (HashSet::new(), json!(""));
+        let mut seen = HashSet::new();
+        let mut cursor = json!("");
         while let Some(next) = cursor.as_str() {
             let mut page = server
                 .get(&format!("{route}&limit=1000&cursor={next}"))
@@ -277,7 +277,8 @@ async fn a_sorted_listing_reads_its_case_once_and_gives_the_servers_order() {
         office.put("A", name, content, &[]);
     }
     office.run(&["index", "wait"]);
-    let (server, asked) = (office.serve(), Arc::new(Mutex::new(Vec::new())));
+    let server = office.serve();
+    let asked = Arc::new(Mutex::new(Vec::new()));
     let seen = asked.clone();
     let proxy = Proxy::new(&server.url, move |call| {
         seen.lock().push(call.uri.to_string());
@@ -285,7 +286,8 @@ async fn a_sorted_listing_reads_its_case_once_and_gives_the_servers_order() {
     });
     // The case is three pages long, and each of the eight text statuses takes one more.
     for (sort, requests) in [("-amount", 3), ("name", 3), ("@text", 11), ("-@text", 11)] {
-        let (mut expected, mut cursor) = (Vec::new(), json!(""));
+        let mut expected = Vec::new();
+        let mut cursor = json!("");
         while let Some(next) = cursor.as_str() {
             let mut page = server
                 .get(&format!(

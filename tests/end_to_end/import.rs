@@ -363,7 +363,8 @@ async fn only_files_under_a_root_can_be_linked_and_they_are_never_changed() {
 
 #[tokio::test]
 async fn an_export_imports_back_to_the_same_documents() {
-    let (office, other) = (Office::new(), Office::new());
+    let office = Office::new();
+    let other = Office::new();
     let server = office.serve();
     let attributes = r#"{"name":"=1+1","a":"123","b":-1.50,"c":["x",2],"d":"03/04/2024","e":"","f":" x ","g":"true","h":true,"=i":"'","j":"1,234","k":1e3,"l":"a\r\nb"}"#;
     for name in ["a.txt", "A.TXT", "../../up", "=cmd|' /C calc'!A0", "NUL"] {

@@ -82,11 +82,10 @@ async fn of_merges_that_would_form_a_circle_one_is_refused_and_any_can_be_cancel
 
 #[tokio::test]
 async fn nothing_changes_until_an_interrupted_restore_is_finished() {
-    let (source, office) = (Office::new(), Office::new());
-    let (id, token) = (
-        source.put("A", "a.txt", "first", &[]),
-        source.token("writer", &[]),
-    );
+    let source = Office::new();
+    let office = Office::new();
+    let id = source.put("A", "a.txt", "first", &[]);
+    let token = source.token("writer", &[]);
     source.run(&["backup", office.path("backup").to_str().unwrap()]);
     let server = office.serve();
     let cut_off = Proxy::new(&server.url, |call| async move {
@@ -149,7 +148,8 @@ async fn provenance_is_the_importers_to_correct_and_nobodys_once_protected() {
     let server = office.serve();
     let [importer, other] = ["importer", "other"]
         .map(|name| office.run(&["token", "create", name, "--role", "writer"]));
-    let (importer, other) = (importer.trim(), other.trim());
+    let importer = importer.trim();
+    let other = other.trim();
     let item = |key: &str, year: u32| {
         let document = json!({"name": "a", "import_key": key, "created_at": format!("{year}-01-01T00:00:00Z"), "created_by": "desk 14"});
         json!({"case": "A", "document": document})
@@ -263,10 +263,8 @@ async fn an_import_changes_groups_only_when_its_own_have_changed() {
 async fn a_case_that_a_move_starts_is_as_closed_as_its_source() {
     let office = Office::new();
     let server = office.serve();
-    let (id, writer) = (
-        office.put("SECRET-1", "a.txt", "a", &[]),
-        office.token("writer", &["legal"]),
-    );
+    let id = office.put("SECRET-1", "a.txt", "a", &[]);
+    let writer = office.token("writer", &["legal"]);
     office.run(&["case", "edit", "SECRET-1", "--group", "legal"]);
     office.run(&[
         "--url",
@@ -307,10 +305,8 @@ async fn a_guess_at_a_hidden_documents_hash_gets_one_answer() {
         "secret",
         &["--external-id", "1", "--group", "legal"],
     );
-    let (right, outsider) = (
-        show(&office, &id)["content"]["sha256"].take(),
-        office.token("writer", &[]),
-    );
+    let right = show(&office, &id)["content"]["sha256"].take();
+    let outsider = office.token("writer", &[]);
     for (key, exported_id) in [("1", None), ("another", Some(&id))] {
         let guess = |sha256: &Value| {
             let document = json!({"name": "a", "external_id": key});
@@ -332,7 +328,8 @@ fn what_was_stored_after_its_retention_ended_is_disposed_of_only_when_asked_for(
     office.put("A", "new.txt", "a", &[]);
     office.run(&["case", "edit", "A", "--retain-until", "2020-01-02"]);
     let output = office.output(&["dispose"]);
-    let (list, notes) = (text(&output.stdout), text(&output.stderr));
+    let list = text(&output.stdout);
+    let notes = text(&output.stderr);
     assert!(
         list.contains("old.txt")
             && !list.contains("new.txt")
@@ -433,7 +430,8 @@ fn a_kill_during_extraction_leaves_no_copy() {
     let office = Office::configured(
         "[[filters.external]]\nmedia_type = 'application/x-sh'\ncommand = ['sh', '{}']",
     );
-    let (temporary, started) = (office.path("tmp"), office.path("started"));
+    let temporary = office.path("tmp");
+    let started = office.path("started");
     fs::create_dir(&temporary).unwrap();
     let server = office.start(
         office

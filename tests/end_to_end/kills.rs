@@ -80,9 +80,11 @@ fn by_id(records: Vec<Value>) -> BTreeMap<String, Value> {
 async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
     let kills = std::env::var("CASESTORE_KILLS").map_or(8, |count| count.parse().unwrap());
     let office = Office::configured("[crawler]\ngroup_size = 500\n");
-    let (mut random, mut told, mut manifest) =
-        (StdRng::seed_from_u64(1), Vec::new(), String::new());
-    let (mut finished_imports, mut cut_rebuilds) = (Vec::new(), 0);
+    let mut random = StdRng::seed_from_u64(1);
+    let mut told = Vec::new();
+    let mut manifest = String::new();
+    let mut finished_imports = Vec::new();
+    let mut cut_rebuilds = 0;
     office.write("file.txt", "imported");
     for round in 0..kills {
         let row = |number| {

@@ -265,11 +265,9 @@ impl Drop for Server {
 /// The reply's JSON, which for an error must be a problem document.
 pub async fn expect(status: u16, request: RequestBuilder) -> Value {
     let response = request.send().await.unwrap();
-    let (actual, url, media_type) = (
-        response.status(),
-        response.url().clone(),
-        response.headers().get("content-type").cloned(),
-    );
+    let actual = response.status();
+    let url = response.url().clone();
+    let media_type = response.headers().get("content-type").cloned();
     let body = response.text().await.unwrap();
     assert_eq!(actual, status, "{url}: {body}");
     assert!(

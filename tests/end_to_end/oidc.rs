@@ -40,7 +40,8 @@ impl Issuer {
         let published = Arc::new(Mutex::new(1));
         let current = published.clone();
         let server = Proxy::new("", move |call| {
-            let (number, url) = (*current.lock(), format!("http://{}", call.header("host")));
+            let number = *current.lock();
+            let url = format!("http://{}", call.header("host"));
             let answer = match call.uri.path() {
                 "/keys" => {
                     json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "kid": number.to_string(), "x": URL_SAFE_NO_PAD.encode(key(number).public_key())}]})

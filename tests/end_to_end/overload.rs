@@ -60,7 +60,8 @@ async fn status(connection: &mut TcpStream) -> String {
 #[tokio::test]
 async fn writes_beyond_the_places_for_them_are_shed_while_reads_go_on() {
     let office = Office::new();
-    let (server, mut slow) = (capped(&office), Vec::new());
+    let server = capped(&office);
+    let mut slow = Vec::new();
     let store = || {
         server
             .request("POST", "/v1/cases/X/documents")
@@ -102,7 +103,8 @@ async fn writes_beyond_the_places_for_them_are_shed_while_reads_go_on() {
 #[tokio::test]
 async fn connections_beyond_the_limit_are_told_to_come_back() {
     let office = Office::new();
-    let (server, mut held) = (capped(&office), Vec::new());
+    let server = capped(&office);
+    let mut held = Vec::new();
     for _ in 0..2048 {
         let connection = held.push_mut(connect(&server, "GET /healthz HTTP/1.1\r\n\r\n").await);
         assert_eq!(status(connection).await, "200");
@@ -238,7 +240,8 @@ async fn no_caller_keeps_the_others_from_writing() {
         "403"
     );
 
-    let (mut slow, polite) = (Vec::new(), token("polite", "writer"));
+    let mut slow = Vec::new();
+    let polite = token("polite", "writer");
     for (greedy, is_room_for_writers) in [("first", true), ("second", false)] {
         let greedy = token(greedy, "writer");
         for _ in 0..260 {
@@ -260,10 +263,8 @@ async fn no_caller_keeps_the_others_from_writing() {
 async fn a_client_that_stops_reading_is_let_go() {
     const SIZE: usize = 32 << 20;
     let office = Office::new();
-    let (id, server) = (
-        office.put("X", "film.mp4", vec![0; SIZE], &[]),
-        capped(&office),
-    );
+    let id = office.put("X", "film.mp4", vec![0; SIZE], &[]);
+    let server = capped(&office);
     let request = format!(
         "GET /v1/cases/X/documents/{id}/content HTTP/1.1\r\nAuthorization: Bearer {}\r\n\r\n",
         server.token

@@ -111,7 +111,8 @@ fn check_whole(office: &Office, fixture: &Path) {
 #[test]
 fn a_repository_and_a_backup_of_each_release_open_whole() {
     for format in FORMATS {
-        let (office, restored) = (Office::new(), Office::new());
+        let office = Office::new();
+        let restored = Office::new();
         let fixture = office.folder.path();
         ZipArchive::new(fs::File::open(Path::new(FIXTURES).join(format)).unwrap())
             .unwrap()
@@ -269,10 +270,8 @@ async fn every_released_route_parameter_and_field_is_still_there() {
         }
         for (route, item) in then["paths"].as_object().unwrap() {
             for (method, operation) in item.as_object().unwrap() {
-                let (new, old) = (
-                    demands(&now, &now["paths"][route][method]),
-                    demands(&then, operation),
-                );
+                let new = demands(&now, &now["paths"][route][method]);
+                let old = demands(&then, operation);
                 assert!(
                     new.iter().all(|demand| old.contains(demand)),
                     "{method} {route} now needs {new:?}"

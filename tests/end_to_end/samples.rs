@@ -31,10 +31,8 @@ fn pdf_of(page: &str, stream: &[u8], extra: &[u8], trailer: &str) -> Vec<u8> {
         .concat(),
         extra.to_vec(),
     ];
-    let (mut file, mut table) = (
-        b"%PDF-1.4\n".to_vec(),
-        "xref\n0 6\n0000000000 65535 f \n".to_owned(),
-    );
+    let mut file = b"%PDF-1.4\n".to_vec();
+    let mut table = "xref\n0 6\n0000000000 65535 f \n".to_owned();
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
         file.extend(
@@ -100,10 +98,8 @@ pub fn scanned_pdf(words: &str) -> Vec<u8> {
 }
 
 pub fn docx(body: &str, header: &str, comment: &str) -> Vec<u8> {
-    let (office, package) = (
-        "http://schemas.openxmlformats.org/officeDocument/2006/relationships",
-        "http://schemas.openxmlformats.org/package/2006",
-    );
+    let office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+    let package = "http://schemas.openxmlformats.org/package/2006";
     let spaces = format!(
         r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" xmlns:r="{office}""#
     );
@@ -160,10 +156,8 @@ pub fn docx(body: &str, header: &str, comment: &str) -> Vec<u8> {
 }
 
 pub fn odt(body: &str, footer: &str) -> Vec<u8> {
-    let (content, styles) = (
-        format!("<office:text><text:p>{body}</text:p></office:text>"),
-        format!("<style:footer><text:p>{footer}</text:p></style:footer>"),
-    );
+    let content = format!("<office:text><text:p>{body}</text:p></office:text>");
+    let styles = format!("<style:footer><text:p>{footer}</text:p></style:footer>");
     zip(&[
         ("META-INF/manifest.xml", b"<manifest/>"),
         ("content.xml", content.as_bytes()),

@@ -98,13 +98,11 @@ async fn a_session_is_kept_from_scripts_and_other_sites() {
     );
     assert_eq!(browser.status("/v1/cases").await, 401);
 
-    let (csrf, anothers) = (
-        browser.csrf().await,
-        Browser::signed_in(&server, &server.token)
-            .await
-            .csrf()
-            .await,
-    );
+    let csrf = browser.csrf().await;
+    let anothers = Browser::signed_in(&server, &server.token)
+        .await
+        .csrf()
+        .await;
     let close = |csrf: &str| {
         browser
             .request("POST", "/cases/X/details")
@@ -143,10 +141,8 @@ async fn a_session_is_kept_from_scripts_and_other_sites() {
 async fn pages_keep_the_rules_of_access_and_need_no_index() {
     let office = Office::configured("[search]\nkind = 'none'\n");
     let server = office.serve();
-    let (open, closed) = (
-        office.put("OPEN", "a.txt", "a", &[]),
-        office.put("SHUT", "secret.txt", "a", &[]),
-    );
+    let open = office.put("OPEN", "a.txt", "a", &[]);
+    let closed = office.put("SHUT", "secret.txt", "a", &[]);
     office.run(&[
         "case", "edit", "SHUT", "--group", "legal", "--title", "secret",
     ]);
@@ -250,13 +246,13 @@ async fn a_case_pages_both_ways_in_any_order() {
 
 #[tokio::test]
 async fn a_browser_signs_in_through_an_issuer() {
-    let (keys, asked) = (
-        oidc::Issuer::start(),
-        Arc::new(Mutex::new(HashMap::<String, String>::new())),
-    );
-    let (keys_url, seen) = (keys.server.url(), asked.clone());
+    let keys = oidc::Issuer::start();
+    let asked = Arc::new(Mutex::new(HashMap::<String, String>::new()));
+    let keys_url = keys.server.url();
+    let seen = asked.clone();
     let issuer = Proxy::new("", move |call| {
-        let (url, asked) = (format!("http://{}", call.header("host")), seen.lock());
+        let url = format!("http://{}", call.header("host"));
+        let asked = seen.lock();
         let form = Url::parse(&format!("{url}?{}", text(&call.body))).unwrap();
         let answer = match form.query_pairs().find(|(name, _)| name == "code_verifier") {
             Some((_, verifier)) => {

@@ -41,9 +41,8 @@ async fn set_groups(node: &Node, case: &str, groups: &str) {
 async fn a_paused_index_shows_only_what_the_store_allows_now() {
     let world = World::new(1);
     let node = world.node().await;
-    let (repository, case) = (&node.repository, |text: &str| {
-        text.parse::<CaseId>().unwrap()
-    });
+    let repository = &node.repository;
+    let case = |text: &str| text.parse::<CaseId>().unwrap();
     let documents = [
         node.put("a", "{}").await,
         node.put("b", "{}").await,

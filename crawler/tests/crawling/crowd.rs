@@ -44,14 +44,13 @@ pub fn rivals<'a>(
     documents: impl Iterator<Item = &'a Document>,
 ) -> Vec<Request> {
     use DocumentRequest::*;
-    let (case, new_label) = (
-        any_case(random),
-        format!("imported{}", random.random::<u32>()),
-    );
+    let case = any_case(random);
+    let new_label = format!("imported{}", random.random::<u32>());
     let Some(document) = documents.choose(random) else {
         return vec![Request::Import(case, new_label)];
     };
-    let (home, label) = (document.case.clone(), document.external_id.clone().unwrap());
+    let home = document.case.clone();
+    let label = document.external_id.clone().unwrap();
     let of = |request| Request::Of(Box::new(document.clone()), request);
     let merge =
         |from: &str, into: &str| Request::Merge(from.parse().unwrap(), into.parse().unwrap());

@@ -171,8 +171,12 @@ async fn read_all(
     document: &Document,
     cursor: Option<&str>,
 ) -> Vec<Result<Option<String>>> {
-    let (repository, actor, case, id) = (&node.repository, &admin(), &document.case, document.id);
-    let (mut list, mut search) = (ListRequest::default(), SearchRequest::new("odd OR second"));
+    let repository = &node.repository;
+    let actor = &admin();
+    let case = &document.case;
+    let id = document.id;
+    let mut list = ListRequest::default();
+    let mut search = SearchRequest::new("odd OR second");
     (list.limit, search.limit, list.sort) = (1, 1, "name".to_owned());
     (list.cursor, search.cursor) = (cursor.map(str::to_owned), cursor.map(str::to_owned));
     vec![
@@ -215,10 +219,8 @@ async fn read_all(
 async fn a_forged_cursor_is_answered_or_refused() {
     let (_world, node, document) = filled().await;
     node.catch_up().await;
-    let (versions, audit) = (
-        format!("versions {}", document.id),
-        format!("audit {}", document.id),
-    );
+    let versions = format!("versions {}", document.id);
+    let audit = format!("audit {}", document.id);
     let place = format!(r#"{{"key":"x","id":"{}"}}"#, document.id);
     // Anyone can work a cursor's check out, so these carry good ones.
     let shapes = [
@@ -266,10 +268,8 @@ async fn a_forged_cursor_is_answered_or_refused() {
 fn a_damaged_record_brings_errors_and_nothing_worse() {
     // A loop that never waits stops the paused clock too, so only another thread can name its cause.
     let (tell, told) = mpsc::channel();
-    let (trials, mut last) = (
-        std::thread::spawn(move || damage_records(&tell)),
-        String::new(),
-    );
+    let trials = std::thread::spawn(move || damage_records(&tell));
+    let mut last = String::new();
     loop {
         match told.recv_timeout(Duration::from_secs(120)) {
             Ok(damage) => last = damage,

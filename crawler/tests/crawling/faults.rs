@@ -79,7 +79,8 @@ impl Faults {
 
     /// When each of a commit's writes shows, if they are not to show together.
     pub fn landings(&self, writes: usize) -> Option<Vec<Duration>> {
-        let (plan, mut random) = (self.plan(), self.shared.1.lock());
+        let plan = self.plan();
+        let mut random = self.shared.1.lock();
         let is_half_visible =
             writes > 1 && plan.half_visible > 0.0 && random.random_bool(plan.half_visible);
         is_half_visible.then(|| {
@@ -91,7 +92,8 @@ impl Faults {
 
     async fn hazard(&self) -> Result<()> {
         let (wait, fails) = {
-            let (mut plan, mut random) = (self.plan(), self.shared.1.lock());
+            let mut plan = self.plan();
+            let mut random = self.shared.1.lock();
             if random.random_bool(plan.crashes / 2.0) {
                 self.crashed.cancel();
             }
@@ -208,10 +210,8 @@ impl ContentStore for Faulty<dyn ContentStore> {
         let Some(body) = self.faults.around(self.inner.get(name, range)).await? else {
             return Ok(None);
         };
-        let (bytes, latency) = (
-            body.try_collect::<Vec<_>>().await?.concat(),
-            self.faults.plan().content_latency,
-        );
+        let bytes = body.try_collect::<Vec<_>>().await?.concat();
+        let latency = self.faults.plan().content_latency;
         wait_for(latency * bytes.len().div_ceil(1 << 20) as u32).await;
         Ok(Some(stream_of(bytes)))
     }

@@ -82,7 +82,8 @@ impl KvStore for HalfVisible {
             .extend(writes.iter().map(|write| write.key.clone()));
         let mut landings: Vec<_> = delays.into_iter().zip(writes).collect();
         landings.sort_by_key(|(delay, _)| *delay);
-        let (inner, began) = (self.inner.clone(), tokio::time::Instant::now());
+        let inner = self.inner.clone();
+        let began = tokio::time::Instant::now();
         // A task of its own, so that it outlives a node that crashes.
         let land = async move {
             for (delay, write) in landings {

@@ -8,10 +8,8 @@ use crate::world::*;
 #[tokio::test(start_paused = true)]
 async fn a_named_index_holds_only_its_documents_and_attributes() {
     let node = World::new(1).node().await;
-    let (estimate, photo) = (
-        node.put("a", r#"{"type":"estimate","amount":5}"#).await,
-        node.put("b", r#"{"type":"photo","amount":5}"#).await,
-    );
+    let estimate = node.put("a", r#"{"type":"estimate","amount":5}"#).await;
+    let photo = node.put("b", r#"{"type":"photo","amount":5}"#).await;
     node.add_index(
         "estimates",
         r#"{"filter":"type:estimate","attributes":["Amount"]}"#,

@@ -65,7 +65,9 @@ impl Model {
             }
             Deed::ToggleHold(case) => set(&mut next.held, case, !self.held.contains(case)),
             Deed::Store(case) => {
-                let (name, is_restricted, is_in_trash) = ("odd".to_owned(), false, false);
+                let name = "odd".to_owned();
+                let is_restricted = false;
+                let is_in_trash = false;
                 let new = Expected {
                     case,
                     name,
@@ -78,7 +80,8 @@ impl Model {
             }
             _ => {
                 let before = self.documents.get(label)?;
-                let (mut after, may_leave) = (before.clone(), !self.held.contains(before.case));
+                let mut after = before.clone();
+                let may_leave = !self.held.contains(before.case);
                 match *deed {
                     _ if before.is_in_trash != matches!(deed, Deed::Restore | Deed::Purge) => {
                         return None;
@@ -106,8 +109,9 @@ impl Model {
 
     /// What the repository really holds, and each document's record.
     pub async fn observe(repository: &Repository) -> (Self, BTreeMap<String, Document>) {
-        let (mut model, mut records, all) =
-            (Self::default(), BTreeMap::new(), ListRequest::default());
+        let mut model = Self::default();
+        let mut records = BTreeMap::new();
+        let all = ListRequest::default();
         for case in CASES {
             let id = case.parse().unwrap();
             let record = repository.case(&admin(), &id).await.unwrap();
@@ -119,10 +123,8 @@ impl Model {
             ];
             for (shelf, is_in_trash) in shelves.into_iter().zip([false, true]) {
                 for document in shelf.unwrap().documents().unwrap() {
-                    let (label, is_restricted) = (
-                        document.external_id.clone().unwrap(),
-                        !document.groups.is_empty(),
-                    );
+                    let label = document.external_id.clone().unwrap();
+                    let is_restricted = !document.groups.is_empty();
                     let Document {
                         name,
                         revision,
@@ -156,7 +158,8 @@ pub async fn perform(
     label: &str,
     known: Option<&Document>,
 ) -> Result<()> {
-    let (actor, case) = (&admin(), |case: &str| case.parse::<CaseId>().unwrap());
+    let actor = &admin();
+    let case = |case: &str| case.parse::<CaseId>().unwrap();
     let groups = |is_restricted| {
         if is_restricted {
             r#"{"groups":["legal"]}"#

@@ -21,7 +21,9 @@ async fn generation(node: &Node) -> String {
 #[tokio::test(start_paused = true)]
 async fn search_has_no_gap_during_a_rebuild() {
     let (world, node) = loaded(1, 300).await;
-    let (old, id, mut stored) = (generation(&node).await, node.rebuild().await, 300);
+    let old = generation(&node).await;
+    let id = node.rebuild().await;
+    let mut stored = 300;
     while node.crawl(&id).await.state == CrawlState::Running {
         node.put("live", "{}").await;
         stored += 1;
@@ -80,7 +82,8 @@ async fn a_group_that_has_grown_hands_its_remainder_on() {
 #[tokio::test(start_paused = true)]
 async fn the_old_index_serves_on_after_a_pause_a_cancel_or_a_failure() {
     let (world, node) = loaded(4, 300).await;
-    let (old, id) = (generation(&node).await, node.rebuild().await);
+    let old = generation(&node).await;
+    let id = node.rebuild().await;
     eventually("it is under way", async || {
         node.crawl(&id).await.groups_done > 0
     })
@@ -151,7 +154,8 @@ async fn a_schedule_runs_once_across_nodes() {
             )
         })
         .collect();
-    let (rebuild, verify) = (CrawlKind::Rebuild, CrawlKind::Verify);
+    let rebuild = CrawlKind::Rebuild;
+    let verify = CrawlKind::Verify;
     assert_eq!(
         started,
         [

@@ -36,7 +36,8 @@ pub async fn dump(repository: &Repository) -> Vec<DumpLine> {
 }
 
 async fn back_up(repository: &Repository) -> Vec<Step> {
-    let (mut steps, mut records) = (vec![Step::Begin], Vec::new());
+    let mut steps = vec![Step::Begin];
+    let mut records = Vec::new();
     for line in dump(repository).await {
         match line {
             DumpLine::Content { object, .. } => {
@@ -109,15 +110,11 @@ fn any_write(random: &mut StdRng, records: &BTreeMap<String, Document>) -> Reque
 pub async fn check_a_restore(source: &Repository, random: &mut StdRng) {
     let mut ledger = Ledger::default();
     let (_, records) = ledger.check(source).await;
-    let (ledger, steps, world) = (
-        RefCell::new(ledger),
-        back_up(source).await,
-        World::new(random.random()),
-    );
-    let (first, second) = (
-        world.idle_node(0).await.repository,
-        world.idle_node(0).await.repository,
-    );
+    let ledger = RefCell::new(ledger);
+    let steps = back_up(source).await;
+    let world = World::new(random.random());
+    let first = world.idle_node(0).await.repository;
+    let second = world.idle_node(0).await.repository;
     {
         let mut plan = world.faults.plan();
         (plan.failures, plan.half_visible, plan.jitter) = (0.02, 0.3, Duration::from_millis(200));
@@ -136,10 +133,8 @@ pub async fn check_a_restore(source: &Repository, random: &mut StdRng) {
     .await;
     join_all(writes[..3].iter().map(write)).await;
     // The slower run is held up at one step, and people write as soon as the faster has finished.
-    let (stop, pause) = (
-        random.random_range(1..steps.len()),
-        Duration::from_millis(random.random_range(0..1500)),
-    );
+    let stop = random.random_range(1..steps.len());
+    let pause = Duration::from_millis(random.random_range(0..1500));
     restore(&first, &steps[..stop]).await;
     let slower = async {
         sleep(pause).await;

@@ -44,7 +44,8 @@ impl Simulation {
     async fn new(seed: u64) -> Self {
         let mut world = World::new(seed);
         world.settings.group_size = 3;
-        let (first, observer) = (world.node().await, world.observer().await);
+        let first = world.node().await;
+        let observer = world.observer().await;
         first.add_index("odd", r#"{"filter":"name:odd"}"#).await;
         for case in CASES {
             first
@@ -86,11 +87,9 @@ impl Simulation {
     async fn step(&mut self, number: usize) {
         self.replace_crashed_nodes().await;
         let place = self.random.random_range(0..self.nodes.len());
-        let (node, index, actor) = (
-            &self.nodes[place],
-            *INDEXES.choose(&mut self.random).unwrap(),
-            &admin(),
-        );
+        let node = &self.nodes[place];
+        let index = *INDEXES.choose(&mut self.random).unwrap();
+        let actor = &admin();
         let alive = &node.faults.crashed;
         match self.random.random_range(0..24) {
             0..=15 => self.change(place, number).await,
@@ -126,16 +125,15 @@ impl Simulation {
 
     /// An answered deed has happened, a refused one has not, and any other has happened whole or not at all.
     async fn change(&mut self, place: usize, number: usize) {
-        let (random, node) = (&mut self.random, &self.nodes[place]);
+        let random = &mut self.random;
+        let node = &self.nodes[place];
         let repository = if random.random() {
             node.repository.clone()
         } else {
             node.repository.bulk()
         };
-        let (case, known) = (
-            *CASES.choose(random).unwrap(),
-            random.random_range(0..self.records.len() + 3),
-        );
+        let case = *CASES.choose(random).unwrap();
+        let known = random.random_range(0..self.records.len() + 3);
         let (label, known) = match self.records.iter().nth(known) {
             Some((label, document)) => (label.clone(), Some(document)),
             None => (format!("d{number}"), None),
@@ -158,7 +156,8 @@ impl Simulation {
             .crashed
             .run_until_cancelled(perform(&repository, &deed, &label, known))
             .await;
-        let (before, after) = (Some(self.model.clone()), self.model.after(&deed, &label));
+        let before = Some(self.model.clone());
+        let after = self.model.after(&deed, &label);
         let allowed = match &answer {
             Some(Ok(())) => vec![after],
             Some(Err(error)) if error.kind() != ErrorKind::Unavailable => {
@@ -199,10 +198,8 @@ impl Simulation {
             .map(|racer| format!("race{number}-{racer}"))
             .collect();
         let edit = async |(name, node): (&String, &Node)| {
-            let (patch, actor) = (
-                json(&format!(r#"{{"attributes":{{"{name}":1}}}}"#)),
-                admin(),
-            );
+            let patch = json(&format!(r#"{{"attributes":{{"{name}":1}}}}"#));
+            let actor = admin();
             let edit = node.repository.edit(&actor, target(&before), &patch);
             matches!(
                 node.faults.crashed.run_until_cancelled(edit).await,
@@ -324,10 +321,8 @@ impl Simulation {
 
     /// Only a deleted document may still be counted where it cannot be seen, and none is a hit.
     async fn check_that_no_index_leaks(&self, index: &str) {
-        let (mut request, outsider) = (
-            SearchRequest::new(""),
-            Actor::new("outsider", Role::Reader, Vec::new()),
-        );
+        let mut request = SearchRequest::new("");
+        let outsider = Actor::new("outsider", Role::Reader, Vec::new());
         (request.index, request.limit, request.facets) =
             (index.to_owned(), 100, vec!["@external_id".to_owned()]);
         let found = self
@@ -461,7 +456,8 @@ fn simulate(seed: u64) -> (u64, u64) {
     runtime.block_on(async {
         let mut simulation = Simulation::new(seed).await;
         {
-            let (mut plan, random) = (simulation.world.faults.plan(), &mut simulation.random);
+            let mut plan = simulation.world.faults.plan();
+            let random = &mut simulation.random;
             (plan.failures, plan.crashes) = (
                 random.random_range(0.0..0.1),
                 random.random::<f64>().powi(3) * 0.03,
@@ -476,7 +472,8 @@ fn simulate(seed: u64) -> (u64, u64) {
         for number in 0..STEPS {
             simulation.step(number).await;
         }
-        let (ledger, objects) = (Mutex::default(), simulation.committed_objects().await);
+        let ledger = Mutex::default();
+        let objects = simulation.committed_objects().await;
         for _ in 0..ROUNDS {
             simulation.crowd(&ledger).await;
         }
@@ -492,10 +489,8 @@ fn simulate(seed: u64) -> (u64, u64) {
 fn whatever_happens_the_promises_hold() {
     let seeds = std::env::var("CASESTORE_SEEDS").unwrap_or("0..200".into());
     let (first, end) = seeds.split_once("..").unwrap();
-    let (seeds, threads) = (
-        first.parse::<u64>().unwrap()..end.parse().unwrap(),
-        std::thread::available_parallelism(),
-    );
+    let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let threads = std::thread::available_parallelism();
     let threads = threads.unwrap().get();
     std::thread::scope(|scope| {
         for share in (0..threads).map(|thread| seeds.clone().skip(thread).step_by(threads)) {

@@ -14,7 +14,8 @@ async fn long_texts_and_a_content_store_that_hangs_cost_snippets_and_never_hits(
     let node = world.node().await;
     let text = Text::new(1, Vec::new(), format!("first {} last", " ".repeat(1 << 20)));
     for _ in 0..20 {
-        let (case, new) = ("X".parse().unwrap(), NewDocument::named("long"));
+        let case = "X".parse().unwrap();
+        let new = NewDocument::named("long");
         let id = node
             .repository
             .store(&admin(), &case, new, Some(stream_of("x")))

@@ -60,11 +60,9 @@ impl World {
     pub fn new(seed: u64) -> Self {
         let clock =
             Environment::simulated("2030-01-06T00:00:30Z".parse::<Timestamp>().unwrap(), seed);
-        let (kv, content, engine) = (
-            Arc::new(MemoryKv::shared()),
-            Arc::new(MemoryContent::new(clock.clone())),
-            Arc::new(MemoryEngine::default()),
-        );
+        let kv = Arc::new(MemoryKv::shared());
+        let content = Arc::new(MemoryContent::new(clock.clone()));
+        let engine = Arc::new(MemoryEngine::default());
         Self {
             faults: Faults::new(seed),
             settings: json(r#"{"group_size":10,"cores":2}"#),
@@ -79,7 +77,8 @@ impl World {
     /// A node that runs no workers yet, whose clock is off by `skew` seconds.
     pub async fn idle_node(&self, skew: i64) -> Node {
         loop {
-            let (faults, mut options) = (self.faults.for_node(), Options::default());
+            let faults = self.faults.for_node();
+            let mut options = Options::default();
             options.environment = Environment::simulated(
                 self.clock.now() + SignedDuration::from_secs(skew),
                 self.clock.random(),

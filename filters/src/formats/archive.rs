@@ -6,11 +6,9 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
     for number in 0..archive.len() {
         let entry = archive.by_index_raw(number)?;
-        let (name, is_locked, is_folder) = (
-            entry.name()?.into_owned(),
-            entry.encrypted(),
-            entry.is_dir(),
-        );
+        let name = entry.name()?.into_owned();
+        let is_locked = entry.encrypted();
+        let is_folder = entry.is_dir();
         drop(entry);
         if is_folder || name.starts_with("__MACOSX/") {
             continue;

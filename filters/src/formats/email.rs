@@ -73,10 +73,8 @@ fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
         .filter_map(|part| message.part(*part))
         .chain(message.attachments())
     {
-        let (name, is_body) = (
-            part.attachment_name().unwrap_or_default(),
-            part.attachment_name().is_none(),
-        );
+        let name = part.attachment_name().unwrap_or_default();
+        let is_body = part.attachment_name().is_none();
         // Text that names no character set has been read as UTF-8, which it may not be.
         let is_guessed = part
             .content_type()

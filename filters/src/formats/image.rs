@@ -19,7 +19,8 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
 }
 
 pub(super) fn recognise(picture: &[u8], sink: &mut Sink<'_>) -> Outcome {
-    let (file, mut command) = (program::as_file(picture)?, Command::new("tesseract"));
+    let file = program::as_file(picture)?;
+    let mut command = Command::new("tesseract");
     // Mode 1 also turns a page that was scanned sideways or upside down.
     command
         .args([

@@ -33,10 +33,8 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     if part("META-INF/manifest.xml", sink)?.contains("encryption-data") {
         return Err(Stop::Encrypted);
     }
-    let (content, styles) = (
-        part("content.xml", sink)?,
-        part("styles.xml", sink).unwrap_or_default(),
-    );
+    let content = part("content.xml", sink)?;
+    let styles = part("styles.xml", sink).unwrap_or_default();
     [content, styles]
         .iter()
         .try_for_each(|xml| sink.line(&text_of(xml, element)?))

@@ -23,7 +23,8 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     if !program::is_installed("pdftotext") {
         return read_built_in(bytes, sink);
     }
-    let (file, most) = (program::as_file(bytes)?, 2 * sink.settings.max_text_bytes());
+    let file = program::as_file(bytes)?;
+    let most = 2 * sink.settings.max_text_bytes();
     let text = match program::output(
         poppler("pdftotext", &["-enc", "UTF-8"], &file)?.arg("-"),
         most,

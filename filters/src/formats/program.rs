@@ -32,10 +32,8 @@ pub(super) fn as_input(file: &File) -> Result<File, Stop> {
 
 /// The program's output. One that writes more than `most` bytes is stopped, and that much is kept.
 pub(super) fn output(command: &mut Command, most: usize) -> Result<Vec<u8>, Stop> {
-    let (program, mut complaints) = (
-        command.get_program().to_string_lossy().into_owned(),
-        tempfile::tempfile()?,
-    );
+    let program = command.get_program().to_string_lossy().into_owned();
+    let mut complaints = tempfile::tempfile()?;
     let started = command
         .stdout(Stdio::piped())
         .stderr(complaints.try_clone()?)

@@ -40,7 +40,9 @@ pub(super) struct Sink<'a> {
 
 impl<'a> Sink<'a> {
     pub fn new(settings: &'a Settings, with_ocr: bool) -> Self {
-        let (text, fields, room_to_expand) = (String::new(), Vec::new(), settings.max_file_bytes());
+        let text = String::new();
+        let fields = Vec::new();
+        let room_to_expand = settings.max_file_bytes();
         Self {
             settings,
             with_ocr,

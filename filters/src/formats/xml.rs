@@ -22,7 +22,8 @@ pub(super) fn text_of(
     xml: &str,
     element: impl Fn(&str) -> Element,
 ) -> Result<String, quick_xml::Error> {
-    let (mut reader, mut text) = (Reader::from_str(xml), String::new());
+    let mut reader = Reader::from_str(xml);
+    let mut text = String::new();
     loop {
         let event = reader.read_event()?;
         let kind = match &event {

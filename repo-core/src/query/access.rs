@@ -68,8 +68,8 @@ impl Verdicts {
 
     /// A verdict on a document outranks one on its case, which outranks the entry's own terms.
     pub fn filter(self, groups: &[String]) -> Filter {
-        let ([hidden_cases, visible_cases], [hidden_documents, visible_documents]) =
-            (self.cases, self.documents);
+        let [hidden_cases, visible_cases] = self.cases;
+        let [hidden_documents, visible_documents] = self.documents;
         let unless = |terms: Vec<String>, exceptions: Vec<String>| {
             Filter::And(vec![
                 Filter::Terms(terms),

@@ -202,7 +202,8 @@ pub(super) fn phrase(text: &str, slop: u32) -> Option<Filter> {
 }
 
 fn broken(text: &str) -> Vec<String> {
-    let (mut found, mut last_link) = (Vec::new(), Link::Apart);
+    let mut found = Vec::new();
+    let mut last_link = Link::Apart;
     words::for_each(&words::normalize(text), |word| {
         found.push(word.text.to_owned());
         last_link = word.link;

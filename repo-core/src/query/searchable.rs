@@ -68,7 +68,8 @@ impl Searchable {
         case_ids: CaseIds,
         wanted: impl Fn(&Field) -> bool,
     ) -> Self {
-        let (terms, columns) = (Vec::with_capacity(40), Vec::with_capacity(20));
+        let terms = Vec::with_capacity(40);
+        let columns = Vec::with_capacity(20);
         let mut builder = Builder {
             searchable: Self {
                 values: String::with_capacity(1024),

@@ -25,8 +25,9 @@ struct Broken {
 
 impl Broken {
     fn new(text: &str) -> Self {
-        let (text, mut words, mut spans) =
-            (words::normalize(text).into_owned(), Vec::new(), Vec::new());
+        let text = words::normalize(text).into_owned();
+        let mut words = Vec::new();
+        let mut spans = Vec::new();
         words::for_each(&text, |word| {
             words.push(word.text.to_owned());
             spans.push(word.span);
@@ -46,7 +47,8 @@ impl Broken {
             .end
             .min(self.text.floor_char_boundary(start + PASSAGE_BYTES));
         let mut html = String::from(if is_start && first == 0 { "" } else { "… " });
-        let (mut is_marking, mut was_space) = (false, false);
+        let mut is_marking = false;
+        let mut was_space = false;
         for (offset, c) in self.text[start..end].char_indices() {
             let is_marked = marked
                 .iter()
@@ -95,7 +97,8 @@ fn holds(text: &str, word: &str, is_prefix: bool) -> bool {
                 || (a.is_ascii_digit() && b.is_ascii_digit())
         })
     };
-    let (text, word) = (text.as_bytes(), word.as_bytes());
+    let text = text.as_bytes();
+    let word = word.as_bytes();
     memchr::memmem::find_iter(text, word).any(|start| {
         let is_cut = is_prefix || word.len() >= words::WORD_BYTES;
         !joins(text[..start].last(), word.first())

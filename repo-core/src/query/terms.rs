@@ -211,7 +211,8 @@ impl<'a> ColumnValue<'a> {
 
     pub fn parse(stored: &'a str) -> Option<Self> {
         let mut parts = stored.splitn(4, SEPARATOR);
-        let (tag, key) = (parts.nth(1)?, parts.next()?);
+        let tag = parts.nth(1)?;
+        let key = parts.next()?;
         let spelling = parts.next().unwrap_or(key);
         let literal = [Type::Number.tag(), Type::Boolean.tag()]
             .contains(&tag)
@@ -231,21 +232,22 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+            #![proptest_config(crate::seeded())]
 
-        #[test]
-        fn number_keys_sort_as_numbers(a in -3000_i32..3000, b in -3000_i32..3000, scale in -3_i32..3) {
-            let (x, y) = (format!("{a}e{scale}"), format!("{:.2}", f64::from(b) / 100.0));
-            let order = x.parse::<f64>().unwrap().partial_cmp(&y.parse().unwrap()).unwrap();
-            prop_assert_eq!(number_key(&x).cmp(&number_key(&y)), order);
-        }
+            #[test]
+            fn number_keys_sort_as_numbers(a in -3000_i32..3000, b in -3000_i32..3000, scale in -3_i32..3) {
+                let x = format!("{a}e{scale}");
+    let y = format!("{:.2}", f64::from(b) / 100.0);
+                let order = x.parse::<f64>().unwrap().partial_cmp(&y.parse().unwrap()).unwrap();
+                prop_assert_eq!(number_key(&x).cmp(&number_key(&y)), order);
+            }
 
-        #[test]
-        fn date_keys_sort_as_dates(a in -9_000_000_000_000_i64..9_000_000_000_000, step in -2000_i64..2000) {
-            let key = |millisecond| date_key(utc(Timestamp::from_millisecond(millisecond).unwrap()));
-            prop_assert_eq!(key(a).cmp(&key(a + step)), 0.cmp(&step));
+            #[test]
+            fn date_keys_sort_as_dates(a in -9_000_000_000_000_i64..9_000_000_000_000, step in -2000_i64..2000) {
+                let key = |millisecond| date_key(utc(Timestamp::from_millisecond(millisecond).unwrap()));
+                prop_assert_eq!(key(a).cmp(&key(a + step)), 0.cmp(&step));
+            }
         }
-    }
 
     #[test]
     fn nineteen_digit_integers_stay_apart() {

@@ -89,7 +89,8 @@ impl Repository {
 
     /// Called before content, its text or a link to it is handed out.
     pub async fn record_download(&self, actor: &Actor, download: &Download) -> Result<()> {
-        let (document, at) = (&download.document, self.environment().now());
+        let document = &download.document;
+        let at = self.environment().now();
         let event = AuditEvent {
             document: Some(document.id),
             version: Some(download.version),

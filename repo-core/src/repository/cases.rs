@@ -98,7 +98,8 @@ impl Repository {
     ) -> Result<Case> {
         actor.require(Role::Writer)?;
         self.check_not_restoring().await?;
-        let (key, mut attempt) = (self.case_key(id), 0);
+        let key = self.case_key(id);
+        let mut attempt = 0;
         loop {
             let now = self.environment().now();
             let (mut case, expect) = match self.find_case(actor, id).await? {

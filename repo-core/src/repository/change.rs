@@ -125,15 +125,13 @@ impl Repository {
         loaded: Loaded,
         mut deed: Deed,
     ) -> Result<Option<Document>> {
-        let (
-            Loaded {
-                mut record,
-                raw,
-                shelf,
-                home,
-            },
-            now,
-        ) = (loaded, self.environment().now());
+        let Loaded {
+            mut record,
+            raw,
+            shelf,
+            home,
+        } = loaded;
+        let now = self.environment().now();
         let mut writes = std::mem::take(&mut deed.writes);
         let is_leaving = matches!(
             deed.action,
@@ -160,14 +158,16 @@ impl Repository {
             .original_author
             .take()
             .unwrap_or_else(|| actor.name.clone());
-        let (id, case) = (document.id, self.case_key(&document.case));
+        let id = document.id;
+        let case = self.case_key(&document.case);
         let new_shelf = match deed.action {
             Action::Deleted => Some(Shelf::Trash),
             Action::Restored => Some(Shelf::Current),
             Action::Purged => None,
             _ => Some(shelf),
         };
-        let (old_key, expect) = (shelf.key(&home.key, id), Expect::Value(raw));
+        let old_key = shelf.key(&home.key, id);
+        let expect = Expect::Value(raw);
         match new_shelf.map(|shelf| shelf.key(&case, id)) {
             Some(key) if key == old_key => {
                 writes.push(Write::put(key, record.encode()?).expecting(expect))

@@ -21,10 +21,8 @@ impl Repository {
         target: Target<'_>,
         expires_at: Option<Timestamp>,
     ) -> Result<Document> {
-        let (now, expires_at) = (
-            self.environment().now(),
-            expires_at.unwrap_or(self.environment().after(USUAL_LENGTH)),
-        );
+        let now = self.environment().now();
+        let expires_at = expires_at.unwrap_or(self.environment().after(USUAL_LENGTH));
         let rule = |Loaded { record, .. }: &mut Loaded| {
             if expires_at <= now || expires_at > self.environment().after(LONGEST) {
                 return Err(Error::invalid(

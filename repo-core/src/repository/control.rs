@@ -194,7 +194,8 @@ impl Repository {
 
     /// Follows short and empty pages until the scan's limit is reached or its range ends.
     pub(super) async fn scan_fully(&self, mut scan: Scan) -> Result<Vec<Item>> {
-        let (wanted, mut items) = (scan.limit, Vec::new());
+        let wanted = scan.limit;
+        let mut items = Vec::new();
         loop {
             scan.limit = (wanted - items.len()).min(PAGE * 4);
             let page = self.kv().scan(&scan).await?;

@@ -252,7 +252,9 @@ impl Repository {
             })
             .await?
             .into_iter();
-        let (mut commits, mut waiting, mut opened) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut commits = Vec::new();
+        let mut waiting = Vec::new();
+        let mut opened = HashSet::new();
         for ((draft, result), case) in open.into_iter().zip(cases) {
             let claim = claim_to_read(draft).and_then(|_| claims.next().flatten());
             // Only a new case's first draft can win, so the others wait for the next round.

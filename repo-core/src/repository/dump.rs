@@ -130,7 +130,8 @@ async fn send_items(lines: &Lines, items: impl IntoIterator<Item = Item>) -> Res
             }
             Kind::Document | Kind::Trash => {
                 let record = Record::decode(&item.value)?;
-                let (stamp, object) = (record.text_bytes(), record.state.object);
+                let stamp = record.text_bytes();
+                let object = record.state.object;
                 batch.extend(object.filter(|_| stamp > 0).map(|object| DumpLine::Text {
                     object: text_object(&object),
                     stamp,
@@ -147,7 +148,8 @@ impl Repository {
     pub async fn dump(&self, actor: &Actor) -> Result<BoxStream<'static, Result<Vec<DumpLine>>>> {
         actor.require(Role::Admin)?;
         self.check_not_restoring().await?;
-        let (repository, (lines, mut receiver)) = (self.clone(), mpsc::channel(4));
+        let repository = self.clone();
+        let (lines, mut receiver) = mpsc::channel(4);
         tokio::spawn(async move {
             if let Err(error) = repository.write_dump(&lines).await {
                 let _ = lines.send(Err(error)).await;

@@ -164,14 +164,12 @@ impl Repository {
                 .put(&text_object(object), stream_of(stored::encode(text)?))
                 .await?;
         }
-        let (state, mut attempt) = (
-            TextState {
-                status,
-                reason,
-                bytes,
-            },
-            0,
-        );
+        let state = TextState {
+            status,
+            reason,
+            bytes,
+        };
+        let mut attempt = 0;
         loop {
             match self.trace(id).await? {
                 Current::Present(now) if now.state.object != record.state.object => return Ok(()),
@@ -224,7 +222,8 @@ impl Repository {
         next: Option<Lane>,
         condition: Option<Write>,
     ) -> Result<bool> {
-        let (case, id) = (self.case_key(&before.document.case), before.document.id);
+        let case = self.case_key(&before.document.case);
+        let id = before.document.id;
         let key = keys::document(&case, id);
         let Some(raw) = self
             .kv()

@@ -157,7 +157,9 @@ impl Repository {
                 "too many changes of access are waiting for an index that is paused, down or far behind; an admin can see which with `casestore status`",
             ));
         }
-        let (mut cases, mut documents, mut merges) = (BTreeSet::new(), Vec::new(), Vec::new());
+        let mut cases = BTreeSet::new();
+        let mut documents = Vec::new();
+        let mut merges = Vec::new();
         for fence in fences {
             match fence {
                 Fence::Case { case, .. } => drop(cases.insert(case)),

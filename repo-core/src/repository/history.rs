@@ -131,7 +131,8 @@ impl HistoryEntry {
 
     /// Without what it changed, so that it holds nothing that a purge must erase.
     pub fn event(&self, id: DocumentId) -> AuditEvent {
-        let (reason, from_case) = (self.reason.clone(), self.from_case.clone());
+        let reason = self.reason.clone();
+        let from_case = self.from_case.clone();
         AuditEvent {
             document: Some(id),
             revision: Some(self.revision),
@@ -180,10 +181,8 @@ impl Repository {
                 comment: deed.comment,
             }),
         };
-        let (note, event) = (
-            Note::new(case, document.id, record.sequence()),
-            entry.event(document.id),
-        );
+        let note = Note::new(case, document.id, record.sequence());
+        let event = entry.event(document.id);
         // A new ID has no history, and looking would cost a read. DynamoDB needs the condition to judge a lost reply.
         let is_first = document.revision == 1 && !self.is_shared();
         let mut writes = vec![

@@ -112,7 +112,8 @@ impl Repository {
             &new.created_by,
         );
         let fingerprint = Some(short_hash(&metadata)?);
-        let (has_date, has_author) = (new.created_at.is_some(), new.created_by.is_some());
+        let has_date = new.created_at.is_some();
+        let has_author = new.created_by.is_some();
         new.created_at = new.created_at.or(item.file_time);
         if let Some(sha256) = &mut item.sha256 {
             sha256.make_ascii_lowercase();
@@ -249,7 +250,8 @@ impl Intake {
 
     /// Takes several small files, which share one sync.
     pub async fn attach_many(&self, files: Vec<(usize, Bytes)>) {
-        let (mut objects, mut stored) = (Vec::new(), Vec::new());
+        let mut objects = Vec::new();
+        let mut stored = Vec::new();
         for (number, bytes) in files {
             let Some(Ok(entry)) = self
                 .with_files
@@ -258,10 +260,8 @@ impl Intake {
             else {
                 continue;
             };
-            let (name, body) = (
-                &entry.draft.record.document.name,
-                crate::content::stream_of(bytes.clone()),
-            );
+            let name = &entry.draft.record.document.name;
+            let body = crate::content::stream_of(bytes.clone());
             let mut upload = self
                 .repository
                 .upload(None, name, entry.item.media_type.as_deref(), body)
@@ -335,7 +335,8 @@ impl Intake {
                 .for_each(|((entry, _), upload)| *entry.upload.lock() = Some(upload));
         }
 
-        let (mut results, mut sizes) = (BTreeMap::new(), Vec::new());
+        let mut results = BTreeMap::new();
+        let mut sizes = Vec::new();
         let (mut new, mut repeats) = (
             (Vec::new(), Vec::new()),
             BTreeMap::<DocumentId, Vec<_>>::new(),
@@ -426,7 +427,8 @@ impl Intake {
 
     /// One document's items. After one fails the rest wait, so that its history gets no gap.
     async fn in_turn(&self, repeats: Vec<(usize, Repeat)>) -> Vec<(usize, ItemResult)> {
-        let (mut results, mut failure) = (Vec::new(), None);
+        let mut results = Vec::new();
+        let mut failure = None;
         for (place, mut repeat) in repeats {
             // What the batch began with no longer holds once an earlier item has been applied.
             repeat

@@ -192,11 +192,10 @@ impl Repository {
     ) -> Result<Listing> {
         actor.require(Role::Reader)?;
         limits::check_page(request.limit)?;
-        let (case_id, case) = (case, self.case_key(case));
-        let (filter, sort) = (
-            Filter::parse(&request.query, self.case_ids())?,
-            Sort::parse(&request.sort)?,
-        );
+        let case_id = case;
+        let case = self.case_key(case);
+        let filter = Filter::parse(&request.query, self.case_ids())?;
+        let sort = Sort::parse(&request.sort)?;
         let scope = format!(
             "documents {} {}\n{}",
             request.backwards,

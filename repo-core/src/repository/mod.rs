@@ -144,11 +144,9 @@ impl Repository {
         options: Options,
     ) -> Result<Self> {
         let identity = settle_identity(kv.as_ref(), &options).await?;
-        let (environment, pace, signals) = (
-            options.environment,
-            Pace::default(),
-            notes::Signals::default(),
-        );
+        let environment = options.environment;
+        let pace = Pace::default();
+        let signals = notes::Signals::default();
         let content = objects::Objects {
             store: content,
             repository: identity.id.clone(),

@@ -286,19 +286,15 @@ impl Repository {
         columns: &[String],
         loaded: &mut Loaded,
     ) -> Result<Deed> {
-        let (
-            Draft {
-                sent,
-                record: Record { document: new, .. },
-                upload,
-                ..
-            },
-            record,
-        ) = (&repeat.draft, &mut loaded.record);
-        let (date, author) = (
-            repeat.has_date.then_some(new.created_at),
-            repeat.has_author.then(|| new.created_by.clone()),
-        );
+        let Draft {
+            sent,
+            record: Record { document: new, .. },
+            upload,
+            ..
+        } = &repeat.draft;
+        let record = &mut loaded.record;
+        let date = repeat.has_date.then_some(new.created_at);
+        let author = repeat.has_author.then(|| new.created_by.clone());
         let is_current = record
             .document
             .content
@@ -323,7 +319,8 @@ impl Repository {
             }
             record.document.version = stored::next(record.document.version)?;
         }
-        let (document, changed) = (&mut record.document, &mut deed.changed);
+        let document = &mut record.document;
+        let changed = &mut deed.changed;
         if difference.metadata {
             set(&mut document.name, Some(new.name.clone()), "name", changed);
             set(

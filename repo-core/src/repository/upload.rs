@@ -52,8 +52,10 @@ impl Repository {
         body: ByteStream<'_>,
     ) -> Result<Upload> {
         let started_at = self.environment().now();
-        let (mut hasher, mut blake3, mut size, mut head) =
-            (Sha256::new(), blake3::Hasher::new(), 0, Vec::new());
+        let mut hasher = Sha256::new();
+        let mut blake3 = blake3::Hasher::new();
+        let mut size = 0;
+        let mut head = Vec::new();
         let measured = body.inspect_ok(|chunk| {
             hasher.update(chunk);
             blake3.update(chunk);

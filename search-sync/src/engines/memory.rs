@@ -124,10 +124,8 @@ impl SearchIndex for MemoryIndex {
     }
 
     async fn scan(&self, after: Option<DocumentId>, limit: usize) -> Result<Vec<Held>> {
-        let (entries, start) = (
-            self.entries.lock(),
-            after.map_or(Bound::Unbounded, Bound::Excluded),
-        );
+        let entries = self.entries.lock();
+        let start = after.map_or(Bound::Unbounded, Bound::Excluded);
         Ok(entries
             .range((start, Bound::Unbounded))
             .map(|(_, entry)| held(entry))

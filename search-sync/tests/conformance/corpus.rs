@@ -74,7 +74,10 @@ pub fn id(number: usize) -> DocumentId {
 }
 
 pub fn entry(number: usize, sequence: u64, name: &str, attributes: &str) -> Entry {
-    let (id, case, size, day) = (id(number), number % 7, number % 13, number % 28 + 1);
+    let id = id(number);
+    let case = number % 7;
+    let size = number % 13;
+    let day = number % 28 + 1;
     let json = format!(
         r#"{{"case":"Case/{case}","id":"{id}","name":{name:?},"attributes":{attributes},"version":1,"revision":1,
         "content":{{"size":{size},"media_type":"text/plain","sha256":"ab"}},"created_at":"2024-06-{day:02}T09:30:00Z",

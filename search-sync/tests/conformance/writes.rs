@@ -3,7 +3,8 @@ use futures::future::join_all;
 use crate::{Subject, corpus::*};
 
 pub async fn generations_come_and_go(subject: &Subject) {
-    let (engine, other) = (&subject.engine, format!("{}-b", subject.generation));
+    let engine = &subject.engine;
+    let other = format!("{}-b", subject.generation);
     subject.put(vec![entry(1, 1, "kept", "{}")]).await;
     engine.create(&subject.generation).await.unwrap();
     assert!(!engine.is_usable(&other).await.unwrap());

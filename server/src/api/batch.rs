@@ -75,7 +75,8 @@ fn out_of_place() -> Error {
 }
 
 async fn receive_files(intake: &Intake, form: &mut Form) -> Result<()> {
-    let (mut gathered, mut gathered_bytes) = (Vec::new(), 0);
+    let mut gathered = Vec::new();
+    let mut gathered_bytes = 0;
     for number in 0..intake.files() {
         let mut body = form
             .next()

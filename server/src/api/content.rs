@@ -90,7 +90,8 @@ pub(super) async fn receive_version(
     check_in: bool,
     request: Request,
 ) -> Answer {
-    let (Caller { actor, repository }, (head, body)) = (caller, request.into_parts());
+    let Caller { actor, repository } = caller;
+    let (head, body) = request.into_parts();
     let text = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
     let target = match text(header::IF_MATCH)
         .map(|tag| tag.trim_matches('"'))
@@ -141,10 +142,8 @@ async fn get_link(
         .repository
         .download(&caller.actor, &path.case, path.id, which.version)
         .await?;
-    let (media_type, disposition) = (
-        download.content.media_type.clone(),
-        transfer::disposition("attachment", &download.document.name),
-    );
+    let media_type = download.content.media_type.clone();
+    let disposition = transfer::disposition("attachment", &download.document.name);
     let url = caller
         .repository
         .link(

@@ -179,10 +179,8 @@ async fn receive(caller: &Caller, case: &CaseId, mut form: Form, room: &BodyRoom
                             .to_owned(),
                     )
                 });
-                let (mut draft, media_type) = (
-                    repository.draft(actor, case, new)?,
-                    part.head.content_type().map(ToString::to_string),
-                );
+                let mut draft = repository.draft(actor, case, new)?;
+                let media_type = part.head.content_type().map(ToString::to_string);
                 repository
                     .attach(&mut draft, media_type.as_deref(), part.body())
                     .await?;

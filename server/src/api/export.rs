@@ -37,14 +37,12 @@ pub(crate) async fn export_case(
     InPath(path): InPath<CasePath>,
     InQuery(matching): InQuery<Matching>,
 ) -> Answer {
-    let (case, mut request) = (
-        caller
-            .repository
-            .case(&caller.actor, &path.case)
-            .await?
-            .case,
-        ListRequest::default(),
-    );
+    let case = caller
+        .repository
+        .case(&caller.actor, &path.case)
+        .await?
+        .case;
+    let mut request = ListRequest::default();
     request.query = matching.q;
     archive::send(
         app,

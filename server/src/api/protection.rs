@@ -111,7 +111,8 @@ async fn list_disposals(
     InQuery(paging): InQuery<Paging>,
     InQuery(lateness): InQuery<Lateness>,
 ) -> Answer<Json<Disposals>> {
-    let (limit, cursor) = (paging.limit(), paging.cursor.as_deref());
+    let limit = paging.limit();
+    let cursor = paging.cursor.as_deref();
     Ok(Json(match lateness.include_late {
         true => {
             repository

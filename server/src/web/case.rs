@@ -120,7 +120,8 @@ impl Rows {
         view: &View,
         mut place: Place,
     ) -> Result<Self> {
-        let (Caller { actor, repository }, is_trash) = (caller, heading.tab == "Trash");
+        let Caller { actor, repository } = caller;
+        let is_trash = heading.tab == "Trash";
         let list = async |place| match is_trash {
             true => {
                 repository
@@ -141,10 +142,8 @@ impl Rows {
             }
             listing => listing?,
         };
-        let (mut documents, mut more) = (
-            listing.documents()?,
-            (place.after.is_some(), listing.next.is_some()),
-        );
+        let mut documents = listing.documents()?;
+        let mut more = (place.after.is_some(), listing.next.is_some());
         if place.before.is_some() {
             documents.reverse();
             more = (more.1, true);
@@ -192,14 +191,12 @@ struct Column {
 impl CasePage {
     fn columns(&self) -> Vec<Column> {
         let column = |title: &str, class, field: &str| {
-            let (up, down) = (
-                field.to_owned(),
-                if field == "created_at" {
-                    String::new()
-                } else {
-                    format!("-{field}")
-                },
-            );
+            let up = field.to_owned();
+            let down = if field == "created_at" {
+                String::new()
+            } else {
+                format!("-{field}")
+            };
             let order = if self.view.sort == up {
                 "ascending"
             } else if self.view.sort == down {
@@ -262,14 +259,10 @@ pub(super) async fn documents(
     InQuery(place): InQuery<Place>,
 ) -> Answer {
     let heading = Heading::read(&caller, path.case, "Documents").await?;
-    let (survey, rows) = (
-        Survey::take(&caller, &heading.id).await?,
-        Rows::read(&caller, &heading, &view, place).await?,
-    );
-    let (folders, attributes) = (
-        survey.tree(&heading.id, &view),
-        survey.commonest_attributes(),
-    );
+    let survey = Survey::take(&caller, &heading.id).await?;
+    let rows = Rows::read(&caller, &heading, &view, place).await?;
+    let folders = survey.tree(&heading.id, &view);
+    let attributes = survey.commonest_attributes();
     page::render(&CasePage {
         frame,
         heading,

@@ -51,7 +51,8 @@ pub(super) fn charts(readings: &[Reading]) -> [Chart; 3] {
 
 /// Each cell's state. Groups are taken in order, so the finished ones are the first of those not in hand.
 pub(super) fn group_map(status: &CrawlStatus) -> Vec<&'static str> {
-    let (crawl, in_hand) = (&status.crawl, &status.groups_in_hand);
+    let crawl = &status.crawl;
+    let in_hand = &status.groups_in_hand;
     let each = crawl.groups.div_ceil(MOST_CELLS).max(1);
     let state = |cell: u64| {
         let end = ((cell + 1) * each).min(crawl.groups);

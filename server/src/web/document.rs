@@ -275,10 +275,8 @@ async fn perform(
     posted: &Posted,
     mut to: Link,
 ) -> Result<(Link, String)> {
-    let (target, mut patch) = (
-        Target::new(&path.case, path.id).at_revision(posted.revision()),
-        DocumentPatch::default(),
-    );
+    let target = Target::new(&path.case, path.id).at_revision(posted.revision());
+    let mut patch = DocumentPatch::default();
     let done = match posted.get("action") {
         "edit" => {
             let current = repository.document(actor, &path.case, path.id).await?;

@@ -90,10 +90,8 @@ pub(super) async fn of_case(
             }
         }
     }
-    let (here, heading) = (
-        path.case.link().under("history"),
-        Heading::read(&caller, path.case, "History").await?,
-    );
+    let here = path.case.link().under("history");
+    let heading = Heading::read(&caller, path.case, "History").await?;
     page::render(&HistoryPage {
         frame,
         heading,
@@ -116,10 +114,8 @@ pub(super) async fn of_document(
     let trail = repository
         .document_audit(actor, &path.case, path.id, PAGE, paging.cursor.as_deref())
         .await?;
-    let (here, heading) = (
-        document.link().under("history"),
-        Heading::read(&caller, document.case.clone(), "").await?,
-    );
+    let here = document.link().under("history");
+    let heading = Heading::read(&caller, document.case.clone(), "").await?;
     page::render(&HistoryPage {
         frame,
         heading,

@@ -53,7 +53,8 @@ pub(super) async fn show(
     mut frame: Frame,
     InQuery(typed): InQuery<Typed>,
 ) -> Answer {
-    let (repository, can_search) = (&caller.repository, app.indexes().engine().is_ok());
+    let repository = &caller.repository;
+    let can_search = app.indexes().engine().is_ok();
     let named = typed
         .q
         .parse::<CaseId>()

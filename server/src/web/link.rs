@@ -41,10 +41,8 @@ impl Link {
 
     /// Adds a parameter, unless it is empty.
     pub fn with(self, name: &'static str, value: impl fmt::Display) -> Self {
-        let (value, separator) = (
-            value.to_string(),
-            if self.0.contains('?') { '&' } else { '?' },
-        );
+        let value = value.to_string();
+        let separator = if self.0.contains('?') { '&' } else { '?' };
         if value.is_empty() {
             self
         } else {

@@ -73,7 +73,8 @@ async fn perform(
     Caller { actor, .. }: &Caller,
     posted: &Posted,
 ) -> Result<&'static str> {
-    let (index, crawl) = (posted.get("index"), posted.get("crawl"));
+    let index = posted.get("index");
+    let crawl = posted.get("crawl");
     match posted.get("action") {
         "rebuild" => app
             .crawler()

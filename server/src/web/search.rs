@@ -85,10 +85,8 @@ impl Asked {
     }
 
     fn choice(&self, field: &str, found: &FacetValue) -> Choice {
-        let (pair, mut toggled) = (
-            (field.to_owned(), found.value.as_str().to_owned()),
-            self.clone(),
-        );
+        let pair = (field.to_owned(), found.value.as_str().to_owned());
+        let mut toggled = self.clone();
         toggled.narrowed.retain(|other| {
             !(other.0 == pair.0 && other.1.to_lowercase() == pair.1.to_lowercase())
         });
@@ -198,10 +196,8 @@ pub(super) async fn show(
             .collect();
         (!choices.is_empty()).then_some((title, choices))
     };
-    let (facets, without_text) = (
-        fields.iter().filter_map(facet).collect(),
-        count(WITHOUT_TEXT.to_owned(), Vec::new()).await?.total,
-    );
+    let facets = fields.iter().filter_map(facet).collect();
+    let without_text = count(WITHOUT_TEXT.to_owned(), Vec::new()).await?.total;
     frame.query.clone_from(&asked.q);
     page::render(&SearchPage {
         cases: cases_like(&caller, &asked.q).await?,

@@ -110,10 +110,8 @@ fn forged() -> Error {
 /// Finds who is asking, reads their form, and turns a problem into a page.
 pub(super) async fn recognise(State(app): State<App>, request: Request, next: Next) -> Response {
     let headers = request.headers();
-    let (is_script, is_get) = (
-        headers.contains_key(FROM_SCRIPT),
-        request.method() == Method::GET,
-    );
+    let is_script = headers.contains_key(FROM_SCRIPT);
+    let is_get = request.method() == Method::GET;
     let mut frame = Frame {
         notice: Notice::left_for(headers).filter(|_| is_get && !is_script),
         ..Frame::default()
@@ -181,10 +179,8 @@ async fn prepare(app: &App, request: Request, frame: &mut Frame) -> Result<(Requ
 }
 
 pub(super) async fn require(State(app): State<App>, mut request: Request, next: Next) -> Answer {
-    let (frame, from_script) = (
-        request.extensions().get::<Frame>(),
-        text(request.headers(), FROM_SCRIPT),
-    );
+    let frame = request.extensions().get::<Frame>();
+    let from_script = text(request.headers(), FROM_SCRIPT);
     let Some((frame, actor)) = frame.and_then(|frame| Some((frame, frame.actor.clone()?))) else {
         if from_script.is_some() {
             return Err(refused("you are no longer signed in; reload the page").into());

@@ -86,10 +86,8 @@ impl Service {
             ))
             .caused_by(cause);
         };
-        let (code, message) = (
-            cause.code().unwrap_or_default(),
-            cause.message().unwrap_or_default(),
-        );
+        let code = cause.code().unwrap_or_default();
+        let message = cause.message().unwrap_or_default();
         match (status, code) {
             (_, "ResourceNotFoundException" | "NoSuchBucket" | "NotFound") => Error::unavailable(
                 format!("{name} has no {subject}; run `casestore init`, or correct [{section}]"),

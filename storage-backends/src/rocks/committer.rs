@@ -163,17 +163,16 @@ fn write(database: &Database, jobs: &[Job], outcomes: &[Vec<Result<Outcome>>]) -
     let mut batch = WriteBatch::with_capacity_bytes(
         jobs.iter().map(|job| job.packed.size()).sum::<usize>() + 16,
     );
-    let (mut of_cases, mut queued) = (Vec::new(), Vec::new());
+    let mut of_cases = Vec::new();
+    let mut queued = Vec::new();
     for (Job { packed, .. }, outcomes) in jobs.iter().zip(outcomes) {
         for step in packed
             .changes_by_key()
             .filter(|step| matches!(outcomes[step.commit], Ok(Outcome::Committed)))
         {
-            let (family, key, value) = (
-                families[step.keyspace as usize],
-                packed.key(step),
-                packed.change(step).flatten(),
-            );
+            let family = families[step.keyspace as usize];
+            let key = packed.key(step);
+            let value = packed.change(step).flatten();
             match value {
                 Some(value) => batch.put_cf(family, key, value),
                 None => batch.delete_cf(family, key),

@@ -139,10 +139,8 @@ impl Database {
 
     /// A long partition gets one mark for all its keys. A short one does not, since later reads must heed each such mark.
     pub fn clear(&self, keyspace: Keyspace, partition: &[u8]) -> Result<()> {
-        let (page, mut batch) = (
-            self.scan(&Scan::new(keyspace, partition, FEW_TO_CLEAR))?,
-            rocksdb::WriteBatch::default(),
-        );
+        let page = self.scan(&Scan::new(keyspace, partition, FEW_TO_CLEAR))?;
+        let mut batch = rocksdb::WriteBatch::default();
         let family = self.family(keyspace)?;
         match page.next {
             Some(_) => {
@@ -182,7 +180,8 @@ impl Database {
 
     pub fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {
         count_nothing();
-        let (mut passing, kept) = (ReadOptions::default(), ReadOptions::default());
+        let mut passing = ReadOptions::default();
+        let kept = ReadOptions::default();
         // A follower reads each document once, and must not push out of the cache what people are reading.
         passing.fill_cache(keys.len() <= FEW_KEYS);
         let get = |key: &Key| {
@@ -352,7 +351,8 @@ fn collect(
     limit: usize,
     reverse: bool,
 ) -> Result<(Vec<Item>, bool)> {
-    let (mut items, mut size) = (Vec::with_capacity(limit.min(32)), 0);
+    let mut items = Vec::with_capacity(limit.min(32));
+    let mut size = 0;
     while let Some((key, value)) = iterator.item() {
         let (partition, sort) = flat::split(key).ok_or_else(|| {
             Error::damaged("a stored key is damaged (restore the store from a backup)")

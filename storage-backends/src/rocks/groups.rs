@@ -48,7 +48,8 @@ impl KeyRange {
 
 /// Halves the span between real keys until each piece is small, then joins pieces into groups.
 pub(super) fn split(database: &Database, keyspace: Keyspace, items_each: u64) -> Result<Split> {
-    let (db, family) = (&database.db, database.family(keyspace)?);
+    let db = &database.db;
+    let family = database.family(keyspace)?;
     db.flush_cf(family).map_err(failure)?;
     let estimated_items = db
         .property_int_value_cf(family, "rocksdb.estimate-num-keys")
@@ -77,7 +78,8 @@ pub(super) fn split(database: &Database, keyspace: Keyspace, items_each: u64) ->
     let total = spans.first().map_or(0, |(first, last)| size(first, last));
     let target = (u128::from(total) * u128::from(items_each) / u128::from(entries.max(1))).max(1);
 
-    let (mut cuts, mut group_start) = (Vec::new(), Vec::new());
+    let mut cuts = Vec::new();
+    let mut group_start = Vec::new();
     while let Some((first, last)) = spans.pop() {
         if first < last && u128::from(size(&first, &last)) > target / 4 {
             let middle = midpoint(&first, &last);
@@ -105,9 +107,7 @@ pub(super) fn split(database: &Database, keyspace: Keyspace, items_each: u64) ->
 /// A key above `low`, and not above `high`.
 fn midpoint(low: &[u8], high: &[u8]) -> Vec<u8> {
     let shared = low.iter().zip(high).take_while(|(a, b)| a == b).count();
-    let (from, to) = (
-        low.get(shared).map_or(0, |byte| *byte + 1),
-        high.get(shared).copied().unwrap_or(0),
-    );
+    let from = low.get(shared).map_or(0, |byte| *byte + 1);
+    let to = high.get(shared).copied().unwrap_or(0);
     [&high[..shared], &[from.midpoint(to)]].concat()
 }

@@ -127,8 +127,8 @@ impl KvStore for RocksStore {
     }
 
     fn snapshot(&self) -> Option<BoxStream<'static, Result<Vec<Item>>>> {
-        let (database, (pages, mut receiver)) =
-            (self.database.clone(), tokio::sync::mpsc::channel(2));
+        let database = self.database.clone();
+        let (pages, mut receiver) = tokio::sync::mpsc::channel(2);
         tokio::task::spawn_blocking(move || {
             if let Err(error) =
                 database.read_snapshot(|items| pages.blocking_send(Ok(items)).is_ok())

@@ -75,11 +75,10 @@ mod tests {
 
     #[test]
     fn a_value_never_outlives_a_write() {
-        let (recent, key) = (Recent::default(), b"key".as_slice());
-        let (old, new) = (
-            || Some(Some(Bytes::from("old"))),
-            || Some(Some(Bytes::from("new"))),
-        );
+        let recent = Recent::default();
+        let key = b"key".as_slice();
+        let old = || Some(Some(Bytes::from("old")));
+        let new = || Some(Some(Bytes::from("new")));
         let write = || recent.around(&[key], || ());
 
         assert_eq!((recent.get(key, old), recent.get(key, new)), (old(), old()));

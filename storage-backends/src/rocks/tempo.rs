@@ -25,7 +25,8 @@ impl Tempo {
     }
 
     pub fn time<T>(&self, read: impl FnOnce() -> T) -> T {
-        let (started, result) = (Instant::now(), read());
+        let started = Instant::now();
+        let result = read();
         self.observe(started.elapsed().as_micros().min(20_000) as u32);
         result
     }

@@ -101,11 +101,10 @@ pub static UNRELIABLE: LazyLock<Proxy> = LazyLock::new(|| {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn lost_replies_lose_and_duplicate_nothing() {
-    let (random, lost) = (
-        Mutex::new(StdRng::seed_from_u64(2)),
-        Arc::new(Mutex::new(0)),
-    );
-    let (counted, attempts) = (lost.clone(), Mutex::new(HashMap::<String, u32>::new()));
+    let random = Mutex::new(StdRng::seed_from_u64(2));
+    let lost = Arc::new(Mutex::new(0));
+    let counted = lost.clone();
+    let attempts = Mutex::new(HashMap::<String, u32>::new());
     let proxy = Proxy::new(&support::dynamodb(), move |call| {
         // No commit is unlucky for so long that it is given up.
         let attempt = call.json()["ClientRequestToken"]
@@ -117,12 +116,10 @@ async fn lost_replies_lose_and_duplicate_nothing() {
                     .and_modify(|count| *count += 1)
                     .or_default()
             });
-        let (dice, lost) = (
-            random
-                .lock()
-                .random_range(if attempt < 4 { 0..12 } else { 8..12 }),
-            counted.clone(),
-        );
+        let dice = random
+            .lock()
+            .random_range(if attempt < 4 { 0..12 } else { 8..12 });
+        let lost = counted.clone();
         async move {
             if operation(&call) != "TransactWriteItems" || dice < 4 {
                 return misbehave(call, dice).await;
@@ -149,7 +146,8 @@ async fn lost_replies_lose_and_duplicate_nothing() {
     )
     .await
     .unwrap();
-    let (admin, case) = (Actor::admin("admin"), "X".parse().unwrap());
+    let admin = Actor::admin("admin");
+    let case = "X".parse().unwrap();
     let store = |number| {
         repository.store(
             &admin,
@@ -252,10 +250,8 @@ async fn a_link_serves_the_object_without_credentials() {
         media_type: "text/csv".into(),
         disposition: "attachment".into(),
     };
-    let (link, client) = (
-        store.link("r/a", &options).await.unwrap().unwrap(),
-        reqwest::Client::builder().no_proxy().build().unwrap(),
-    );
+    let link = store.link("r/a", &options).await.unwrap().unwrap();
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let response = client.get(&link).send().await.unwrap();
     assert_eq!(response.headers()["content-type"], "text/csv");
     assert_eq!(response.text().await.unwrap(), "content");

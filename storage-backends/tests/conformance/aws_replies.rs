@@ -50,7 +50,8 @@ async fn repository_on(content: S3Store) -> Repository {
 
 /// A document with two versions, and text for the second.
 async fn stored(repository: &Repository) -> (Document, Record) {
-    let (admin, case) = (Actor::admin("admin"), "A".parse().unwrap());
+    let admin = Actor::admin("admin");
+    let case = "A".parse().unwrap();
     let first = repository
         .store(&admin, &case, NewDocument::named("a"), Some(stream_of("a")))
         .await
@@ -82,10 +83,8 @@ async fn stored(repository: &Repository) -> (Document, Record) {
 }
 
 async fn purge(repository: &Repository, document: &Document) -> Result<()> {
-    let (admin, target) = (
-        Actor::admin("admin"),
-        Target::new(&document.case, document.id),
-    );
+    let admin = Actor::admin("admin");
+    let target = Target::new(&document.case, document.id);
     repository.delete(&admin, target).await.unwrap();
     repository.purge(&admin, target).await
 }
@@ -194,10 +193,8 @@ async fn an_archived_object_is_an_error_of_its_own_that_names_its_class() {
         }
         call.forward().await
     });
-    let (repository, admin) = (
-        repository_on(s3(support::s3_settings(&proxy.url())).await).await,
-        Actor::admin("admin"),
-    );
+    let repository = repository_on(s3(support::s3_settings(&proxy.url())).await).await;
+    let admin = Actor::admin("admin");
     let (document, record) = stored(&repository).await;
     let download = repository
         .read_content(&record.download().unwrap(), None)
@@ -224,10 +221,8 @@ async fn an_archived_object_is_an_error_of_its_own_that_names_its_class() {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn a_purge_removes_every_version_or_says_that_it_could_not() {
-    let (bucket, admin) = (
-        Bucket::versioned(&support::s3(), true).await,
-        Actor::admin("admin"),
-    );
+    let bucket = Bucket::versioned(&support::s3(), true).await;
+    let admin = Actor::admin("admin");
     let repository = bucket.repository().await;
     let (locked, _) = stored(&repository).await;
     let lock = bucket.versions().await.remove(0);
@@ -342,13 +337,12 @@ async fn a_range_that_was_ignored_is_not_passed_off_as_that_range() {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn commits_that_share_a_key_never_conflict_with_each_other() {
-    let (in_flight, conflicts) = (
-        Arc::new(Mutex::new(HashSet::new())),
-        Arc::new(AtomicUsize::new(0)),
-    );
+    let in_flight = Arc::new(Mutex::new(HashSet::new()));
+    let conflicts = Arc::new(AtomicUsize::new(0));
     let counted = conflicts.clone();
     let proxy = Proxy::new(&support::dynamodb(), move |call| {
-        let (in_flight, conflicts) = (in_flight.clone(), counted.clone());
+        let in_flight = in_flight.clone();
+        let conflicts = counted.clone();
         async move {
             let checked = call.json()["TransactItems"][0]["ConditionCheck"]["Key"].clone();
             if checked.is_object() && !in_flight.lock().insert(checked.to_string()) {
@@ -416,10 +410,8 @@ async fn a_batch_that_comes_one_item_at_a_time_is_not_given_up() {
             call.forward().await
         }
     });
-    let (store, keys) = (
-        dynamodb(&proxy.url()).await,
-        (0..40).map(key).collect::<Vec<_>>(),
-    );
+    let store = dynamodb(&proxy.url()).await;
+    let keys = (0..40).map(key).collect::<Vec<_>>();
     assert!(
         store
             .commit(

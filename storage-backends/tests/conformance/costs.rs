@@ -90,7 +90,8 @@ async fn operations_cost_what_the_docs_say() {
     let repository = Repository::open(kv, Arc::new(MemoryContent::default()), options)
         .await
         .unwrap();
-    let (admin, case) = (Actor::admin("intake"), "CLM-2024-0001".parse().unwrap());
+    let admin = Actor::admin("intake");
+    let case = "CLM-2024-0001".parse().unwrap();
     let store = async |more: &str| {
         let new = serde_json::from_str(&format!(
             r#"{{"name":"estimate.pdf",{more}"attributes":{ATTRIBUTES}}}"#

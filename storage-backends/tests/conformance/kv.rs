@@ -83,7 +83,8 @@ pub async fn reads_what_was_written(store: Store) {
 
 pub async fn a_commit_is_all_or_nothing(store: Store) {
     put_all(&store, [Write::put(key("a", "1"), "one")]).await;
-    let (one, other) = (Expect::Value("one".into()), Expect::Value("other".into()));
+    let one = Expect::Value("one".into());
+    let other = Expect::Value("other".into());
     let failing = [
         Write::put(key("a", "1"), "x").expecting(Expect::Absent),
         Write::put(key("a", "1"), "x").expecting(other.clone()),
@@ -428,10 +429,8 @@ async fn rocksdb_takes_commits_that_share_a_sync_as_if_one_by_one() {
     let rocks = casestore_storage::RocksStore::open(folder.path(), 1 << 24)
         .await
         .unwrap();
-    let (model, mut random) = (
-        casestore_storage::MemoryKv::default(),
-        StdRng::seed_from_u64(1),
-    );
+    let model = casestore_storage::MemoryKv::default();
+    let mut random = StdRng::seed_from_u64(1);
     let keys: Vec<_> = [Keyspace::Cases, Keyspace::Queues]
         .into_iter()
         .flat_map(|keyspace| {

@@ -63,10 +63,8 @@ async fn records_of(world: &World) -> Vec<DumpedRecord> {
 #[tokio::test]
 async fn no_write_lands_after_its_writer_has_lost_the_case() {
     let world = World::in_memory().await;
-    let (repository, writer) = (
-        &world.repository,
-        &Actor::new("writer", Role::Writer, Vec::new()),
-    );
+    let repository = &world.repository;
+    let writer = &Actor::new("writer", Role::Writer, Vec::new());
     for number in 0..11 {
         let home = format!("C{number}");
         let document = world
@@ -74,17 +72,18 @@ async fn no_write_lands_after_its_writer_has_lost_the_case() {
             .await
             .unwrap()
             .document;
-        let (trashed, outside) = (world.put(&home, "b").await, world.put("open", "c").await);
+        let trashed = world.put(&home, "b").await;
+        let outside = world.put("open", "c").await;
         repository.delete(&admin(), target(&trashed)).await.unwrap();
-        let (it, patch, version) = (
-            target(&document),
-            json(r#"{"name":"b"}"#),
-            NewVersion::default(),
-        );
+        let it = target(&document);
+        let patch = json(r#"{"name":"b"}"#);
+        let version = NewVersion::default();
         let item = |id: u32| {
             format!(r#"{{"case":"{home}","document":{{"name":"b","external_id":"{id}"}}}}"#)
         };
-        let (known, new, open) = (item(1), item(2), case("open"));
+        let known = item(1);
+        let new = item(2);
+        let open = case("open");
         let work: LocalBoxFuture<'_, Result<()>> = match number {
             0 => repository
                 .store(writer, it.case, NewDocument::named("b"), None)
@@ -135,7 +134,9 @@ async fn no_write_lands_after_its_writer_has_lost_the_case() {
 #[tokio::test]
 async fn provenance_is_not_rewritten_after_a_hold() {
     let world = World::in_memory().await;
-    let (repository, admin, home) = (&world.repository, admin(), case("A"));
+    let repository = &world.repository;
+    let admin = admin();
+    let home = case("A");
     let item = |by: &str| {
         format!(r#"{{"case":"A","document":{{"name":"a","external_id":"1","created_by":"{by}"}}}}"#)
     };
@@ -156,7 +157,9 @@ async fn provenance_is_not_rewritten_after_a_hold() {
 #[tokio::test]
 async fn a_case_that_is_started_takes_the_groups_that_its_source_has_by_then() {
     let world = World::in_memory().await;
-    let (repository, admin, document) = (&world.repository, admin(), world.put("A", "a").await);
+    let repository = &world.repository;
+    let admin = admin();
+    let document = world.put("A", "a").await;
     world.put("B", "b").await;
     let moved = world
         .kv
@@ -183,12 +186,10 @@ async fn a_case_that_is_started_takes_the_groups_that_its_source_has_by_then() {
 #[tokio::test]
 async fn a_document_does_not_follow_into_a_case_that_was_started_with_groups_now_out_of_date() {
     let world = World::in_memory().await;
-    let (repository, admin, document, to) = (
-        &world.repository,
-        admin(),
-        world.put("A", "a").await,
-        case("B"),
-    );
+    let repository = &world.repository;
+    let admin = admin();
+    let document = world.put("A", "a").await;
+    let to = case("B");
     let (reached_first, release_first) = world.kv.hold_next_commit();
     let before_the_second_commit = async {
         reached_first.await.unwrap();
@@ -208,8 +209,9 @@ async fn a_document_does_not_follow_into_a_case_that_was_started_with_groups_now
 #[tokio::test]
 async fn a_merge_does_not_begin_after_a_hold_or_into_a_circle() {
     let world = World::in_memory().await;
-    let (repository, admin, [a, b, c, d]) =
-        (&world.repository, admin(), ["A", "B", "C", "D"].map(case));
+    let repository = &world.repository;
+    let admin = admin();
+    let [a, b, c, d] = ["A", "B", "C", "D"].map(case);
     for id in ["A", "B", "C", "D"] {
         world.put(id, "a").await;
     }
@@ -239,7 +241,9 @@ async fn a_merge_does_not_begin_after_a_hold_or_into_a_circle() {
 #[tokio::test]
 async fn nothing_moves_once_a_merge_is_cancelled() {
     let world = World::in_memory().await;
-    let (repository, admin, document) = (&world.repository, admin(), world.put("A", "a").await);
+    let repository = &world.repository;
+    let admin = admin();
+    let document = world.put("A", "a").await;
     repository
         .begin_merge(&admin, &document.case, &case("B"))
         .await
@@ -268,7 +272,8 @@ async fn nothing_moves_once_a_merge_is_cancelled() {
 #[tokio::test(start_paused = true)]
 async fn a_circle_that_an_earlier_release_stored_ends_by_itself() {
     let world = World::in_memory().await;
-    let (repository, admin) = (&world.repository, admin());
+    let repository = &world.repository;
+    let admin = admin();
     for (from, into, second) in [("A", "B", 1), ("B", "C", 3), ("C", "A", 2)] {
         world.put(from, "a").await;
         let merge = serde_json::json!({"from": from, "into": into, "by": "admin", "moved": 0, "left": 0,
@@ -304,7 +309,8 @@ async fn a_circle_that_an_earlier_release_stored_ends_by_itself() {
 #[tokio::test]
 async fn a_merge_ends_though_uploads_keep_coming() {
     let world = World::in_memory().await;
-    let (repository, admin) = (&world.repository, admin());
+    let repository = &world.repository;
+    let admin = admin();
     world.put("A", "a").await;
     repository
         .begin_merge(&admin, &case("A"), &case("B"))
@@ -351,9 +357,12 @@ async fn of_a_first_write_and_a_restore_only_one_begins() {
 
 #[tokio::test]
 async fn a_slow_step_of_a_restore_does_not_land_after_its_end() {
-    let (source, world, admin) = (World::in_memory().await, World::in_memory().await, admin());
+    let source = World::in_memory().await;
+    let world = World::in_memory().await;
+    let admin = admin();
     let document = source.put("A", "a").await;
-    let (repository, records) = (&world.repository, records_of(&source).await);
+    let repository = &world.repository;
+    let records = records_of(&source).await;
     repository
         .begin_restore(&admin, "b", CaseIds::default())
         .await
@@ -380,8 +389,10 @@ async fn a_slow_step_of_a_restore_does_not_land_after_its_end() {
 
 #[tokio::test]
 async fn finishing_a_restore_keeps_what_an_earlier_release_let_people_change_meanwhile() {
-    let (world, admin) = (World::in_memory().await, admin());
-    let (repository, document) = (&world.repository, world.put("A", "a").await);
+    let world = World::in_memory().await;
+    let admin = admin();
+    let repository = &world.repository;
+    let document = world.put("A", "a").await;
     let records = records_of(&world).await;
     repository
         .move_document(&admin, target(&document), &case("B"))
@@ -414,7 +425,8 @@ async fn finishing_a_restore_keeps_what_an_earlier_release_let_people_change_mea
 
 #[tokio::test]
 async fn check_finds_a_record_that_is_stale_doubled_or_missing() {
-    let (world, admin) = (World::in_memory().await, admin());
+    let world = World::in_memory().await;
+    let admin = admin();
     let repository = &world.repository;
     let [stale, doubled, missing] = [
         world.put("A", "a").await,
@@ -499,8 +511,11 @@ async fn check_finds_a_record_that_is_stale_doubled_or_missing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_version_that_comes_after_the_retention_is_not_disposed_of() {
-    let (world, admin, version) = (World::in_memory().await, admin(), NewVersion::default());
-    let (repository, document) = (&world.repository, world.put("A", "a").await);
+    let world = World::in_memory().await;
+    let admin = admin();
+    let version = NewVersion::default();
+    let repository = &world.repository;
+    let document = world.put("A", "a").await;
     repository
         .edit(
             &admin,
@@ -530,7 +545,9 @@ async fn a_version_that_comes_after_the_retention_is_not_disposed_of() {
 
 #[tokio::test]
 async fn a_restore_keeps_a_stale_record_that_is_its_documents_only_one() {
-    let (source, world, admin) = (World::in_memory().await, World::in_memory().await, admin());
+    let source = World::in_memory().await;
+    let world = World::in_memory().await;
+    let admin = admin();
     let document = source.put("A", "a").await;
     let stale = records_of(&source)
         .await
@@ -569,7 +586,9 @@ async fn a_restore_keeps_a_stale_record_that_is_its_documents_only_one() {
 async fn a_document_that_was_reindexed_halfway_into_the_trash_outranks_its_tombstone_when_restored()
 {
     let world = World::in_memory().await;
-    let (repository, admin, document) = (&world.repository, admin(), world.put("A", "a").await);
+    let repository = &world.repository;
+    let admin = admin();
+    let document = world.put("A", "a").await;
     let home = repository.case_key(&document.case);
     repository.delete(&admin, target(&document)).await.unwrap();
     repository

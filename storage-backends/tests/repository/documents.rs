@@ -238,7 +238,8 @@ async fn a_history_entry_under_another_revision_is_damage() {
 
 #[tokio::test]
 async fn too_many_queue_shards_are_refused_whether_asked_for_or_stored() {
-    let (world, mut options) = (World::new().await, Options::default());
+    let world = World::new().await;
+    let mut options = Options::default();
     let open = async |options| {
         Repository::open(world.kv.clone(), world.content.clone(), options)
             .await

@@ -12,7 +12,8 @@ async fn import_versions(
     world: &World,
     versions: impl Iterator<Item = (usize, String)>,
 ) -> Vec<ItemOutcome> {
-    let (versions, mut outcomes) = (versions.collect::<Vec<_>>(), Vec::new());
+    let versions = versions.collect::<Vec<_>>();
+    let mut outcomes = Vec::new();
     for chunk in versions.chunks(1000) {
         let item = |(label, _): &(usize, String)| json!({"case": "A", "file": true, "version": label.to_string(), "document": {"name": "a", "external_id": "1"}});
         let batch = json!({"items": chunk.iter().map(item).collect::<Vec<_>>()}).to_string();
@@ -104,11 +105,10 @@ fn assert_hides(cursor: Option<&String>, secret: &str) {
 
 #[tokio::test]
 async fn a_page_of_cases_ends_in_a_cursor_that_names_no_hidden_one() {
-    let (world, reader) = (
-        World::in_memory().await,
-        Actor::new("reader", Role::Reader, Vec::new()),
-    );
-    let (repository, restricted) = (&world.repository, json(r#"{"groups":["legal"]}"#));
+    let world = World::in_memory().await;
+    let reader = Actor::new("reader", Role::Reader, Vec::new());
+    let repository = &world.repository;
+    let restricted = json(r#"{"groups":["legal"]}"#);
     for number in 0..25_000 {
         repository
             .edit_case(
@@ -123,7 +123,8 @@ async fn a_page_of_cases_ends_in_a_cursor_that_names_no_hidden_one() {
     for open in ["a", "z"] {
         world.put(open, "a").await;
     }
-    let (mut seen, mut cursor) = (Vec::new(), None);
+    let mut seen = Vec::new();
+    let mut cursor = None;
     for _ in 0..3 {
         let (page, reads) = world
             .kv
@@ -151,11 +152,11 @@ async fn a_page_of_cases_ends_in_a_cursor_that_names_no_hidden_one() {
 
 #[tokio::test(start_paused = true)]
 async fn a_page_of_a_trail_whose_documents_are_all_hidden_ends_in_a_cursor() {
-    let (world, reader) = (
-        World::in_memory().await,
-        Actor::new("reader", Role::Reader, Vec::new()),
-    );
-    let (repository, admin, from) = (&world.repository, admin(), case("A"));
+    let world = World::in_memory().await;
+    let reader = Actor::new("reader", Role::Reader, Vec::new());
+    let repository = &world.repository;
+    let admin = admin();
+    let from = case("A");
     world
         .put_records((0..1500).map(|_| ("A".to_owned(), r#"{"name":"a"}"#.to_owned())))
         .await;
@@ -168,7 +169,8 @@ async fn a_page_of_a_trail_whose_documents_are_all_hidden_ends_in_a_cursor() {
         .await
         .unwrap();
     while repository.advance_merges().await.unwrap() {}
-    let (mut actions, mut cursor) = (Vec::new(), None);
+    let mut actions = Vec::new();
+    let mut cursor = None;
     loop {
         let (page, reads) = world
             .kv
@@ -215,14 +217,10 @@ async fn a_follower_takes_large_records_a_few_at_a_time() {
 
 #[tokio::test]
 async fn a_writers_batch_into_many_large_cases_is_stored_whole_in_several_rounds() {
-    let (world, writer) = (
-        World::in_memory().await,
-        Actor::new("writer", Role::Writer, Vec::new()),
-    );
-    let (repository, large) = (
-        &world.repository,
-        json(&json!({"attributes": {"notes": "-".repeat(120_000)}}).to_string()),
-    );
+    let world = World::in_memory().await;
+    let writer = Actor::new("writer", Role::Writer, Vec::new());
+    let repository = &world.repository;
+    let large = json(&json!({"attributes": {"notes": "-".repeat(120_000)}}).to_string());
     let mut drafts = Vec::new();
     for id in (0..200).map(|number| case(&format!("C{number}"))) {
         repository

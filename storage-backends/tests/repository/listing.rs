@@ -15,11 +15,9 @@ async fn listing_a_case_reads_only_that_cases_current_documents() {
     for other in ["CLM-", "CLM-10", "CLM-1/2", "CLM-0", "CLM-2"] {
         world.put(other, "other").await;
     }
-    let (kept, edited, deleted) = (
-        world.put("CLM-1", "kept").await,
-        world.put("clm-1", "old").await,
-        world.put("CLM-1", "deleted").await,
-    );
+    let kept = world.put("CLM-1", "kept").await;
+    let edited = world.put("clm-1", "old").await;
+    let deleted = world.put("CLM-1", "deleted").await;
     world
         .repository
         .edit(
@@ -67,7 +65,9 @@ async fn cases_listings_and_crawl_groups_each_see_every_document_once() {
         .map(|document| document.id)
         .collect();
 
-    let (mut listed, mut cases, mut cursor) = (Vec::new(), 0, None);
+    let mut listed = Vec::new();
+    let mut cases = 0;
+    let mut cursor = None;
     loop {
         let page = world
             .repository
@@ -89,10 +89,8 @@ async fn cases_listings_and_crawl_groups_each_see_every_document_once() {
             break;
         }
     }
-    let (groups, mut crawled) = (
-        world.repository.plan_groups(200).await.unwrap().groups,
-        Vec::new(),
-    );
+    let groups = world.repository.plan_groups(200).await.unwrap().groups;
+    let mut crawled = Vec::new();
     for group in &groups {
         let mut cursor = None;
         loop {

@@ -14,7 +14,8 @@ async fn late<T>(round: usize, work: impl Future<Output = T>) -> T {
 }
 
 async fn a_hold_and_a_purge(world: &World) {
-    let (repository, admin) = (&world.repository, admin());
+    let repository = &world.repository;
+    let admin = admin();
     for round in 0..ROUNDS {
         let document = world.put(&format!("held {round}"), "x").await;
         repository.delete(&admin, target(&document)).await.unwrap();
@@ -53,7 +54,9 @@ async fn a_hold_and_a_purge(world: &World) {
 }
 
 async fn a_read_and_many_moves(world: &World) {
-    let (repository, admin, document) = (&world.repository, admin(), world.put("here", "x").await);
+    let repository = &world.repository;
+    let admin = admin();
+    let document = world.put("here", "x").await;
     let is_moving = std::cell::Cell::new(true);
     let moves = async {
         for to in ["there", "here"].repeat(2 * ROUNDS) {
@@ -76,9 +79,12 @@ async fn a_read_and_many_moves(world: &World) {
 }
 
 async fn two_check_ins(world: &World) {
-    let (repository, admin, mut new) = (&world.repository, admin(), NewVersion::default());
+    let repository = &world.repository;
+    let admin = admin();
+    let mut new = NewVersion::default();
     new.check_in = true;
-    let (document, objects) = (world.put("checked", "x").await, world.objects().await.len());
+    let document = world.put("checked", "x").await;
+    let objects = world.objects().await.len();
     for round in 0..ROUNDS {
         repository
             .check_out(&admin, target(&document), None)
@@ -95,12 +101,10 @@ async fn two_check_ins(world: &World) {
 }
 
 async fn a_move_and_an_edit(world: &World) {
-    let (repository, admin, to, patch) = (
-        &world.repository,
-        admin(),
-        case("to"),
-        json(r#"{"name":"edited"}"#),
-    );
+    let repository = &world.repository;
+    let admin = admin();
+    let to = case("to");
+    let patch = json(r#"{"name":"edited"}"#);
     for round in 0..ROUNDS {
         let document = world.put("from", "x").await;
         let (moved, edited) = join!(
@@ -118,7 +122,8 @@ async fn a_move_and_an_edit(world: &World) {
 }
 
 async fn a_merge_killed_halfway(world: &World) {
-    let (repository, admin) = (&world.repository, admin());
+    let repository = &world.repository;
+    let admin = admin();
     let documents = world
         .put_records((0..230).map(|number| {
             (
@@ -145,10 +150,8 @@ async fn a_merge_killed_halfway(world: &World) {
     assert!((80..=100).contains(&world.list("target", "", "", 1000).await.len()));
 
     while repository.advance_merges().await.unwrap() {}
-    let (merge, merged) = (
-        repository.merge(&admin, &case("source")).await.unwrap(),
-        world.list("target", "", "", 1000).await,
-    );
+    let merge = repository.merge(&admin, &case("source")).await.unwrap();
+    let merged = world.list("target", "", "", 1000).await;
     assert!(
         merge.left == 1
             && merge.problem.unwrap().contains("legal hold")

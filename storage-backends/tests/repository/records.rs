@@ -20,7 +20,8 @@ fn refused<T: std::fmt::Debug>(result: Result<T>, cause: &str) {
 #[tokio::test(start_paused = true)]
 async fn retention_binds_admins_until_it_ends_and_then_lists_for_disposal() {
     let world = World::simulated().await;
-    let (repository, admin) = (&world.repository, admin());
+    let repository = &world.repository;
+    let admin = admin();
     let [kept, trashed, held, own, free] = [
         world.put("A", "kept").await,
         world.put("A", "trashed").await,
@@ -34,7 +35,8 @@ async fn retention_binds_admins_until_it_ends_and_then_lists_for_disposal() {
             .await
     };
     let due = async || {
-        let (mut names, mut cursor) = (Vec::new(), None);
+        let mut names = Vec::new();
+        let mut cursor = None;
         loop {
             let page = repository
                 .disposals(&admin, 1, cursor.as_deref())
@@ -117,7 +119,8 @@ async fn retention_binds_admins_until_it_ends_and_then_lists_for_disposal() {
 #[tokio::test(start_paused = true)]
 async fn a_check_out_binds_others_until_it_expires_or_an_admin_cancels_it() {
     let world = World::simulated().await;
-    let (repository, document) = (&world.repository, world.put("A", "x").await);
+    let repository = &world.repository;
+    let document = world.put("A", "x").await;
     let [holder, other] = ["holder", "other"].map(|name| Actor::new(name, Role::Writer, vec![]));
     let add = async |actor| {
         repository
@@ -164,7 +167,9 @@ async fn a_check_out_binds_others_until_it_expires_or_an_admin_cancels_it() {
 #[tokio::test]
 async fn a_purge_leaves_only_nameless_events_even_after_a_crash() {
     let world = World::new().await;
-    let (repository, admin, mut version) = (&world.repository, admin(), NewVersion::default());
+    let repository = &world.repository;
+    let admin = admin();
+    let mut version = NewVersion::default();
     let metadata = r#"{"name":"SECRET","folder":"SECRET","external_id":"SECRET","attributes":{"SECRET":"SECRET"}}"#;
     let document = world
         .try_put("A", metadata, "first")

@@ -25,7 +25,8 @@ pub struct Watched {
 impl Watched {
     /// The next commit says that it has been reached, and waits to be released.
     pub fn hold_next_commit(&self) -> (oneshot::Receiver<()>, oneshot::Sender<()>) {
-        let ((arrive, reached), (release, released)) = (oneshot::channel(), oneshot::channel());
+        let (arrive, reached) = oneshot::channel();
+        let (release, released) = oneshot::channel();
         *self.gate.lock() = Some((arrive, released));
         (reached, release)
     }
@@ -193,10 +194,8 @@ impl World {
             commits_left: Mutex::default(),
             gate: Mutex::default(),
         });
-        let (content, mut options) = (
-            Arc::new(FolderStore::new(folder.path().join("content"))),
-            Options::default(),
-        );
+        let content = Arc::new(FolderStore::new(folder.path().join("content")));
+        let mut options = Options::default();
         options.environment = environment;
         Self {
             repository: Repository::open(kv.clone(), content.clone(), options)
@@ -255,7 +254,8 @@ impl World {
         sort: &str,
         limit: usize,
     ) -> Vec<Document> {
-        let (mut request, mut documents) = (ListRequest::default(), Vec::new());
+        let mut request = ListRequest::default();
+        let mut documents = Vec::new();
         (request.query, request.sort, request.limit) = (query.to_owned(), sort.to_owned(), limit);
         loop {
             let page = self

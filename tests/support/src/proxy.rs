@@ -57,8 +57,9 @@ impl Call {
     }
 
     pub async fn forward_with(&self, body: impl Into<Bytes>) -> Reply {
-        let ((upstream, client), body, mut headers) =
-            (&*self.upstream, body.into(), self.headers.clone());
+        let (upstream, client) = &*self.upstream;
+        let body = body.into();
+        let mut headers = self.headers.clone();
         headers.insert("content-length", body.len().into());
         let response = client
             .request(self.method.clone(), format!("{upstream}{}", self.uri))
@@ -67,7 +68,8 @@ impl Call {
             .send()
             .await
             .unwrap();
-        let (status, mut headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let mut headers = response.headers().clone();
         // The body is passed on in one piece.
         headers.remove("transfer-encoding");
         Reply {
@@ -102,7 +104,8 @@ impl Proxy {
             .pool_max_idle_per_host(0)
             .build()
             .unwrap();
-        let (upstream, handle) = (Arc::new((upstream.to_owned(), client)), Arc::new(handle));
+        let upstream = Arc::new((upstream.to_owned(), client));
+        let handle = Arc::new(handle);
         let answer = move |method, uri, headers, body| async move {
             let reply = handle(Call {
                 method,

@@ -53,7 +53,8 @@ pub async fn back_up(
 }
 
 fn claim(folder: &Path) -> Result<File> {
-    let (failed, path) = (unusable(folder), folder.join(OWNER));
+    let failed = unusable(folder);
+    let path = folder.join(OWNER);
     if !path.exists()
         && fs::read_dir(folder).is_ok_and(|mut entries| {
             entries.any(|entry| entry.is_ok_and(|entry| entry.file_name() != "lost+found"))
@@ -88,7 +89,9 @@ async fn copy(
     summary: &mut BackupSummary,
     progress: &mut impl FnMut(&BackupSummary),
 ) -> Result<Description> {
-    let (taken_at, indexes, failed) = (Timestamp::now(), vault.indexes().await?, unusable(folder));
+    let taken_at = Timestamp::now();
+    let indexes = vault.indexes().await?;
+    let failed = unusable(folder);
     let [records, objects] =
         ["records", "objects"].map(|kind| format!("{kind}-{}.jsonl", taken_at.as_nanosecond()));
     let (_, records_sha256) = save(vault.dump().await?, &folder.join(&records), None).await?;
@@ -118,11 +121,9 @@ async fn copy(
         }
     }
 
-    let (mut list, mut has_ended, mut count) = (
-        BufWriter::new(File::create(folder.join(&objects)).map_err(&failed)?),
-        false,
-        0,
-    );
+    let mut list = BufWriter::new(File::create(folder.join(&objects)).map_err(&failed)?);
+    let mut has_ended = false;
+    let mut count = 0;
     let wanted = dump.filter(|line| {
         has_ended = matches!(line, Ok(DumpLine::End {}));
         count += u64::from(matches!(line, Ok(DumpLine::Record(_))));
@@ -215,10 +216,8 @@ async fn copy_object(vault: &dyn Vault, folder: &Path, line: DumpLine) -> Result
         )),
         (Err(_), _) => None,
     };
-    let (is_new, sha256) = (
-        held.is_none(),
-        expected.as_ref().map(|(_, sha256)| sha256.as_str()),
-    );
+    let is_new = held.is_none();
+    let sha256 = expected.as_ref().map(|(_, sha256)| sha256.as_str());
     let kept = match held {
         Some(held) => Ok(held),
         None => async { save(vault.object(&object).await?, &path, sha256).await }.await,
@@ -246,7 +245,8 @@ async fn copy_object(vault: &dyn Vault, folder: &Path, line: DumpLine) -> Result
 
 /// Makes the new backup the folder's, and then removes what only the old one needed, so that a purge reaches it too.
 async fn publish(folder: &Path, description: &Description) -> Result<()> {
-    let (failed, hasher) = (unusable(folder), RandomState::new());
+    let failed = unusable(folder);
+    let hasher = RandomState::new();
     let sync_folders = || {
         let folders = WalkDir::new(folder)
             .max_depth(2)

@@ -142,7 +142,8 @@ fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
 fn lines<T: serde::de::DeserializeOwned>(
     path: &Path,
 ) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
-    let (failed, name) = (unusable(path), path.display().to_string());
+    let failed = unusable(path);
+    let name = path.display().to_string();
     let lines = BufReader::new(File::open(path).map_err(&failed)?).lines();
     Ok(lines.map(move |line| {
         serde_json::from_str(&line.map_err(&failed)?)
@@ -151,7 +152,8 @@ fn lines<T: serde::de::DeserializeOwned>(
 }
 
 pub(crate) fn sha256_of(file: impl Read) -> io::Result<String> {
-    let (mut file, mut hasher) = (BufReader::with_capacity(256 * 1024, file), Sha256::new());
+    let mut file = BufReader::with_capacity(256 * 1024, file);
+    let mut hasher = Sha256::new();
     loop {
         let length = file.fill_buf().inspect(|bytes| hasher.update(bytes))?.len();
         if length == 0 {
@@ -167,7 +169,8 @@ pub(crate) async fn save(
     path: &Path,
     expected: Option<&str>,
 ) -> Result<(u64, String)> {
-    let (failed, folder) = (unusable(path), path.parent().unwrap_or(path));
+    let failed = unusable(path);
+    let folder = path.parent().unwrap_or(path);
     tokio::fs::create_dir_all(folder).await.map_err(&failed)?;
     let usual_mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
     let (file, unfinished) = tempfile::Builder::new()
@@ -175,7 +178,9 @@ pub(crate) async fn save(
         .tempfile_in(folder)
         .map_err(&failed)?
         .into_parts();
-    let (mut file, mut hasher, mut size) = (tokio::fs::File::from_std(file), Sha256::new(), 0);
+    let mut file = tokio::fs::File::from_std(file);
+    let mut hasher = Sha256::new();
+    let mut size = 0;
     while let Some(chunk) = body.try_next().await? {
         hasher.update(&chunk);
         size += chunk.len() as u64;

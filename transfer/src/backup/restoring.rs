@@ -63,7 +63,8 @@ impl Backup {
             .begin_restore(&description.records.sha256, description.case_ids)
             .await?;
         let send = async |object: Result<Object>| {
-            let (Object { object, part, size }, failed) = (object?, unusable(&self.folder));
+            let Object { object, part, size } = object?;
+            let failed = unusable(&self.folder);
             vault
                 .restore_object(
                     &object,
@@ -88,7 +89,8 @@ impl Backup {
             let mut dump =
                 lines::<DumpLine>(&self.folder.join(&description.records.file))?.peekable();
             while dump.peek().is_some() {
-                let (mut records, mut bytes) = (Vec::new(), 0);
+                let mut records = Vec::new();
+                let mut bytes = 0;
                 while let Some(line) = dump
                     .next_if(|_| records.len() < RECORDS_A_STEP && bytes < limits::BATCH_BYTES / 4)
                 {

@@ -162,11 +162,9 @@ pub async fn export_to_folder(
             folder.display()
         )));
     }
-    let (mut exporter, mut summary, mut page) = (
-        Exporter::new()?,
-        ExportSummary::default(),
-        source.page(None).await?,
-    );
+    let mut exporter = Exporter::new()?;
+    let mut summary = ExportSummary::default();
+    let mut page = source.page(None).await?;
     if page.0.is_empty() && page.1.is_none() {
         return Err(Error::not_found(
             "there are no documents to export; check the case or the query",

@@ -75,7 +75,8 @@ impl Names {
     fn place(&mut self, parent: &str, (stem, ending): (String, String), is_folder: bool) -> String {
         let key = |path: &str| self.hasher.hash_one(path.to_uppercase().to_lowercase());
         let plain = format!("{parent}/{stem}{ending}");
-        let (first, mut path) = (key(&plain), plain);
+        let first = key(&plain);
+        let mut path = plain;
         let mut variants = self
             .taken
             .get(&first)

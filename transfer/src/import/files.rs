@@ -44,10 +44,8 @@ impl Root {
                 &cause,
             )
         };
-        let (real, absolute) = (
-            path.canonicalize().map_err(unusable)?,
-            std::path::absolute(path).map_err(unusable)?,
-        );
+        let real = path.canonicalize().map_err(unusable)?;
+        let absolute = std::path::absolute(path).map_err(unusable)?;
         let prefixes = [strip_prefix, real.to_str(), absolute.to_str()]
             .into_iter()
             .flatten();

@@ -84,7 +84,8 @@ fn describe(import: &Import, entry: &DirEntry, task: &mut Task) -> Result<()> {
         Some(case) => (case.as_str(), relative),
         None => relative.split_once('/').unwrap_or_default(),
     };
-    let (item, inside) = (&mut task.item, composed(inside));
+    let item = &mut task.item;
+    let inside = composed(inside);
     let (folder, name) = inside.rsplit_once('/').unwrap_or(("", &inside));
     (item.case, item.document.name, item.document.folder) = (
         case.to_owned(),

@@ -183,17 +183,15 @@ impl Import {
             dry_run: self.dry_run,
             ..Summary::default()
         };
-        let (import, mut run) = (
-            self.clone(),
-            Run {
-                destination,
-                blank,
-                summary,
-                rejects: None,
-                broken: HashSet::new(),
-                report: &mut report,
-            },
-        );
+        let import = self.clone();
+        let mut run = Run {
+            destination,
+            blank,
+            summary,
+            rejects: None,
+            broken: HashSet::new(),
+            report: &mut report,
+        };
         let manifest = if self.path.is_dir() {
             self.path.join(MANIFEST)
         } else {
@@ -211,7 +209,8 @@ impl Import {
         let mut later = run.send(move |offer| first.first_versions(offer)).await?;
         // A document's versions go in rounds, so that they arrive in order however the rows were sorted.
         while later.has_more() {
-            let (table, broken) = (table.clone(), run.broken.clone());
+            let table = table.clone();
+            let broken = run.broken.clone();
             later = run
                 .send(move |offer| table.next_versions(later, &broken, offer))
                 .await?;
@@ -249,7 +248,8 @@ impl Run<'_> {
     ) -> Result<T> {
         let (sender, mut receiver) = mpsc::channel(2);
         let finder = spawn_blocking(move || in_batches(find, &sender));
-        let (destination, blank) = (self.destination, self.blank.clone());
+        let destination = self.destination;
+        let blank = self.blank.clone();
         let batches = stream::poll_fn(move |context| receiver.poll_recv(context));
         let mut settled = batches
             .map(|tasks| sending::settle(destination, &blank, tasks))
@@ -329,7 +329,9 @@ fn in_batches<T>(
     find: impl FnOnce(Offer<'_>) -> Result<T>,
     batches: &mpsc::Sender<Vec<Task>>,
 ) -> Result<T> {
-    let (mut tasks, mut files, mut bytes) = (Vec::new(), 0, 0);
+    let mut tasks = Vec::new();
+    let mut files = 0;
+    let mut bytes = 0;
     let found = find(&mut |task| {
         files += usize::from(task.file.is_some() || task.item.link.is_some());
         bytes += task.size

@@ -92,7 +92,8 @@ impl Table {
             import.root.as_deref().unwrap_or(folder_of(&manifest.path)),
             import.strip_prefix.as_deref(),
         )?;
-        let (mut evidence, mut census) = (Evidence::default(), Census::default());
+        let mut evidence = Evidence::default();
+        let mut census = Census::default();
         let headings = manifest.read(&mut |headings, row| {
             let line = u32::try_from(row.line)
                 .map_err(|_| manifest.refusal("it has more than four billion lines; split it"))?;
@@ -158,11 +159,9 @@ impl Table {
     }
 
     pub fn first_versions(&self, offer: Offer<'_>) -> Result<Later> {
-        let (mut spool, mut rows, mut offset) = (
-            BufWriter::new(tempfile::tempfile().map_err(spool_failed)?),
-            Vec::new(),
-            0,
-        );
+        let mut spool = BufWriter::new(tempfile::tempfile().map_err(spool_failed)?);
+        let mut rows = Vec::new();
+        let mut offset = 0;
         let mut listings = Listings::default();
         self.manifest.read(&mut |_, row| {
             let standing = self.standings.of(row.line);
@@ -189,10 +188,8 @@ impl Table {
         broken: &HashSet<Identity>,
         offer: Offer<'_>,
     ) -> Result<Later> {
-        let (round, mut listings) = (
-            later.rows.last().map(|(round, ..)| *round),
-            Listings::default(),
-        );
+        let round = later.rows.last().map(|(round, ..)| *round);
+        let mut listings = Listings::default();
         while let Some((_, offset, length)) = later.rows.pop_if(|(next, ..)| Some(*next) == round) {
             let mut json = vec![0; length as usize];
             later
@@ -282,12 +279,10 @@ impl Table {
         self.check(row, standing)?;
         let text = |known| self.headings.text(row, known);
         let owned = |known| text(known).map(str::to_owned);
-        let (item, relative) = (
-            &mut task.item,
-            text(Known::File)
-                .map(|file| self.root.relative(file))
-                .transpose()?,
-        );
+        let item = &mut task.item;
+        let relative = text(Known::File)
+            .map(|file| self.root.relative(file))
+            .transpose()?;
         if let Some(relative) = &relative {
             match self.root.find(relative, listings) {
                 Ok((path, size, spelled)) => {

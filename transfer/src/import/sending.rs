@@ -75,11 +75,9 @@ async fn attempt(
             .collect(),
     );
     probe.items.iter_mut().for_each(|item| item.sha256 = None);
-    let (known, mut batch, mut taken) = (
-        ask(destination, &probe, Vec::new()).await?,
-        blank.clone(),
-        std::mem::take(tasks),
-    );
+    let known = ask(destination, &probe, Vec::new()).await?;
+    let mut batch = blank.clone();
+    let mut taken = std::mem::take(tasks);
     let prepare = move || {
         let mut files = Vec::new();
         for (task, known) in open_tasks(&mut taken)
@@ -98,7 +96,8 @@ async fn attempt(
     };
     let (taken, batch, files) = spawn_blocking(prepare).await?;
     *tasks = taken;
-    let (results, mut failure) = (ask(destination, &batch, files).await, None);
+    let results = ask(destination, &batch, files).await;
+    let mut failure = None;
     open_tasks(tasks)
         .zip(batch.items)
         .for_each(|(task, item)| task.item = item);

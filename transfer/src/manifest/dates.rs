@@ -105,7 +105,9 @@ pub(super) fn readings(text: &str) -> [Option<Moment>; 2] {
 }
 
 fn dates(parts: &Captures<'_>) -> [Option<Date>; 2] {
-    let (first, second, third) = (&parts[1], &parts[3], &parts[4]);
+    let first = &parts[1];
+    let second = &parts[3];
+    let third = &parts[4];
     let date = |year: &str, month: &str, day: &str| {
         let year = match (year.len(), year.parse::<i16>().ok()?) {
             (2, year) => year + if year < 69 { 2000 } else { 1900 },

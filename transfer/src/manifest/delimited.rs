@@ -75,11 +75,11 @@ pub(super) fn encoding(manifest: &Manifest) -> Result<&'static Encoding> {
             ))
         });
     }
-    let (mut detector, mut file) = (
-        EncodingDetector::new(Iso2022JpDetection::Deny),
-        BufReader::new(open(&manifest.path)?),
-    );
-    let (mut line, mut fed, mut is_concordance) = (Vec::new(), 0, false);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let mut file = BufReader::new(open(&manifest.path)?);
+    let mut line = Vec::new();
+    let mut fed = 0;
+    let mut is_concordance = false;
     while fed < SAMPLE_BYTES
         && file
             .by_ref()
@@ -143,10 +143,8 @@ impl<'a> Lines<'a> {
                 .map_err(unreadable(&self.manifest.path))?;
             let start =
                 usize::from(std::mem::take(&mut self.after_return) && buffer.starts_with(b"\n"));
-            let (end, length) = (
-                memchr2(b'\r', b'\n', &buffer[start..]).map(|end| start + end),
-                buffer.len(),
-            );
+            let end = memchr2(b'\r', b'\n', &buffer[start..]).map(|end| start + end);
+            let length = buffer.len();
             line.extend_from_slice(&buffer[start..end.unwrap_or(length)]);
             self.after_return = end.is_some_and(|end| buffer[end] == b'\r');
             self.text.consume(end.map_or(length, |end| end + 1));
@@ -186,7 +184,9 @@ impl Records<'_> {
 
     fn next(&mut self) -> Result<Option<Row>> {
         while let Some((line, text)) = self.lines.next()? {
-            let (mut fields, mut further, mut bytes) = (Fields::default(), Vec::new(), 0);
+            let mut fields = Fields::default();
+            let mut further = Vec::new();
+            let mut bytes = 0;
             let mut is_sound = self.split(&text, &mut fields);
             while is_sound && fields.open.is_some() && bytes < ROW_BYTES {
                 let Some(next) = self.lines.next()? else {
@@ -234,7 +234,8 @@ impl Records<'_> {
     fn split(&self, mut rest: &str, fields: &mut Fields) -> bool {
         let quote = if self.is_concordance() { 'þ' } else { '"' };
         loop {
-            let (whole, is_continued) = (rest, fields.open.is_some());
+            let whole = rest;
+            let is_continued = fields.open.is_some();
             let opened = match fields.open.take() {
                 Some(text) => Some((text + "\n", rest)),
                 None => rest

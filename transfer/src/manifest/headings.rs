@@ -109,7 +109,8 @@ pub(crate) struct Headings {
 
 impl Headings {
     fn meaning(manifest: &Manifest, heading: &str) -> Column {
-        let (options, heading) = (&manifest.options, heading.trim());
+        let options = &manifest.options;
+        let heading = heading.trim();
         let heading = heading.strip_prefix('\'').unwrap_or(heading);
         let is_text = options
             .text_columns
@@ -146,7 +147,8 @@ impl Headings {
     /// The header among a file's first rows: the one with most known headings. The score compares readings.
     pub fn find(manifest: &Manifest, rows: &[Row]) -> Option<(usize, Self, (usize, usize))> {
         let candidates = rows.iter().enumerate().rev().map(|(place, row)| {
-            let (mut headings, mut cells) = (Self::default(), row.cells.iter().peekable());
+            let mut headings = Self::default();
+            let mut cells = row.cells.iter().peekable();
             while cells.peek().is_some() {
                 let cell = cells.next_if(|(column, _)| *column == headings.columns.len());
                 headings.push(manifest, cell.map_or("", |(_, cell)| cell.text()));
@@ -168,7 +170,8 @@ impl Headings {
     }
 
     fn push(&mut self, manifest: &Manifest, heading: &str) -> usize {
-        let (column, place) = (Self::meaning(manifest, heading), self.columns.len());
+        let column = Self::meaning(manifest, heading);
+        let place = self.columns.len();
         let earlier = match &column {
             Column::Known(known) => self.known[*known as usize].replace(place),
             Column::Attribute { name, .. } => self.places.insert(format!("\0{name}"), place),

@@ -28,10 +28,8 @@ pub(super) fn has_objects(manifest: &Manifest) -> Result<bool> {
 }
 
 pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
-    let (mut lines, mut headings) = (
-        Lines::new(manifest, encoding(manifest)?)?,
-        Headings::default(),
-    );
+    let mut lines = Lines::new(manifest, encoding(manifest)?)?;
+    let mut headings = Headings::default();
     while let Some((line, text)) = lines.next()? {
         let mut row = Row {
             line,

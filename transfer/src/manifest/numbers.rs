@@ -60,10 +60,8 @@ pub(super) fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>
     });
     let (text, currency) = priced.unwrap_or((text, None));
     let inner = signed(text).filter(|_| outer.is_none());
-    let (digits, sign) = (
-        inner.unwrap_or(text),
-        if outer.or(inner).is_some() { "-" } else { "" },
-    );
+    let digits = inner.unwrap_or(text);
+    let sign = if outer.or(inner).is_some() { "-" } else { "" };
     (
         [('.', ','), (',', '.')].map(|(mark, spacer)| {
             unsigned(digits, mark, spacer)
@@ -80,7 +78,8 @@ fn scientific(text: &str, mark: char) -> Option<String> {
         .split_once(['E', 'e'])
         .filter(|(_, exponent)| exponent.starts_with(['+', '-']))?;
     let (whole, fraction) = mantissa.split_once(mark)?;
-    let (digits, exponent) = ([whole, fraction].concat(), exponent.parse::<i8>().ok()?);
+    let digits = [whole, fraction].concat();
+    let exponent = exponent.parse::<i8>().ok()?;
     if !matches!(whole.as_bytes(), [b'1'..=b'9'])
         || !digits.bytes().all(|byte| byte.is_ascii_digit())
     {

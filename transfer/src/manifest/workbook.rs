@@ -81,20 +81,16 @@ fn rows(
     sheet: &str,
     each: &mut dyn FnMut(Row) -> Result<bool>,
 ) -> Result<()> {
-    let (mut cells, mut row) = (
-        workbook
-            .worksheet_cells_reader(sheet)
-            .map_err(|cause| unusable(manifest, &cause))?,
-        Row::default(),
-    );
+    let mut cells = workbook
+        .worksheet_cells_reader(sheet)
+        .map_err(|cause| unusable(manifest, &cause))?;
+    let mut row = Row::default();
     while let Some(cell) = cells
         .next_cell()
         .map_err(|cause| unusable(manifest, &cause))?
     {
-        let (line, column) = (
-            u64::from(cell.get_position().0) + 1,
-            cell.get_position().1 as usize,
-        );
+        let line = u64::from(cell.get_position().0) + 1;
+        let column = cell.get_position().1 as usize;
         if line != row.line && !row.cells.is_empty() && !each(std::mem::take(&mut row))? {
             return Ok(());
         }

@@ -57,7 +57,8 @@ impl Index {
             .with_max_times(4)
             .with_jitter()
             .build();
-        let (mut refusals, mut most_bytes) = (Vec::new(), REQUEST_BYTES);
+        let mut refusals = Vec::new();
+        let mut most_bytes = REQUEST_BYTES;
         while !waiting.is_empty() {
             let mut size = 0;
             let fits = |lines: &&Lines| {
@@ -67,12 +68,10 @@ impl Index {
             let count = waiting.iter().take_while(fits).count().max(1);
             let batch: Vec<Lines> = waiting.drain(..count).collect();
             let body: String = batch.iter().map(|lines| lines.text.as_str()).collect();
-            let (sent_bytes, path) = (
-                body.len(),
-                format!(
-                    "{}/_bulk?require_alias=true&filter_path=items.*.status,items.*.error,error",
-                    self.alias
-                ),
+            let sent_bytes = body.len();
+            let path = format!(
+                "{}/_bulk?require_alias=true&filter_path=items.*.status,items.*.error,error",
+                self.alias
             );
             let answer = self.connection.send_lines(&path, body.into()).await?;
             let (again, problem) = match (answer.status, &batch[..]) {
@@ -113,7 +112,8 @@ fn sort_out(
             "the search engine answered for only part of a bulk write",
         ));
     }
-    let (mut again, mut problem) = (Vec::new(), None);
+    let mut again = Vec::new();
+    let mut problem = None;
     for (
         lines,
         Item {

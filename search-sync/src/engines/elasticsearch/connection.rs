@@ -137,10 +137,8 @@ impl Connection {
             .send::<_, ()>(method, path, headers, None, body, Some(wait))
             .await
             .map_err(unreachable)?;
-        let (status, body) = (
-            response.status_code().as_u16(),
-            response.bytes().await.map_err(unreachable)?,
-        );
+        let status = response.status_code().as_u16();
+        let body = response.bytes().await.map_err(unreachable)?;
         Ok(Answer {
             status,
             body,
@@ -168,7 +166,8 @@ impl Answer {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        let (server, status) = (&self.server, self.status);
+        let server = &self.server;
+        let status = self.status;
         let error = self.error();
         let reason = error["root_cause"][0]["reason"]
             .as_str()
@@ -241,10 +240,8 @@ impl Signer {
     }
 
     async fn headers(&self, method: Method, url: &str, body: &[u8]) -> Result<HeaderMap> {
-        let (identity, method) = (
-            self.credentials().await?.into(),
-            format!("{method:?}").to_uppercase(),
-        );
+        let identity = self.credentials().await?.into();
+        let method = format!("{method:?}").to_uppercase();
         let terms = v4::SigningParams::builder()
             .identity(&identity)
             .region(&self.region)

@@ -41,7 +41,8 @@ pub struct ElasticsearchSettings {
 
 impl Default for ElasticsearchSettings {
     fn default() -> Self {
-        let (url, index_prefix) = ("http://127.0.0.1:9200".to_owned(), "casestore".to_owned());
+        let url = "http://127.0.0.1:9200".to_owned();
+        let index_prefix = "casestore".to_owned();
         Self {
             url,
             index_prefix,

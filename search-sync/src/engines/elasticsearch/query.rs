@@ -16,7 +16,8 @@ pub(super) fn build(filter: &Filter) -> Value {
     };
     match filter {
         Filter::And(filters) => {
-            let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
+            let mut wanted = Vec::new();
+            let mut unwanted = Vec::new();
             for filter in filters {
                 match filter {
                     Filter::Not(inner) => unwanted.push(build(inner)),

@@ -66,10 +66,8 @@ impl Connection {
                 .caused_by(&cause.without_url())
         };
         let response = request.send().await.map_err(unreachable)?;
-        let (status, body) = (
-            response.status(),
-            response.bytes().await.map_err(unreachable)?,
-        );
+        let status = response.status();
+        let body = response.bytes().await.map_err(unreachable)?;
         if status.is_success() {
             return serde_json::from_slice(&body).map_err(|cause| {
                 Error::unavailable(format!("{server} gave a strange answer (check search.url)"))

@@ -36,7 +36,8 @@ pub struct SolrSettings {
 
 impl Default for SolrSettings {
     fn default() -> Self {
-        let (url, index_prefix) = ("http://127.0.0.1:8983".to_owned(), "casestore".to_owned());
+        let url = "http://127.0.0.1:8983".to_owned();
+        let index_prefix = "casestore".to_owned();
         Self {
             url,
             index_prefix,
@@ -156,12 +157,10 @@ impl SolrEngine {
 impl SearchEngine for SolrEngine {
     async fn create(&self, generation: &str) -> Result<()> {
         self.prepare().await?;
-        let (name, configset, shards, copies) = (
-            self.name(generation),
-            self.configset_name(),
-            self.settings.shards,
-            self.settings.replicas.saturating_add(1),
-        );
+        let name = self.name(generation);
+        let configset = self.configset_name();
+        let shards = self.settings.shards;
+        let copies = self.settings.replicas.saturating_add(1);
         let command = match self.is_cloud().await? {
             true => format!(
                 "solr/admin/collections?action=CREATE&name={name}&collection.configName={configset}\
@@ -196,7 +195,8 @@ impl SearchEngine for SolrEngine {
     }
 
     async fn prepare(&self) -> Result<()> {
-        let (name, is_cloud) = (self.configset_name(), self.is_cloud().await?);
+        let name = self.configset_name();
+        let is_cloud = self.is_cloud().await?;
         // A single server cannot be asked to make a configset, so there the files lie beside those of its stock one.
         let (configset, place) = if is_cloud {
             (&*name, String::new())

@@ -99,10 +99,8 @@ pub(super) fn search(entries: &Entries, fields: &Fields, request: &Request) -> R
         facets: vec![Vec::new(); request.facets.len()],
         ..Found::default()
     };
-    let (mut matches, mut best) = (
-        Matches::default(),
-        Vec::<(Position, &Identities, DocId)>::new(),
-    );
+    let mut matches = Matches::default();
+    let mut best = Vec::<(Position, &Identities, DocId)>::new();
     for (segment, identities) in entries.newest_first() {
         matcher.find(segment, &mut matches)?;
         if matches.documents.is_empty() {

@@ -62,7 +62,8 @@ impl Identities {
         let column = self.cases.as_ref().ok_or_else(incomplete)?;
         let ordinal = |document: &DocId| column.term_ords(*document).next().ok_or_else(incomplete);
         let ordinals = documents.iter().map(ordinal).collect::<Result<Vec<_>>>()?;
-        let (mut distinct, mut names) = (ordinals.clone(), Vec::new());
+        let mut distinct = ordinals.clone();
+        let mut names = Vec::new();
         distinct.sort_unstable();
         distinct.dedup();
         column
@@ -182,7 +183,8 @@ impl Entries {
 
     pub fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
         // Neighbours in the store were mostly written to the same segment.
-        let (mut places, mut last) = (Vec::with_capacity(ids.len()), 0);
+        let mut places = Vec::with_capacity(ids.len());
+        let mut last = 0;
         for id in ids {
             let place = self.find(*id, last)?;
             last = place.map_or(last, |(number, _)| number);

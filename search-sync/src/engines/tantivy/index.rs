@@ -214,10 +214,8 @@ impl Shared {
             .num_worker_threads(threads)
             .num_merge_threads(1)
             .memory_budget_per_thread(WRITER_THREAD_BYTES);
-        let (writer, mut policy) = (
-            self.index.writer_with_options(options.build())?,
-            LogMergePolicy::default(),
-        );
+        let writer = self.index.writer_with_options(options.build())?;
+        let mut policy = LogMergePolicy::default();
         policy.set_max_docs_before_merge(MERGED_UP_TO);
         policy.set_del_docs_ratio_before_merge(0.5);
         writer.set_merge_policy(Box::new(policy));
@@ -316,7 +314,8 @@ impl Shared {
 #[async_trait]
 impl SearchIndex for TantivyIndex {
     async fn write(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>> {
-        let (failures_seen, is_bulk) = (self.failures_seen, entries.len() >= BULK_ENTRIES);
+        let failures_seen = self.failures_seen;
+        let is_bulk = entries.len() >= BULK_ENTRIES;
         let size = |entry: &Entry| ENTRY_BYTES + entry.body.as_ref().map_or(0, Searchable::size);
         let bytes = entries.iter().map(size).sum::<usize>().min(QUEUED_BYTES);
         let room = timeout(
@@ -363,7 +362,8 @@ impl SearchIndex for TantivyIndex {
     }
 
     async fn search(&self, request: &Request) -> Result<Found> {
-        let (request, turn) = (request.clone(), SEARCHES.acquire().await);
+        let request = request.clone();
+        let turn = SEARCHES.acquire().await;
         self.blocking(move |shared| {
             let _turn = turn;
             collect::search(&*shared.entries()?, &shared.fields, &request)

@@ -38,7 +38,8 @@ impl Matcher {
         filter: &Filter,
         is_scored: bool,
     ) -> Result<Self> {
-        let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
+        let mut wanted = Vec::new();
+        let mut unwanted = Vec::new();
         divide(filter, &mut wanted, &mut unwanted);
         let plain = EnableScoring::disabled_from_searcher(searcher);
         let scoring = if is_scored {

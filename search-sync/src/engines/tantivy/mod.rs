@@ -74,10 +74,8 @@ impl SearchEngine for TantivyEngine {
     }
 
     async fn remove(&self, generation: &str) -> Result<()> {
-        let (index, folder) = (
-            self.open.lock().await.remove(generation),
-            self.root.join(generation),
-        );
+        let index = self.open.lock().await.remove(generation);
+        let folder = self.root.join(generation);
         spawn_blocking(move || {
             drop(index);
             // A merge that has been told to stop may yet create a file or two.

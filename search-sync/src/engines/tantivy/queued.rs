@@ -39,7 +39,8 @@ impl Document for Queued {
     /// In the order of the fields, which Tantivy would otherwise have to sort them into.
     fn iter_fields_and_values(&self) -> Self::FieldsValuesIter<'_> {
         use ReferenceValueLeaf::{Bool, Bytes, Str, U64};
-        let (Self { entry, fields, .. }, mut values) = (self, Vec::with_capacity(64));
+        let Self { entry, fields, .. } = self;
+        let mut values = Vec::with_capacity(64);
         let mut add = |field, value| values.push((field, Leaf(value)));
         add(fields.id, Bytes(entry.id.as_bytes()));
         add(fields.live, Bool(entry.body.is_some()));

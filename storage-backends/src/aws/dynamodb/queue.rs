@@ -78,11 +78,9 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_change_goes_ahead_of_the_checks_that_wait() {
-        let (queues, order, key) = (
-            KeyQueues::default(),
-            Mutex::new(Vec::new()),
-            Key::new(Keyspace::Cases, "a", "c"),
-        );
+        let queues = KeyQueues::default();
+        let order = Mutex::new(Vec::new());
+        let key = Key::new(Keyspace::Cases, "a", "c");
         let commit = async |number: usize| {
             let write = if number < 9 {
                 Write::check(key.clone(), Expect::Absent)

@@ -76,7 +76,9 @@ impl DynamoStore {
             .iter()
             .map(|key| key_attributes(&key.partition, &key.sort))
             .collect();
-        let (table, mut found, mut retries) = (self.table(keyspace), Vec::new(), Retries::new());
+        let table = self.table(keyspace);
+        let mut found = Vec::new();
+        let mut retries = Retries::new();
         loop {
             let asked = wanted.len();
             let batch = KeysAndAttributes::builder()
@@ -111,7 +113,8 @@ impl DynamoStore {
     pub(super) async fn query(&self, scan: &Scan) -> Result<Page> {
         let range = (scan.lower.as_ref(), scan.upper.as_ref());
         let is_inside = |sort: &Vec<u8>| RangeBounds::<Vec<u8>>::contains(&range, sort);
-        let (lower, upper) = (edge(&scan.lower), edge(&scan.upper));
+        let lower = edge(&scan.lower);
+        let upper = edge(&scan.upper);
         let condition = match (lower, upper) {
             (Some(lower), Some(upper))
                 if lower > upper || (lower == upper && !is_inside(lower)) =>

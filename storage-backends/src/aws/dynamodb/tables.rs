@@ -33,7 +33,8 @@ impl DynamoStore {
     }
 
     async fn check_table(&self, keyspace: Keyspace) -> Result<()> {
-        let (name, table) = (&self.service.name, self.table(keyspace));
+        let name = &self.service.name;
+        let table = self.table(keyspace);
         let missing = || {
             Error::misconfigured(format!(
                 "{name} has no table {table}; run `casestore init`, or correct store.table_prefix"
@@ -66,10 +67,8 @@ impl DynamoStore {
     }
 
     async fn create_table(&self, keyspace: Keyspace) -> Result<Option<String>> {
-        let (table, is_missing) = (
-            self.table(keyspace),
-            self.describe(keyspace).await?.is_none(),
-        );
+        let table = self.table(keyspace);
+        let is_missing = self.describe(keyspace).await?.is_none();
         if is_missing {
             let mut request = self
                 .client

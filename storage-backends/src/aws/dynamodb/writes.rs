@@ -52,7 +52,8 @@ impl DynamoStore {
         let _turn = timeout(LONGEST_QUEUE, self.queues.turn(writes))
             .await
             .map_err(|_| self.overloaded())?;
-        let (mut retries, mut may_have_applied) = (Retries::new(), false);
+        let mut retries = Retries::new();
+        let mut may_have_applied = false;
         loop {
             let Err(cause) = Box::pin(request.clone().send()).await else {
                 return Ok(Outcome::Committed);
@@ -125,10 +126,8 @@ impl DynamoStore {
         write: &Write,
         token: &str,
     ) -> Result<TransactWriteItem, BuildError> {
-        let (table, mut key) = (
-            self.table(write.key.keyspace),
-            key_attributes(&write.key.partition, &write.key.sort),
-        );
+        let table = self.table(write.key.keyspace);
+        let mut key = key_attributes(&write.key.partition, &write.key.sort);
         let (condition, values) = match &write.expect {
             Expect::Anything if write.operation == Operation::Check => {
                 (Some("attribute_exists(p) OR attribute_not_exists(p)"), None)
@@ -140,7 +139,8 @@ impl DynamoStore {
                 Some([(":v".to_owned(), binary(value))].into()),
             ),
         };
-        let (condition, item) = (condition.map(str::to_owned), TransactWriteItem::builder());
+        let condition = condition.map(str::to_owned);
+        let item = TransactWriteItem::builder();
         let item = match &write.operation {
             Operation::Put(value) => {
                 key.extend([
@@ -206,7 +206,8 @@ impl DynamoStore {
                 .map_err(unbuildable)?;
             Ok(WriteRequest::builder().delete_request(delete).build())
         };
-        let (table, mut retries) = (self.table(keyspace), Retries::new());
+        let table = self.table(keyspace);
+        let mut retries = Retries::new();
         let mut left: Vec<_> = keys.iter().map(delete).collect::<Result<_>>()?;
         loop {
             let asked = left.len();

@@ -96,7 +96,8 @@ impl S3Store {
                 .with_initial_backoff(Duration::from_millis(400)),
         )
         .timeout_config(timeouts(EACH_ATTEMPT));
-        let (client, bucket) = (Client::from_conf(config.build()), settings.bucket.clone());
+        let client = Client::from_conf(config.build());
+        let bucket = settings.bucket.clone();
         Ok(Self {
             client,
             service,
@@ -198,15 +199,14 @@ impl ContentStore for S3Store {
     }
 
     fn list(&self, prefix: &str) -> BoxStream<'static, Result<ObjectInfo>> {
-        let (store, mut pages) = (
-            self.clone(),
-            self.client
-                .list_objects_v2()
-                .bucket(&self.bucket)
-                .prefix(format!("{prefix}/"))
-                .into_paginator()
-                .send(),
-        );
+        let store = self.clone();
+        let mut pages = self
+            .client
+            .list_objects_v2()
+            .bucket(&self.bucket)
+            .prefix(format!("{prefix}/"))
+            .into_paginator()
+            .send();
         let describe = |object: aws_sdk_s3::types::Object| {
             Ok(ObjectInfo {
                 name: object.key.unwrap_or_default(),

@@ -127,11 +127,9 @@ impl S3Store {
             count: 0,
             has_ended: false,
         };
-        let (first, encryption, key) = (
-            parts.next().await?,
-            self.encryption.clone(),
-            self.kms_key_id.clone(),
-        );
+        let first = parts.next().await?;
+        let encryption = self.encryption.clone();
+        let key = self.kms_key_id.clone();
         if parts.has_ended {
             let Loaded {
                 bytes: first,

@@ -92,7 +92,9 @@ impl S3Store {
             .bucket(&self.bucket)
             .prefix(&prefix);
         let next_page = move |request: Option<_>| {
-            let (store, first, prefix) = (store.clone(), first.clone(), prefix.clone());
+            let store = store.clone();
+            let first = first.clone();
+            let prefix = prefix.clone();
             async move {
                 let Some((key, version)) = request else {
                     return Ok(None);
