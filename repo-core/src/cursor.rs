@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Result, stored};
+use crate::{Error, Result, storage::stored};
 
 const CHECK_BYTES: usize = 6;
 

@@ -1,50 +1,111 @@
 //! The rules of a casestore repository, written once above two traits that know only bytes:
-//! [`kv::KvStore`] and [`content::ContentStore`].
+//! [`kv::KvStore`] and [`content::ContentStore`]. The crate `casestore-storage` implements those.
+//!
+//! Start at [`Repository`]. This embeds one, stores a document and lists its case:
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use casestore_core::{Actor, ListRequest, NewDocument, Options, Repository, content::stream_of};
+//! use casestore_storage::{FolderStore, RocksStore};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let folder = tempfile::tempdir()?;
+//! let records = RocksStore::open(&folder.path().join("store"), 64 << 20).await?;
+//! let content = FolderStore::new(folder.path().join("content"));
+//! let repository = Repository::open(Arc::new(records), Arc::new(content), Options::default()).await?;
+//!
+//! let actor = Actor::admin("claims-system");
+//! let case = "CLM-2024-0001".parse()?;
+//! let file = stream_of("Hail has damaged the roof.");
+//! repository.store(&actor, &case, NewDocument::named("notice.txt"), Some(file)).await?;
+//!
+//! let listing = repository.list(&actor, &case, &ListRequest::default()).await?;
+//! assert_eq!(listing.documents()?[0].name, "notice.txt");
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Search, text extraction and jobs need background work, which the crate `casestore-runtime` runs.
 
-mod actor;
-mod attributes;
-mod batch;
-mod case;
-mod case_id;
-pub mod content;
+mod compat;
 pub mod cursor;
-mod document;
-mod document_id;
-mod environment;
 mod error;
-mod keys;
-pub mod kv;
+mod jobs;
 pub mod limits;
-mod media_type;
-mod object;
-mod pace;
-mod protection;
+mod model;
 pub mod query;
-mod record;
 mod repository;
 pub mod shown;
-mod signal;
-mod stored;
-mod text;
+mod storage;
+mod system;
+mod util;
 pub mod words;
 
-pub use actor::{Actor, Role};
-pub use attributes::{AttributeValue, Attributes, Scalar};
-pub use batch::{
-    Batch, BatchItem, BatchResults, ItemOutcome, ItemResult, LinkedFile, VersionLabel,
-};
-pub use case::{Case, CasePatch, CaseStatus, CaseSummary};
-pub use case_id::{CaseId, CaseIds, CaseKey};
-pub use document::{Checkout, Content, Document, DocumentPatch, NewDocument};
-pub use document_id::DocumentId;
-pub use environment::Environment;
+#[allow(deprecated)]
+pub use compat::{Intake, Lane, Note, Pace, QueuedNote, RipeFences};
 pub use error::{Error, ErrorKind, Result};
-pub use pace::Pace;
-pub use protection::Hold;
-pub use record::Record;
-pub use repository::*;
-pub use signal::Signal;
-pub use text::{DocumentText, Text, TextStatus};
+pub use jobs::{
+    runner::Jobs,
+    status::{Job, JobKind, JobList, JobState},
+};
+pub use model::{
+    actor::{Actor, Role},
+    attributes::{AttributeValue, Attributes, Scalar},
+    audit::{Action, AuditEvent},
+    batch::{Batch, BatchItem, BatchResults, ItemOutcome, ItemResult, LinkedFile, VersionLabel},
+    case::{Case, CaseStatus, CaseSummary},
+    case_id::{CaseId, CaseIds, CaseKey},
+    document::{Checkout, Content, Document, NewDocument},
+    document_id::DocumentId,
+    hold::Hold,
+    merge::Merge,
+    patch::{CasePatch, DocumentPatch},
+    queue::Queue,
+    record::Record,
+    text::{DocumentText, Text, TextStatus},
+    token::{NewToken, TokenInfo},
+};
+pub use repository::{
+    audit::AuditTrail,
+    cases::list::CaseList,
+    changes::target::Target,
+    documents::{
+        download::{CONTENT_SOURCE, Download},
+        list::{ListRequest, Listing},
+        versions::{NewVersion, Version, VersionList},
+    },
+    ingest::{batch::BatchIngest, create::Stored, draft::Draft},
+    maintenance::{
+        check::{CheckPage, ContentFault},
+        gc::Garbage,
+    },
+    protection::disposal::{Disposals, Due},
+    root::{Options, Repository},
+};
+pub use storage::{
+    content, kv,
+    objects::ContentRoot,
+    table::{Row, Table},
+};
+pub use system::{
+    access_changes::{pending::AccessChanges, queueing::QueuedAccessChanges},
+    backup::{
+        lines::{DumpLine, DumpedRecord},
+        state::Backup,
+    },
+    control::ControlTables,
+    credentials::Credentials,
+    erasure::Erasure,
+    index_source::{Current, GroupPage, IndexSource},
+    leases::Leases,
+    outbox::{Outbox, OutboxEntry, QueuedEntry},
+    texts::Texts,
+};
+pub use util::{
+    environment::Environment, retry::retry_on_conflict, signal::Signal, throttle::Throttle,
+};
 
 /// The settings of every property test here: seeded, so that a failure repeats.
 #[cfg(test)]

@@ -23,27 +23,45 @@ impl Searchable {
             (CASE_GROUPS, case_groups),
             (DOCUMENT_GROUPS, document_groups),
         ] {
-            group_terms(level, groups)
-                .chain((!groups.is_empty()).then(|| level.to_owned()))
-                .for_each(|term| self.add_term(&term));
+            for term in group_terms(level, groups) {
+                self.add_term(&term);
+            }
+            if !groups.is_empty() {
+                self.add_term(level);
+            }
         }
     }
 }
 
 /// What the store says of cases and documents whose entries may be out of date.
-pub(crate) struct Verdicts {
+pub(crate) struct AccessOverrides {
     case_ids: CaseIds,
-    /// The terms of those that are hidden, and then of those that are not.
-    cases: [Vec<String>; 2],
-    documents: [Vec<String>; 2],
+    cases: Terms,
+    documents: Terms,
 }
 
-impl Verdicts {
+#[derive(Default)]
+struct Terms {
+    hidden: Vec<String>,
+    visible: Vec<String>,
+}
+
+impl Terms {
+    fn add(&mut self, term: String, is_visible: bool) {
+        if is_visible {
+            self.visible.push(term);
+        } else {
+            self.hidden.push(term);
+        }
+    }
+}
+
+impl AccessOverrides {
     pub fn new(case_ids: CaseIds) -> Self {
         Self {
             case_ids,
-            cases: Default::default(),
-            documents: Default::default(),
+            cases: Terms::default(),
+            documents: Terms::default(),
         }
     }
 
@@ -57,40 +75,32 @@ impl Verdicts {
     }
 
     pub fn case(&mut self, case: &CaseKey, is_visible: bool) {
-        let term = self.term("case", case.as_str());
-        self.cases[usize::from(is_visible)].push(term);
+        self.cases.add(self.term("case", case.as_str()), is_visible);
     }
 
     pub fn document(&mut self, id: DocumentId, is_visible: bool) {
-        let term = self.term("id", &id.to_string());
-        self.documents[usize::from(is_visible)].push(term);
+        self.documents
+            .add(self.term("id", &id.to_string()), is_visible);
     }
 
-    /// A verdict on a document outranks one on its case, which outranks the entry's own terms.
+    /// What someone in these groups may see: `CaseAccess::sees_document`, said to an index. An override
+    /// for a document outranks one for its case, which outranks the entry's own terms.
     pub fn filter(self, groups: &[String]) -> Filter {
-        let [hidden_cases, visible_cases] = self.cases;
-        let [hidden_documents, visible_documents] = self.documents;
-        let unless = |terms: Vec<String>, exceptions: Vec<String>| {
-            Filter::And(vec![
-                Filter::Terms(terms),
-                Filter::Not(Filter::Terms(exceptions).into()),
-            ])
+        let none_of = |terms: Vec<String>| Filter::Not(Filter::Terms(terms).into());
+        let barred_at = |level: &str, exceptions: Vec<String>| {
+            let is_restricted = Filter::Terms(vec![level.to_owned()]);
+            let ways_in = group_terms(level, groups).chain(exceptions).collect();
+            Filter::And(vec![is_restricted, none_of(ways_in)])
         };
-        let barred = |level: &str, more: Vec<String>| {
-            unless(
-                vec![level.to_owned()],
-                group_terms(level, groups).chain(more).collect(),
-            )
-        };
-        let by_entry = Filter::Or(vec![
-            barred(CASE_GROUPS, visible_cases),
-            barred(DOCUMENT_GROUPS, Vec::new()),
-            Filter::Terms(hidden_cases),
+        let barred = Filter::Or(vec![
+            barred_at(CASE_GROUPS, self.cases.visible),
+            barred_at(DOCUMENT_GROUPS, Vec::new()),
+            Filter::Terms(self.cases.hidden),
         ]);
-        let hidden = Filter::And(vec![
-            by_entry,
-            Filter::Not(Filter::Terms(visible_documents).into()),
+        let hidden = Filter::Or(vec![
+            Filter::And(vec![barred, none_of(self.documents.visible)]),
+            Filter::Terms(self.documents.hidden),
         ]);
-        Filter::Not(Filter::Or(vec![hidden, Filter::Terms(hidden_documents)]).into())
+        Filter::Not(hidden.into())
     }
 }

@@ -1,5 +1,5 @@
 use super::terms::SEPARATOR;
-use crate::{Error, Result, case_id::fold_case};
+use crate::{Error, Result, model::case_id::fold_case};
 
 /// Values for sorting and facets are spread over this many columns. Attribute names are data
 /// inside them, so no number of names can outgrow an engine's schema.

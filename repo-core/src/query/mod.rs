@@ -17,7 +17,7 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use access::Verdicts;
+pub(crate) use access::AccessOverrides;
 pub use field::{COLUMNS, Column, Field};
 pub use filter::Filter;
 pub use order::{Position, Sort};

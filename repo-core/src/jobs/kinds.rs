@@ -1,0 +1,106 @@
+//! The list of the kinds of job, and one way to work with any of them.
+
+use sha2::{Digest, Sha256};
+
+use super::{
+    definition::JobDefinition,
+    merge::MergeJob,
+    table::{FinishedJob, JobTable},
+};
+use crate::{Actor, Job, JobState, Repository, Result, Row};
+
+/// A new kind of job goes here.
+pub(crate) fn job_tables(repository: &Repository) -> Vec<Box<dyn AnyJobTable + '_>> {
+    vec![Box::new(JobTable::<MergeJob>::new(repository))]
+}
+
+/// How many jobs of a kind are taken further at a time. Any more wait their turn.
+const ADVANCED_AT_ONCE: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Running,
+    Finished,
+}
+
+/// A job, with the name of its row.
+pub(crate) struct NamedJob {
+    pub name: String,
+    pub job: Job,
+}
+
+/// A [`JobTable`] whose kind does not matter to the caller.
+#[async_trait]
+pub(crate) trait AnyJobTable: Send + Sync {
+    /// In the order of their names. Fewer than `limit` is the end.
+    async fn page(&self, phase: Phase, after: Option<&str>, limit: usize) -> Result<Vec<NamedJob>>;
+
+    /// `None` if that job is no longer under way.
+    async fn cancel_job(&self, actor: &Actor, job: &NamedJob) -> Result<Option<Job>>;
+
+    /// Takes each job of these shards, or of all, one step further. It says whether there were any.
+    async fn advance_jobs(&self, shards: Option<&[u16]>) -> Result<bool>;
+}
+
+#[async_trait]
+impl<J: JobDefinition> AnyJobTable for JobTable<'_, J> {
+    async fn page(&self, phase: Phase, after: Option<&str>, limit: usize) -> Result<Vec<NamedJob>> {
+        let control = self.repository.control();
+        let mut jobs = Vec::new();
+        match phase {
+            Phase::Running => {
+                for Row { name, value, .. } in control.rows::<J>(&J::RUNNING, after, limit).await? {
+                    let job = J::describe(&name, value.report(), JobState::Running);
+                    jobs.push(NamedJob { name, job });
+                }
+            }
+            Phase::Finished => {
+                let rows = control
+                    .rows::<FinishedJob<J::Report>>(&J::FINISHED, after, limit)
+                    .await?;
+                for Row { name, value, .. } in rows {
+                    let job = J::describe(&name, &value.report, value.state);
+                    jobs.push(NamedJob { name, job });
+                }
+            }
+        }
+        Ok(jobs)
+    }
+
+    async fn cancel_job(
+        &self,
+        actor: &Actor,
+        NamedJob { name, job }: &NamedJob,
+    ) -> Result<Option<Job>> {
+        let cancelled = self.cancel(actor, name, Some(&job.id)).await?;
+        Ok(cancelled.map(|finished| J::describe(name, &finished.report, finished.state)))
+    }
+
+    async fn advance_jobs(&self, shards: Option<&[u16]>) -> Result<bool> {
+        let repository = self.repository;
+        let mut rows = repository
+            .control()
+            .rows::<J>(&J::RUNNING, None, ADVANCED_AT_ONCE)
+            .await?;
+        // A restore brings a job back before what it works on.
+        if rows.is_empty() || repository.stores().is_restoring().await? {
+            return Ok(false);
+        }
+        if let Some(shards) = shards {
+            let shard_count = repository.outbox().shards().await?;
+            rows.retain(|row| shards.contains(&shard_of(&row.name, shard_count)));
+        }
+        // One job's fault must not hold up the others.
+        let mut outcome = Ok(!rows.is_empty());
+        for row in &rows {
+            outcome = self.advance(row).await.and(outcome);
+        }
+        outcome
+    }
+}
+
+/// A job belongs to a shard of the outbox, and so to the node that holds that shard's lease.
+fn shard_of(name: &str, shard_count: u16) -> u16 {
+    let hash = Sha256::digest(name);
+    u16::from_be_bytes([hash[0], hash[1]]) % shard_count
+}

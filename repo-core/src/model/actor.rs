@@ -1,0 +1,98 @@
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Error, ErrorKind, Result, limits};
+
+/// What a caller may do. Each role includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    Reader,
+    Writer,
+    Admin,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Reader => "reader",
+            Self::Writer => "writer",
+            Self::Admin => "admin",
+        })
+    }
+}
+
+impl FromStr for Role {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        [Self::Reader, Self::Writer, Self::Admin]
+            .into_iter()
+            .find(|role| role.to_string().eq_ignore_ascii_case(text))
+            .ok_or_else(|| {
+                Error::invalid(format!(
+                    "{text:?} is not a role; use reader, writer or admin"
+                ))
+            })
+    }
+}
+
+/// Who is asking.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Actor {
+    pub name: String,
+    pub role: Role,
+    pub groups: Vec<String>,
+}
+
+impl Actor {
+    pub fn new(name: impl Into<String>, role: Role, groups: Vec<String>) -> Self {
+        Self {
+            name: name.into(),
+            role,
+            groups,
+        }
+    }
+
+    pub fn admin(name: impl Into<String>) -> Self {
+        Self::new(name, Role::Admin, Vec::new())
+    }
+
+    /// Whether the groups of one case or document let this actor in. No groups let everyone in.
+    pub fn may_see(&self, groups: &[String]) -> bool {
+        self.role == Role::Admin
+            || groups.is_empty()
+            || groups.iter().any(|group| self.groups.contains(group))
+    }
+
+    pub fn require(&self, needed: Role) -> Result<()> {
+        if self.role >= needed {
+            return Ok(());
+        }
+        let message = format!(
+            "this needs the {needed} role and you have {}; ask an admin for another token",
+            self.role
+        );
+        Err(Error::new(ErrorKind::Forbidden, message))
+    }
+}
+
+/// Checks a list of groups, and gives it trimmed, sorted and without repeats.
+pub(crate) fn normalize_groups(groups: &[String]) -> Result<Vec<String>> {
+    if groups.len() > limits::GROUPS {
+        return Err(Error::invalid(format!(
+            "there are {} groups; the limit is {}",
+            groups.len(),
+            limits::GROUPS
+        )));
+    }
+    groups
+        .iter()
+        .try_for_each(|group| limits::check_line("a group's name", group, limits::LABEL_BYTES))?;
+    let tidy: std::collections::BTreeSet<&str> = groups.iter().map(|group| group.trim()).collect();
+    Ok(tidy.into_iter().map(str::to_owned).collect())
+}

@@ -1,0 +1,214 @@
+//! What an import or an integrator sends in one request, and what became of each item.
+
+use std::{fmt, str::FromStr};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::object;
+use crate::{CaseIds, DocumentId, ErrorKind, NewDocument, Result, storage::stored::next};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Batch {
+    #[schema(max_items = 1000)]
+    #[serde(deserialize_with = "object::list")]
+    pub items: Vec<BatchItem>,
+    /// Says what would happen, and changes nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+    /// Attributes that the items speak for: an update removes those of them that its item lacks.
+    #[serde(default)]
+    pub columns: Vec<String>,
+}
+
+/// A document to store, or to bring up to date if its `external_id` or `import_key` is known.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct BatchItem {
+    pub case: String,
+    #[serde(deserialize_with = "object::one")]
+    pub document: NewDocument,
+    /// The request's next `file` part is its content.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub file: bool,
+    /// Its content is a file under a configured root. This needs an admin.
+    #[serde(
+        default,
+        deserialize_with = "object::optional",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub link: Option<LinkedFile>,
+    /// What the content must hash to. With it, content that is already stored need not be sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub media_type: Option<String>,
+    /// The old system's version number. Send a document's versions in rising order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, example = "2.1")]
+    pub version: Option<VersionLabel>,
+    /// Dates a new document or version that has no `created_at`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file_time: Option<Timestamp>,
+    /// The ID that an export gave. If the case still holds that document, none is added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exported_id: Option<DocumentId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct LinkedFile {
+    pub root: String,
+    pub path: String,
+}
+
+impl LinkedFile {
+    pub fn new(root: impl Into<String>, path: impl Into<String>) -> Self {
+        Self {
+            root: root.into(),
+            path: path.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ItemOutcome {
+    Created,
+    VersionAdded,
+    Updated,
+    /// It has been applied before.
+    Unchanged,
+    /// It has changed, but its document has been deleted since, and stays so.
+    Gone,
+    Refused,
+    /// The fault is the server's. Sending it again is safe if it has an external ID or import key.
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct ItemResult {
+    pub outcome: ItemOutcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<DocumentId>,
+    /// In a dry run, the hash of what was last sent for this item.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    /// The size of the content that was read for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+    /// Names a part of the item that was not applied, though the rest was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+}
+
+impl ItemResult {
+    pub(crate) fn new(outcome: ItemOutcome, id: Option<DocumentId>) -> Self {
+        Self {
+            outcome,
+            id,
+            sha256: None,
+            size: None,
+            problem: None,
+            warning: None,
+        }
+    }
+}
+
+impl From<Error> for ItemResult {
+    fn from(error: Error) -> Self {
+        let is_ours = matches!(
+            error.kind(),
+            ErrorKind::Unavailable | ErrorKind::Full | ErrorKind::Internal
+        );
+        Self {
+            problem: Some(error.to_string()),
+            ..Self::new(
+                if is_ours {
+                    ItemOutcome::Failed
+                } else {
+                    ItemOutcome::Refused
+                },
+                None,
+            )
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct BatchResults {
+    /// One for each item, in order.
+    pub results: Vec<ItemResult>,
+    /// Whether letter case tells cases apart here.
+    #[schema(value_type = String)]
+    pub case_ids: CaseIds,
+}
+
+/// Another system's version number, such as `3`, `2.10` or `v1.0.4`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct VersionLabel(u32, u16, u16);
+
+impl VersionLabel {
+    /// Bytes that sort as the labels do.
+    pub(crate) fn sort_key(self) -> Vec<u8> {
+        [
+            &self.0.to_be_bytes()[..],
+            &self.1.to_be_bytes(),
+            &self.2.to_be_bytes(),
+        ]
+        .concat()
+    }
+}
+
+impl FromStr for VersionLabel {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut parts = text
+            .trim()
+            .trim_start_matches(['v', 'V'])
+            .splitn(3, ['.', ',']);
+        let mut next = || parts.next().unwrap_or("0");
+        match (next().parse(), next().parse(), next().parse()) {
+            (Ok(major), Ok(minor), Ok(patch)) => Ok(Self(major, minor, patch)),
+            _ => Err(Error::invalid(format!(
+                "{text:?} is not a version number; write it like 3 or 2.1"
+            ))),
+        }
+    }
+}
+
+impl TryFrom<String> for VersionLabel {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<VersionLabel> for String {
+    fn from(label: VersionLabel) -> Self {
+        label.to_string()
+    }
+}
+
+impl fmt::Display for VersionLabel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self(major, 0, 0) => write!(f, "{major}"),
+            Self(major, minor, 0) => write!(f, "{major}.{minor}"),
+            Self(major, minor, patch) => write!(f, "{major}.{minor}.{patch}"),
+        }
+    }
+}

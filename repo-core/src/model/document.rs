@@ -1,0 +1,175 @@
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::{PartialSchema, ToSchema};
+
+use crate::{
+    Actor, AttributeValue, Attributes, CaseId, DocumentId, Error, Hold, Result, limits,
+    limits::check_line,
+};
+
+/// A document as callers see it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Document {
+    pub case: CaseId,
+    pub id: DocumentId,
+    pub name: String,
+    /// A path inside the case, with `/` between its parts.
+    pub folder: Option<String>,
+    pub external_id: Option<String>,
+    pub attributes: BTreeMap<String, AttributeValue>,
+    pub content: Option<Content>,
+    /// Counts changes of content.
+    pub version: u64,
+    /// Counts changes that people make; the ETag.
+    pub revision: u64,
+    pub created_at: Timestamp,
+    pub created_by: String,
+    pub modified_at: Timestamp,
+    pub modified_by: String,
+    /// Narrows who may see it, among those who may see its case.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<Hold>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retain_until: Option<Timestamp>,
+    /// It binds nobody once it has expired.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<Checkout>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Checkout {
+    pub by: String,
+    pub at: Timestamp,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Content {
+    pub size: u64,
+    pub media_type: String,
+    pub sha256: String,
+}
+
+impl Document {
+    /// Its folder and name together.
+    pub fn path(&self) -> String {
+        match &self.folder {
+            Some(folder) => format!("{folder}/{}", self.name),
+            None => self.name.clone(),
+        }
+    }
+
+    pub(crate) fn sha256(&self) -> Option<&String> {
+        self.content.as_ref().map(|content| &content.sha256)
+    }
+
+    /// Refuses if someone other than the actor has it checked out.
+    pub(crate) fn check_not_checked_out(&self, actor: &Actor, now: Timestamp) -> Result<()> {
+        match &self.checkout {
+            Some(Checkout { by, expires_at, .. }) if *by != actor.name && *expires_at > now => {
+                Err(Error::conflict(format!(
+                    "the document is checked out by {by} until {expires_at:.0}; wait, or ask an admin to cancel the check-out"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        check_line("the name", &self.name, limits::NAME_BYTES)?;
+        check_line("created_by", &self.created_by, limits::LABEL_BYTES)?;
+        if let Some(folder) = &self.folder {
+            check_line("the folder", folder, limits::PATH_BYTES)?;
+        }
+        if let Some(external_id) = &self.external_id {
+            check_line("the external ID", external_id, limits::EXTERNAL_ID_BYTES)?;
+        }
+        if self.created_at.as_second() < YEAR_ZERO {
+            return Err(Error::invalid(
+                "created_at lies before the year 0; correct it or leave it out",
+            ));
+        }
+        check_metadata(
+            &self.attributes,
+            &[
+                Some(&self.name),
+                self.folder.as_ref(),
+                self.external_id.as_ref(),
+            ],
+        )
+    }
+}
+
+pub(crate) fn check_metadata(attributes: &Attributes, the_rest: &[Option<&String>]) -> Result<()> {
+    attributes
+        .keys()
+        .try_for_each(|name| check_line("an attribute's name", name, limits::LABEL_BYTES))?;
+    // Nearly all are far below the limit even if every byte were escaped, and need not be encoded.
+    let values = attributes
+        .values()
+        .flat_map(AttributeValue::scalars)
+        .map(|scalar| scalar.as_str().len());
+    let lengths = attributes
+        .keys()
+        .chain(the_rest.iter().copied().flatten())
+        .map(String::len)
+        .chain(values);
+    if lengths.map(|length| 6 * length + 8).sum::<usize>() < limits::METADATA_BYTES / 2 {
+        return Ok(());
+    }
+    match crate::stored::to_json(&(attributes, the_rest))?.len() {
+        size if size > limits::METADATA_BYTES => Err(Error::too_large(format!(
+            "the metadata takes {size} bytes and the limit is {}; store long text as content",
+            limits::METADATA_BYTES
+        ))),
+        _ => Ok(()),
+    }
+}
+
+const YEAR_ZERO: i64 = -62_167_219_200;
+
+/// `/a//b/` and `a/b` are one folder; an empty path is none.
+pub(crate) fn normalize_folder(folder: Option<&str>) -> Option<String> {
+    let parts: Vec<&str> = folder?
+        .split('/')
+        .filter(|part| !part.trim().is_empty())
+        .collect();
+    (!parts.is_empty()).then(|| parts.join("/"))
+}
+
+/// What a caller says about a document when storing it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NewDocument {
+    /// Defaults to the uploaded file's name.
+    pub name: Option<String>,
+    pub folder: Option<String>,
+    /// Unique in the case, so a repeated request returns the first document.
+    pub external_id: Option<String>,
+    /// Does the job of `external_id` for an imported file that has none; never shown.
+    pub import_key: Option<String>,
+    pub attributes: BTreeMap<String, AttributeValue>,
+    /// Narrows who may see it.
+    pub groups: Vec<String>,
+    /// The original date, for a document that comes from another system.
+    pub created_at: Option<Timestamp>,
+    /// The original author. The history still records who stored it.
+    pub created_by: Option<String>,
+}
+
+impl NewDocument {
+    pub fn named(name: impl Into<String>) -> Self {
+        Self {
+            name: Some(name.into()),
+            ..Self::default()
+        }
+    }
+}

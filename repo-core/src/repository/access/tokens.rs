@@ -1,0 +1,80 @@
+//! Making, listing and revoking API tokens.
+
+use serde::Deserialize;
+use sha2::Digest;
+
+use crate::{
+    Actor, Error, NewToken, Repository, Result, Role, TokenInfo, limits,
+    model::actor::normalize_groups,
+    storage::{restore_state::no_restore_condition, tables::TOKENS},
+    system::credentials::hash_secret,
+};
+
+impl Repository {
+    /// Returns the secret, which cannot be read again.
+    pub async fn create_token(&self, actor: &Actor, new: NewToken) -> Result<(String, TokenInfo)> {
+        actor.require(Role::Admin)?;
+        limits::check_line("the token's name", &new.name, limits::LABEL_BYTES)?;
+        let now = self.now();
+        if new.expires_at.is_some_and(|end| end <= now) {
+            return Err(Error::invalid(
+                "expires_at has already passed; give a time in the future",
+            ));
+        }
+        let secret = format!("cst_{}", hex::encode(rand::random::<[u8; 32]>()));
+        let info = TokenInfo {
+            id: self.environment().random_name(),
+            name: new.name,
+            role: new.role,
+            groups: normalize_groups(&new.groups)?,
+            created_at: now,
+            created_by: actor.name.clone(),
+            expires_at: new.expires_at,
+        };
+        self.control()
+            .commit(vec![TOKENS.put(&hash_secret(&secret), &info)?])
+            .await?;
+        Ok((secret, info))
+    }
+
+    pub async fn tokens(&self, actor: &Actor) -> Result<Vec<TokenInfo>> {
+        actor.require(Role::Admin)?;
+        let mut tokens: Vec<TokenInfo> = self
+            .control()
+            .all_rows(&TOKENS)
+            .await?
+            .into_iter()
+            .map(|row| row.value)
+            .collect();
+        tokens.sort_by_key(|token| token.created_at);
+        Ok(tokens)
+    }
+
+    /// Revokes the token with this ID or secret, or all with this name.
+    pub async fn revoke_tokens(&self, actor: &Actor, id_or_name: &str) -> Result<Vec<TokenInfo>> {
+        actor.require(Role::Admin)?;
+        let mut revoked = Vec::new();
+        for row in self.control().all_rows::<TokenInfo>(&TOKENS).await? {
+            if row.value.id == id_or_name
+                || row.value.name == id_or_name
+                || row.name == hash_secret(id_or_name)
+            {
+                // A restore that is run again would bring the token back.
+                if !self
+                    .control()
+                    .commit(vec![TOKENS.remove(&row), no_restore_condition()])
+                    .await?
+                {
+                    self.stores().check_not_restoring().await?;
+                }
+                revoked.push(row.value);
+            }
+        }
+        if revoked.is_empty() {
+            return Err(Error::not_found(format!(
+                "no token has the ID or name {id_or_name:?}; list the tokens to see them"
+            )));
+        }
+        Ok(revoked)
+    }
+}

@@ -1,0 +1,238 @@
+//! The one path of every change to an existing document: load it, apply a rule, check, and commit.
+
+use jiff::Timestamp;
+
+use super::{revision::Revision, target::check_revision};
+use crate::{
+    Action, Actor, CaseKey, Document, Record, Repository, Result, Role, Target,
+    kv::Write,
+    model::{
+        field::{ChangedField, role_to_change},
+        protection,
+    },
+    repository::{access::documents::LoadedDocument, protection::retained::Retained},
+    storage::{lifecycle::Lifecycle, stored},
+    system::access_changes::pending::AccessScope,
+};
+
+/// One change to a document, from what to what. The role that it needs, the protection that applies,
+/// its history entry, audit event and outbox entries are all derived from this.
+pub(crate) struct DocumentChange {
+    pub action: Action,
+    pub before: LoadedDocument,
+    pub after: Record,
+    /// A hold's. It stays in the audit trail.
+    pub reason: Option<String>,
+    /// A new version's. A purge erases it.
+    pub comment: Option<String>,
+    /// For a version that comes from another system.
+    pub original_time: Option<Timestamp>,
+    pub original_author: Option<String>,
+    /// Whatever else must commit with it.
+    pub writes: Vec<Write>,
+}
+
+impl DocumentChange {
+    /// A change that so far leaves the record as it is.
+    pub fn new(action: Action, before: LoadedDocument) -> Self {
+        Self {
+            action,
+            after: before.record.clone(),
+            before,
+            reason: None,
+            comment: None,
+            original_time: None,
+            original_author: None,
+            writes: Vec::new(),
+        }
+    }
+
+    pub fn fields(&self) -> Vec<ChangedField> {
+        ChangedField::of_document(&self.before.record.document, &self.after.document)
+    }
+
+    pub fn makes_version(&self) -> bool {
+        self.after.document.version != self.before.record.document.version
+    }
+
+    pub fn rewrites_provenance(&self) -> bool {
+        self.fields().iter().any(ChangedField::is_provenance)
+    }
+
+    /// An edit that changes nothing is no revision, nor is the end of a check-out that there was not.
+    pub fn is_empty(&self) -> bool {
+        match self.action {
+            Action::Edited => self.fields().is_empty(),
+            Action::CheckoutCancelled => self.before.record.document.checkout.is_none(),
+            _ => false,
+        }
+    }
+
+    fn leaves_case(&self) -> bool {
+        matches!(
+            self.action,
+            Action::Deleted | Action::Purged | Action::Moved
+        )
+    }
+
+    /// `None` for a purge.
+    fn lifecycle_after(&self) -> Option<Lifecycle> {
+        match self.action {
+            Action::Deleted => Some(Lifecycle::Trash),
+            Action::Restored => Some(Lifecycle::Current),
+            Action::Purged => None,
+            _ => Some(self.before.lifecycle),
+        }
+    }
+
+    /// Whether someone else's check-out rules it out. A move asks for itself, since a merge does not.
+    fn yields_to_checkout(&self, actor: &Actor, fields: &[ChangedField]) -> bool {
+        match self.action {
+            // A check-out does not keep an admin from protecting a document.
+            Action::Edited => !fields.iter().all(ChangedField::needs_admin),
+            Action::CheckoutCancelled => actor.role != Role::Admin,
+            Action::VersionAdded | Action::CheckedIn | Action::CheckedOut | Action::Deleted => true,
+            _ => false,
+        }
+    }
+
+    /// Refuses it for the actor's role, a limit, a check-out, a legal hold or retention.
+    pub fn check(&self, actor: &Actor, now: Timestamp) -> Result<()> {
+        let fields = self.fields();
+        let case = &self.before.case.record;
+        let document = &self.before.record.document;
+
+        actor.require(role_to_change(&fields))?;
+        if !fields.is_empty() {
+            self.after.document.check()?;
+        }
+        if self.yields_to_checkout(actor, &fields) {
+            document.check_not_checked_out(actor, now)?;
+        }
+        if self.leaves_case() {
+            protection::check_may_leave(case, document, now)?;
+        }
+        if self.rewrites_provenance() {
+            protection::check_may_rewrite_provenance(case, document, now)?;
+        }
+        Ok(())
+    }
+
+    /// A hold or a group that is set after the read makes the commit fail, and the next attempt sees it.
+    fn case_condition(&self, actor: &Actor) -> Option<Write> {
+        if self.leaves_case() || self.rewrites_provenance() {
+            return Some(self.before.case.unchanged());
+        }
+        self.before.case.access_condition(actor)
+    }
+
+    /// Writes the record where it now belongs, if the old one is unchanged.
+    fn record_writes(&self, case: &CaseKey) -> Result<Vec<Write>> {
+        let old_key = self.before.key();
+        let unchanged = self.before.expectation();
+        let Some(lifecycle) = self.lifecycle_after() else {
+            return Ok(vec![Write::delete(old_key).expecting(unchanged)]);
+        };
+        let put = Write::put(
+            lifecycle.key(case, self.after.document.id),
+            self.after.encode()?,
+        );
+        if put.key == old_key {
+            return Ok(vec![put.expecting(unchanged)]);
+        }
+        Ok(vec![put, Write::delete(old_key).expecting(unchanged)])
+    }
+}
+
+impl Repository {
+    /// Lets `rule` change the record, and starts again if another change comes between.
+    pub(crate) async fn change_document(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        states: &[Lifecycle],
+        action: Action,
+        rule: impl Fn(&mut DocumentChange) -> Result<()>,
+    ) -> Result<Document> {
+        let attempt = || async {
+            let loaded = self.load_target(actor, target, states).await?;
+            let mut change = DocumentChange::new(action, loaded);
+            rule(&mut change)?;
+            if change.is_empty() {
+                return Ok(Some(change.before.record.document));
+            }
+            self.try_commit_change(actor, change).await
+        };
+        self.stores().retry(attempt).await
+    }
+
+    /// Loads a document that the actor means to change.
+    pub(crate) async fn load_target(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        states: &[Lifecycle],
+    ) -> Result<LoadedDocument> {
+        actor.require(Role::Writer)?;
+        self.stores().check_not_restoring().await?;
+        let loaded = self.load(actor, target.case, target.id, states).await?;
+        check_revision("document", loaded.record.document.revision, target.revision)?;
+        Ok(loaded)
+    }
+
+    /// `None` if the record, or a case on which the change depends, has changed since it was loaded.
+    pub(crate) async fn try_commit_change(
+        &self,
+        actor: &Actor,
+        mut change: DocumentChange,
+    ) -> Result<Option<Document>> {
+        let now = self.now();
+        change.check(actor, now)?;
+
+        change.after.state.sequence = stored::next(change.after.state.sequence)?;
+        let document = &mut change.after.document;
+        document.revision = stored::next(document.revision)?;
+        document.modified_at = change.original_time.unwrap_or(now);
+        document.modified_by = change
+            .original_author
+            .take()
+            .unwrap_or_else(|| actor.name.clone());
+
+        let id = document.id;
+        let case = self.case_key(&document.case);
+        let fields = change.fields();
+        let mut writes = std::mem::take(&mut change.writes);
+        writes.extend(change.case_condition(actor));
+        writes.extend(change.record_writes(&case)?);
+        if fields.contains(&ChangedField::Groups) {
+            let scope = AccessScope::Document {
+                case: case.clone(),
+                id,
+            };
+            writes.push(self.access_changes().pending_write(scope)?);
+        }
+        if fields.iter().any(ChangedField::is_retention) {
+            writes.push(Retained::document_write(id)?);
+        }
+
+        let old_case = &change.before.record.document.case;
+        let revision = Revision {
+            action: change.action,
+            by: &actor.name,
+            case: &case,
+            record: &change.after,
+            fields,
+            makes_version: change.makes_version(),
+            is_current: change.lifecycle_after() == Some(Lifecycle::Current),
+            from_case: (change.action == Action::Moved).then(|| old_case.clone()),
+            reason: change.reason,
+            comment: change.comment,
+        };
+        self.log_revision(revision, &mut writes)?;
+        Ok(self
+            .stores()
+            .commit(writes)
+            .await?
+            .then_some(change.after.document))
+    }
+}

@@ -1,0 +1,144 @@
+//! What commits with every revision of a document: its history entry, audit events and outbox entries.
+
+use jiff::Timestamp;
+
+use crate::{
+    Action, AuditEvent, CaseId, CaseKey, OutboxEntry, Queue, Record, Repository, Result,
+    TextStatus,
+    kv::{Expect, Write},
+    model::{document_id::time_ordered, field::ChangedField},
+    storage::{keys, stored},
+    system::history::{HistoryEntry, StoredVersion},
+};
+
+/// An edit of more fields than this names only the first of them.
+const MAX_FIELDS_NAMED: usize = 200;
+
+/// A document's creation or a change to it, as the logs see it.
+pub(crate) struct Revision<'a> {
+    pub action: Action,
+    pub by: &'a str,
+    pub case: &'a CaseKey,
+    /// As the revision leaves it.
+    pub record: &'a Record,
+    pub fields: Vec<ChangedField>,
+    pub makes_version: bool,
+    /// False if it leaves the document in the trash, or purged.
+    pub is_current: bool,
+    pub from_case: Option<CaseId>,
+    pub reason: Option<String>,
+    pub comment: Option<String>,
+}
+
+impl<'a> Revision<'a> {
+    pub fn first(by: &'a str, case: &'a CaseKey, record: &'a Record) -> Self {
+        Self {
+            action: Action::Created,
+            by,
+            case,
+            record,
+            fields: Vec::new(),
+            makes_version: true,
+            is_current: true,
+            from_case: None,
+            reason: None,
+            comment: None,
+        }
+    }
+
+    fn into_history_entry(mut self, at: Timestamp) -> HistoryEntry {
+        let Record { document, state } = self.record;
+        let mut new_version = None;
+        if self.makes_version
+            && let Some(content) = &document.content
+            && let Some(object) = &state.object
+        {
+            new_version = Some(StoredVersion {
+                content: content.clone(),
+                object: object.clone(),
+                blake3: state.blake3.clone(),
+                at: document.modified_at,
+                by: document.modified_by.clone(),
+                comment: self.comment,
+            });
+        }
+        self.fields.truncate(MAX_FIELDS_NAMED);
+        HistoryEntry {
+            revision: document.revision,
+            sequence: state.sequence,
+            at,
+            by: self.by.to_owned(),
+            action: self.action,
+            case: document.case.clone(),
+            version: document.version,
+            gone: !self.is_current,
+            changed: self.fields,
+            reason: self.reason,
+            from_case: self.from_case,
+            new_version,
+        }
+    }
+}
+
+impl Repository {
+    /// Adds the revision's own writes to its commit.
+    pub(crate) fn log_revision(
+        &self,
+        revision: Revision<'_>,
+        writes: &mut Vec<Write>,
+    ) -> Result<()> {
+        let Revision { case, record, .. } = revision;
+        let id = record.document.id;
+
+        let outbox_entry = OutboxEntry::new(case, id, record.sequence());
+        writes.push(
+            self.outbox()
+                .entry_write(&self.index_queue(), &outbox_entry)?,
+        );
+        if let Some(queue) = self.follow_up_queue(&revision) {
+            writes.push(self.outbox().entry_write(&queue, &outbox_entry)?);
+        }
+
+        let entry = revision.into_history_entry(self.now());
+        // A new ID has no history, and looking would cost a read.
+        let expect = if entry.revision == 1 && self.store_abilities().knows_commit_outcome {
+            Expect::Anything
+        } else {
+            Expect::Absent
+        };
+        writes.push(
+            Write::put(keys::revision(id, entry.revision), stored::encode(&entry)?)
+                .expecting(expect),
+        );
+
+        let event = entry.event(id);
+        writes.push(self.audit_write(case, &event)?);
+        if let Some(from_case) = &entry.from_case {
+            writes.push(self.audit_write(&self.case_key(from_case), &event)?);
+        }
+        Ok(())
+    }
+
+    /// The write that adds an event to a case's audit trail.
+    pub(crate) fn audit_write(&self, case: &CaseKey, event: &AuditEvent) -> Result<Write> {
+        let id = time_ordered(event.at, self.environment().random());
+        Ok(Write::put(keys::audit(case, id), stored::encode(event)?))
+    }
+
+    /// The work, beside indexing, that a revision leaves to be done.
+    fn follow_up_queue(&self, revision: &Revision<'_>) -> Option<Queue> {
+        if revision.action == Action::Purged {
+            return Some(Queue::Erase);
+        }
+        // Extraction drops its entry for a document in the trash, so a restore needs a new one.
+        let may_need_text = revision.makes_version || revision.action == Action::Restored;
+        if !may_need_text || revision.record.text_status() != Some(TextStatus::Pending) {
+            return None;
+        }
+        Some(if revision.record.is_filtered() {
+            Queue::Ocr
+        } else {
+            self.text_queue()
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! Reading content back.
+
+use std::ops::Range;
+
+use crate::{
+    Action, Actor, AuditEvent, CaseId, Content, Document, DocumentId, Error, Record, Repository,
+    Result,
+    content::{ByteStream, LinkOptions},
+    kv::Write,
+    model::document_id::time_ordered,
+    storage::{
+        checksum::{Checksum, checked},
+        keys,
+        lifecycle::CURRENT,
+        objects::linked,
+        stored,
+        stored::damaged,
+    },
+};
+
+/// Content that the caller has been found entitled to read.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Download {
+    pub document: Document,
+    pub version: u64,
+    pub content: Content,
+    pub(crate) object: String,
+    pub(crate) blake3: Option<String>,
+}
+
+/// The scheduler's name for the content store.
+pub const CONTENT_SOURCE: &str = "content";
+
+impl Download {
+    /// The scheduler's name for where the bytes lie.
+    pub fn source(&self) -> &str {
+        linked(&self.object).map_or(CONTENT_SOURCE, |(root, _)| root)
+    }
+}
+
+impl Repository {
+    /// The current version, or the one that is named.
+    pub async fn download(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        id: DocumentId,
+        version: Option<u64>,
+    ) -> Result<Download> {
+        let record = self.load(actor, case, id, CURRENT).await?.record;
+        if let Some(version) = version.filter(|version| *version != record.document.version) {
+            return self.old_version(record.document, version).await;
+        }
+        record
+            .download()
+            .ok_or_else(|| Error::not_found(format!("document {id} is a record with no content")))
+    }
+
+    /// The bytes, or a range of them. The whole is checked against its hash, and a stream of
+    /// damaged content fails before its last bytes.
+    pub async fn read_content(
+        &self,
+        download: &Download,
+        range: Option<Range<u64>>,
+    ) -> Result<ByteStream<'static>> {
+        let id = download.document.id;
+        let damaged = move |how: &str| {
+            Error::damaged(format!(
+                "the content of document {id} {how}; restore it from a backup"
+            ))
+        };
+        let body = self
+            .stores()
+            .objects
+            .get(&download.object, range.clone())
+            .await?
+            .ok_or_else(|| damaged("is missing"))?;
+        let length = range
+            .as_ref()
+            .map_or(download.content.size, |range| range.end - range.start);
+        let checksum = match &download.blake3 {
+            _ if range.is_some() => Checksum::Length,
+            Some(expected) => Checksum::Blake3(Box::default(), expected.clone()),
+            None => Checksum::sha256(&download.content),
+        };
+        Ok(checked(
+            body,
+            length,
+            checksum,
+            damaged("is not what was stored"),
+        ))
+    }
+
+    /// A short-lived URL for the content, if the content store can make one.
+    pub async fn link(&self, download: &Download, options: &LinkOptions) -> Result<Option<String>> {
+        self.stores().objects.link(&download.object, options).await
+    }
+
+    async fn old_version(&self, document: Document, version: u64) -> Result<Download> {
+        // A version is never made by a revision lower than its own number.
+        let entry = self
+            .history()
+            .find(document.id, version.saturating_sub(1), |entry| {
+                entry.version >= version
+            })
+            .await?;
+        let stored_version = entry
+            .filter(|entry| entry.version == version)
+            .and_then(|entry| entry.new_version);
+        let stored_version = stored_version.ok_or_else(|| {
+            Error::not_found(format!(
+                "document {} has no content at version {version}; list its versions",
+                document.id
+            ))
+        })?;
+        Ok(Download {
+            document,
+            version,
+            content: stored_version.content,
+            object: stored_version.object,
+            blake3: stored_version.blake3,
+        })
+    }
+
+    /// Called before content, its text or a link to it is handed out.
+    pub async fn record_download(&self, actor: &Actor, download: &Download) -> Result<()> {
+        let document = &download.document;
+        let at = self.now();
+        let event = AuditEvent {
+            document: Some(document.id),
+            version: Some(download.version),
+            ..AuditEvent::new(at, &actor.name, Action::Downloaded, &document.case)
+        };
+        let own = Write::put(
+            keys::download(document.id, time_ordered(at, self.environment().random())),
+            stored::encode(&event)?,
+        );
+        self.stores()
+            .commit_even_in_restore(vec![
+                own,
+                self.audit_write(&self.case_key(&document.case), &event)?,
+            ])
+            .await
+            .map(drop)
+    }
+}
+
+impl Record {
+    /// The current content, for the filters. It checks nobody's right to read it.
+    pub fn download(&self) -> Option<Download> {
+        Some(Download {
+            version: self.document.version,
+            content: self.document.content.clone()?,
+            object: self.state.object.clone()?,
+            blake3: self.state.blake3.clone(),
+            document: self.document.clone(),
+        })
+    }
+}

@@ -1,0 +1,201 @@
+//! What is kept under an external ID or import key, so that a repeat is told from a change.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Document, DocumentId, Error, Repository, Result, VersionLabel,
+    kv::{Key, Write},
+    storage::{keys, stored},
+};
+
+/// Beyond this many, labels move out to a page of their own, so that the record stays small.
+const LABELS_KEPT: usize = 64;
+
+/// A version's label, and the hash of what was sent under it.
+type LabelHash = (VersionLabel, Option<String>);
+
+/// Outlives trash and purge, so that a repeated import resurrects nothing.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct IdempotencyRecord {
+    pub id: DocumentId,
+    #[serde(flatten)]
+    pub last: Fingerprint,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<LabelHash>,
+    /// The document was there before any import under this key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_adopted: bool,
+    /// Older labels lie in pages beside it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_pages: bool,
+    /// The one of all the earlier labels that an item asks about.
+    #[serde(skip)]
+    looked_up: Option<LabelHash>,
+}
+
+/// The hashes of an item as it was sent. People may have edited its document since.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Fingerprint {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<VersionLabel>,
+    /// A hash of all its metadata.
+    #[serde(
+        rename = "fingerprint",
+        default,
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub metadata: Option<String>,
+    /// A hash of its groups, or empty if it had none. Records from before this was kept lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Difference {
+    pub content: bool,
+    pub metadata: bool,
+    pub label: bool,
+}
+
+impl IdempotencyRecord {
+    pub fn of(document: &Document) -> Self {
+        let sha256 = document.sha256().cloned();
+        Self {
+            id: document.id,
+            last: Fingerprint {
+                sha256,
+                ..Fingerprint::default()
+            },
+            earlier: Vec::new(),
+            is_adopted: false,
+            has_pages: false,
+            looked_up: None,
+        }
+    }
+
+    pub fn encode(&self) -> Result<Bytes> {
+        stored::encode_as(
+            if self.has_pages {
+                stored::FORMAT_2
+            } else {
+                stored::FORMAT
+            },
+            self,
+        )
+    }
+
+    /// Keeps only what [`Repository::look_up_label`] needs for this label.
+    pub fn narrowed_to(mut self, label: Option<VersionLabel>) -> Self {
+        self.looked_up = find(&self.earlier, label);
+        self.earlier.truncate(1);
+        self.earlier.shrink_to_fit();
+        self
+    }
+
+    /// The hash of what was sent under this label.
+    pub fn sha256(&self, label: Option<VersionLabel>) -> Option<&String> {
+        match label.zip(self.last.label) {
+            Some((label, last)) if label != last => self.looked_up(label)?.1.as_ref(),
+            _ => self.last.sha256.as_ref(),
+        }
+    }
+
+    fn looked_up(&self, label: VersionLabel) -> Option<&LabelHash> {
+        self.looked_up.as_ref().filter(|(known, _)| *known == label)
+    }
+
+    pub fn compare(&self, fingerprint: &Fingerprint) -> Result<Difference> {
+        let content = fingerprint.sha256.is_some()
+            && fingerprint.sha256.as_ref() != self.sha256(fingerprint.label);
+        match fingerprint.label.zip(self.last.label) {
+            Some((label, last)) if label < last => {
+                let why = match self.looked_up(label).is_some() {
+                    true if !content => return Ok(Difference::default()),
+                    true => "was stored with other content",
+                    false => "comes too late",
+                };
+                Err(Error::conflict(format!(
+                    "version {label} {why}, and the history has reached version {last}; give it a higher number"
+                )))
+            }
+            _ => Ok(Difference {
+                content,
+                metadata: fingerprint.metadata != self.last.metadata,
+                label: fingerprint.label > self.last.label,
+            }),
+        }
+    }
+
+    pub fn advance(&mut self, fingerprint: &Fingerprint) {
+        let before = std::mem::replace(&mut self.last, fingerprint.clone());
+        self.last.label = fingerprint.label.or(before.label);
+        // An item with no groups leaves them as they are, so it is no change of them either.
+        if fingerprint.groups.as_deref() == Some("") && before.metadata.is_some() {
+            self.last.groups = before.groups;
+        }
+        match before.label.filter(|label| Some(*label) != self.last.label) {
+            Some(label) => self.earlier.push((label, before.sha256)),
+            None => self.last.sha256 = fingerprint.sha256.clone().or(before.sha256),
+        }
+    }
+
+    /// Moves the older labels to a page of their own, once there are too many.
+    pub fn spill_labels(&mut self, key: &Key) -> Result<Option<Write>> {
+        let Some(newest) = self
+            .earlier
+            .len()
+            .checked_sub(1)
+            .filter(|older| *older >= LABELS_KEPT)
+        else {
+            return Ok(None);
+        };
+        self.has_pages = true;
+        let highest = self.earlier[newest - 1].0;
+        let page: Vec<LabelHash> = self.earlier.drain(..newest).collect();
+        Ok(Some(Write::put(
+            keys::label_page(key, highest),
+            stored::encode_as(stored::FORMAT_2, &page)?,
+        )))
+    }
+}
+
+fn find(labels: &[LabelHash], label: Option<VersionLabel>) -> Option<LabelHash> {
+    labels
+        .iter()
+        .find(|(known, _)| Some(*known) == label)
+        .cloned()
+}
+
+impl Repository {
+    /// Looks up what was sent under an earlier label, for the record to compare with.
+    pub(crate) async fn look_up_label(
+        &self,
+        key: &Key,
+        record: &mut IdempotencyRecord,
+        label: Option<VersionLabel>,
+    ) -> Result<()> {
+        record.looked_up = record
+            .looked_up
+            .take()
+            .or_else(|| find(&record.earlier, label));
+        let is_spilled = |label: &VersionLabel| {
+            record
+                .earlier
+                .first()
+                .is_some_and(|(oldest, _)| label < oldest)
+        };
+        if let Some(spilled) = label.filter(|label| record.has_pages && is_spilled(label))
+            && let Some(page) = self
+                .stores()
+                .scan_fully(keys::label_page_of(key, spilled))
+                .await?
+                .first()
+        {
+            record.looked_up = find(&stored::decode::<Vec<LabelHash>>(&page.value)?, label);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Streams content into the content store, measuring and hashing it on the way.
+
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt};
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    Content, DocumentId, Error, Record, Repository, Result, content::ByteStream, model::media_type,
+};
+
+/// `gc` spares younger content for twice as long, so it never takes what is about to commit.
+const COMMIT_WITHIN: Duration = Duration::from_secs(12 * 3600);
+
+/// Content this large also gets a BLAKE3 hash, since checking its SHA-256 would be most of a download's time.
+const LARGE_BYTES: u64 = 4 * 1024 * 1024;
+
+/// Content that is durable, and that no record names yet.
+pub(crate) struct Upload {
+    pub content: Content,
+    /// `None` if it was only measured.
+    pub object: Option<String>,
+    pub blake3: Option<String>,
+    started_at: Timestamp,
+}
+
+impl Upload {
+    /// Makes this the record's content, whose text is then still to be read.
+    pub fn put_into(&self, record: &mut Record) {
+        record.document.content = Some(self.content.clone());
+        (record.state.object, record.state.blake3, record.state.text) =
+            (self.object.clone(), self.blake3.clone(), None);
+    }
+}
+
+impl Repository {
+    pub(crate) fn new_object_name(&self, id: DocumentId) -> String {
+        format!(
+            "{:02x}/{id}.{}",
+            id.folder(),
+            self.environment().random_name()
+        )
+    }
+
+    /// Reads `body` to its end, and stores it if `object` names a place.
+    pub(crate) async fn upload(
+        &self,
+        object: Option<String>,
+        name: &str,
+        declared: Option<&str>,
+        body: ByteStream<'_>,
+    ) -> Result<Upload> {
+        let started_at = self.now();
+        let mut hasher = Sha256::new();
+        let mut blake3 = blake3::Hasher::new();
+        let mut size = 0;
+        let mut head = Vec::new();
+        let measured = body.inspect_ok(|chunk| {
+            hasher.update(chunk);
+            blake3.update(chunk);
+            size += chunk.len() as u64;
+            head.extend_from_slice(&chunk[..chunk.len().min(media_type::HEAD_BYTES - head.len())]);
+        });
+        match &object {
+            Some(object) => self.stores().objects.put(object, measured.boxed()).await?,
+            None => measured.try_for_each(|_| async { Ok(()) }).await?,
+        }
+        let content = Content {
+            size,
+            media_type: media_type::choose(declared, name, &head),
+            sha256: hex::encode(hasher.finalize()),
+        };
+        Ok(Upload {
+            content,
+            object,
+            blake3: (size >= LARGE_BYTES).then(|| blake3.finalize().to_string()),
+            started_at,
+        })
+    }
+
+    pub(crate) fn check_fresh(&self, upload: &Upload) -> Result<()> {
+        if self.environment().since(upload.started_at) > COMMIT_WITHIN {
+            return Err(Error::invalid(
+                "the upload took longer than the 12 hours allowed; send it again",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Only for an upload that certainly did not commit. If this fails, `gc` finds the object.
+    pub(crate) async fn abandon(&self, upload: Option<&Upload>) {
+        let Some(object) = upload.and_then(|upload| upload.object.as_ref()) else {
+            return;
+        };
+        if let Err(error) = self.stores().objects.delete(object).await {
+            tracing::warn!(%error, object, "cannot remove unused content");
+        }
+    }
+}

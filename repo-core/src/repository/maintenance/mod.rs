@@ -1,0 +1,4 @@
+//! `check` and `gc`.
+
+pub(crate) mod check;
+pub(crate) mod gc;

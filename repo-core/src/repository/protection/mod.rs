@@ -1,0 +1,5 @@
+//! Legal holds, retention and disposal.
+
+pub(crate) mod disposal;
+pub(crate) mod holds;
+pub(crate) mod retained;

@@ -1,0 +1,256 @@
+//! [`Repository`]: opening one, and the parts that it is made of.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use crate::{
+    AccessChanges, Backup, CaseId, CaseIds, CaseKey, ContentRoot, ControlTables, Credentials,
+    Environment, Erasure, IndexSource, Leases, Outbox, Queue, Result, Texts, Throttle,
+    content::ContentStore,
+    kv::{Abilities, KvStore},
+    storage::{
+        identity::Identity, objects::Objects, queue_watchers::QueueWatchers, stores::Stores,
+    },
+    system::history::History,
+};
+
+/// How many listings that hold much memory may run at once.
+const LARGE_LISTINGS: usize = 16;
+
+/// Documents by case. Clones share one repository.
+///
+/// Its operations take the [`Actor`](crate::Actor) who asks, and enforce roles, groups, holds and
+/// retention. What checks none of those lies on a named part, such as [`Self::outbox`].
+#[derive(Clone)]
+pub struct Repository {
+    parts: Arc<Parts>,
+    is_bulk: bool,
+}
+
+struct Parts {
+    stores: Arc<Stores>,
+    history: History,
+    outbox: Outbox,
+    control: ControlTables,
+    leases: Leases,
+    credentials: Credentials,
+    backup: Backup,
+    index_source: IndexSource,
+    access_changes: AccessChanges,
+    texts: Texts,
+    erasure: Erasure,
+    /// How recently used cases were first spelled, which never changes.
+    case_spellings: Mutex<HashMap<CaseKey, CaseId>>,
+    large_listings: Semaphore,
+}
+
+/// Settings for [`Repository::open`].
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// For a new repository. An existing one must agree, if this is set.
+    pub case_ids: Option<CaseIds>,
+    /// Raises the number of partitions that each queue of the outbox has. It never falls.
+    pub queue_shards: Option<u16>,
+    /// Where linked files lie, by name.
+    pub roots: BTreeMap<String, ContentRoot>,
+    /// The clock and the source of randomness.
+    pub environment: Environment,
+}
+
+impl Repository {
+    /// Opens the repository that the stores hold, and starts one if they are empty.
+    pub async fn open(
+        kv: Arc<dyn KvStore>,
+        content: Arc<dyn ContentStore>,
+        options: Options,
+    ) -> Result<Self> {
+        let Options {
+            case_ids,
+            queue_shards,
+            roots,
+            environment,
+        } = options;
+        let identity =
+            Identity::establish(kv.as_ref(), &environment, case_ids, queue_shards).await?;
+        let stores = Arc::new(Stores {
+            kv,
+            objects: Objects {
+                store: content,
+                repository: identity.id.clone(),
+                roots,
+            },
+            node: environment.random_name(),
+            environment,
+            identity,
+            throttle: Throttle::default(),
+            queue_watchers: QueueWatchers::default(),
+            in_use: OnceCell::new(),
+        });
+        let parts = Parts {
+            history: History::new(&stores),
+            outbox: Outbox::new(&stores),
+            control: ControlTables::new(&stores),
+            leases: Leases::new(&stores),
+            credentials: Credentials::new(&stores),
+            backup: Backup::new(&stores),
+            index_source: IndexSource::new(&stores),
+            access_changes: AccessChanges::new(&stores),
+            texts: Texts::new(&stores),
+            erasure: Erasure::new(&stores),
+            case_spellings: Mutex::default(),
+            large_listings: Semaphore::new(LARGE_LISTINGS),
+            stores,
+        };
+        Ok(Self {
+            parts: Arc::new(parts),
+            is_bulk: false,
+        })
+    }
+
+    /// The same repository, with its changes queued behind those that people wait for.
+    #[must_use]
+    pub fn bulk(&self) -> Self {
+        Self {
+            parts: self.parts.clone(),
+            is_bulk: true,
+        }
+    }
+
+    /// Tells this repository from every other. A restore makes a new one.
+    pub fn id(&self) -> &str {
+        &self.stores().identity.id
+    }
+
+    /// Whether letter case tells cases apart here.
+    pub fn case_ids(&self) -> CaseIds {
+        self.stores().identity.case_ids
+    }
+
+    /// The form of a case's ID under which it is stored.
+    pub fn case_key(&self, case: &CaseId) -> CaseKey {
+        self.stores().case_key(case)
+    }
+
+    /// The clock and the source of randomness.
+    pub fn environment(&self) -> &Environment {
+        &self.stores().environment
+    }
+
+    /// What makes background work give way to people.
+    pub fn throttle(&self) -> &Throttle {
+        &self.stores().throttle
+    }
+
+    /// A name for this process that no other has.
+    pub fn node(&self) -> &str {
+        &self.stores().node
+    }
+
+    /// Whether other processes may be working on the same store.
+    pub fn is_shared(&self) -> bool {
+        self.stores().kv.is_shared()
+    }
+
+    /// What the key-value store is good at.
+    pub fn store_abilities(&self) -> Abilities {
+        self.stores().kv.abilities()
+    }
+
+    /// Reads one record, to show that the store answers and how quickly.
+    pub async fn probe(&self) -> Result<()> {
+        self.stores().read(&Identity::key()).await?;
+        Ok(())
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.stores().now()
+    }
+
+    /// The queue that takes this handle's changes to the indexes.
+    pub(crate) fn index_queue(&self) -> Queue {
+        if self.is_bulk {
+            Queue::Bulk
+        } else {
+            Queue::Live
+        }
+    }
+
+    /// The queue that takes this handle's uploads to text extraction.
+    pub(crate) fn text_queue(&self) -> Queue {
+        if self.is_bulk {
+            Queue::BulkText
+        } else {
+            Queue::Text
+        }
+    }
+}
+
+/// The system parts, which are for background work, signing in and backups.
+impl Repository {
+    /// The queues of work that commits leave behind.
+    pub fn outbox(&self) -> &Outbox {
+        &self.parts.outbox
+    }
+
+    /// Small tables for the state of indexes, crawls and nodes.
+    pub fn control(&self) -> &ControlTables {
+        &self.parts.control
+    }
+
+    /// Leases, by which nodes share work out.
+    pub fn leases(&self) -> &Leases {
+        &self.parts.leases
+    }
+
+    /// Tokens and sessions, by their secrets.
+    pub fn credentials(&self) -> &Credentials {
+        &self.parts.credentials
+    }
+
+    /// Dumping and restoring the whole repository.
+    pub fn backup(&self) -> &Backup {
+        &self.parts.backup
+    }
+
+    /// Every record, for indexing.
+    pub fn index_source(&self) -> &IndexSource {
+        &self.parts.index_source
+    }
+
+    /// Changes of access that an index may not show yet.
+    pub fn access_changes(&self) -> &AccessChanges {
+        &self.parts.access_changes
+    }
+
+    /// Extracted text.
+    pub fn texts(&self) -> &Texts {
+        &self.parts.texts
+    }
+
+    /// What finishes purges.
+    pub fn erasure(&self) -> &Erasure {
+        &self.parts.erasure
+    }
+
+    pub(crate) fn stores(&self) -> &Stores {
+        &self.parts.stores
+    }
+
+    pub(crate) fn history(&self) -> &History {
+        &self.parts.history
+    }
+
+    pub(crate) fn case_spellings(&self) -> &Mutex<HashMap<CaseKey, CaseId>> {
+        &self.parts.case_spellings
+    }
+
+    pub(crate) fn large_listings(&self) -> &Semaphore {
+        &self.parts.large_listings
+    }
+}

@@ -1,0 +1,18 @@
+//! The two store traits, and how records and objects are laid out in them.
+
+pub(crate) mod checksum;
+pub mod content;
+pub mod flat;
+pub(crate) mod identity;
+pub(crate) mod keys;
+pub mod kv;
+pub(crate) mod lifecycle;
+pub(crate) mod objects;
+pub(crate) mod queue_watchers;
+pub(crate) mod reads;
+pub(crate) mod rendition;
+pub(crate) mod restore_state;
+pub(crate) mod stored;
+pub(crate) mod stores;
+pub(crate) mod table;
+pub(crate) mod tables;

@@ -1,0 +1,80 @@
+//! Renditions: objects that are derived from a version's content, and can be made again.
+//!
+//! Each is named for its version's object, with a suffix. `gc`, a purge and a backup know them only
+//! through this file, so a new kind needs no change to those.
+
+use super::objects::own_name;
+use crate::Record;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rendition {
+    /// What the filters extracted.
+    Text,
+}
+
+impl Rendition {
+    const ALL: [Self; 1] = [Self::Text];
+
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Text => ".text",
+        }
+    }
+
+    /// `None` unless the record's version has this rendition. The number changes when the rendition does.
+    fn stamp(self, record: &Record) -> Option<u64> {
+        match self {
+            Self::Text => Some(record.text_bytes()).filter(|bytes| *bytes > 0),
+        }
+    }
+
+    /// The name of this rendition of a version's object.
+    pub fn object(self, content_object: &str) -> String {
+        format!("{}{}", own_name(content_object), self.suffix())
+    }
+
+    /// Every name under which a version may have a rendition.
+    pub fn possible_objects(content_object: &str) -> Vec<String> {
+        Self::ALL
+            .map(|rendition| rendition.object(content_object))
+            .into()
+    }
+
+    /// The name and stamp of each rendition that a record's version has.
+    pub fn stored_objects(record: &Record) -> Vec<(String, u64)> {
+        let Some(content_object) = &record.state.object else {
+            return Vec::new();
+        };
+        let mut objects = Vec::new();
+        for rendition in Self::ALL {
+            if let Some(stamp) = rendition.stamp(record) {
+                objects.push((rendition.object(content_object), stamp));
+            }
+        }
+        objects
+    }
+
+    /// The version's object that `object` is a rendition of, or else `object` itself.
+    pub fn content_object(object: &str) -> &str {
+        Self::ALL
+            .iter()
+            .find_map(|rendition| object.strip_suffix(rendition.suffix()))
+            .unwrap_or(object)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rendition_leads_back_to_its_version_even_if_that_is_a_linked_file() {
+        for content_object in ["ab/id.1", "ab/id.1|archive|scans/letter.text"] {
+            for object in Rendition::possible_objects(content_object) {
+                assert_ne!(object, "ab/id.1");
+                assert_eq!(Rendition::content_object(&object), "ab/id.1");
+            }
+        }
+        assert_eq!(Rendition::Text.object("ab/id.1"), "ab/id.1.text");
+    }
+}

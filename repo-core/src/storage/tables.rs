@@ -1,0 +1,19 @@
+//! The control tables that this crate uses. A backup holds only those that `keys::kind` names.
+
+use crate::Table;
+
+/// The repository's identity, its cursor key, and the state of a restore.
+pub(crate) const REPOSITORY: Table = Table::new("repository");
+/// API tokens, by the hash of their secrets.
+pub(crate) const TOKENS: Table = Table::new("tokens");
+/// Browser sessions, in the order in which they end.
+pub(crate) const SESSIONS: Table = Table::new("sessions");
+pub(crate) const LEASES: Table = Table::new("leases");
+/// Changes of access that an index may not show yet.
+pub(crate) const ACCESS_CHANGES: Table = Table::new("fences");
+/// Everything that has been given a retention, so that a search for disposals reads nothing else.
+pub(crate) const RETAINED: Table = Table::new("retention");
+/// Merges under way, by their source case.
+pub(crate) const RUNNING_MERGES: Table = Table::new("merges");
+/// The last finished merge of each case.
+pub(crate) const FINISHED_MERGES: Table = Table::new("merged");

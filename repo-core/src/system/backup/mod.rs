@@ -1,0 +1,6 @@
+//! Dumping a repository, and restoring one.
+
+pub(crate) mod dump;
+pub(crate) mod lines;
+pub(crate) mod restore;
+pub(crate) mod state;

@@ -1,0 +1,13 @@
+//! The parts of a repository that background work, signing in and backups use. But for a
+//! backup, they take no [`Actor`](crate::Actor) and check no access.
+
+pub(crate) mod access_changes;
+pub(crate) mod backup;
+pub(crate) mod control;
+pub(crate) mod credentials;
+pub(crate) mod erasure;
+pub(crate) mod history;
+pub(crate) mod index_source;
+pub(crate) mod leases;
+pub(crate) mod outbox;
+pub(crate) mod texts;

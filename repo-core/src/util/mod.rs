@@ -1,0 +1,6 @@
+//! The clock, retries, signals and the throttle.
+
+pub(crate) mod environment;
+pub(crate) mod retry;
+pub(crate) mod signal;
+pub(crate) mod throttle;
