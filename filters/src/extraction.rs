@@ -1,32 +1,44 @@
-//! What comes of a file.
+//! The result of extracting text from a file.
 
 use serde::{Deserialize, Serialize};
 
-/// Matched exhaustively by the repository, so that no outcome can go unrecorded.
+/// How an extraction ended.
+///
+/// The repository matches it exhaustively, so that no outcome can go unrecorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
+    /// All the text was extracted.
     Done,
     /// Some text is here, and a limit or an unreadable part kept the rest out.
     Truncated,
+    /// The file holds no words.
     Empty,
+    /// The file is encrypted, or needs a password.
     Encrypted,
     /// It has pictures of text that were not read. Any other text is here.
     NeedsOcr,
+    /// No filter reads the file's format.
     Unsupported,
+    /// The filter failed, crashed or timed out, or hit a limit before it found any text.
     Failed,
 }
 
+/// The text and fields extracted from one file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Extraction {
+    /// How the extraction ended.
     pub status: Status,
+    /// Why the status is not [`Status::Done`], in words for a user.
     pub reason: Option<String>,
+    /// The text, which is empty if no words were found.
     pub text: String,
     /// An email's `from`, `to`, `subject` and `date`, each with any number of values.
     pub fields: Vec<(String, String)>,
 }
 
 impl Extraction {
+    /// A result that has only a status and its reason.
     pub fn without_text(status: Status, reason: impl Into<String>) -> Self {
         Self {
             status,

@@ -13,5 +13,6 @@ pub use pool::{Filters, Input};
 pub use settings::{External, Settings};
 pub use worker::run_worker;
 
-/// Stamps stored text. It rises when a filter improves, so that old text can be found and redone.
+/// The version stored with extracted text. It rises when a filter improves, so that old text can be
+/// found and extracted again.
 pub const VERSION: u32 = 1;

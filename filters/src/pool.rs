@@ -8,31 +8,36 @@ use tokio::{fs::File, sync::Semaphore};
 use crate::{
     Extraction, Settings, Status,
     formats::is_installed,
-    process::{Death, Worker},
+    process::{Worker, WorkerError},
     scratch,
     worker::Job,
 };
 
+/// Extracts text from files, in two pools of worker processes: one for OCR and one for the rest.
 pub struct Filters {
     settings: Settings,
     worker_command: Vec<OsString>,
     can_ocr: bool,
     plain: Pool,
     ocr: Pool,
-    /// One for each external filter.
-    gates: Vec<Semaphore>,
+    /// Limits how many instances of each external filter run at once.
+    external_limits: Vec<Semaphore>,
 }
 
 struct Pool {
     size: usize,
-    places: Semaphore,
+    permits: Semaphore,
     idle: Mutex<Vec<Worker>>,
 }
 
+/// A file to extract text from.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
+    /// Where the file is on the disk.
     pub path: &'a Path,
+    /// The document's name. Its extension helps to tell the format.
     pub name: &'a str,
+    /// The declared media type. It selects an external filter, and helps to tell the format.
     pub media_type: &'a str,
 }
 
@@ -40,42 +45,47 @@ impl Pool {
     fn new(size: usize) -> Self {
         Self {
             size,
-            places: Semaphore::new(size),
+            permits: Semaphore::new(size),
             idle: Mutex::default(),
         }
     }
 }
 
 impl Filters {
+    /// Makes the pools, whose workers start on demand.
+    ///
     /// `worker_command` starts a process that calls [`crate::run_worker`].
     pub fn new(settings: Settings, worker_command: Vec<OsString>) -> Self {
         scratch::remove_abandoned();
-        let gates = settings
+        let external_limits = settings
             .external
             .iter()
             .map(|filter| {
-                Semaphore::new(if filter.one_at_a_time {
+                let permits = if filter.one_at_a_time {
                     1
                 } else {
                     Semaphore::MAX_PERMITS
-                })
+                };
+                Semaphore::new(permits)
             })
             .collect();
         let can_ocr = settings.ocr && is_installed("tesseract");
         Self {
             plain: Pool::new(settings.workers),
             ocr: Pool::new(settings.ocr_workers),
-            gates,
+            external_limits,
             can_ocr,
             settings,
             worker_command,
         }
     }
 
+    /// The settings that the pools were made with.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
+    /// Whether OCR is turned on and Tesseract is installed.
     pub fn can_ocr(&self) -> bool {
         self.can_ocr
     }
@@ -83,10 +93,8 @@ impl Filters {
     /// How many workers are busy, and how many there may be.
     pub fn load(&self) -> (usize, usize) {
         let total = self.plain.size + self.ocr.size;
-        (
-            total - self.plain.places.available_permits() - self.ocr.places.available_permits(),
-            total,
-        )
+        let free = self.plain.permits.available_permits() + self.ocr.permits.available_permits();
+        (total - free, total)
     }
 
     fn external(&self, media_type: &str) -> Option<usize> {
@@ -96,41 +104,37 @@ impl Filters {
             .position(|filter| filter.media_type.eq_ignore_ascii_case(media_type))
     }
 
-    /// The outcome, if it is plain without reading the file.
+    /// The result, if the media type and size decide it without the file being read.
     pub fn foregone(&self, media_type: &str, size: u64) -> Option<Extraction> {
         let is_recording = ["audio/", "video/"]
             .iter()
             .any(|kind| media_type.starts_with(kind))
             && size > 1 << 20;
-        match size {
-            0 => Some(Extraction::without_text(Status::Empty, "the file is empty")),
-            _ if is_recording && self.external(media_type).is_none() => {
-                Some(Extraction::without_text(
-                    Status::Unsupported,
-                    format!("no filter reads {media_type}"),
-                ))
-            }
-            _ if size > self.settings.max_file_bytes() => Some(Extraction::without_text(
-                Status::Failed,
-                format!(
-                    "the file is larger than filters.max_file_mb, {}",
-                    self.settings.max_file_mb
-                ),
-            )),
-            _ => None,
+        if size == 0 {
+            return Some(Extraction::without_text(Status::Empty, "the file is empty"));
         }
+        if is_recording && self.external(media_type).is_none() {
+            let reason = format!("no filter reads {media_type}");
+            return Some(Extraction::without_text(Status::Unsupported, reason));
+        }
+        if size > self.settings.max_file_bytes() {
+            let reason = format!(
+                "the file is larger than filters.max_file_mb, {}",
+                self.settings.max_file_mb
+            );
+            return Some(Extraction::without_text(Status::Failed, reason));
+        }
+        None
     }
 
-    /// Whatever the file does to its worker is part of the result. An error is the machine's fault,
-    /// and the file should be tried again.
+    /// Extracts a file's text.
+    ///
+    /// A crash or timeout that the file causes is reported in the [`Extraction`]. An error is the
+    /// machine's fault, and the file should be tried again.
     pub async fn extract(&self, input: Input<'_>, with_ocr: bool) -> io::Result<Extraction> {
-        self.extract_file(
-            File::open(input.path).await?,
-            input.name,
-            input.media_type,
-            with_ocr,
-        )
-        .await
+        let file = File::open(input.path).await?;
+        self.extract_file(file, input.name, input.media_type, with_ocr)
+            .await
     }
 
     /// As [`Self::extract`], for a file that need have no path.
@@ -142,29 +146,24 @@ impl Filters {
         with_ocr: bool,
     ) -> io::Result<Extraction> {
         let external = self.external(media_type);
-        // Before the place in the pool, so that files which wait their turn hold no worker.
-        let _gate = match external {
+        // Taken before the pool's permit, so that a file waiting for its filter holds no worker.
+        let _external_permit = match external {
             Some(number) => Some(
-                self.gates[number]
+                self.external_limits[number]
                     .acquire()
                     .await
                     .map_err(io::Error::other)?,
             ),
             None => None,
         };
-        let (pool, seconds, setting) = match with_ocr {
-            true => (
-                &self.ocr,
-                self.settings.ocr_timeout_seconds,
-                "ocr_timeout_seconds",
-            ),
-            false => (
-                &self.plain,
-                self.settings.timeout_seconds,
-                "timeout_seconds",
-            ),
+        let pool = if with_ocr { &self.ocr } else { &self.plain };
+        let (setting, seconds) = if with_ocr {
+            ("ocr_timeout_seconds", self.settings.ocr_timeout_seconds)
+        } else {
+            ("timeout_seconds", self.settings.timeout_seconds)
         };
-        let _place = pool.places.acquire().await.map_err(io::Error::other)?;
+        let _permit = pool.permits.acquire().await.map_err(io::Error::other)?;
+
         let command = external.map(|number| self.settings.external[number].command.clone());
         let job = Job {
             size: file.metadata().await?.len(),
@@ -173,23 +172,18 @@ impl Filters {
             with_ocr,
             command,
         };
-        let mut seasoned = pool.idle.lock().pop();
+        let timeout = Duration::from_secs(seconds);
+        let max_text_bytes = self.settings.max_text_bytes();
+
+        let mut idle_worker = pool.idle.lock().pop();
         loop {
-            let mut worker = match seasoned.take() {
+            let mut worker = match idle_worker.take() {
                 Some(worker) => worker,
                 None => Worker::start(&self.worker_command, &self.settings).await?,
             };
-            let reason = match worker
-                .run(
-                    &job,
-                    &mut file,
-                    Duration::from_secs(seconds),
-                    self.settings.max_text_bytes(),
-                )
-                .await
-            {
+            let reason = match worker.run(&job, &mut file, timeout, max_text_bytes).await {
                 Ok(extraction) => {
-                    // A failed filter may have left processes or a spoilt heap behind.
+                    // A failed filter may have left processes or a corrupt heap behind.
                     if worker.files_done < self.settings.files_per_worker
                         && extraction.status != Status::Failed
                     {
@@ -197,13 +191,15 @@ impl Filters {
                     }
                     return Ok(extraction);
                 }
-                Err(Death::Stopped) => return Err(io::Error::other("the filter was told to stop")),
-                Err(Death::TooSlow) => {
+                Err(WorkerError::Stopped) => {
+                    return Err(io::Error::other("the filter was told to stop"));
+                }
+                Err(WorkerError::TimedOut) => {
                     format!("the filter took longer than filters.{setting}, {seconds}")
                 }
-                // An earlier file may have doomed this worker, so only a fresh one's death is blamed on this file.
-                Err(Death::Crashed(_)) if worker.files_done > 0 => continue,
-                Err(Death::Crashed(how)) => format!("the filter {how}"),
+                // An earlier file may be the cause, so only a new worker's crash counts.
+                Err(WorkerError::Crashed(_)) if worker.files_done > 0 => continue,
+                Err(WorkerError::Crashed(how)) => format!("the filter {how}"),
             };
             return Ok(Extraction::without_text(Status::Failed, reason));
         }

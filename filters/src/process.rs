@@ -17,8 +17,8 @@ const INHERITED: [&str; 2] = ["PATH", "TESSDATA_PREFIX"];
 
 const BLOCK_BYTES: usize = 256 * 1024;
 
-pub(crate) enum Death {
-    TooSlow,
+pub(crate) enum WorkerError {
+    TimedOut,
     Crashed(&'static str),
     /// Told to stop from outside, as at a shutdown. The file is not to blame.
     Stopped,
@@ -41,11 +41,12 @@ impl Worker {
             .ok_or_else(|| io::Error::other("no worker program is named"))?;
         let scratch = Scratch::new()?;
         let mut command = Command::new(program);
-        command.args(arguments).env_clear().envs(
-            INHERITED
-                .iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        );
+        command.args(arguments).env_clear();
+        for name in INHERITED {
+            if let Some(value) = std::env::var_os(name) {
+                command.env(name, value);
+            }
+        }
         command
             .env("TMPDIR", scratch.path())
             .env("HOME", scratch.path())
@@ -59,11 +60,10 @@ impl Worker {
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()?;
-        let (input, output) = child
-            .stdin
-            .take()
-            .zip(child.stdout.take())
-            .ok_or_else(|| io::Error::other("a worker has no pipes"))?;
+
+        let (Some(input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
+            return Err(io::Error::other("a worker has no pipes"));
+        };
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let mut worker = Self {
             child,
@@ -87,9 +87,9 @@ impl Worker {
         &mut self,
         job: &Job,
         file: &mut File,
-        time: Duration,
-        text_bytes: usize,
-    ) -> Result<Extraction, Death> {
+        timeout: Duration,
+        max_text_bytes: usize,
+    ) -> Result<Extraction, WorkerError> {
         let exchange = async {
             self.send(job).await?;
             file.rewind().await?;
@@ -101,35 +101,33 @@ impl Worker {
             let mut line = Vec::new();
             // JSON at most doubles text that has no control characters.
             (&mut self.output)
-                .take(2 * text_bytes as u64 + (1 << 20))
+                .take(2 * max_text_bytes as u64 + (1 << 20))
                 .read_until(b'\n', &mut line)
                 .await?;
             io::Result::Ok(serde_json::from_slice(&line)?)
         };
-        if let Ok(extraction) = tokio::time::timeout(time, exchange)
-            .await
-            .map_err(|_| Death::TooSlow)?
-        {
-            self.files_done += 1;
-            return Ok(extraction);
+        match tokio::time::timeout(timeout, exchange).await {
+            Ok(Ok(extraction)) => {
+                self.files_done += 1;
+                Ok(extraction)
+            }
+            Ok(Err(_)) => Err(self.kill_and_diagnose().await),
+            Err(_) => Err(WorkerError::TimedOut),
         }
+    }
+
+    /// Ends a worker that gave no valid answer, and tells why from the signal that ended it.
+    async fn kill_and_diagnose(&mut self) -> WorkerError {
         self.kill();
-        Err(
-            match self
-                .child
-                .wait()
-                .await
-                .ok()
-                .and_then(|status| status.signal())
-                .and_then(Signal::from_named_raw)
-            {
-                Some(Signal::TERM | Signal::INT) => Death::Stopped,
-                Some(Signal::ABORT | Signal::KILL) => {
-                    Death::Crashed("crashed or ran out of memory")
-                }
-                _ => Death::Crashed("crashed"),
-            },
-        )
+        let status = self.child.wait().await.ok();
+        let signal = status.and_then(|status| status.signal());
+        match signal.and_then(Signal::from_named_raw) {
+            Some(Signal::TERM | Signal::INT) => WorkerError::Stopped,
+            Some(Signal::ABORT | Signal::KILL) => {
+                WorkerError::Crashed("crashed or ran out of memory")
+            }
+            _ => WorkerError::Crashed("crashed"),
+        }
     }
 
     /// Called before the worker is waited for, while its ID cannot belong to anything else.

@@ -48,14 +48,14 @@ pub(crate) fn remove_own() {
 
 /// Removes what is left when a server and its workers are killed together.
 pub(crate) fn remove_abandoned() {
-    let entries = fs::read_dir(std::env::temp_dir())
-        .into_iter()
-        .flatten()
-        .flatten();
-    for folder in entries
-        .map(|entry| entry.path())
-        .filter(|path| is_scratch(path))
-    {
+    let Ok(entries) = fs::read_dir(std::env::temp_dir()) else {
+        return;
+    };
+    for entry in entries.flatten() {
+        let folder = entry.path();
+        if !is_scratch(&folder) {
+            continue;
+        }
         // An empty one may be about to be locked, and holds nothing anyway.
         let has_files = fs::read_dir(&folder).is_ok_and(|mut files| files.next().is_some());
         if has_files && File::open(&folder).is_ok_and(|lock| lock.try_lock().is_ok()) {

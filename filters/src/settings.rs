@@ -2,26 +2,34 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The number of workers, their limits, and the settings for OCR and external filters.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
     /// Processes for everything but OCR, which has its own.
     pub workers: usize,
+    /// Processes for OCR.
     pub ocr_workers: usize,
     /// A worker is replaced after this many files.
     pub files_per_worker: u32,
+    /// How long one file may take without OCR.
     pub timeout_seconds: u64,
+    /// How long one file may take with OCR.
     pub ocr_timeout_seconds: u64,
+    /// The memory limit, in MiB, of a worker and of each program that it starts.
     pub memory_mb: u32,
-    /// Also the most that a file's members may expand to, together.
+    /// The largest file to read, in MiB. Also the most that its members may expand to, together.
     pub max_file_mb: u32,
+    /// The most text to keep from one file, in MiB.
     pub max_text_mb: u32,
     /// How many archives or emails deep a member may lie.
     pub max_nesting: u32,
+    /// Whether to read pictures of text, if Tesseract is installed.
     pub ocr: bool,
-    /// Tesseract's names for them.
+    /// The languages for OCR, as Tesseract names them, such as `eng`.
     pub ocr_languages: Vec<String>,
+    /// Programs that replace the built-in filters for particular media types.
     pub external: Vec<External>,
 }
 
@@ -30,9 +38,12 @@ pub struct Settings {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct External {
+    /// The media type that it reads, in any letter case.
     pub media_type: String,
-    /// An argument `{}` becomes the file's path. The file is also the program's standard input.
+    /// The program and its arguments. An argument `{}` becomes the file's path. The file is also
+    /// the program's standard input.
     pub command: Vec<String>,
+    /// Whether only one instance of the program may run at once.
     #[serde(default)]
     pub one_at_a_time: bool,
 }
@@ -59,6 +70,7 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// [`Self::max_file_mb`] in bytes.
     pub fn max_file_bytes(&self) -> u64 {
         u64::from(self.max_file_mb) << 20
     }
@@ -67,41 +79,28 @@ impl Settings {
         (self.max_text_mb as usize) << 20
     }
 
-    /// The first rule that is broken.
+    /// Validates the settings, and returns the first rule that they break.
     pub fn fault(&self) -> Option<&'static str> {
-        let rules = [
-            (
-                [self.workers, self.ocr_workers]
-                    .iter()
-                    .all(|count| (1..=256).contains(count)),
-                "filters.workers and filters.ocr_workers must be from 1 to 256",
-            ),
-            (
-                self.timeout_seconds > 0 && self.ocr_timeout_seconds > 0,
-                "the filters' timeouts must be at least 1 second",
-            ),
-            (
-                self.memory_mb >= 128,
-                "filters.memory_mb must be at least 128",
-            ),
-            (
-                (1..=64).contains(&self.max_text_mb) && self.max_file_mb > 0,
+        if !(1..=256).contains(&self.workers) || !(1..=256).contains(&self.ocr_workers) {
+            return Some("filters.workers and filters.ocr_workers must be from 1 to 256");
+        }
+        if self.timeout_seconds == 0 || self.ocr_timeout_seconds == 0 {
+            return Some("the filters' timeouts must be at least 1 second");
+        }
+        if self.memory_mb < 128 {
+            return Some("filters.memory_mb must be at least 128");
+        }
+        if !(1..=64).contains(&self.max_text_mb) || self.max_file_mb == 0 {
+            return Some(
                 "filters.max_text_mb must be from 1 to 64, and filters.max_file_mb at least 1",
-            ),
-            (
-                !self.ocr_languages.is_empty(),
-                "filters.ocr_languages must name a language, such as \"eng\"",
-            ),
-            (
-                self.external
-                    .iter()
-                    .all(|filter| !filter.command.is_empty()),
-                "each external filter's command must name a program",
-            ),
-        ];
-        rules
-            .into_iter()
-            .find(|(holds, _)| !holds)
-            .map(|(_, rule)| rule)
+            );
+        }
+        if self.ocr_languages.is_empty() {
+            return Some("filters.ocr_languages must name a language, such as \"eng\"");
+        }
+        if self.external.iter().any(|filter| filter.command.is_empty()) {
+            return Some("each external filter's command must name a program");
+        }
+        None
     }
 }

@@ -9,7 +9,7 @@ use std::{
 use rustix::process::{self, Resource, Rlimit, Signal};
 use serde::{Deserialize, Serialize};
 
-use crate::{Settings, formats, scratch};
+use crate::{Extraction, Settings, formats, scratch};
 
 /// Parsers recurse as deep as their input nests.
 const STACK_BYTES: usize = 32 * 1024 * 1024;
@@ -28,38 +28,41 @@ pub(crate) struct Job {
 /// The whole of a worker's `main`. The first line of its input holds its settings.
 pub fn run_worker() -> io::Result<()> {
     let mut input = io::stdin().lock();
-    let settings: Settings =
-        serde_json::from_str(&(&mut input).lines().next().transpose()?.unwrap_or_default())?;
-    confine(&settings)?;
+    let first_line = (&mut input).lines().next().transpose()?;
+    let settings: Settings = serde_json::from_str(&first_line.unwrap_or_default())?;
+    apply_limits(&settings)?;
+
     let (jobs, queue) = mpsc::channel::<(Job, File)>();
     std::thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(move || {
             for (job, file) in queue {
-                let mut output = io::BufWriter::new(io::stdout().lock());
-                let written =
-                    serde_json::to_writer(&mut output, &formats::extract(&job, file, &settings))
-                        .map_err(io::Error::from);
-                if written
-                    .and_then(|()| writeln!(output))
-                    .and_then(|()| output.flush())
-                    .is_err()
-                {
+                let extraction = formats::extract(&job, file, &settings);
+                if reply(&extraction).is_err() {
                     break;
                 }
             }
         })?;
-    let ending = receive(&mut input, &jobs);
+    let result = receive(&mut input, &jobs);
+
     // The server is gone. Nothing that this process started or wrote may outlive it, hung or not.
     scratch::remove_own();
     if process::getpgrp() == process::getpid() {
-        process::kill_current_process_group(if ending.is_ok() {
+        let signal = if result.is_ok() {
             Signal::KILL
         } else {
             Signal::TERM
-        })?;
+        };
+        process::kill_current_process_group(signal)?;
     }
-    ending
+    result
+}
+
+fn reply(extraction: &Extraction) -> io::Result<()> {
+    let mut output = io::BufWriter::new(io::stdout().lock());
+    serde_json::to_writer(&mut output, extraction)?;
+    writeln!(output)?;
+    output.flush()
 }
 
 /// Ends when the input does. A failure here is the machine's, such as a full disk, and not the file's.
@@ -77,23 +80,20 @@ fn receive(input: &mut impl BufRead, jobs: &mpsc::Sender<(Job, File)>) -> io::Re
 }
 
 /// Programs that the worker starts inherit all of this.
-fn confine(settings: &Settings) -> io::Result<()> {
+fn apply_limits(settings: &Settings) -> io::Result<()> {
     let limits = [
         (Resource::Data, u64::from(settings.memory_mb) << 20),
         (Resource::Fsize, settings.max_file_bytes().max(1 << 30)),
         (Resource::Core, 0),
     ];
-    for (resource, most) in limits {
-        let most = Some(
-            process::getrlimit(resource)
-                .maximum
-                .map_or(most, |allowed| allowed.min(most)),
-        );
+    for (resource, wanted) in limits {
+        let allowed = process::getrlimit(resource).maximum.unwrap_or(u64::MAX);
+        let limit = Some(wanted.min(allowed));
         process::setrlimit(
             resource,
             Rlimit {
-                current: most,
-                maximum: most,
+                current: limit,
+                maximum: limit,
             },
         )?;
     }

@@ -7,21 +7,21 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     for number in 0..archive.len() {
         let entry = archive.by_index_raw(number)?;
         let name = entry.name()?.into_owned();
-        let is_locked = entry.encrypted();
+        let is_encrypted = entry.encrypted();
         let is_folder = entry.is_dir();
         drop(entry);
         if is_folder || name.starts_with("__MACOSX/") {
             continue;
         }
         sink.member(&name, |sink| {
-            if is_locked {
+            if is_encrypted {
                 return Err(Stop::Encrypted);
             }
             let bytes = sink.unpack(archive.by_index(number)?)?;
             super::read(&bytes, &name, "", sink)
         })?;
     }
-    if !sink.is_member() && sink.found_only_locked_members() {
+    if !sink.is_member() && sink.found_only_encrypted_members() {
         Err(Stop::Encrypted)
     } else {
         Ok(())

@@ -1,10 +1,12 @@
 //! EML and other MIME messages.
 
-use mail_parser::{Address, Message, MessageParser, MimeHeaders, PartType};
+use std::collections::BTreeSet;
+
+use mail_parser::{Address, ContentType, Message, MessageParser, MimeHeaders, PartType};
 
 use super::{Outcome, Sink, Stop, html, plain};
 
-const LOCKED: [&str; 3] = ["pkcs7-mime", "x-pkcs7-mime", "encrypted"];
+const ENCRYPTED_SUBTYPES: [&str; 3] = ["pkcs7-mime", "x-pkcs7-mime", "encrypted"];
 
 /// A name and an address are each a value of the field, so that either finds the email.
 pub(super) fn correspondent(
@@ -19,26 +21,31 @@ pub(super) fn correspondent(
 }
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
-    read_message(
-        &MessageParser::default()
-            .parse(bytes)
-            .ok_or_else(|| Stop::Failed("it has no email headers".to_owned()))?,
-        sink,
-    )
+    let Some(message) = MessageParser::default().parse(bytes) else {
+        return Err(Stop::Failed("it has no email headers".to_owned()));
+    };
+    read_message(&message, sink)
 }
 
 fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
+    read_headers(message, sink)?;
+    if message.content_type().is_some_and(is_encrypted) {
+        return Err(Stop::Encrypted);
+    }
+    read_parts(message, sink)
+}
+
+fn read_headers(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
     let subject = message.subject().unwrap_or_default();
+    let date = message
+        .date()
+        .filter(|date| date.is_valid())
+        .map(|date| date.to_rfc3339())
+        .unwrap_or_default();
     sink.field("subject", subject);
-    sink.field(
-        "date",
-        &message
-            .date()
-            .filter(|date| date.is_valid())
-            .map(|date| date.to_rfc3339())
-            .unwrap_or_default(),
-    );
+    sink.field("date", &date);
     sink.line(subject)?;
+
     for (field, addresses) in [
         ("from", message.from()),
         ("to", message.to()),
@@ -54,25 +61,25 @@ fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
             )?;
         }
     }
-    let is_locked = |kind: &mail_parser::ContentType<'_>| {
-        kind.subtype()
-            .is_some_and(|subtype| LOCKED.contains(&subtype))
-            && kind.attribute("smime-type") != Some("signed-data")
-    };
-    if message.content_type().is_some_and(is_locked) {
-        return Err(Stop::Encrypted);
-    }
+    Ok(())
+}
+
+fn is_encrypted(kind: &ContentType<'_>) -> bool {
+    kind.subtype()
+        .is_some_and(|subtype| ENCRYPTED_SUBTYPES.contains(&subtype))
+        && kind.attribute("smime-type") != Some("signed-data")
+}
+
+fn read_parts(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
     // Where a body comes as both, its plain form is often only a pointer to the HTML one.
-    let bodies: std::collections::BTreeSet<_> = message
+    let bodies: BTreeSet<_> = message
         .html_body
         .iter()
         .filter(|part| !message.attachments.contains(part))
         .collect();
-    for part in bodies
-        .into_iter()
-        .filter_map(|part| message.part(*part))
-        .chain(message.attachments())
-    {
+    let bodies = bodies.into_iter().filter_map(|part| message.part(*part));
+
+    for part in bodies.chain(message.attachments()) {
         let name = part.attachment_name().unwrap_or_default();
         let is_body = part.attachment_name().is_none();
         // Text that names no character set has been read as UTF-8, which it may not be.
@@ -88,9 +95,10 @@ fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
             PartType::Text(text) if is_body => {
                 sink.line(&raw.map_or(text.clone(), plain::decode))?
             }
-            PartType::Html(text) => sink
-                .line(name)
-                .and_then(|()| html::read(&raw.map_or(text.clone(), plain::decode), sink))?,
+            PartType::Html(text) => {
+                sink.line(name)?;
+                html::read(&raw.map_or(text.clone(), plain::decode), sink)?;
+            }
             PartType::Message(inner) => sink.member(name, |sink| read_message(inner, sink))?,
             _ => sink.member(name, |sink| super::read(part.contents(), name, "", sink))?,
         }

@@ -23,10 +23,10 @@ pub(super) fn read(command: &[String], mut file: File, sink: &mut Sink<'_>) -> O
             argument.as_ref()
         }
     });
-    let most = 2 * sink.settings.max_text_bytes();
-    let output = program::output(Command::new(name).args(arguments).stdin(file), most)?;
+    let max_bytes = 2 * sink.settings.max_text_bytes();
+    let output = program::output(Command::new(name).args(arguments).stdin(file), max_bytes)?;
     sink.line(&plain::decode(&output))?;
-    if output.len() < most {
+    if output.len() < max_bytes {
         Ok(())
     } else {
         Err(Stop::Limit(format!(

@@ -20,20 +20,12 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
 
 pub(super) fn recognise(picture: &[u8], sink: &mut Sink<'_>) -> Outcome {
     let file = program::as_file(picture)?;
+    let languages = sink.settings.ocr_languages.join("+");
     let mut command = Command::new("tesseract");
     // Mode 1 also turns a page that was scanned sideways or upside down.
     command
-        .args([
-            "stdin",
-            "stdout",
-            "--psm",
-            "1",
-            "-l",
-            &sink.settings.ocr_languages.join("+"),
-        ])
+        .args(["stdin", "stdout", "--psm", "1", "-l", &languages])
         .stdin(program::as_input(&file)?);
-    sink.line(&String::from_utf8_lossy(&program::output(
-        &mut command,
-        2 * sink.settings.max_text_bytes(),
-    )?))
+    let text = program::output(&mut command, 2 * sink.settings.max_text_bytes())?;
+    sink.line(&String::from_utf8_lossy(&text))
 }

@@ -34,8 +34,10 @@ pub(crate) fn extract(job: &Job, mut file: File, settings: &Settings) -> Extract
         Some(command) => external::read(command, file, &mut sink),
         None => {
             let mut bytes = Vec::new();
-            let size = file.read_to_end(&mut bytes).map_err(Stop::from);
-            size.and_then(|_| read(&bytes, &job.name, &job.media_type, &mut sink))
+            match file.read_to_end(&mut bytes) {
+                Ok(_) => read(&bytes, &job.name, &job.media_type, &mut sink),
+                Err(cause) => Err(Stop::from(cause)),
+            }
         }
     };
     sink.finish(outcome)

@@ -11,15 +11,16 @@ use super::{
 
 pub(super) fn read(bytes: &[u8], format: DocumentFormat, sink: &mut Sink<'_>) -> Outcome {
     let cause = match Document::from_reader(Cursor::new(bytes.to_vec()), format) {
-        Ok(document) if format == DocumentFormat::Docx => {
-            return sink
-                .line(&document.plain_text())
-                .and_then(|()| read_aligned_margins(bytes, sink));
+        Ok(document) => {
+            sink.line(&document.plain_text())?;
+            if format == DocumentFormat::Docx {
+                read_headers_and_footers(bytes, sink)?;
+            }
+            return Ok(());
         }
-        Ok(document) => return sink.line(&document.plain_text()),
         Err(cause) => cause.to_string(),
     };
-    // Its errors have no kind for this.
+    // The reader has no error kind for encryption, so its message has to tell.
     if ["encrypted", "password"]
         .iter()
         .any(|word| cause.to_lowercase().contains(word))
@@ -34,8 +35,12 @@ pub(super) fn read(bytes: &[u8], format: DocumentFormat, sink: &mut Sink<'_>) ->
     }
 }
 
+fn is_header_or_footer(part_name: &str) -> bool {
+    part_name.starts_with("word/header") || part_name.starts_with("word/footer")
+}
+
 /// The reader runs words together across the alignment tabs of Word's three-column headers and footers.
-fn read_aligned_margins(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
+fn read_headers_and_footers(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes)) else {
         return Ok(());
     };
@@ -47,16 +52,15 @@ fn read_aligned_margins(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
         }
     };
     for number in 0..archive.len() {
-        let part = archive.by_index(number).ok();
-        let is_margin =
-            |name: &str| name.starts_with("word/header") || name.starts_with("word/footer");
-        let Some(part) = part.filter(|part| part.name().is_ok_and(|name| is_margin(&name))) else {
+        let Ok(part) = archive.by_index(number) else {
             continue;
         };
+        if !part.name().is_ok_and(|name| is_header_or_footer(&name)) {
+            continue;
+        }
         let xml = sink.unpack(part)?;
-        if let Some(xml) = std::str::from_utf8(&xml)
-            .ok()
-            .filter(|xml| xml.contains(":ptab"))
+        if let Ok(xml) = std::str::from_utf8(&xml)
+            && xml.contains(":ptab")
         {
             sink.line(&text_of(xml, element).unwrap_or_default())?;
         }

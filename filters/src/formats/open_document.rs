@@ -35,7 +35,6 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     }
     let content = part("content.xml", sink)?;
     let styles = part("styles.xml", sink).unwrap_or_default();
-    [content, styles]
-        .iter()
-        .try_for_each(|xml| sink.line(&text_of(xml, element)?))
+    sink.line(&text_of(&content, element)?)?;
+    sink.line(&text_of(&styles, element)?)
 }

@@ -16,18 +16,17 @@ const PICTURE_BYTES: usize = 64 * 1024 * 1024;
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     // Offsets inside the file count from its header, not from any junk before it.
-    let bytes = &bytes[bytes
-        .windows(5)
-        .position(|start| start == b"%PDF-")
-        .unwrap_or(0)..];
+    let header = bytes.windows(5).position(|start| start == b"%PDF-");
+    let bytes = &bytes[header.unwrap_or(0)..];
     if !program::is_installed("pdftotext") {
         return read_built_in(bytes, sink);
     }
+
     let file = program::as_file(bytes)?;
-    let most = 2 * sink.settings.max_text_bytes();
+    let max_bytes = 2 * sink.settings.max_text_bytes();
     let text = match program::output(
         poppler("pdftotext", &["-enc", "UTF-8"], &file)?.arg("-"),
-        most,
+        max_bytes,
     ) {
         Err(Stop::Failed(reason)) if reason.contains("Incorrect password") => {
             return Err(Stop::Encrypted);
@@ -35,14 +34,9 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
         text => text?,
     };
     let text = String::from_utf8_lossy(&text);
-    let is_bare = |page: &str| {
-        page.chars()
-            .filter(|c| c.is_alphanumeric())
-            .nth(STAMP_LETTERS)
-            .is_none()
-    };
+
     let pages = || text.split_terminator('\u{C}').zip(1..);
-    let pictured = if pages().any(|(page, _)| is_bare(page)) {
+    let pictured = if pages().any(|(page, _)| has_little_text(page)) {
         pages_with_pictures(&file)?
     } else {
         HashSet::new()
@@ -51,11 +45,16 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     let is_drawn = bytes.len() > 20_000 && !text.contains(char::is_alphanumeric);
     for (page, number) in pages() {
         sink.line(page)?;
-        if is_drawn || (is_bare(page) && pictured.contains(&number)) {
+        if is_drawn || (has_little_text(page) && pictured.contains(&number)) {
             read_scanned_page(&file, number, sink)?;
         }
     }
     Ok(())
+}
+
+fn has_little_text(page: &str) -> bool {
+    let mut letters = page.chars().filter(|c| c.is_alphanumeric());
+    letters.nth(STAMP_LETTERS).is_none()
 }
 
 fn poppler(program: &str, options: &[&str], file: &File) -> Result<Command, Stop> {
@@ -69,18 +68,19 @@ fn poppler(program: &str, options: &[&str], file: &File) -> Result<Command, Stop
 
 fn pages_with_pictures(file: &File) -> Result<HashSet<u64>, Stop> {
     let list = program::output(&mut poppler("pdfimages", &["-list"], file)?, PICTURE_BYTES)?;
-    let page = |row: &str| {
-        let cell = |column| row.split_whitespace().nth(column)?.parse::<u64>().ok();
-        cell(0).filter(|_| {
-            cell(3)
-                .zip(cell(4))
-                .is_some_and(|(width, height)| width.saturating_mul(height) >= SMALLEST_SCAN_PIXELS)
-        })
-    };
     Ok(String::from_utf8_lossy(&list)
         .lines()
-        .filter_map(page)
+        .filter_map(page_of_scan)
         .collect())
+}
+
+/// The page number in a row of `pdfimages -list`, if its picture is large enough to be a scan.
+fn page_of_scan(row: &str) -> Option<u64> {
+    let cell = |column: usize| row.split_whitespace().nth(column)?.parse::<u64>().ok();
+    let page = cell(0)?;
+    let width = cell(3)?;
+    let height = cell(4)?;
+    (width.saturating_mul(height) >= SMALLEST_SCAN_PIXELS).then_some(page)
 }
 
 fn read_scanned_page(file: &File, number: u64, sink: &mut Sink<'_>) -> Outcome {

@@ -1,4 +1,4 @@
-//! Running another program on a file. The worker's limits, and its death, reach that program too.
+//! Running another program on a file. It inherits the worker's limits, and is killed with it.
 
 use std::{
     fs::File,
@@ -8,7 +8,7 @@ use std::{
 
 use super::Stop;
 
-const COMPLAINT_BYTES: u64 = 400;
+const STDERR_TAIL_BYTES: u64 = 400;
 
 pub(crate) fn is_installed(program: &str) -> bool {
     std::env::var_os("PATH").is_some_and(|path| {
@@ -16,7 +16,7 @@ pub(crate) fn is_installed(program: &str) -> bool {
     })
 }
 
-/// It has no name, so it goes with the processes that have it open.
+/// An unnamed temporary file, which disappears when the last process closes it.
 pub(super) fn as_file(bytes: &[u8]) -> Result<File, Stop> {
     let mut file = tempfile::tempfile()?;
     file.write_all(bytes)?;
@@ -30,43 +30,35 @@ pub(super) fn as_input(file: &File) -> Result<File, Stop> {
     Ok(input)
 }
 
-/// The program's output. One that writes more than `most` bytes is stopped, and that much is kept.
-pub(super) fn output(command: &mut Command, most: usize) -> Result<Vec<u8>, Stop> {
+/// The program's output. One that writes more than `max_bytes` bytes is stopped, and that much is kept.
+pub(super) fn output(command: &mut Command, max_bytes: usize) -> Result<Vec<u8>, Stop> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let mut complaints = tempfile::tempfile()?;
-    let started = command
+    let mut stderr = tempfile::tempfile()?;
+    let mut child = command
         .stdout(Stdio::piped())
-        .stderr(complaints.try_clone()?)
-        .spawn();
-    let mut child =
-        started.map_err(|cause| Stop::Failed(format!("cannot start {program}: {cause}")))?;
+        .stderr(stderr.try_clone()?)
+        .spawn()
+        .map_err(|cause| Stop::Failed(format!("cannot start {program}: {cause}")))?;
+
     let mut output = Vec::new();
-    let read = child
-        .stdout
-        .as_mut()
-        .map(|pipe| pipe.take(most as u64).read_to_end(&mut output))
-        .transpose();
-    let is_flood = output.len() >= most;
-    if is_flood || read.is_err() {
+    let read = match &mut child.stdout {
+        Some(pipe) => pipe.take(max_bytes as u64).read_to_end(&mut output),
+        None => Ok(0),
+    };
+    let hit_limit = output.len() >= max_bytes;
+    if hit_limit || read.is_err() {
         child.kill()?;
     }
     let status = child.wait()?;
-    if read.is_ok() && (status.success() || is_flood) {
+    if read.is_ok() && (status.success() || hit_limit) {
         return Ok(output);
     }
-    let mut last_words = Vec::new();
-    complaints.seek(std::io::SeekFrom::Start(
-        complaints.metadata()?.len().saturating_sub(COMPLAINT_BYTES),
-    ))?;
-    complaints
-        .take(COMPLAINT_BYTES)
-        .read_to_end(&mut last_words)?;
-    Err(Stop::Failed(
-        format!(
-            "{program} failed ({status}) {}",
-            String::from_utf8_lossy(&last_words)
-        )
-        .trim_end()
-        .to_owned(),
-    ))
+
+    let mut tail = Vec::new();
+    let tail_start = stderr.metadata()?.len().saturating_sub(STDERR_TAIL_BYTES);
+    stderr.seek(std::io::SeekFrom::Start(tail_start))?;
+    stderr.take(STDERR_TAIL_BYTES).read_to_end(&mut tail)?;
+    let tail = String::from_utf8_lossy(&tail);
+    let reason = format!("{program} failed ({status}) {tail}");
+    Err(Stop::Failed(reason.trim_end().to_owned()))
 }

@@ -43,26 +43,28 @@ pub(super) fn format(bytes: &[u8], name: &str, media_type: &str) -> Format {
     let is_binary = head.contains(&0) && encoding_rs::Encoding::for_bom(head).is_none();
     let has_pdf_header = head.windows(5).any(|start| start == b"%PDF-");
     let sniffed = infer::get(head).map(|kind| kind.mime_type());
-    match head {
-        _ if head.starts_with(COMPOUND_FILE) => compound_file(bytes, &extension),
-        [b'P', b'K', 3 | 5 | 7, 4 | 6 | 8, ..] => package(bytes),
-        _ if is_binary && sniffed.is_some_and(|kind| READ_BY_TESSERACT.contains(&kind)) => {
-            Format::Image
-        }
-        _ if head.trim_ascii_start().starts_with(b"{\\rtf") => Format::Rtf,
-        _ if has_pdf_header
+    let is_pdf = || {
+        has_pdf_header
             && (head.starts_with(b"%PDF-")
                 || extension == "pdf"
-                || bytes.trim_ascii_end().ends_with(b"%%EOF")) =>
-        {
-            Format::Pdf
-        }
-        _ if is_binary => Format::Unknown,
-        _ => textual(
-            &super::plain::decode(head).to_ascii_lowercase(),
-            &extension,
-            media_type,
-        ),
+                || bytes.trim_ascii_end().ends_with(b"%%EOF"))
+    };
+
+    if head.starts_with(COMPOUND_FILE) {
+        compound_file(bytes, &extension)
+    } else if matches!(head, [b'P', b'K', 3 | 5 | 7, 4 | 6 | 8, ..]) {
+        package(bytes)
+    } else if is_binary && sniffed.is_some_and(|kind| READ_BY_TESSERACT.contains(&kind)) {
+        Format::Image
+    } else if head.trim_ascii_start().starts_with(b"{\\rtf") {
+        Format::Rtf
+    } else if is_pdf() {
+        Format::Pdf
+    } else if is_binary {
+        Format::Unknown
+    } else {
+        let head = super::plain::decode(head).to_ascii_lowercase();
+        textual(&head, &extension, media_type)
     }
 }
 
@@ -124,19 +126,28 @@ fn textual(head: &str, extension: &str, media_type: &str) -> Format {
             && ["message-id:", "received:", "date:"]
                 .into_iter()
                 .any(has_header));
-    match extension {
-        _ if head.starts_with('<')
-            && (head.contains("<html") || head.contains("<!doctype html")) =>
-        {
-            Format::Html
-        }
-        _ if head.starts_with("<?xml") => Format::Xml,
-        _ if is_email || media_type == "message/rfc822" => Format::Email,
-        "eml" | "mht" | "mhtml" => Format::Email,
-        "html" | "htm" | "xhtml" => Format::Html,
-        _ if media_type == "text/html" || head.starts_with("<table") => Format::Html,
-        "xml" | "svg" => Format::Xml,
-        _ if head.starts_with(['{', '[']) => Format::Json,
-        _ => Format::Text,
+    let is_html =
+        head.starts_with('<') && (head.contains("<html") || head.contains("<!doctype html"));
+
+    if is_html {
+        Format::Html
+    } else if head.starts_with("<?xml") {
+        Format::Xml
+    } else if is_email
+        || media_type == "message/rfc822"
+        || matches!(extension, "eml" | "mht" | "mhtml")
+    {
+        Format::Email
+    } else if matches!(extension, "html" | "htm" | "xhtml")
+        || media_type == "text/html"
+        || head.starts_with("<table")
+    {
+        Format::Html
+    } else if matches!(extension, "xml" | "svg") {
+        Format::Xml
+    } else if head.starts_with(['{', '[']) {
+        Format::Json
+    } else {
+        Format::Text
     }
 }

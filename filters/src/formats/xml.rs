@@ -35,7 +35,9 @@ pub(super) fn text_of(
             Element::Inline => {}
             Element::Space => text.push(' '),
             Element::Block | Element::Record => {
-                text.extend((!text.ends_with('\n')).then_some('\n'))
+                if !text.ends_with('\n') {
+                    text.push('\n');
+                }
             }
         }
         match event {
@@ -50,8 +52,10 @@ pub(super) fn text_of(
             }
             Event::Text(part) => text.push_str(&part.xml10_content()),
             Event::CData(part) => text.push_str(&part.xml10_content()),
-            Event::GeneralRef(name) => text
-                .push_str(&unescape(&format!("&{};", name.xml10_content())).unwrap_or(" ".into())),
+            Event::GeneralRef(name) => {
+                let entity = format!("&{};", name.xml10_content());
+                text.push_str(&unescape(&entity).unwrap_or(" ".into()));
+            }
             Event::Eof => return Ok(text),
             _ => {}
         }
