@@ -52,19 +52,20 @@ impl Data {
             while unplaced > 0 && (open.len() as u64) < OPEN_CASES {
                 let size = random.random_range(20..=30).min(unplaced);
                 open.push((cases, size));
-                (cases, unplaced) = (cases + 1, unplaced - size);
+                cases += 1;
+                unplaced -= size;
             }
             let is_huge =
                 (number + 1) * self.huge / self.documents > number * self.huge / self.documents;
             let (case, policy) = if is_huge {
                 ("HUGE".to_owned(), 0)
             } else {
-                let place = random.random_range(0..open.len());
-                open[place].1 -= 1;
-                let (chosen, _) = if open[place].1 == 0 {
-                    open.swap_remove(place)
+                let slot = random.random_range(0..open.len());
+                open[slot].1 -= 1;
+                let (chosen, _) = if open[slot].1 == 0 {
+                    open.swap_remove(slot)
                 } else {
-                    open[place]
+                    open[slot]
                 };
                 (case(chosen), chosen)
             };

@@ -16,7 +16,7 @@ pub struct Flood {
 }
 
 impl Flood {
-    /// It fails on any answer but 200 or 503, and on none.
+    /// Fails if a request gets no response, or any status but 200 or 503.
     pub async fn run(&self) -> Result<Value> {
         let client = Client::builder().no_proxy().build()?;
         let began = Instant::now();
@@ -38,12 +38,13 @@ impl Flood {
             });
         }
         let offered = f64::from(self.requests) / began.elapsed().as_secs_f64();
-        let mut refusals = calls
-            .join_all()
-            .await
-            .into_iter()
-            .filter_map(Result::transpose)
-            .collect::<Result<Vec<_>>>()?;
+
+        let mut refusals = Vec::new();
+        for result in calls.join_all().await {
+            if let Some(time) = result? {
+                refusals.push(time);
+            }
+        }
         refusals.sort();
         Ok(json!({
             "offered": offered,

@@ -7,7 +7,7 @@ mod tantivy_alone;
 
 use clap::Parser;
 
-/// The one that casestore has, so that it is no part of a difference.
+/// The same allocator as casestore's, so that it does not skew a comparison.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -11,8 +11,8 @@ use tokio::task::JoinSet;
 use crate::data;
 
 /// One write in this many is watched until a search finds it.
-const WATCHED: u64 = 20;
-const LOOK_EVERY: Duration = Duration::from_millis(20);
+const SAMPLE_EVERY: u64 = 20;
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Clone, clap::Args)]
 pub struct Load {
@@ -49,16 +49,17 @@ impl Load {
             let started = Instant::now();
             let call = call(client.clone(), path, number);
             calls.spawn(async move {
-                call.await
-                    .map(|is_timed| is_timed.then(|| started.elapsed()))
+                let is_timed = call.await?;
+                anyhow::Ok(is_timed.then(|| started.elapsed()))
             });
         }
-        let mut times = calls
-            .join_all()
-            .await
-            .into_iter()
-            .filter_map(Result::transpose)
-            .collect::<Result<Vec<_>>>()?;
+
+        let mut times = Vec::new();
+        for result in calls.join_all().await {
+            if let Some(time) = result? {
+                times.push(time);
+            }
+        }
         times.sort();
         let milliseconds =
             |percent: usize| times[times.len() * percent / 100].as_secs_f64() * 1000.0;
@@ -69,17 +70,9 @@ impl Load {
         self.run(|client, path, _| {
             let request = self.request(&client, Method::GET, &path);
             async move {
-                ensure!(
-                    request
-                        .send()
-                        .await?
-                        .error_for_status()?
-                        .bytes()
-                        .await?
-                        .len()
-                        > 100,
-                    "{path} is empty"
-                );
+                let response = request.send().await?.error_for_status()?;
+                let body = response.bytes().await?;
+                ensure!(body.len() > 100, "{path} is empty");
                 Ok(true)
             }
         })
@@ -101,12 +94,13 @@ impl Load {
                     load.request(&client, Method::GET, &format!("/v1/search?q=mark:{mark}"))
                         .send()
                 };
-                while number % WATCHED == 0
+                let is_sampled = number % SAMPLE_EVERY == 0;
+                while is_sampled
                     && search().await?.error_for_status()?.json::<Value>().await?["total"] == 0
                 {
-                    tokio::time::sleep(LOOK_EVERY).await;
+                    tokio::time::sleep(POLL_INTERVAL).await;
                 }
-                Ok(number % WATCHED == 0)
+                Ok(is_sampled)
             }
         })
         .await

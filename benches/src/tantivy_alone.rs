@@ -27,10 +27,8 @@ pub struct Baseline {
 }
 
 fn document(schema: &Schema, line: &str) -> Result<TantivyDocument> {
-    let (mut document, mut entry) = (
-        TantivyDocument::new(),
-        serde_json::from_str::<Map<String, Value>>(line)?,
-    );
+    let mut document = TantivyDocument::new();
+    let mut entry = serde_json::from_str::<Map<String, Value>>(line)?;
     let id = entry.remove("id").context("an entry has no ID")?;
     let id = u128::from_str_radix(&id.as_str().unwrap_or_default().replace('-', ""), 16)?;
     document.add_bytes(schema.get_field("id")?, &id.to_be_bytes());
@@ -43,12 +41,13 @@ fn document(schema: &Schema, line: &str) -> Result<TantivyDocument> {
     }
     for (name, value) in &entry {
         let field = schema.get_field(name)?;
-        for value in value
-            .as_array()
-            .map_or(std::slice::from_ref(value), Vec::as_slice)
-        {
+        let values = match value {
+            Value::Array(values) => values.as_slice(),
+            single => std::slice::from_ref(single),
+        };
+        for value in values {
             match value.as_str() {
-                // Nor does casestore give Tantivy this one.
+                // casestore does not give Tantivy this term either.
                 Some(text) if text.starts_with("@id\u{1F}") => {}
                 Some(text) => document.add_text(field, text),
                 None => document.add_bool(field, *value == true),
