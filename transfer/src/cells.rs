@@ -6,7 +6,10 @@ use casestore_core::{AttributeValue, Scalar};
 
 use crate::manifest::stays_text;
 
-/// An apostrophe before what a spreadsheet would run as a formula, or before an apostrophe.
+/// Escapes a cell so that a spreadsheet shows it as text.
+///
+/// It puts an apostrophe before text that would run as a formula, starts with an apostrophe, or has
+/// white space at either end.
 pub fn inert(text: &str) -> String {
     let is_risky =
         text.starts_with(char::is_whitespace) || text.starts_with(['=', '+', '-', '@', '\'']);
@@ -34,17 +37,20 @@ pub(crate) fn of_value(value: &AttributeValue) -> String {
 
 /// The value of a cell that [`of_value`] wrote, unless it is ordinary text.
 pub(crate) fn marked_value(cell: &str) -> Option<AttributeValue> {
-    cell.strip_prefix('\'')
-        .map(|text| Scalar::text(text).into())
-        .or_else(|| as_json(cell))
+    match cell.strip_prefix('\'') {
+        Some(text) => Some(Scalar::text(text).into()),
+        None => as_json(cell),
+    }
 }
 
 fn as_json(cell: &str) -> Option<AttributeValue> {
-    cell.starts_with(|c: char| c.is_ascii_digit() || "-[tf\"".contains(c))
-        .then(|| serde_json::from_str(cell).ok())?
+    if !cell.starts_with(|c: char| c.is_ascii_digit() || "-[tf\"".contains(c)) {
+        return None;
+    }
+    serde_json::from_str(cell).ok()
 }
 
-/// CSV that Excel opens as UTF-8.
+/// A CSV writer that starts with a byte-order mark, so that Excel opens the file as UTF-8.
 pub fn writer<W: Write>(mut to: W) -> io::Result<csv::Writer<W>> {
     to.write_all("\u{FEFF}".as_bytes())?;
     Ok(csv::Writer::from_writer(to))

@@ -1,7 +1,7 @@
-//! A backup: a folder of records and content that no back end has a part in. docs/backup.md describes it.
+//! A backup: a folder of records and content, independent of any back end. See docs/backup.md.
 
-mod making;
-mod restoring;
+mod create;
+mod restore;
 
 use std::{
     collections::BTreeMap,
@@ -18,12 +18,12 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
-pub use self::making::back_up;
+pub use self::create::back_up;
 
 const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "backup.json";
 const CONTENT: &str = "content";
-const AT_ONCE: usize = 16;
+const CONCURRENCY: usize = 16;
 
 /// Each index's definition, by name, as the API has it.
 pub type IndexDefinitions = BTreeMap<String, serde_json::Value>;
@@ -31,13 +31,19 @@ pub type IndexDefinitions = BTreeMap<String, serde_json::Value>;
 /// A repository, as a backup reads it and a restore fills it.
 #[async_trait]
 pub trait Vault: Send + Sync {
-    /// [`casestore_core::DumpLine`]s as JSON Lines.
+    /// Streams every record and the name of every object: [`casestore_core::DumpLine`]s as JSON Lines.
     async fn dump(&self) -> Result<ByteStream<'static>>;
+    /// Streams an object that the dump named.
     async fn object(&self, name: &str) -> Result<ByteStream<'static>>;
+    /// The definitions of the repository's search indexes.
     async fn indexes(&self) -> Result<IndexDefinitions>;
+    /// Starts or resumes a restore. `backup` identifies the backup, by the hash of its records.
     async fn begin_restore(&self, backup: &str, case_ids: CaseIds) -> Result<()>;
+    /// Stores `file` as the object `name`.
     async fn restore_object(&self, name: &str, file: File) -> Result<()>;
+    /// Stores one batch of records. The objects that they name have been restored already.
     async fn restore_records(&self, records: &[DumpedRecord]) -> Result<()>;
+    /// Ends the restore, and adds the backup's indexes.
     async fn finish_restore(&self, indexes: &IndexDefinitions) -> Result<()>;
 }
 
@@ -50,12 +56,12 @@ struct Description {
     taken_at: Timestamp,
     is_snapshot: bool,
     indexes: IndexDefinitions,
-    records: Part,
-    objects: Part,
+    records: HashedFile,
+    objects: HashedFile,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Part {
+struct HashedFile {
     file: String,
     sha256: String,
 }
@@ -65,19 +71,25 @@ struct Part {
 struct Object {
     object: String,
     #[serde(flatten)]
-    part: Part,
+    part: HashedFile,
     size: u64,
 }
 
+/// What a backup, a verification or a restore has covered so far.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct BackupSummary {
+    /// The number of records. A verification does not count them.
     pub records: u64,
-    /// Content and extracted text.
+    /// The number of objects: content and extracted text.
     pub objects: u64,
+    /// The size of those objects.
     pub bytes: u64,
+    /// How many objects this run copied. A backup skips those that its folder already holds.
     pub objects_copied: u64,
+    /// The size of the copied objects.
     pub bytes_copied: u64,
+    /// Whether the records were all read at one point in time.
     pub is_snapshot: bool,
     /// Content that the repository itself lacks or has damaged.
     pub missing: Vec<String>,
@@ -90,26 +102,30 @@ pub struct Backup {
 }
 
 impl Backup {
+    /// Reads the description of the backup in `folder`. [`Self::verify`] checks its files.
     pub fn open(folder: &Path) -> Result<Self> {
         let json = fs::read(folder.join(DESCRIPTION)).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => Error::invalid(format!(
                 "{} has no {DESCRIPTION}, so it is not a backup, or is an unfinished or damaged one",
                 folder.display()
             )),
-            _ => unusable(&folder.join(DESCRIPTION))(cause),
+            _ => io_error(&folder.join(DESCRIPTION))(cause),
         })?;
         let unreadable = |cause| damaged(DESCRIPTION, format_args!("cannot be read ({cause})"));
-        match serde_json::from_slice::<serde_json::Value>(&json).map_err(unreadable)?["format"]
-            .as_u64()
+
+        // The format comes first, since a newer description may not parse as this one does.
+        let fields: serde_json::Value = serde_json::from_slice(&json).map_err(unreadable)?;
+        if let Some(format) = fields["format"].as_u64()
+            && format > u64::from(FORMAT)
         {
-            Some(format) if format > FORMAT.into() => Err(Error::misconfigured(format!(
+            return Err(Error::misconfigured(format!(
                 "the backup has format {format}, and this casestore reads up to format {FORMAT}; upgrade casestore"
-            ))),
-            _ => Ok(Self {
-                folder: folder.to_owned(),
-                description: serde_json::from_slice(&json).map_err(unreadable)?,
-            }),
+            )));
         }
+        Ok(Self {
+            folder: folder.to_owned(),
+            description: serde_json::from_slice(&json).map_err(unreadable)?,
+        })
     }
 
     /// What the repository that takes it must be created with.
@@ -124,25 +140,26 @@ fn damaged(file: &str, how: impl std::fmt::Display) -> Error {
     ))
 }
 
-fn unusable(path: &Path) -> impl Fn(io::Error) -> Error + use<> {
+fn io_error(path: &Path) -> impl Fn(io::Error) -> Error + use<> {
     let action = format!("cannot use {}", path.display());
     move |cause| Error::io(&action, &cause)
 }
 
 /// A name that a server or a backup gave must not lead out of the folder.
-fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
+fn safe_join(folder: &Path, name: &str) -> Result<PathBuf> {
     let is_plain = Path::new(name)
         .components()
         .all(|part| matches!(part, Component::Normal(_)));
-    is_plain
-        .then(|| folder.join(name))
-        .ok_or_else(|| damaged(name, "lies outside it"))
+    if !is_plain {
+        return Err(damaged(name, "lies outside it"));
+    }
+    Ok(folder.join(name))
 }
 
-fn lines<T: serde::de::DeserializeOwned>(
+fn read_json_lines<T: serde::de::DeserializeOwned>(
     path: &Path,
 ) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
-    let failed = unusable(path);
+    let failed = io_error(path);
     let name = path.display().to_string();
     let lines = BufReader::new(File::open(path).map_err(&failed)?).lines();
     Ok(lines.map(move |line| {
@@ -155,10 +172,12 @@ pub(crate) fn sha256_of(file: impl Read) -> io::Result<String> {
     let mut file = BufReader::with_capacity(256 * 1024, file);
     let mut hasher = Sha256::new();
     loop {
-        let length = file.fill_buf().inspect(|bytes| hasher.update(bytes))?.len();
-        if length == 0 {
+        let bytes = file.fill_buf()?;
+        if bytes.is_empty() {
             return Ok(hex::encode(hasher.finalize()));
         }
+        hasher.update(bytes);
+        let length = bytes.len();
         file.consume(length);
     }
 }
@@ -169,15 +188,16 @@ pub(crate) async fn save(
     path: &Path,
     expected: Option<&str>,
 ) -> Result<(u64, String)> {
-    let failed = unusable(path);
+    let failed = io_error(path);
     let folder = path.parent().unwrap_or(path);
     tokio::fs::create_dir_all(folder).await.map_err(&failed)?;
-    let usual_mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
+    let default_mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
     let (file, unfinished) = tempfile::Builder::new()
-        .permissions(usual_mode)
+        .permissions(default_mode)
         .tempfile_in(folder)
         .map_err(&failed)?
         .into_parts();
+
     let mut file = tokio::fs::File::from_std(file);
     let mut hasher = Sha256::new();
     let mut size = 0;
@@ -190,6 +210,7 @@ pub(crate) async fn save(
     if expected.is_some_and(|expected| expected != sha256) {
         return Err(Error::damaged("its content is not what was stored"));
     }
+
     file.flush()
         .await
         .and(file.sync_data().await)

@@ -11,7 +11,7 @@ use std::{
 
 use async_trait::async_trait;
 use casestore_core::{Document, Error, Result, content::ByteStream};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 use serde::Serialize;
 
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 };
 
 pub(crate) const MANIFEST: &str = "manifest.csv";
-const AT_ONCE: usize = 8;
+const CONCURRENCY: usize = 8;
 
 /// Where an export's documents come from.
 #[async_trait]
@@ -33,11 +33,15 @@ pub trait Source: Send + Sync {
     async fn content(&self, document: &Document) -> Result<ByteStream<'static>>;
 }
 
+/// What an export has written so far.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct ExportSummary {
+    /// The number of documents exported.
     pub documents: u64,
+    /// How many of them have content.
     pub files: u64,
+    /// The size of that content.
     pub bytes: u64,
     /// Each document that could not be read, and why.
     pub failures: Vec<String>,
@@ -55,12 +59,14 @@ fn failed(cause: impl Into<io::Error>) -> Error {
 }
 
 impl Exporter {
+    /// The manifest's file name.
     pub const MANIFEST: &str = MANIFEST;
     /// Has a line for each document that could not be exported. It is there only if there was one.
     pub const LEFT_OUT: &str = "left-out.txt";
     /// The comment of a ZIP that has that file. It is the ZIP's last bytes, so even a stream shows it.
     pub const INCOMPLETE: &str = "Some documents were left out; left-out.txt says which.";
 
+    /// The line for [`Self::LEFT_OUT`] about a document that could not be exported.
     pub fn failure(document: &Document, error: &Error) -> String {
         format!(
             "{} in {} ({}): {error}",
@@ -68,6 +74,7 @@ impl Exporter {
         )
     }
 
+    /// Starts an export, with a temporary file for its rows.
     pub fn new() -> Result<Self> {
         Ok(Self {
             names: Default::default(),
@@ -78,20 +85,21 @@ impl Exporter {
 
     /// Where the document's content goes, if it has any.
     pub fn path(&mut self, document: &Document) -> Option<String> {
-        document.content.as_ref().map(|_| {
-            self.names.path(
-                document.case.as_str(),
-                document.folder.as_deref(),
-                &document.name,
-            )
-        })
+        document.content.as_ref()?;
+        let folder = document.folder.as_deref();
+        Some(
+            self.names
+                .path(document.case.as_str(), folder, &document.name),
+        )
     }
 
+    /// Adds a document to the manifest, with the path that [`Self::path`] gave it.
     pub fn add(&mut self, document: &Document, path: Option<&str>) -> Result<()> {
         self.attributes.extend(document.attributes.keys().cloned());
         serde_json::to_writer(&mut self.rows, &(path, document)).map_err(failed)
     }
 
+    /// Writes the manifest as CSV, with a row for each document that was added.
     pub fn write_manifest(self, to: impl Write) -> Result<()> {
         use Known::*;
         let mut rows = self
@@ -99,6 +107,7 @@ impl Exporter {
             .into_inner()
             .map_err(|cause| failed(cause.into_error()))?;
         rows.rewind().map_err(failed)?;
+
         let known = [
             Case, File, Name, Folder, ExternalId, CreatedAt, CreatedBy, Sha256, Id, MediaType,
             Groups,
@@ -109,16 +118,18 @@ impl Exporter {
             .into_iter()
             .chain(self.attributes.iter().map(|name| attribute_heading(name)));
         table.write_record(headings).map_err(failed)?;
+
         for row in serde_json::Deserializer::from_reader(BufReader::new(rows)).into_iter() {
             let (path, document): (Option<String>, Document) = row.map_err(failed)?;
             let (sha256, media_type) = document
                 .content
                 .map(|content| (content.sha256, content.media_type))
                 .unzip();
-            let groups = (!document.groups.is_empty())
-                .then(|| serde_json::to_string(&document.groups))
-                .transpose()
-                .map_err(failed)?;
+            let groups = if document.groups.is_empty() {
+                None
+            } else {
+                Some(serde_json::to_string(&document.groups).map_err(failed)?)
+            };
             let fixed = [
                 Some(document.case.to_string()),
                 path,
@@ -136,20 +147,19 @@ impl Exporter {
                 .attributes
                 .iter()
                 .map(|name| document.attributes.get(name).map(cells::of_value));
-            table
-                .write_record(
-                    fixed
-                        .into_iter()
-                        .map(|text| text.as_deref().map(cells::inert))
-                        .chain(attributes)
-                        .map(Option::unwrap_or_default),
-                )
-                .map_err(failed)?;
+            let record = fixed
+                .into_iter()
+                .map(|text| text.as_deref().map(cells::inert))
+                .chain(attributes)
+                .map(Option::unwrap_or_default);
+            table.write_record(record).map_err(failed)?;
         }
         table.flush().map_err(failed)
     }
 }
 
+/// Exports every document of `source` to a new or empty folder.
+///
 /// The manifest is written last, so a folder without one is an unfinished export.
 pub async fn export_to_folder(
     source: &dyn Source,
@@ -164,38 +174,26 @@ pub async fn export_to_folder(
     }
     let mut exporter = Exporter::new()?;
     let mut summary = ExportSummary::default();
-    let mut page = source.page(None).await?;
-    if page.0.is_empty() && page.1.is_none() {
+    let (mut documents, mut cursor) = source.page(None).await?;
+    if documents.is_empty() && cursor.is_none() {
         return Err(Error::not_found(
             "there are no documents to export; check the case or the query",
         ));
     }
     fs::create_dir_all(folder)
         .map_err(|cause| Error::io(format_args!("cannot make {}", folder.display()), &cause))?;
+
     loop {
-        let placed: Vec<_> = page
-            .0
+        let placed: Vec<_> = documents
             .into_iter()
             .map(|document| (exporter.path(&document), document))
             .collect();
         let copy = async |(path, document): (Option<String>, Document)| {
-            let copied = match path.as_ref().zip(document.content.as_ref()) {
-                Some((path, content)) => async {
-                    save(
-                        source.content(&document).await?,
-                        &folder.join(path),
-                        Some(&content.sha256),
-                    )
-                    .await
-                }
-                .await
-                .map(drop),
-                None => Ok(()),
-            };
-            Ok::<_, Error>((path, document, copied))
+            let copied = copy_content(source, &document, folder, path.as_deref()).await;
+            (path, document, copied)
         };
-        let mut copies = stream::iter(placed).map(copy).buffered(AT_ONCE);
-        while let Some((path, document, copied)) = copies.try_next().await? {
+        let mut copies = stream::iter(placed).map(copy).buffered(CONCURRENCY);
+        while let Some((path, document, copied)) = copies.next().await {
             match copied {
                 Err(error) if error.kind() == casestore_core::ErrorKind::Full => return Err(error),
                 Err(error) => summary.failures.push(Exporter::failure(&document, &error)),
@@ -208,16 +206,29 @@ pub async fn export_to_folder(
             }
             progress(&summary);
         }
-        let Some(next) = page.1 else { break };
-        page = source.page(Some(next)).await?;
+        if cursor.is_none() {
+            break;
+        }
+        (documents, cursor) = source.page(cursor).await?;
     }
+
     if !summary.failures.is_empty() {
-        fs::write(
-            folder.join(Exporter::LEFT_OUT),
-            summary.failures.join("\r\n") + "\r\n",
-        )
-        .map_err(failed)?;
+        let lines = summary.failures.join("\r\n") + "\r\n";
+        fs::write(folder.join(Exporter::LEFT_OUT), lines).map_err(failed)?;
     }
     exporter.write_manifest(File::create(folder.join(MANIFEST)).map_err(failed)?)?;
     Ok(summary)
+}
+
+async fn copy_content(
+    source: &dyn Source,
+    document: &Document,
+    folder: &Path,
+    path: Option<&str>,
+) -> Result<()> {
+    if let (Some(path), Some(content)) = (path, &document.content) {
+        let body = source.content(document).await?;
+        save(body, &folder.join(path), Some(&content.sha256)).await?;
+    }
+    Ok(())
 }

@@ -9,12 +9,12 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 
 const NAME_BYTES: usize = 120;
 const FOLDER_BYTES: usize = 60;
-const DEEPEST: usize = 8;
-const DEVICES: [&str; 6] = ["con", "prn", "aux", "nul", "conin$", "conout$"];
+const MAX_DEPTH: usize = 8;
+const WINDOWS_DEVICES: [&str; 6] = ["con", "prn", "aux", "nul", "conin$", "conout$"];
 
 #[derive(Default)]
 pub(super) struct Names {
-    /// By a hash of each path in one letter case. Two paths that share a hash only cost one a number.
+    /// Keyed by a hash of the case-folded path. A collision only gives one path a needless number.
     taken: HashMap<u64, Taken>,
     hasher: RandomState,
 }
@@ -26,8 +26,8 @@ struct Taken {
     variants: u32,
 }
 
-/// A name's stem and ending.
-fn safe(name: &str, most_bytes: usize) -> (String, String) {
+/// A name's stem and extension.
+fn safe(name: &str, max_bytes: usize) -> (String, String) {
     let is_forbidden = |c: char| {
         c.is_control()
             || "<>:\"/\\|?*".contains(c)
@@ -37,12 +37,10 @@ fn safe(name: &str, most_bytes: usize) -> (String, String) {
         .normalize(name)
         .replace(is_forbidden, "_");
     let name = name.trim_matches([' ', '.']);
-    let (stem, ending) = name.split_at(
-        name.rfind('.')
-            .filter(|dot| name.len() - dot <= 12)
-            .unwrap_or(name.len()),
-    );
-    let stem = stem[..stem.floor_char_boundary(most_bytes)].trim_end_matches([' ', '.']);
+    let dot = name.rfind('.').filter(|dot| name.len() - dot <= 12);
+    let (stem, extension) = name.split_at(dot.unwrap_or(name.len()));
+    let stem = stem[..stem.floor_char_boundary(max_bytes)].trim_end_matches([' ', '.']);
+
     let first = stem
         .split('.')
         .next()
@@ -52,12 +50,12 @@ fn safe(name: &str, most_bytes: usize) -> (String, String) {
     let is_port = (first.starts_with("com") || first.starts_with("lpt"))
         && first.chars().count() == 4
         && first.ends_with(char::is_numeric);
-    let mark = if stem.is_empty() || is_port || DEVICES.contains(&first.as_str()) {
+    let prefix = if stem.is_empty() || is_port || WINDOWS_DEVICES.contains(&first.as_str()) {
         "_"
     } else {
         ""
     };
-    (format!("{mark}{stem}"), ending.to_owned())
+    (format!("{prefix}{stem}"), extension.to_owned())
 }
 
 impl Names {
@@ -65,30 +63,35 @@ impl Names {
         let folders = [case]
             .into_iter()
             .chain(folder.into_iter().flat_map(|folder| folder.split('/')))
-            .take(DEEPEST);
-        let parent = folders.fold("files".to_owned(), |parent, folder| {
-            self.place(&parent, safe(folder, FOLDER_BYTES), true)
-        });
-        self.place(&parent, safe(name, NAME_BYTES), false)
+            .take(MAX_DEPTH);
+        let mut parent = "files".to_owned();
+        for folder in folders {
+            parent = self.reserve(&parent, safe(folder, FOLDER_BYTES), true);
+        }
+        self.reserve(&parent, safe(name, NAME_BYTES), false)
     }
 
-    fn place(&mut self, parent: &str, (stem, ending): (String, String), is_folder: bool) -> String {
+    fn reserve(
+        &mut self,
+        parent: &str,
+        (stem, extension): (String, String),
+        is_folder: bool,
+    ) -> String {
         let key = |path: &str| self.hasher.hash_one(path.to_uppercase().to_lowercase());
-        let plain = format!("{parent}/{stem}{ending}");
+        let plain = format!("{parent}/{stem}{extension}");
         let first = key(&plain);
         let mut path = plain;
-        let mut variants = self
-            .taken
-            .get(&first)
-            .filter(|_| !is_folder)
-            .map_or(0, |taken| taken.variants);
+        let mut variants = match self.taken.get(&first) {
+            Some(taken) if !is_folder => taken.variants,
+            _ => 0,
+        };
         while self
             .taken
             .get(&key(&path))
             .is_some_and(|taken| !(is_folder && taken.is_folder))
         {
             variants += 1;
-            path = format!("{parent}/{stem} ({}){ending}", variants + 1);
+            path = format!("{parent}/{stem} ({}){extension}", variants + 1);
         }
         self.taken.entry(key(&path)).or_default().is_folder = is_folder;
         self.taken

@@ -10,7 +10,7 @@ use casestore_core::{Error, Result};
 use icu_normalizer::ComposingNormalizerBorrowed;
 
 /// How many names of folders' entries are kept, to find files whose spelling differs.
-const NAMES_KEPT: usize = 500_000;
+const MAX_CACHED_NAMES: usize = 500_000;
 
 pub(super) fn composed(text: &str) -> String {
     ComposingNormalizerBorrowed::new_nfc()
@@ -60,23 +60,30 @@ impl Root {
     /// The path from the root, with `/` between its parts.
     pub fn relative(&self, written: &str) -> Result<String> {
         let path = written.replace('\\', "/");
-        let inside = self.prefixes.iter().find_map(|prefix| {
-            path.split_at_checked(prefix.len())
-                .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))
+        let under_prefix = self.prefixes.iter().find_map(|prefix| {
+            let (start, rest) = path.split_at_checked(prefix.len())?;
+            start.eq_ignore_ascii_case(prefix).then_some(rest)
         });
-        let path = match (inside, written.as_bytes()) {
-            (Some((_, rest)), _) => rest,
-            (None, [b'/', ..] | [b'\\', b'\\', ..] | [_, b':', b'/' | b'\\', ..]) => {
-                return Err(outside(written));
-            }
-            // In a load file, one backslash at the start means the top of the volume.
-            (None, _) => &path,
+        // One backslash at the start is not absolute: in a load file it means the top of the volume.
+        let is_absolute = matches!(
+            written.as_bytes(),
+            [b'/', ..] | [b'\\', b'\\', ..] | [_, b':', b'/' | b'\\', ..]
+        );
+        let path = match under_prefix {
+            Some(rest) => rest,
+            None if is_absolute => return Err(outside(written)),
+            None => path.as_str(),
         };
+
         let mut parts = Vec::new();
         for part in path.split('/') {
             match part {
                 "" | "." => {}
-                ".." => drop(parts.pop().ok_or_else(|| outside(written))?),
+                ".." => {
+                    if parts.pop().is_none() {
+                        return Err(outside(written));
+                    }
+                }
                 part => parts.push(part),
             }
         }
@@ -96,23 +103,22 @@ impl Root {
             Err(_) => {
                 let mut spelled = PathBuf::new();
                 for part in relative.split('/') {
-                    spelled.push(
-                        listings
-                            .spelling(&self.path.join(&spelled), part)?
-                            .ok_or_else(missing)?,
-                    );
+                    let name = listings.spelling(&self.path.join(&spelled), part)?;
+                    spelled.push(name.ok_or_else(missing)?);
                 }
-                (
-                    self.path
-                        .join(&spelled)
-                        .canonicalize()
-                        .map_err(|_| missing())?,
-                    spelled.to_string_lossy().into_owned(),
-                )
+                let real = self
+                    .path
+                    .join(&spelled)
+                    .canonicalize()
+                    .map_err(|_| missing())?;
+                (real, spelled.to_string_lossy().into_owned())
             }
         };
+
+        if !real.starts_with(&self.path) {
+            return Err(outside(relative));
+        }
         match fs::metadata(&real) {
-            _ if !real.starts_with(&self.path) => Err(outside(relative)),
             Ok(metadata) if metadata.is_file() => Ok((real, metadata.len(), spelled)),
             _ => Err(Error::invalid(format!(
                 "{relative:?} is not a regular file; name one"
@@ -127,46 +133,42 @@ impl Listings {
             return Ok(Some(wanted.to_owned()));
         }
         if !self.folders.contains_key(folder) {
-            if self.names > NAMES_KEPT {
-                *self = Self::default();
-            }
-            let mut names = HashMap::<_, Vec<_>>::new();
-            for name in fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
-            {
+            self.load(folder);
+        }
+
+        let wanted = composed(wanted);
+        let candidates = self
+            .folders
+            .get(folder)
+            .and_then(|names| names.get(&wanted.to_lowercase()));
+        match candidates.map_or(&[][..], Vec::as_slice) {
+            [] => Ok(None),
+            [only] => Ok(Some(only.clone())),
+            several => match several.iter().find(|name| composed(name) == wanted) {
+                Some(name) => Ok(Some(name.clone())),
+                None => Err(Error::invalid(format!(
+                    "{wanted:?} could be any of {}; write it as the disk does",
+                    several.join(", ")
+                ))),
+            },
+        }
+    }
+
+    /// Reads a folder into the cache. One that cannot be read counts as empty.
+    fn load(&mut self, folder: &Path) {
+        if self.names > MAX_CACHED_NAMES {
+            *self = Self::default();
+        }
+        let mut names = HashMap::<_, Vec<_>>::new();
+        if let Ok(entries) = fs::read_dir(folder) {
+            for name in entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()) {
                 names
                     .entry(composed(&name).to_lowercase())
                     .or_default()
                     .push(name);
             }
-            self.names += names.len() + 1;
-            self.folders.insert(folder.to_owned(), names);
         }
-        let wanted = composed(wanted);
-        match self
-            .folders
-            .get(folder)
-            .and_then(|names| names.get(&wanted.to_lowercase()))
-            .map_or(&[][..], Vec::as_slice)
-        {
-            [] => Ok(None),
-            [only] => Ok(Some(only.clone())),
-            several => {
-                let doubt = || {
-                    Error::invalid(format!(
-                        "{wanted:?} could be any of {}; write it as the disk does",
-                        several.join(", ")
-                    ))
-                };
-                several
-                    .iter()
-                    .find(|name| composed(name) == wanted)
-                    .cloned()
-                    .ok_or_else(doubt)
-                    .map(Some)
-            }
-        }
+        self.names += names.len() + 1;
+        self.folders.insert(folder.to_owned(), names);
     }
 }

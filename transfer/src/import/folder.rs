@@ -5,16 +5,16 @@ use std::path::Path;
 use casestore_core::{Error, Result};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Import, Offer, Origin, Task, Verdict, files::composed};
+use super::{Emit, Import, Origin, Outcome, Task, files::composed};
 
 /// Files that an operating system or an open editor leaves about.
-fn is_litter(name: &str) -> bool {
+fn is_junk(name: &str) -> bool {
     name.starts_with('.')
         || name.starts_with("~$")
         || ["thumbs.db", "desktop.ini", "__macosx"].contains(&name.to_lowercase().as_str())
 }
 
-pub(super) fn walk(import: &Import, offer: Offer<'_>) -> Result<()> {
+pub(super) fn walk(import: &Import, emit: Emit<'_>) -> Result<()> {
     let task_at = |path: &Path| {
         Task::new(Origin::File(
             path.strip_prefix(&import.path)
@@ -25,29 +25,31 @@ pub(super) fn walk(import: &Import, offer: Offer<'_>) -> Result<()> {
     };
     let mut entries = WalkDir::new(&import.path).min_depth(1).into_iter();
     while let Some(entry) = entries.next() {
-        let mut task = task_at(
-            entry
-                .as_ref()
-                .map_or_else(|cause| cause.path().unwrap_or(&import.path), DirEntry::path),
-        );
-        match entry
-            .as_ref()
-            .map(|entry| (entry, reason_to_skip(import, entry)))
-        {
-            Err(cause) => task.reject(format_args!("cannot read it: {cause}")),
-            Ok((entry, Some(reason))) => {
-                match entry.file_type().is_dir() {
-                    true => entries.skip_current_dir(),
-                    false => task.size = entry.metadata().map_or(0, |metadata| metadata.len()),
+        let task = match entry {
+            Err(cause) => {
+                let mut task = task_at(cause.path().unwrap_or(&import.path));
+                task.reject(format_args!("cannot read it: {cause}"));
+                task
+            }
+            Ok(entry) => {
+                let mut task = task_at(entry.path());
+                let is_folder = entry.file_type().is_dir();
+                if let Some(reason) = reason_to_skip(import, &entry) {
+                    if is_folder {
+                        entries.skip_current_dir();
+                    } else {
+                        task.size = entry.metadata().map_or(0, |metadata| metadata.len());
+                    }
+                    task.outcome = Some(Outcome::Skipped(reason));
+                } else if is_folder {
+                    continue;
+                } else if let Err(error) = describe(import, &entry, &mut task) {
+                    task.reject(error);
                 }
-                task.verdict = Some(Verdict::Skipped(reason));
+                task
             }
-            Ok((entry, None)) if entry.file_type().is_dir() => continue,
-            Ok((entry, None)) => {
-                describe(import, entry, &mut task).unwrap_or_else(|error| task.reject(error))
-            }
-        }
-        if !offer(task) {
+        };
+        if !emit(task) {
             break;
         }
     }
@@ -55,17 +57,19 @@ pub(super) fn walk(import: &Import, offer: Offer<'_>) -> Result<()> {
 }
 
 fn reason_to_skip(import: &Import, entry: &DirEntry) -> Option<&'static str> {
-    match entry.file_type() {
-        _ if is_litter(&entry.file_name().to_string_lossy()) => {
-            Some("it is a hidden or system file")
-        }
-        kind if kind.is_symlink() => Some("it is a link"),
-        kind if kind.is_dir() => None,
-        kind if !kind.is_file() => Some("it is not a regular file"),
-        _ if entry.depth() == 1 && import.case.is_none() => {
-            Some("it is in no case's folder; --case puts a whole folder in one case")
-        }
-        _ => None,
+    let kind = entry.file_type();
+    if is_junk(&entry.file_name().to_string_lossy()) {
+        Some("it is a hidden or system file")
+    } else if kind.is_symlink() {
+        Some("it is a link")
+    } else if kind.is_dir() {
+        None
+    } else if !kind.is_file() {
+        Some("it is not a regular file")
+    } else if entry.depth() == 1 && import.case.is_none() {
+        Some("it is in no case's folder; --case puts a whole folder in one case")
+    } else {
+        None
     }
 }
 
@@ -84,23 +88,20 @@ fn describe(import: &Import, entry: &DirEntry, task: &mut Task) -> Result<()> {
         Some(case) => (case.as_str(), relative),
         None => relative.split_once('/').unwrap_or_default(),
     };
-    let item = &mut task.item;
     let inside = composed(inside);
     let (folder, name) = inside.rsplit_once('/').unwrap_or(("", &inside));
-    (item.case, item.document.name, item.document.folder) = (
-        case.to_owned(),
-        Some(name.to_owned()),
-        Some(folder.to_owned()),
-    );
-    (item.document.import_key, item.document.attributes) =
-        (Some(inside), import.attributes.clone());
-    (item.file_time, item.link) = (
-        metadata
-            .modified()
-            .ok()
-            .and_then(|time| time.try_into().ok()),
-        import.linked(relative),
-    );
+
+    let item = &mut task.item;
+    item.case = case.to_owned();
+    item.document.name = Some(name.to_owned());
+    item.document.folder = Some(folder.to_owned());
+    item.document.import_key = Some(inside);
+    item.document.attributes = import.attributes.clone();
+    item.file_time = metadata
+        .modified()
+        .ok()
+        .and_then(|time| time.try_into().ok());
+    item.link = import.linked(relative);
     task.file = item.link.is_none().then(|| entry.path().to_owned());
     Ok(())
 }

@@ -18,8 +18,9 @@ impl Identity {
     }
 }
 
+/// How a row relates to the other rows of its manifest.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Standing {
+pub(super) struct Relation {
     /// Set if its external ID has several versions, which are sent in rounds.
     pub history: Option<Identity>,
     pub round: u32,
@@ -29,16 +30,17 @@ pub(super) struct Standing {
     pub duplicates: Option<u32>,
 }
 
+/// Collects each row's identity during the first pass.
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct RelationsBuilder {
     external: Vec<(Identity, VersionLabel, u32)>,
     unnamed: Vec<(Identity, u32)>,
 }
 
 /// By line, for the rows that are not alone.
-pub(super) struct Standings(Vec<(u32, Standing)>);
+pub(super) struct Relations(Vec<(u32, Relation)>);
 
-impl Census {
+impl RelationsBuilder {
     pub fn add_external(&mut self, identity: Identity, version: VersionLabel, line: u32) {
         self.external.push((identity, version, line));
     }
@@ -47,56 +49,57 @@ impl Census {
         self.unnamed.push((identity, line));
     }
 
-    pub fn finish(mut self) -> Standings {
+    pub fn finish(mut self) -> Relations {
         self.external.sort_unstable();
         self.unnamed.sort_unstable();
-        let mut standings = Vec::new();
-        for rows in self
-            .external
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter(|rows| rows.len() > 1)
-        {
-            for (same, round) in rows.chunk_by(|a, b| a.1 == b.1).zip(0..) {
-                let (identity, _, first) = same[0];
-                standings.push((
-                    first,
-                    Standing {
-                        history: Some(identity),
-                        round,
-                        ..Standing::default()
-                    },
-                ));
-                standings.extend(same[1..].iter().map(|(.., line)| {
-                    (
-                        *line,
-                        Standing {
-                            duplicates: Some(first),
-                            ..Standing::default()
-                        },
-                    )
-                }));
+        let mut relations = Vec::new();
+
+        for rows in self.external.chunk_by(|a, b| a.0 == b.0) {
+            if rows.len() == 1 {
+                continue;
+            }
+            for (same_version, round) in rows.chunk_by(|a, b| a.1 == b.1).zip(0..) {
+                let (identity, _, first_line) = same_version[0];
+                let version = Relation {
+                    history: Some(identity),
+                    round,
+                    ..Relation::default()
+                };
+                relations.push((first_line, version));
+
+                let duplicate = Relation {
+                    duplicates: Some(first_line),
+                    ..Relation::default()
+                };
+                for (.., line) in &same_version[1..] {
+                    relations.push((*line, duplicate));
+                }
             }
         }
+
         for rows in self.unnamed.chunk_by(|a, b| a.0 == b.0) {
-            standings.extend(rows.iter().zip(0..).skip(1).map(|((_, line), occurrence)| {
-                (
-                    *line,
-                    Standing {
-                        occurrence,
-                        ..Standing::default()
-                    },
-                )
-            }));
+            for ((_, line), occurrence) in rows.iter().zip(0..).skip(1) {
+                let repeat = Relation {
+                    occurrence,
+                    ..Relation::default()
+                };
+                relations.push((*line, repeat));
+            }
         }
-        standings.sort_unstable_by_key(|(line, _)| *line);
-        Standings(standings)
+
+        relations.sort_unstable_by_key(|(line, _)| *line);
+        Relations(relations)
     }
 }
 
-impl Standings {
-    pub fn of(&self, line: u64) -> Standing {
-        self.0
+impl Relations {
+    pub fn of(&self, line: u64) -> Relation {
+        match self
+            .0
             .binary_search_by_key(&line, |(line, _)| u64::from(*line))
-            .map_or_else(|_| Standing::default(), |place| self.0[place].1)
+        {
+            Ok(index) => self.0[index].1,
+            Err(_) => Relation::default(),
+        }
     }
 }

@@ -4,8 +4,10 @@ mod files;
 mod folder;
 mod identity;
 mod rejects;
+mod row_task;
 mod rows;
-mod sending;
+mod run;
+mod send;
 
 use std::{
     collections::HashSet,
@@ -14,79 +16,102 @@ use std::{
 };
 
 use async_trait::async_trait;
-use casestore_core::{
-    Attributes, Batch, BatchItem, BatchResults, CaseId, Error, ItemOutcome, Result,
-};
-use futures::{StreamExt, stream};
+use casestore_core::{Attributes, Batch, BatchItem, BatchResults, CaseId, ItemOutcome, Result};
 use serde::Serialize;
-use tokio::{sync::mpsc, task::spawn_blocking};
+use tokio::task::spawn_blocking;
 
-use self::{rejects::Rejects, rows::Table};
+use self::{rejects::Rejects, rows::Table, run::Run};
 use crate::{ManifestOptions, export::MANIFEST, manifest::Row};
-
-const BATCHES_AT_ONCE: usize = 8;
-/// A batch closes at this many rows, files or bytes of content and metadata.
-const BATCH_ROWS: usize = 500;
-const BATCH_FILES: usize = 100;
-const BATCH_BYTES: u64 = 4 * 1024 * 1024;
 
 /// Where an import's documents go.
 #[async_trait]
 pub trait Destination: Send + Sync {
+    /// Applies a batch, and returns a result for each item.
+    ///
     /// `files` has one entry for each item that has `file` set.
     async fn send(&self, batch: &Batch, files: Vec<Payload>) -> Result<BatchResults>;
 }
 
+/// The content of one item of a batch.
 pub enum Payload {
+    /// A small file, already read.
     Bytes(Vec<u8>),
+    /// A large file, to be streamed.
     File(std::fs::File),
 }
 
+/// What an import reports while it runs.
 #[non_exhaustive]
 pub enum Event<'a> {
+    /// The totals so far, after each batch.
     Progress(&'a Summary),
+    /// A row or file was passed over, such as a repeated header or a hidden file.
     Skipped {
+        /// The row's line, as in `line 7`, or the file's path in the folder.
         place: &'a str,
+        /// Why it was skipped.
         reason: &'a str,
     },
     /// Part of a row was not applied, though the rest was.
     Warning {
+        /// The row's line, or the file's path in the folder.
         place: &'a str,
+        /// What was not applied.
         reason: &'a str,
     },
-    /// `is_kept` if it also goes to the reject file.
+    /// A row or file could not be imported.
     Rejected {
+        /// The row's line, or the file's path in the folder.
         place: &'a str,
+        /// What is wrong with it.
         reason: &'a str,
+        /// Whether it also goes to the reject file.
         is_kept: bool,
     },
 }
 
+/// What an import has done so far.
+///
 /// `rows` is the sum of the counts after it, and `bytes` of the sizes after it.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
+    /// Whether the counts only say what would happen.
     pub dry_run: bool,
+    /// Rows of a manifest, or entries of a folder.
     pub rows: u64,
+    /// Stored as new documents.
     pub stored: u64,
+    /// Added as new versions of documents.
     pub versions: u64,
+    /// Changed a document's metadata, with no new version.
     pub updated: u64,
+    /// Imported before, and the same now.
     pub unchanged: u64,
     /// Changed at the source, but deleted here.
     pub gone: u64,
+    /// Passed over; see [`Event::Skipped`].
     pub skipped: u64,
+    /// Not imported; see [`Event::Rejected`].
     pub rejected: u64,
+    /// The size of all the rows' files.
     pub bytes: u64,
+    /// New content that was copied into the repository.
     pub bytes_stored: u64,
+    /// New content that was linked where it lies.
     pub bytes_linked: u64,
+    /// Content that the repository already had.
     pub bytes_unchanged: u64,
+    /// The content of rows that were gone, skipped or rejected.
     pub bytes_left_out: u64,
+    /// The file that holds the rejected rows, if one was written.
     pub reject_file: Option<PathBuf>,
     /// The root to import it with, if that is not its own folder.
     #[serde(skip)]
     pub root_for_rejects: Option<PathBuf>,
 }
 
+/// What to import, and how. Start with [`Import::new`], set any options, and call [`Import::run`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Import {
@@ -96,6 +121,7 @@ pub struct Import {
     pub case: Option<CaseId>,
     /// Given to every document that has none of that name.
     pub attributes: Attributes,
+    /// How to read a manifest.
     pub manifest: ManifestOptions,
     /// Where a manifest's files lie. By default, beside it.
     pub root: Option<PathBuf>,
@@ -103,7 +129,9 @@ pub struct Import {
     pub strip_prefix: Option<String>,
     /// The content root, and any folder in it, that is the same place as the import's root.
     pub link: Option<String>,
+    /// Where rejected rows go. By default, a new file beside the manifest.
     pub rejects: Option<PathBuf>,
+    /// Reports what would happen, and stores nothing.
     pub dry_run: bool,
 }
 
@@ -113,8 +141,8 @@ struct Task {
     item: BatchItem,
     file: Option<PathBuf>,
     size: u64,
-    /// `None` until it has been settled.
-    verdict: Option<Verdict>,
+    /// `None` until the task is accepted, skipped or rejected.
+    outcome: Option<Outcome>,
     warning: Option<String>,
 }
 
@@ -122,12 +150,12 @@ enum Origin {
     File(String),
     Row {
         row: Row,
-        standing: identity::Standing,
+        relation: identity::Relation,
     },
 }
 
-enum Verdict {
-    Taken(ItemOutcome),
+enum Outcome {
+    Accepted(ItemOutcome),
     Skipped(&'static str),
     Rejected(String),
 }
@@ -139,30 +167,21 @@ impl Task {
             item: BatchItem::default(),
             file: None,
             size: 0,
-            verdict: None,
+            outcome: None,
             warning: None,
         }
     }
 
     fn reject(&mut self, reason: impl ToString) {
-        self.verdict = Some(Verdict::Rejected(reason.to_string()));
+        self.outcome = Some(Outcome::Rejected(reason.to_string()));
     }
 }
 
 /// Takes a task, and says whether more are wanted.
-type Offer<'a> = &'a mut dyn FnMut(Task) -> bool;
-
-struct Run<'a> {
-    destination: &'a dyn Destination,
-    blank: Batch,
-    summary: Summary,
-    rejects: Option<Rejects>,
-    /// Documents with a rejected version, whose later ones must wait.
-    broken: HashSet<identity::Identity>,
-    report: &'a mut dyn FnMut(Event<'_>),
-}
+type Emit<'a> = &'a mut dyn FnMut(Task) -> bool;
 
 impl Import {
+    /// An import of a manifest or a folder, with the default options.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self {
             path: path.into(),
@@ -170,15 +189,17 @@ impl Import {
         }
     }
 
+    /// Runs the import, and calls `report` as it goes.
+    ///
     /// A bad row is reported and passed over. A failure that would repeat for every row ends the run.
     pub async fn run(
         &self,
         destination: &dyn Destination,
         mut report: impl FnMut(Event<'_>),
     ) -> Result<Summary> {
-        let mut blank = Batch::default();
-        blank.dry_run = self.dry_run;
-        let case_ids = destination.send(&blank, Vec::new()).await?.case_ids;
+        let mut template = Batch::default();
+        template.dry_run = self.dry_run;
+        let case_ids = destination.send(&template, Vec::new()).await?.case_ids;
         let summary = Summary {
             dry_run: self.dry_run,
             ..Summary::default()
@@ -186,46 +207,51 @@ impl Import {
         let import = self.clone();
         let mut run = Run {
             destination,
-            blank,
+            template,
             summary,
             rejects: None,
-            broken: HashSet::new(),
+            rejected_histories: HashSet::new(),
             report: &mut report,
         };
+
         let manifest = if self.path.is_dir() {
             self.path.join(MANIFEST)
         } else {
             self.path.clone()
         };
         if self.path.is_dir() && !manifest.is_file() {
-            run.send(move |offer| folder::walk(&import, offer)).await?;
+            run.send(move |emit| folder::walk(&import, emit)).await?;
             return Ok(run.summary);
         }
-        let table =
-            Arc::new(spawn_blocking(move || Table::survey(import, manifest, case_ids)).await??);
-        (run.blank.columns, run.rejects) =
-            (table.attribute_names(), Some(Rejects::new(table.clone())));
+
+        let table = spawn_blocking(move || Table::scan(import, manifest, case_ids)).await??;
+        let table = Arc::new(table);
+        run.template.columns = table.attribute_names();
+        run.rejects = Some(Rejects::new(table.clone()));
+
         let first = table.clone();
-        let mut later = run.send(move |offer| first.first_versions(offer)).await?;
+        let mut later = run.send(move |emit| first.first_versions(emit)).await?;
         // A document's versions go in rounds, so that they arrive in order however the rows were sorted.
         while later.has_more() {
             let table = table.clone();
-            let broken = run.broken.clone();
+            let rejected_histories = run.rejected_histories.clone();
             later = run
-                .send(move |offer| table.next_versions(later, &broken, offer))
+                .send(move |emit| table.next_versions(later, &rejected_histories, emit))
                 .await?;
         }
-        run.summary.reject_file = run.rejects.map(Rejects::finish).transpose()?.flatten();
+
+        if let Some(rejects) = run.rejects {
+            run.summary.reject_file = rejects.finish()?;
+        }
         let root = self
             .root
             .as_deref()
             .unwrap_or(folder_of(&table.manifest.path));
-        run.summary.root_for_rejects = run
-            .summary
-            .reject_file
-            .as_ref()
-            .filter(|file| folder_of(file) != root)
-            .map(|_| root.to_owned());
+        if let Some(file) = &run.summary.reject_file
+            && folder_of(file) != root
+        {
+            run.summary.root_for_rejects = Some(root.to_owned());
+        }
         Ok(run.summary)
     }
 
@@ -239,125 +265,6 @@ impl Import {
             None => casestore_core::LinkedFile::new(link, relative),
         })
     }
-}
-
-impl Run<'_> {
-    async fn send<T: Send + 'static>(
-        &mut self,
-        find: impl FnOnce(Offer<'_>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (sender, mut receiver) = mpsc::channel(2);
-        let finder = spawn_blocking(move || in_batches(find, &sender));
-        let destination = self.destination;
-        let blank = self.blank.clone();
-        let batches = stream::poll_fn(move |context| receiver.poll_recv(context));
-        let mut settled = batches
-            .map(|tasks| sending::settle(destination, &blank, tasks))
-            .buffered(BATCHES_AT_ONCE);
-        while let Some(tasks) = settled.next().await {
-            tasks?.into_iter().try_for_each(|task| self.account(task))?;
-            (self.report)(Event::Progress(&self.summary));
-        }
-        finder.await?
-    }
-
-    fn account(&mut self, task: Task) -> Result<()> {
-        let summary = &mut self.summary;
-        let place = || match &task.origin {
-            Origin::File(path) => path.clone(),
-            Origin::Row { row, .. } => format!("line {}", row.line),
-        };
-        if let Some(reason) = &task.warning {
-            (self.report)(Event::Warning {
-                place: &place(),
-                reason,
-            });
-        }
-        let is_later_version =
-            matches!(&task.origin, Origin::Row { standing, .. } if standing.round > 0);
-        let new_bytes = if task.item.link.is_some() {
-            &mut summary.bytes_linked
-        } else {
-            &mut summary.bytes_stored
-        };
-        let (count, bytes) = match task
-            .verdict
-            .as_ref()
-            .ok_or_else(|| Error::internal("a row got no answer"))?
-        {
-            // In a dry run nothing came before it.
-            Verdict::Taken(ItemOutcome::Created) if !is_later_version => {
-                (&mut summary.stored, new_bytes)
-            }
-            Verdict::Taken(ItemOutcome::Created | ItemOutcome::VersionAdded) => {
-                (&mut summary.versions, new_bytes)
-            }
-            Verdict::Taken(ItemOutcome::Updated) => {
-                (&mut summary.updated, &mut summary.bytes_unchanged)
-            }
-            Verdict::Taken(ItemOutcome::Gone) => (&mut summary.gone, &mut summary.bytes_left_out),
-            Verdict::Taken(_) => (&mut summary.unchanged, &mut summary.bytes_unchanged),
-            Verdict::Skipped(reason) => {
-                (self.report)(Event::Skipped {
-                    place: &place(),
-                    reason,
-                });
-                (&mut summary.skipped, &mut summary.bytes_left_out)
-            }
-            Verdict::Rejected(reason) => {
-                (self.report)(Event::Rejected {
-                    place: &place(),
-                    reason,
-                    is_kept: self.rejects.as_ref().is_some_and(Rejects::is_kept),
-                });
-                if let (Origin::Row { row, standing }, Some(rejects)) =
-                    (&task.origin, &mut self.rejects)
-                {
-                    self.broken.extend(standing.history);
-                    rejects.add(row, standing, reason)?;
-                }
-                (&mut summary.rejected, &mut summary.bytes_left_out)
-            }
-        };
-        (*count, *bytes) = (*count + 1, *bytes + task.size);
-        (summary.rows, summary.bytes) = (summary.rows + 1, summary.bytes + task.size);
-        Ok(())
-    }
-}
-
-fn in_batches<T>(
-    find: impl FnOnce(Offer<'_>) -> Result<T>,
-    batches: &mpsc::Sender<Vec<Task>>,
-) -> Result<T> {
-    let mut tasks = Vec::new();
-    let mut files = 0;
-    let mut bytes = 0;
-    let found = find(&mut |task| {
-        files += usize::from(task.file.is_some() || task.item.link.is_some());
-        bytes += task.size
-            + 1024
-            + task
-                .item
-                .document
-                .attributes
-                .iter()
-                .flat_map(|(name, value)| {
-                    value
-                        .scalars()
-                        .iter()
-                        .map(|scalar| 2 * (name.len() + scalar.as_str().len() + 8) as u64)
-                })
-                .sum::<u64>();
-        tasks.push(task);
-        if tasks.len() < BATCH_ROWS && files < BATCH_FILES && bytes < BATCH_BYTES {
-            return true;
-        }
-        (files, bytes) = (0, 0);
-        batches.blocking_send(std::mem::take(&mut tasks)).is_ok()
-    })?;
-    // If nobody is left to take it, the run has already failed with its own error.
-    let _ = batches.blocking_send(tasks);
-    Ok(found)
 }
 
 fn folder_of(path: &Path) -> &Path {

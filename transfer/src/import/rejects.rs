@@ -9,7 +9,7 @@ use std::{
 
 use casestore_core::{Error, Result};
 
-use super::{folder_of, identity::Standing, rows::Table};
+use super::{folder_of, identity::Relation, rows::Table};
 use crate::{
     cells,
     manifest::{Column, Known, Row, attribute_heading},
@@ -34,11 +34,11 @@ fn failed(cause: impl Into<io::Error>) -> Error {
 
 impl Rejects {
     pub fn new(table: Arc<Table>) -> Self {
-        let heading = |(place, column): (usize, &Column)| match column {
+        let heading = |(index, column): (usize, &Column)| match column {
             Column::Known(known) if !OWN_COLUMNS.contains(known) => {
-                Some((place, known.heading().to_owned()))
+                Some((index, known.heading().to_owned()))
             }
-            Column::Attribute { name, .. } => Some((place, attribute_heading(name))),
+            Column::Attribute { name, .. } => Some((index, attribute_heading(name))),
             _ => None,
         };
         Self {
@@ -66,101 +66,108 @@ impl Rejects {
         let stem = manifest.file_stem().unwrap_or_default().to_string_lossy();
         let stem = stem.split(".rejects").next().unwrap_or_default();
         let create_in = |folder: &Path| {
-            let names = (1..).map(|number| {
-                folder.join(if number == 1 {
-                    format!("{stem}.rejects.csv")
-                } else {
-                    format!("{stem}.rejects-{number}.csv")
-                })
-            });
-            let path = names
-                .into_iter()
-                .find(|path| path.symlink_metadata().is_err())
-                .unwrap_or_default();
+            let mut path = folder.join(format!("{stem}.rejects.csv"));
+            let mut number = 1;
+            while path.symlink_metadata().is_ok() {
+                number += 1;
+                path = folder.join(format!("{stem}.rejects-{number}.csv"));
+            }
             File::create_new(&path).map(|file| (path, file))
         };
+
         let is_writable = !fs::metadata(folder_of(manifest))?.permissions().readonly();
-        is_writable
-            .then(|| create_in(manifest.parent()?).ok())
-            .flatten()
-            .map_or_else(|| create_in(Path::new("")), Ok)
+        if is_writable
+            && let Some(folder) = manifest.parent()
+            && let Ok(created) = create_in(folder)
+        {
+            return Ok(created);
+        }
+        create_in(Path::new(""))
     }
 
     pub fn is_kept(&self) -> bool {
         !self.table.import.dry_run || self.table.import.rejects.is_some()
     }
 
-    pub fn add(&mut self, row: &Row, standing: &Standing, reason: &str) -> Result<()> {
-        let Table {
-            headings,
-            conventions,
-            ..
-        } = self.table.as_ref();
+    pub fn add(&mut self, row: &Row, relation: &Relation, reason: &str) -> Result<()> {
         if !self.is_kept() {
             return Ok(());
         }
-        let cell = |place: usize| {
-            let (_, cell) = row.cells.iter().find(|(column, _)| *column == place)?;
-            Some(match &headings.columns[place] {
-                Column::Known(known) => {
-                    let text = headings.text(row, *known)?;
-                    let date = (*known == Known::CreatedAt)
-                        .then(|| conventions.created_at(place, text).ok())
-                        .flatten();
-                    date.map_or_else(|| cells::inert(text), |date| date.to_string())
-                }
-                _ => cells::of_value(&conventions.value(place, cell)),
-            })
-        };
-        let strays = row.cells.iter().filter(|(place, _)| {
-            headings
-                .columns
-                .get(*place)
-                .is_none_or(|column| *column == Column::Unnamed)
-        });
-        let rest = headings
-            .text(row, Known::Rest)
-            .into_iter()
-            .chain(strays.map(|(_, cell)| cell.text()))
-            .collect::<Vec<_>>()
-            .join(" | ");
-        let own = [
-            row.line.to_string(),
-            cells::inert(reason),
-            standing.occurrence.to_string(),
-            cells::inert(&rest),
-        ];
-        let record: Vec<_> = self
-            .columns
-            .iter()
-            .map(|(place, _)| cell(*place).unwrap_or_default())
-            .chain(own)
-            .collect();
-
+        let record = self.record(row, relation, reason);
         let (path, mut writer) = match self.file.take() {
             Some(file) => file,
-            None => {
-                let (path, file) = self.create().map_err(failed)?;
-                let mut writer = cells::writer(file).map_err(failed)?;
-                writer
-                    .write_record(
-                        self.columns
-                            .iter()
-                            .map(|(_, heading)| heading.as_str())
-                            .chain(OWN_COLUMNS.map(Known::heading)),
-                    )
-                    .map_err(failed)?;
-                (path, writer)
-            }
+            None => self.start_file()?,
         };
         writer.write_record(record).map_err(failed)?;
         self.file = Some((path, writer));
         Ok(())
     }
 
+    /// The row's cells, and then those of [`OWN_COLUMNS`].
+    fn record(&self, row: &Row, relation: &Relation, reason: &str) -> Vec<String> {
+        let Table {
+            headings, formats, ..
+        } = self.table.as_ref();
+        let cell = |index: usize| {
+            let (_, cell) = row.cells.iter().find(|(column, _)| *column == index)?;
+            Some(match &headings.columns[index] {
+                Column::Known(known) => {
+                    let text = headings.text(row, *known)?;
+                    if *known == Known::CreatedAt
+                        && let Ok(date) = formats.created_at(index, text)
+                    {
+                        date.to_string()
+                    } else {
+                        cells::inert(text)
+                    }
+                }
+                _ => cells::of_value(&formats.value(index, cell)),
+            })
+        };
+
+        let unheaded = row.cells.iter().filter(|(index, _)| {
+            headings
+                .columns
+                .get(*index)
+                .is_none_or(|column| *column == Column::Unnamed)
+        });
+        let rest = headings
+            .text(row, Known::Rest)
+            .into_iter()
+            .chain(unheaded.map(|(_, cell)| cell.text()))
+            .collect::<Vec<_>>()
+            .join(" | ");
+        let own = [
+            row.line.to_string(),
+            cells::inert(reason),
+            relation.occurrence.to_string(),
+            cells::inert(&rest),
+        ];
+        self.columns
+            .iter()
+            .map(|(index, _)| cell(*index).unwrap_or_default())
+            .chain(own)
+            .collect()
+    }
+
+    /// Creates the file, and writes its header.
+    fn start_file(&self) -> Result<(PathBuf, csv::Writer<File>)> {
+        let (path, file) = self.create().map_err(failed)?;
+        let mut writer = cells::writer(file).map_err(failed)?;
+        let headings = self
+            .columns
+            .iter()
+            .map(|(_, heading)| heading.as_str())
+            .chain(OWN_COLUMNS.map(Known::heading));
+        writer.write_record(headings).map_err(failed)?;
+        Ok((path, writer))
+    }
+
     pub fn finish(self) -> Result<Option<PathBuf>> {
-        self.file
-            .map(|(path, mut writer)| writer.flush().map(|()| path).map_err(failed))
-            .transpose()
+        let Some((path, mut writer)) = self.file else {
+            return Ok(None);
+        };
+        writer.flush().map_err(failed)?;
+        Ok(Some(path))
     }
 }

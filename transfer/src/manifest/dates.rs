@@ -13,7 +13,9 @@ use regex::{Captures, Regex};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DateOrder {
+    /// 3 April 2024. It parses from `dmy`.
     DayFirst,
+    /// 4 March 2024. It parses from `mdy`.
     MonthFirst,
 }
 
@@ -30,22 +32,20 @@ impl FromStr for DateOrder {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Moment {
+pub(super) struct ParsedDate {
     date: Date,
     time: Option<Time>,
     offset: Option<Offset>,
 }
 
-impl Moment {
+impl ParsedDate {
     /// A date alone is the start of its day.
     pub fn timestamp(self, zone: &TimeZone) -> Option<Timestamp> {
         let time = self.date.to_datetime(self.time.unwrap_or_default());
-        self.offset
-            .map_or_else(
-                || zone.to_timestamp(time),
-                |offset| offset.to_timestamp(time),
-            )
-            .ok()
+        match self.offset {
+            Some(offset) => offset.to_timestamp(time).ok(),
+            None => zone.to_timestamp(time).ok(),
+        }
     }
 
     pub fn iso(self, zone: Option<&TimeZone>) -> Option<String> {
@@ -74,7 +74,7 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
-static SPELLING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+static DATE_PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
         r"(?xi-u)^ (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?
         ([0-9]{1,4}|[a-z]{3,9}) (?:st|nd|rd|th)? ([-/.\s]+) ([0-9]{1,2}|[a-z]{3,9}) (?:st|nd|rd|th)? [-/.,\s]+ ([0-9]{1,4})
@@ -84,24 +84,35 @@ static SPELLING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     .ok()
 });
 
+// The pattern's groups for the time. Groups 1 to 4 are the date.
+const HOUR: usize = 5;
+const MINUTE: usize = 6;
+const SECOND: usize = 7;
+const FRACTION: usize = 8;
+const AM_PM: usize = 9;
+const UTC: usize = 10;
+const OFFSET_SIGN: usize = 11;
+const OFFSET_HOURS: usize = 12;
+const OFFSET_MINUTES: usize = 13;
+
 /// What `text` is with the day first, and with the month first. Most spellings give one moment twice.
-pub(super) fn readings(text: &str) -> [Option<Moment>; 2] {
-    let could_be =
+pub(super) fn readings(text: &str) -> [Option<ParsedDate>; 2] {
+    let could_be_date =
         (6..64).contains(&text.len()) && text.bytes().filter(u8::is_ascii_digit).count() >= 3;
-    let text = if could_be {
-        text.replace(['\u{A0}', '\u{202F}'], " ")
-    } else {
+    if !could_be_date {
         return [None; 2];
-    };
-    let parts = SPELLING
+    }
+    let text = text.replace(['\u{A0}', '\u{202F}'], " ");
+    let Some(parts) = DATE_PATTERN
         .as_ref()
-        .and_then(|spelling| spelling.captures(&text));
-    let Some((dates, (time, offset))) =
-        parts.and_then(|parts| Some((dates(&parts), time(&parts)?)))
+        .and_then(|pattern| pattern.captures(&text))
     else {
         return [None; 2];
     };
-    dates.map(|date| date.map(|date| Moment { date, time, offset }))
+    let Some((time, offset)) = time(&parts) else {
+        return [None; 2];
+    };
+    dates(&parts).map(|date| date.map(|date| ParsedDate { date, time, offset }))
 }
 
 fn dates(parts: &Captures<'_>) -> [Option<Date>; 2] {
@@ -124,17 +135,20 @@ fn dates(parts: &Captures<'_>) -> [Option<Date>; 2] {
         Date::new(year, month.parse().ok().or_else(named)?, day.parse().ok()?).ok()
     };
     let is_word = |part: &str| part.starts_with(char::is_alphabetic);
-    match () {
-        () if is_word(first) => [date(third, first, second); 2],
-        () if is_word(second) && first.len() <= 2 => [date(third, second, first); 2],
-        // Spaced digits are a reference, and 1.2.10 is a version.
-        () if !is_word(second) && parts[2].trim().is_empty()
-            || &parts[2] == "." && first.len() + second.len() + third.len() < 6 =>
-        {
-            [None; 2]
-        }
-        () if first.len() == 4 => [date(first, second, third); 2],
-        () => [date(third, second, first), date(third, first, second)],
+    // Spaced digits are a reference, and 1.2.10 is a version.
+    let is_reference = !is_word(second) && parts[2].trim().is_empty();
+    let is_version = &parts[2] == "." && first.len() + second.len() + third.len() < 6;
+
+    if is_word(first) {
+        [date(third, first, second); 2]
+    } else if is_word(second) && first.len() <= 2 {
+        [date(third, second, first); 2]
+    } else if is_reference || is_version {
+        [None; 2]
+    } else if first.len() == 4 {
+        [date(first, second, third); 2]
+    } else {
+        [date(third, second, first), date(third, first, second)]
     }
 }
 
@@ -146,31 +160,35 @@ fn time(parts: &Captures<'_>) -> Option<(Option<Time>, Option<Offset>)> {
             .and_then(|digits| digits.parse::<i8>().ok())
             .unwrap_or(0)
     };
-    let hour = match text(9) {
-        _ if text(5).is_none() => return Some((None, None)),
-        Some(_) if number(5) > 12 => return None,
-        Some(half) => number(5) % 12 + if half.starts_with(['p', 'P']) { 12 } else { 0 },
-        None => number(5),
+    if text(HOUR).is_none() {
+        return Some((None, None));
+    }
+
+    let hour = match text(AM_PM) {
+        Some(_) if number(HOUR) > 12 => return None,
+        Some(half) => number(HOUR) % 12 + if half.starts_with(['p', 'P']) { 12 } else { 0 },
+        None => number(HOUR),
     };
+    let nanoseconds = format!("{:0<9}", text(FRACTION).unwrap_or_default());
     let time = Time::new(
         hour,
-        number(6),
-        number(7),
-        format!("{:0<9}", text(8).unwrap_or_default())
-            .parse()
-            .ok()?,
+        number(MINUTE),
+        number(SECOND),
+        nanoseconds.parse().ok()?,
     )
     .ok()?;
-    let seconds = (i32::from(number(12)) * 60 + i32::from(number(13)))
-        * if text(11) == Some("-") { -60 } else { 60 };
-    Some((
-        Some(time),
-        if text(10).or(text(11)).is_some() {
-            Some(Offset::from_seconds(seconds).ok()?)
-        } else {
-            None
-        },
-    ))
+    if text(UTC).is_none() && text(OFFSET_SIGN).is_none() {
+        return Some((Some(time), None));
+    }
+
+    let sign = if text(OFFSET_SIGN) == Some("-") {
+        -1
+    } else {
+        1
+    };
+    let minutes = i32::from(number(OFFSET_HOURS)) * 60 + i32::from(number(OFFSET_MINUTES));
+    let offset = Offset::from_seconds(sign * minutes * 60).ok()?;
+    Some((Some(time), Some(offset)))
 }
 
 #[cfg(test)]

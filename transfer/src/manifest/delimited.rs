@@ -31,17 +31,18 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
         let mut rows = std::iter::from_fn(|| records.next().transpose())
             .take(HEADER_ROWS)
             .collect::<Result<Vec<_>>>()?;
-        if let Some((place, headings, score)) = Headings::find(manifest, &rows)
+        if let Some((index, headings, score)) = Headings::find(manifest, &rows)
             && best
                 .as_ref()
-                .is_none_or(|(best, ..)| score > *best || score == *best && separator == ',')
+                .is_none_or(|(best, ..)| score > *best || (score == *best && separator == ','))
         {
-            best = Some((score, headings, rows.split_off(place + 1), records));
+            best = Some((score, headings, rows.split_off(index + 1), records));
         }
     }
     let (_, mut headings, first_rows, mut records) = best.ok_or_else(|| manifest.no_header())?;
     headings.has_semicolons = records.separator == ';';
     headings.check(manifest)?;
+
     for row in first_rows
         .into_iter()
         .map(Ok)
@@ -70,7 +71,7 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
 pub(super) fn encoding(manifest: &Manifest) -> Result<&'static Encoding> {
     if let Some(label) = &manifest.options.encoding {
         return Encoding::for_label(label.as_bytes()).ok_or_else(|| {
-            manifest.refusal(format_args!(
+            manifest.invalid(format_args!(
                 "{label:?} is not an encoding; try utf-8, utf-16le or windows-1252"
             ))
         });
@@ -80,24 +81,23 @@ pub(super) fn encoding(manifest: &Manifest) -> Result<&'static Encoding> {
     let mut line = Vec::new();
     let mut fed = 0;
     let mut is_concordance = false;
-    while fed < SAMPLE_BYTES
-        && file
+    while fed < SAMPLE_BYTES {
+        let length = file
             .by_ref()
             .take(ROW_BYTES as u64)
             .read_until(b'\n', &mut line)
-            .map_err(unreadable(&manifest.path))?
-            > 0
-    {
+            .map_err(unreadable(&manifest.path))?;
+        if length == 0 {
+            break;
+        }
         if !line.is_ascii() {
             detector.feed(&line, false);
-            (fed, is_concordance) = (
-                fed + line.len(),
-                is_concordance || line.starts_with(b"\xFE"),
-            );
+            fed += line.len();
+            is_concordance |= line.starts_with(b"\xFE");
         }
         line.clear();
     }
-    // So many thorns are no language that the detector knows.
+    // Concordance quotes every field with þ, which would mislead the detector.
     Ok(if is_concordance {
         WINDOWS_1252
     } else if fed == 0 {
@@ -149,17 +149,18 @@ impl<'a> Lines<'a> {
             self.after_return = end.is_some_and(|end| buffer[end] == b'\r');
             self.text.consume(end.map_or(length, |end| end + 1));
             if line.len() > ROW_BYTES {
-                return Err(self.manifest.refusal(format_args!(
+                return Err(self.manifest.invalid(format_args!(
                     "line {} is longer than {ROW_BYTES} bytes; store long text as content",
                     self.number + 1
                 )));
             }
             if end.is_some() || length == 0 {
                 self.number += 1;
+                if length == 0 && line.is_empty() {
+                    return Ok(None);
+                }
                 let text = UTF_8.decode_without_bom_handling(&line).0;
-                return Ok(
-                    (length > 0 || !line.is_empty()).then(|| (self.number, text.into_owned()))
-                );
+                return Ok(Some((self.number, text.into_owned())));
             }
         }
     }
@@ -185,22 +186,23 @@ impl Records<'_> {
     fn next(&mut self) -> Result<Option<Row>> {
         while let Some((line, text)) = self.lines.next()? {
             let mut fields = Fields::default();
-            let mut further = Vec::new();
+            let mut continuation = Vec::new();
             let mut bytes = 0;
-            let mut is_sound = self.split(&text, &mut fields);
-            while is_sound && fields.open.is_some() && bytes < ROW_BYTES {
+            let mut is_valid = self.split(&text, &mut fields);
+            while is_valid && fields.open.is_some() && bytes < ROW_BYTES {
                 let Some(next) = self.lines.next()? else {
                     break;
                 };
-                (is_sound, bytes) = (self.split(&next.1, &mut fields), bytes + next.1.len() + 1);
-                further.push(next);
+                is_valid = self.split(&next.1, &mut fields);
+                bytes += next.1.len() + 1;
+                continuation.push(next);
             }
+
             let mut fault = None;
-            if !is_sound || fields.open.is_some() {
-                further
-                    .into_iter()
-                    .rev()
-                    .for_each(|line| self.lines.put_back.push_front(line));
+            if !is_valid || fields.open.is_some() {
+                for line in continuation.into_iter().rev() {
+                    self.lines.put_back.push_front(line);
+                }
                 fields.done = text
                     .split(self.separator)
                     .map(|cell| cell.trim_matches(['"', 'þ']).to_owned())
@@ -210,6 +212,7 @@ impl Records<'_> {
                         .to_owned(),
                 );
             }
+
             let filled = fields.done.into_iter().enumerate().filter(|(_, text)| {
                 !text
                     .trim_matches(|c: char| c.is_whitespace() || c == '\u{1A}')
@@ -266,13 +269,14 @@ impl Records<'_> {
                     text.push(quote);
                 }
             }
-            let (field, after) = closed.unwrap_or_else(|| {
-                whole
-                    .split_once(self.separator)
-                    .map_or((whole.to_owned(), None), |(field, after)| {
-                        (field.to_owned(), Some(after))
-                    })
-            });
+
+            let (field, after) = match closed {
+                Some(quoted) => quoted,
+                None => match whole.split_once(self.separator) {
+                    Some((field, after)) => (field.to_owned(), Some(after)),
+                    None => (whole.to_owned(), None),
+                },
+            };
             fields.done.push(field);
             let Some(after) = after else { return true };
             rest = after;

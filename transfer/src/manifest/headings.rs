@@ -7,7 +7,7 @@ use casestore_core::Result;
 use super::{Cell, Manifest, Row};
 use crate::cells;
 
-const MOST_COLUMNS: usize = 20_000;
+const MAX_COLUMNS: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Known {
@@ -79,10 +79,8 @@ pub(crate) fn attribute_heading(name: &str) -> String {
     let needs_mark = Known::find(name).is_some()
         || name.starts_with(ATTRIBUTE_MARK)
         || cells::inert(name) != name;
-    cells::inert(&format!(
-        "{}{name}",
-        if needs_mark { ATTRIBUTE_MARK } else { "" }
-    ))
+    let mark = if needs_mark { ATTRIBUTE_MARK } else { "" };
+    cells::inert(&format!("{mark}{name}"))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,7 +98,7 @@ pub(crate) enum Column {
 pub(crate) struct Headings {
     pub columns: Vec<Column>,
     pub written: Vec<String>,
-    places: HashMap<String, usize>,
+    indexes: HashMap<String, usize>,
     known: [Option<usize>; Known::ALL.len()],
     clash: Option<(String, String)>,
     /// A file that separates cells with semicolons may well write a comma in numbers.
@@ -108,10 +106,14 @@ pub(crate) struct Headings {
 }
 
 impl Headings {
-    fn meaning(manifest: &Manifest, heading: &str) -> Column {
+    fn classify(manifest: &Manifest, heading: &str) -> Column {
         let options = &manifest.options;
         let heading = heading.trim();
         let heading = heading.strip_prefix('\'').unwrap_or(heading);
+        if heading.is_empty() {
+            return Column::Unnamed;
+        }
+
         let is_text = options
             .text_columns
             .iter()
@@ -129,24 +131,23 @@ impl Headings {
                 .iter()
                 .any(|(target, _)| Known::find(target) == Some(*known))
         };
-        match options
+
+        let mapping = options
             .columns
             .iter()
-            .find(|(_, source)| is_same(source, heading))
-        {
-            _ if heading.is_empty() => Column::Unnamed,
-            Some((target, _)) => {
-                Known::find(target).map_or_else(|| attribute(target), Column::Known)
-            }
-            None => Known::find(heading)
-                .filter(|known| !is_taken(known))
-                .map_or_else(|| attribute(heading), Column::Known),
+            .find(|(_, source)| is_same(source, heading));
+        if let Some((target, _)) = mapping {
+            return Known::find(target).map_or_else(|| attribute(target), Column::Known);
+        }
+        match Known::find(heading) {
+            Some(known) if !is_taken(&known) => Column::Known(known),
+            _ => attribute(heading),
         }
     }
 
-    /// The header among a file's first rows: the one with most known headings. The score compares readings.
+    /// The header among a file's first rows: the one with most known headings. The score ranks separators.
     pub fn find(manifest: &Manifest, rows: &[Row]) -> Option<(usize, Self, (usize, usize))> {
-        let candidates = rows.iter().enumerate().rev().map(|(place, row)| {
+        let candidates = rows.iter().enumerate().rev().map(|(index, row)| {
             let mut headings = Self::default();
             let mut cells = row.cells.iter().peekable();
             while cells.peek().is_some() {
@@ -154,56 +155,55 @@ impl Headings {
                 headings.push(manifest, cell.map_or("", |(_, cell)| cell.text()));
             }
             let score = (headings.known.iter().flatten().count(), row.cells.len());
-            (place, headings, score)
+            (index, headings, score)
         });
         candidates
-            .filter(|(_, headings, _)| headings.is_enough(manifest))
+            .filter(|(_, headings, _)| headings.has_required(manifest))
             .max_by_key(|(_, _, score)| score.0)
     }
 
-    fn is_enough(&self, manifest: &Manifest) -> bool {
-        self.has(Known::Case)
-            || manifest.has_case
-                && [Known::File, Known::Name, Known::ExternalId]
-                    .into_iter()
-                    .any(|known| self.has(known))
+    fn has_required(&self, manifest: &Manifest) -> bool {
+        let names_document =
+            self.has(Known::File) || self.has(Known::Name) || self.has(Known::ExternalId);
+        self.has(Known::Case) || (manifest.has_case && names_document)
     }
 
     fn push(&mut self, manifest: &Manifest, heading: &str) -> usize {
-        let column = Self::meaning(manifest, heading);
-        let place = self.columns.len();
+        let column = Self::classify(manifest, heading);
+        let index = self.columns.len();
         let earlier = match &column {
-            Column::Known(known) => self.known[*known as usize].replace(place),
-            Column::Attribute { name, .. } => self.places.insert(format!("\0{name}"), place),
+            Column::Known(known) => self.known[*known as usize].replace(index),
+            Column::Attribute { name, .. } => self.indexes.insert(format!("\0{name}"), index),
             Column::Unnamed => None,
         };
-        self.clash = self
-            .clash
-            .take()
-            .or(earlier.map(|earlier| (self.written[earlier].clone(), heading.to_owned())));
+        if self.clash.is_none()
+            && let Some(earlier) = earlier
+        {
+            self.clash = Some((self.written[earlier].clone(), heading.to_owned()));
+        }
         self.columns.push(column);
         self.written.push(heading.to_owned());
-        place
+        index
     }
 
     /// The column for a key of a JSON object, whose rows may each spell it their own way.
-    pub fn place_of(&mut self, manifest: &Manifest, key: &str) -> Result<usize> {
-        if let Some(place) = self.places.get(key) {
-            return Ok(*place);
+    pub fn index_of(&mut self, manifest: &Manifest, key: &str) -> Result<usize> {
+        if let Some(index) = self.indexes.get(key) {
+            return Ok(*index);
         }
-        if self.places.len() > 2 * MOST_COLUMNS {
-            return Err(manifest.refusal(format_args!(
-                "it has more than {MOST_COLUMNS} different keys; split it"
+        if self.indexes.len() > 2 * MAX_COLUMNS {
+            return Err(manifest.invalid(format_args!(
+                "it has more than {MAX_COLUMNS} different keys; split it"
             )));
         }
-        let known = match Self::meaning(manifest, key) {
+        let known = match Self::classify(manifest, key) {
             Column::Known(known) => self.known[known as usize],
-            Column::Attribute { name, .. } => self.places.get(&format!("\0{name}")).copied(),
+            Column::Attribute { name, .. } => self.indexes.get(&format!("\0{name}")).copied(),
             Column::Unnamed => None,
         };
-        let place = known.unwrap_or_else(|| self.push(manifest, key));
-        self.places.insert(key.to_owned(), place);
-        Ok(place)
+        let index = known.unwrap_or_else(|| self.push(manifest, key));
+        self.indexes.insert(key.to_owned(), index);
+        Ok(index)
     }
 
     pub fn check(&self, manifest: &Manifest) -> Result<()> {
@@ -216,16 +216,16 @@ impl Headings {
         if let Some(absent) =
             named.find(|named| !self.written.iter().any(|heading| is_same(heading, named)))
         {
-            return Err(manifest.refusal(format_args!(
+            return Err(manifest.invalid(format_args!(
                 "it has no heading {absent:?}; its headings are {}",
                 self.written.join(", ")
             )));
         }
         match &self.clash {
-            Some((first, second)) => Err(manifest.refusal(format_args!(
+            Some((first, second)) => Err(manifest.invalid(format_args!(
                 "the headings {first:?} and {second:?} name the same column; rename one"
             ))),
-            None if !self.is_enough(manifest) => Err(manifest.no_header()),
+            None if !self.has_required(manifest) => Err(manifest.no_header()),
             None => Ok(()),
         }
     }
@@ -240,21 +240,20 @@ impl Headings {
     }
 
     pub fn cell<'a>(&self, row: &'a Row, known: Known) -> Option<(usize, &'a Cell)> {
-        let place = self.known[known as usize]?;
+        let index = self.known[known as usize]?;
         row.cells
             .iter()
-            .find(|(column, _)| *column == place)
-            .map(|(_, cell)| (place, cell))
+            .find(|(column, _)| *column == index)
+            .map(|(_, cell)| (index, cell))
     }
 
     pub fn text<'a>(&self, row: &'a Row, known: Known) -> Option<&'a str> {
         let text = self.cell(row, known)?.1.text();
-        Some(
-            text.strip_prefix('\'')
-                .filter(|_| self.is_marked())
-                .unwrap_or(text.trim()),
-        )
-        .filter(|text| !text.is_empty())
+        let text = match text.strip_prefix('\'') {
+            Some(literal) if self.is_marked() => literal,
+            _ => text.trim(),
+        };
+        if text.is_empty() { None } else { Some(text) }
     }
 
     /// A report repeats its header on each page.

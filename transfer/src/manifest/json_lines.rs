@@ -14,7 +14,7 @@ type Object<'a> = BTreeMap<String, &'a RawValue>;
 
 /// Whether one of the first lines is an object, whatever comes before it. No line of a CSV is: it doubles its quotes.
 pub(super) fn has_objects(manifest: &Manifest) -> Result<bool> {
-    // The signs of JSON are ASCII, so the file need not be read for its encoding.
+    // JSON's punctuation is ASCII, so the file need not be read for its encoding.
     let mut lines = Lines::new(manifest, encoding_rs::UTF_8)?;
     for _ in 0..HEADER_ROWS {
         let Some((_, text)) = lines.next()? else {
@@ -31,15 +31,17 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
     let mut lines = Lines::new(manifest, encoding(manifest)?)?;
     let mut headings = Headings::default();
     while let Some((line, text)) = lines.next()? {
+        if text.trim().is_empty() {
+            continue;
+        }
         let mut row = Row {
             line,
             ..Row::default()
         };
         match serde_json::from_str::<Object<'_>>(&text) {
-            _ if text.trim().is_empty() => continue,
             Ok(object) => fill(manifest, &mut headings, &mut row, object)?,
             Err(_) if text.trim() == "{" => {
-                return Err(manifest.refusal(format_args!(
+                return Err(manifest.invalid(format_args!(
                     "the object on line {line} goes on over several lines; write one a line, as `jq -c` does"
                 )));
             }
@@ -74,17 +76,16 @@ fn fill(
         );
     }
     for (key, json) in object {
-        let place = headings.place_of(manifest, &key)?;
+        let index = headings.index_of(manifest, &key)?;
         match serde_json::from_str::<Option<AttributeValue>>(json.get()) {
-            Ok(value) => row
-                .cells
-                .extend(value.map(|value| (place, Cell::Exact(value)))),
+            Ok(Some(value)) => row.cells.push((index, Cell::Exact(value))),
+            Ok(None) => {}
             Err(_) => {
                 row.fault = Some(format!(
                     "{key:?} is not text, a number, a boolean or a list of those; flatten it"
                 ));
                 row.cells
-                    .push((place, Cell::Written(json.get().to_owned())));
+                    .push((index, Cell::Written(json.get().to_owned())));
             }
         }
     }

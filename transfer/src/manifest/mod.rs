@@ -21,13 +21,14 @@ use serde::{Deserialize, Serialize};
 pub use self::{dates::DateOrder, numbers::Decimal};
 pub(crate) use self::{
     headings::{Column, Headings, Known, attribute_heading},
-    values::{Conventions, Evidence, stays_text},
+    values::{ColumnFormats, TableStats, stays_text},
 };
 
 /// A header must be among this many first rows.
 const HEADER_ROWS: usize = 50;
 const ROW_BYTES: usize = 4 * 1024 * 1024;
 
+/// How to read a manifest. What is not set here is inferred from the file.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ManifestOptions {
@@ -35,11 +36,15 @@ pub struct ManifestOptions {
     pub columns: Vec<(String, String)>,
     /// Headings whose cells are never numbers, dates or booleans.
     pub text_columns: Vec<String>,
+    /// The decimal mark, for columns whose numbers could be read with either.
     pub decimal: Option<Decimal>,
+    /// The order of day and month, for columns whose dates could be read in either.
     pub date_order: Option<DateOrder>,
     /// For times that name none. UTC by default.
     pub time_zone: Option<TimeZone>,
+    /// The text encoding's label, such as `windows-1252`. A byte-order mark overrides it.
     pub encoding: Option<String>,
+    /// The sheet to read in a workbook. By default, the one visible sheet that has a header.
     pub sheet: Option<String>,
 }
 
@@ -88,25 +93,25 @@ impl Manifest {
             .read_to_end(&mut start)
             .map_err(unreadable(&self.path))?;
         let first = start.iter().find(|byte| byte.is_ascii_graphic());
-        let headings = match first {
-            _ if start.starts_with(b"PK\x03\x04") => workbook::read(self, each)?,
-            _ if start.starts_with(b"\xD0\xCF\x11\xE0") => {
-                return Err(self.refusal(
-                    "it is an old or password-protected Office file; save it as .xlsx or CSV, with no password",
-                ));
-            }
-            Some(b'{') => json_lines::read(self, each)?,
-            Some(b'[') if is_json_list(&start) => {
-                return Err(self
-                    .refusal("it is a JSON list; write one object a line, as `jq -c '.[]'` does"));
-            }
-            _ if json_lines::has_objects(self)? => json_lines::read(self, each)?,
-            _ => delimited::read(self, each)?,
+
+        let headings = if start.starts_with(b"PK\x03\x04") {
+            workbook::read(self, each)?
+        } else if start.starts_with(b"\xD0\xCF\x11\xE0") {
+            return Err(self.invalid("it is an old or password-protected Office file; save it as .xlsx or CSV, with no password"));
+        } else if first == Some(&b'[') && is_json_list(&start) {
+            return Err(
+                self.invalid("it is a JSON list; write one object a line, as `jq -c '.[]'` does")
+            );
+        } else if first == Some(&b'{') || json_lines::has_objects(self)? {
+            json_lines::read(self, each)?
+        } else {
+            delimited::read(self, each)?
         };
-        headings.check(self).map(|()| headings)
+        headings.check(self)?;
+        Ok(headings)
     }
 
-    pub fn refusal(&self, cause: impl std::fmt::Display) -> Error {
+    pub fn invalid(&self, cause: impl std::fmt::Display) -> Error {
         Error::invalid(format!("cannot import {}: {cause}", self.path.display()))
     }
 
@@ -116,7 +121,7 @@ impl Manifest {
         } else {
             "case"
         };
-        self.refusal(format_args!(
+        self.invalid(format_args!(
             "none of its first {HEADER_ROWS} rows has the heading {wanted}; add one, or name yours as in --column case=\"Claim No\". To store one file, use `casestore put`"
         ))
     }

@@ -6,7 +6,9 @@ use std::str::FromStr;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Decimal {
+    /// As in `1,234.5`.
     Point,
+    /// As in `1.234,5`.
     Comma,
 }
 
@@ -25,13 +27,13 @@ impl FromStr for Decimal {
 const CURRENCIES: [&str; 13] = [
     "$", "€", "£", "¥", "₹", "USD", "EUR", "GBP", "CHF", "CAD", "AUD", "JPY", "INR",
 ];
-const SPACERS: [char; 6] = [' ', '\u{A0}', '\u{202F}', '\u{2009}', '\'', '’'];
+const GROUP_SEPARATORS: [char; 6] = [' ', '\u{A0}', '\u{202F}', '\u{2009}', '\'', '’'];
 const MINUSES: [char; 2] = ['-', '−'];
 const WIDE_DIGITS: [char; 10] = ['０', '１', '２', '３', '４', '５', '６', '７', '８', '９'];
 
 /// The JSON number that `text` is with a decimal point and with a decimal comma, and its currency.
 pub(super) fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>) {
-    fn signed(text: &str) -> Option<&str> {
+    fn strip_negative(text: &str) -> Option<&str> {
         let bracketed = || text.strip_prefix('(')?.strip_suffix(')');
         text.strip_prefix(MINUSES)
             .or_else(|| text.strip_suffix(MINUSES))
@@ -48,28 +50,26 @@ pub(super) fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>
     } else {
         text
     };
-    let outer = signed(text);
+
+    // A minus or brackets may stand outside the currency's symbol or inside it.
+    let outer = strip_negative(text);
     let text = outer.unwrap_or(text);
     let priced = CURRENCIES.iter().find_map(|mark| {
-        Some((
-            text.strip_prefix(mark)
-                .or_else(|| text.strip_suffix(mark))?
-                .trim(),
-            Some(*mark),
-        ))
+        let amount = text
+            .strip_prefix(mark)
+            .or_else(|| text.strip_suffix(mark))?;
+        Some((amount.trim(), Some(*mark)))
     });
     let (text, currency) = priced.unwrap_or((text, None));
-    let inner = signed(text).filter(|_| outer.is_none());
+    let inner = strip_negative(text).filter(|_| outer.is_none());
     let digits = inner.unwrap_or(text);
     let sign = if outer.or(inner).is_some() { "-" } else { "" };
-    (
-        [('.', ','), (',', '.')].map(|(mark, spacer)| {
-            unsigned(digits, mark, spacer)
-                .or_else(|| scientific(digits, mark))
-                .map(|number| format!("{sign}{number}"))
-        }),
-        currency,
-    )
+
+    let read = |mark: char, separator: char| {
+        let number = unsigned(digits, mark, separator).or_else(|| scientific(digits, mark))?;
+        Some(format!("{sign}{number}"))
+    };
+    ([read('.', ','), read(',', '.')], currency)
 }
 
 /// A spreadsheet's `1.25E+03`, written out. Without its mark and its sign, that is more often a reference.
@@ -91,52 +91,48 @@ fn scientific(text: &str, mark: char) -> Option<String> {
     } else {
         (digits + &zeros, 1 + exponent as usize)
     };
-    Some(
-        format!(
-            "{}.{}",
-            &padded[..point],
-            padded[point..].trim_end_matches('0')
-        )
-        .trim_end_matches('.')
-        .to_owned(),
-    )
+    let (whole, fraction) = padded.split_at(point);
+    let number = format!("{whole}.{}", fraction.trim_end_matches('0'));
+    Some(number.trim_end_matches('.').to_owned())
 }
 
-fn unsigned(text: &str, mark: char, spacer: char) -> Option<String> {
+fn unsigned(text: &str, mark: char, separator: char) -> Option<String> {
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     if !text.ends_with(|c: char| c.is_ascii_digit()) {
         return None;
     }
-    let (whole, fraction) = text
-        .split_once(mark)
-        .map_or((text, None), |(whole, fraction)| {
-            (if whole.is_empty() { "0" } else { whole }, Some(fraction))
-        });
+    let (whole, fraction) = match text.split_once(mark) {
+        Some(("", fraction)) => ("0", Some(fraction)),
+        Some((whole, fraction)) => (whole, Some(fraction)),
+        None => (text, None),
+    };
     let groups: Vec<&str> = whole
-        .split(|c| c == spacer || SPACERS.contains(&c))
+        .split(|c| c == separator || GROUP_SEPARATORS.contains(&c))
         .collect();
     let is_grouped = match groups[..] {
         [_] => true,
-        // India groups in twos before the last three.
         [first, ref middle @ .., last] => {
-            first.len() <= 3
-                && last.len() == 3
-                && (middle.iter().all(|group| group.len() == 3)
-                    || spacer == ','
-                        && first.len() <= 2
-                        && middle.iter().all(|group| group.len() == 2))
+            let in_threes = middle.iter().all(|group| group.len() == 3);
+            // India groups in twos before the last three.
+            let in_twos =
+                separator == ',' && first.len() <= 2 && middle.iter().all(|group| group.len() == 2);
+            first.len() <= 3 && last.len() == 3 && (in_threes || in_twos)
         }
         [] => false,
     };
     let is_number = is_grouped
         && groups.iter().copied().chain(fraction).all(is_digits)
         && (whole == "0" || !whole.starts_with('0'));
-    is_number.then(|| {
-        groups
-            .into_iter()
-            .chain(fraction.into_iter().flat_map(|fraction| [".", fraction]))
-            .collect()
-    })
+    if !is_number {
+        return None;
+    }
+
+    let mut number = groups.concat();
+    if let Some(fraction) = fraction {
+        number.push('.');
+        number.push_str(fraction);
+    }
+    Some(number)
 }
 
 #[cfg(test)]

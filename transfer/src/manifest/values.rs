@@ -5,19 +5,26 @@ use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
     Cell, Column, DateOrder, Decimal, Headings, Known, Manifest, Row,
-    dates::{self, Moment},
+    dates::{self, ParsedDate},
     numbers,
 };
 use crate::cells;
 
+const AMBIGUOUS_NUMBER: &str =
+    "could be either of two numbers; add --decimal point (1,234.5) or --decimal comma (1.234,5)";
+const AMBIGUOUS_DATE: &str = "could be either of two dates; add --date-order dmy if the day comes first, or --date-order mdy if the month does";
+
 /// How the cells of one column divide between two ways of reading them.
+///
+/// Way 0 is a decimal point, or the day first. Way 1 is a decimal comma, or the month first.
 #[derive(Clone, Default)]
 struct Tally {
     cells: u64,
+    /// For each way, whether some cell can be read only that way.
     only: [bool; 2],
-    /// Cells that the two ways read differently, with their lines.
-    torn: Option<(u64, String)>,
-    torn_by_comma: bool,
+    /// The first cell that the two ways read differently, with its line.
+    ambiguous: Option<(u64, String)>,
+    has_ambiguous_comma: bool,
 }
 
 impl Tally {
@@ -26,8 +33,9 @@ impl Tally {
             [None, None] => return false,
             [Some(first), Some(second)] if first == second => {}
             [Some(_), Some(_)] => {
-                self.torn.get_or_insert_with(|| (line, text.to_owned()));
-                self.torn_by_comma |= text.contains(',');
+                self.ambiguous
+                    .get_or_insert_with(|| (line, text.to_owned()));
+                self.has_ambiguous_comma |= text.contains(',');
             }
             [first, _] => self.only[usize::from(first.is_none())] = true,
         }
@@ -37,38 +45,38 @@ impl Tally {
 
     /// The way to read every cell, or `None` if each can be read only one way. `Err` has a cell in doubt.
     fn way(&self, chosen: Option<usize>) -> Result<Option<usize>, &(u64, String)> {
-        match (chosen, self.only, &self.torn) {
+        match (chosen, self.only, &self.ambiguous) {
             (Some(way), ..) => Ok(Some(way)),
             (_, _, None) => Ok(None),
             (_, [first, second], _) if first != second => Ok(Some(usize::from(second))),
-            (.., Some(torn)) => Err(torn),
+            (.., Some(ambiguous)) => Err(ambiguous),
         }
     }
 }
 
 #[derive(Clone, Default)]
-struct ColumnEvidence {
+struct ColumnStats {
     numbers: Tally,
     dates: Tally,
     others: u64,
     currency: Option<&'static str>,
-    /// Leading zeros show a column of references, and two currencies one that needs its signs.
+    /// Set by leading zeros, which mark references, or by two currencies, whose symbols must stay.
     is_text: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Evidence(Vec<ColumnEvidence>);
+pub(crate) struct TableStats(Vec<ColumnStats>);
 
 /// `None` where the column does not hold that kind, and otherwise the way to read it.
 #[derive(Clone, Copy, Default)]
-struct Convention {
+struct ColumnFormat {
     numbers: Option<Option<usize>>,
     dates: Option<Option<usize>>,
     is_text: bool,
 }
 
-pub(crate) struct Conventions {
-    columns: Vec<Convention>,
+pub(crate) struct ColumnFormats {
+    columns: Vec<ColumnFormat>,
     zone: Option<TimeZone>,
     is_marked: bool,
 }
@@ -98,36 +106,38 @@ fn is_iso(text: &str) -> bool {
 /// Whether no column could take this text for anything else.
 pub(crate) fn stays_text(text: &str) -> bool {
     is_iso(text)
-        || boolean(text).is_none()
+        || (boolean(text).is_none()
             && numbers::readings(text).0 == [None, None]
-            && dates::readings(text) == [None; 2]
+            && dates::readings(text) == [None; 2])
 }
 
 /// `created_at` is certainly a date, so there `20090314` is one too.
-fn creation_readings(text: &str) -> [Option<Moment>; 2] {
-    match text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit()) {
-        true => dates::readings(&format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..])),
-        false => dates::readings(text),
+fn creation_readings(text: &str) -> [Option<ParsedDate>; 2] {
+    if text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        dates::readings(&format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..]))
+    } else {
+        dates::readings(text)
     }
 }
 
-impl Evidence {
+impl TableStats {
     pub fn add(&mut self, headings: &Headings, row: &Row) {
         self.0.resize_with(headings.columns.len(), Default::default);
-        for (place, cell) in &row.cells {
-            let (Some(column), Some(seen)) = (headings.columns.get(*place), self.0.get_mut(*place))
+        for (index, cell) in &row.cells {
+            let (Some(column), Some(stats)) =
+                (headings.columns.get(*index), self.0.get_mut(*index))
             else {
                 continue;
             };
             let text = cell.text().trim();
             match (column, cell) {
                 (Column::Known(Known::CreatedAt), _) if !is_iso(text) => {
-                    _ = seen.dates.add(&creation_readings(text), row.line, text)
+                    stats.dates.add(&creation_readings(text), row.line, text);
                 }
                 (Column::Attribute { is_text: false, .. }, Cell::Written(_))
                     if !(headings.is_marked() && cells::marked_value(text).is_some()) =>
                 {
-                    seen.add(text, row.line, headings.is_marked());
+                    stats.add(text, row.line, headings.is_marked());
                 }
                 _ => {}
             }
@@ -135,57 +145,68 @@ impl Evidence {
     }
 
     /// Refuses the manifest if some column can be read in two ways.
-    pub fn settle(mut self, manifest: &Manifest, headings: &Headings) -> Result<Conventions> {
+    pub fn infer_formats(
+        mut self,
+        manifest: &Manifest,
+        headings: &Headings,
+    ) -> Result<ColumnFormats> {
         self.0.resize_with(headings.columns.len(), Default::default);
         let options = &manifest.options;
         let may_use_commas = headings.has_semicolons
             || self
                 .0
                 .iter()
-                .any(|seen| seen.numbers.only[1] && seen.numbers.cells >= seen.others);
-        let settle = |((seen, column), heading): ((&ColumnEvidence, &Column), &String)| {
-            let doubt = |(line, text): &(u64, String), choice: &str| {
-                manifest.refusal(format_args!(
+                .any(|stats| stats.numbers.only[1] && stats.numbers.cells >= stats.others);
+
+        let mut columns = Vec::new();
+        for ((stats, column), heading) in
+            self.0.iter().zip(&headings.columns).zip(&headings.written)
+        {
+            let refuse = |(line, text): &(u64, String), choice: &str| {
+                manifest.invalid(format_args!(
                     "{text:?} on line {line}, in the column {heading:?}, {choice}. Nothing was stored"
                 ))
             };
-            let keep = format!("or keep the column as text with --text {heading:?}");
             let is_text = matches!(column, Column::Attribute { is_text: true, .. });
-            let holds = |tally: &Tally| !is_text && tally.cells >= seen.others;
-            let decimal = options
-                .decimal
-                .map(|decimal| usize::from(decimal == Decimal::Comma));
-            // With no sign of another custom, 1.234 is what JSON says it is.
-            let decimal = decimal.or((seen.numbers.torn.is_some()
-                && !may_use_commas
-                && !seen.numbers.torn_by_comma)
-                .then_some(0));
-            let numbers = (holds(&seen.numbers) && !seen.is_text)
-                .then(|| seen.numbers.way(decimal))
-                .transpose();
-            let dates = holds(&seen.dates)
-                .then(|| {
-                    seen.dates.way(
-                        options
-                            .date_order
-                            .map(|order| usize::from(order == DateOrder::MonthFirst)),
-                    )
-                })
-                .transpose();
-            Ok(Convention {
-                numbers: numbers.map_err(|torn| doubt(torn, &format!("could be either of two numbers; add --decimal point (1,234.5) or --decimal comma (1.234,5), {keep}")))?,
-                dates: dates.map_err(|torn| doubt(torn, "could be either of two dates; add --date-order dmy if the day comes first, or --date-order mdy if the month does"))?,
-                is_text: is_text || seen.is_text,
-            })
-        };
-        let columns = self
-            .0
-            .iter()
-            .zip(&headings.columns)
-            .zip(&headings.written)
-            .map(settle)
-            .collect::<Result<_>>()?;
-        Ok(Conventions {
+            let holds = |tally: &Tally| !is_text && tally.cells >= stats.others;
+            let mut format = ColumnFormat {
+                is_text: is_text || stats.is_text,
+                ..ColumnFormat::default()
+            };
+
+            if holds(&stats.numbers) && !stats.is_text {
+                // With no sign of another custom, 1.234 is what JSON says it is.
+                let assume_point = stats.numbers.ambiguous.is_some()
+                    && !may_use_commas
+                    && !stats.numbers.has_ambiguous_comma;
+                let chosen = match options.decimal {
+                    Some(decimal) => Some(usize::from(decimal == Decimal::Comma)),
+                    None if assume_point => Some(0),
+                    None => None,
+                };
+                let way = stats.numbers.way(chosen).map_err(|cell| {
+                    let advice = format!(
+                        "{AMBIGUOUS_NUMBER}, or keep the column as text with --text {heading:?}"
+                    );
+                    refuse(cell, &advice)
+                })?;
+                format.numbers = Some(way);
+            }
+
+            if holds(&stats.dates) {
+                let chosen = options
+                    .date_order
+                    .map(|order| usize::from(order == DateOrder::MonthFirst));
+                let way = stats
+                    .dates
+                    .way(chosen)
+                    .map_err(|cell| refuse(cell, AMBIGUOUS_DATE))?;
+                format.dates = Some(way);
+            }
+            columns.push(format);
+        }
+
+        Ok(ColumnFormats {
             columns,
             zone: options.time_zone.clone(),
             is_marked: headings.is_marked(),
@@ -193,7 +214,7 @@ impl Evidence {
     }
 }
 
-impl ColumnEvidence {
+impl ColumnStats {
     fn add(&mut self, text: &str, line: u64, is_marked: bool) {
         let is_digits = text.bytes().all(|byte| byte.is_ascii_digit());
         if is_iso(text) {
@@ -222,51 +243,57 @@ fn is_placeholder(text: &str) -> bool {
     .any(|word| word.eq_ignore_ascii_case(text))
 }
 
-impl Conventions {
-    pub fn value(&self, place: usize, cell: &Cell) -> AttributeValue {
-        let convention = self.columns.get(place).copied().unwrap_or_default();
+impl ColumnFormats {
+    pub fn value(&self, index: usize, cell: &Cell) -> AttributeValue {
+        let format = self.columns.get(index).copied().unwrap_or_default();
         let text = match cell {
-            Cell::Exact(AttributeValue::One(scalar)) if convention.is_text => {
+            Cell::Exact(AttributeValue::One(scalar)) if format.is_text => {
                 return Scalar::text(scalar.as_str()).into();
             }
             Cell::Exact(value) => return value.clone(),
             Cell::Written(text) => text,
         };
-        if let Some(value) = self.is_marked.then(|| cells::marked_value(text)).flatten() {
+        if self.is_marked
+            && let Some(value) = cells::marked_value(text)
+        {
             return value;
         }
         let text = text.trim();
-        let number = || {
-            Some(Scalar::typed(&pick(
-                numbers::readings(text).0,
-                convention.numbers?,
-            )?))
-        };
-        let date = || {
-            Some(Scalar::text(
-                pick(dates::readings(text), convention.dates?)?.iso(self.zone.as_ref())?,
-            ))
-        };
-        let scalar = match boolean(text) {
-            _ if convention.is_text || is_iso(text) => None,
-            Some(word) => Some(Scalar::typed(word)),
-            None => convention
-                .numbers
-                .and_then(|_| number())
-                .or_else(|| convention.dates.and_then(|_| date()))
-                .or_else(|| {
-                    (convention.numbers.is_none() && !text.contains('.'))
-                        .then(|| Scalar::typed(text))
-                }),
-        };
-        scalar.unwrap_or_else(|| Scalar::text(text)).into()
+        self.typed(format, text)
+            .unwrap_or_else(|| Scalar::text(text))
+            .into()
     }
 
-    pub fn created_at(&self, place: usize, text: &str) -> Result<Timestamp> {
+    /// The boolean, number or date that `text` is in its column. `None` leaves it as it is written.
+    fn typed(&self, format: ColumnFormat, text: &str) -> Option<Scalar> {
+        if format.is_text || is_iso(text) {
+            return None;
+        }
+        if let Some(word) = boolean(text) {
+            return Some(Scalar::typed(word));
+        }
+        if let Some(way) = format.numbers
+            && let Some(number) = pick(numbers::readings(text).0, way)
+        {
+            return Some(Scalar::typed(&number));
+        }
+        if let Some(way) = format.dates
+            && let Some(date) = pick(dates::readings(text), way)
+            && let Some(iso) = date.iso(self.zone.as_ref())
+        {
+            return Some(Scalar::text(iso));
+        }
+        if format.numbers.is_none() && !text.contains('.') {
+            return Some(Scalar::typed(text));
+        }
+        None
+    }
+
+    pub fn created_at(&self, index: usize, text: &str) -> Result<Timestamp> {
         let way = self
             .columns
-            .get(place)
-            .and_then(|convention| convention.dates)
+            .get(index)
+            .and_then(|format| format.dates)
             .flatten();
         let read = || {
             pick(creation_readings(text), way)?

@@ -17,11 +17,11 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
         .sheet
         .as_ref()
         .map(|name| name.to_lowercase());
-    let is_wanted = |sheet: &&calamine::Sheet| {
-        wanted.as_ref().map_or(
-            sheet.visible == SheetVisible::Visible && sheet.typ == calamine::SheetType::WorkSheet,
-            |name| *name == sheet.name.to_lowercase(),
-        )
+    let is_wanted = |sheet: &&calamine::Sheet| match &wanted {
+        Some(name) => *name == sheet.name.to_lowercase(),
+        None => {
+            sheet.visible == SheetVisible::Visible && sheet.typ == calamine::SheetType::WorkSheet
+        }
     };
     let sheets: Vec<_> = workbook
         .sheets_metadata()
@@ -30,11 +30,12 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
         .map(|sheet| sheet.name.clone())
         .collect();
     if sheets.is_empty() {
-        return Err(manifest.refusal(format_args!(
+        return Err(manifest.invalid(format_args!(
             "it has no such sheet; choose from {} with --sheet",
             workbook.sheet_names().join(", ")
         )));
     }
+
     let mut found = Vec::new();
     for sheet in sheets {
         let mut first = Vec::new();
@@ -42,21 +43,21 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
             first.push(row);
             Ok(first.len() < HEADER_ROWS)
         })?;
-        found.extend(
-            Headings::find(manifest, &first)
-                .map(|(place, headings, _)| (sheet, first[place].line, headings)),
-        );
+        if let Some((index, headings, _)) = Headings::find(manifest, &first) {
+            found.push((sheet, first[index].line, headings));
+        }
     }
     if found.len() > 1 {
         let names: Vec<_> = found
             .iter()
             .map(|(sheet, ..)| format!("{sheet:?}"))
             .collect();
-        return Err(manifest.refusal(format_args!(
+        return Err(manifest.invalid(format_args!(
             "the sheets {} each have a header; import one at a time with --sheet",
             names.join(" and ")
         )));
     }
+
     let (sheet, header_line, headings) = found.pop().ok_or_else(|| manifest.no_header())?;
     headings.check(manifest)?;
     rows(manifest, &mut workbook, &sheet, &mut |row| {
@@ -70,7 +71,7 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
 }
 
 fn unusable(manifest: &Manifest, cause: &XlsxError) -> casestore_core::Error {
-    manifest.refusal(format_args!(
+    manifest.invalid(format_args!(
         "it is not a readable XLSX workbook ({cause}); unpack an archive first, or save a spreadsheet as .xlsx or CSV"
     ))
 }
@@ -100,17 +101,16 @@ fn rows(
             ));
         }
         row.line = line;
-        row.cells.extend(
-            value(cell.get_value())
-                .filter(|cell| !cell.text().trim().is_empty())
-                .map(|cell| (column, cell)),
-        );
+        if let Some(cell) = value(cell.get_value())
+            && !cell.text().trim().is_empty()
+        {
+            row.cells.push((column, cell));
+        }
     }
-    if row.cells.is_empty() {
-        Ok(())
-    } else {
-        each(row).map(drop)
+    if !row.cells.is_empty() {
+        each(row)?;
     }
+    Ok(())
 }
 
 fn value(data: &DataRef<'_>) -> Option<Cell> {
@@ -119,12 +119,10 @@ fn value(data: &DataRef<'_>) -> Option<Cell> {
         DataRef::Empty => return None,
         DataRef::Int(number) => exact(number.to_string()),
         // Excel shows 15 digits, and what lies past them is the noise of binary fractions.
-        DataRef::Float(number) => exact(
-            format!("{number:.14e}")
-                .parse()
-                .unwrap_or(*number)
-                .to_string(),
-        ),
+        DataRef::Float(number) => {
+            let rounded: f64 = format!("{number:.14e}").parse().unwrap_or(*number);
+            exact(rounded.to_string())
+        }
         DataRef::Bool(flag) => exact(flag.to_string()),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
             Cell::Written(text.clone())

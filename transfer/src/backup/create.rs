@@ -3,7 +3,8 @@
 use std::{
     fs::{self, File},
     hash::{BuildHasher, RandomState},
-    io::{self, BufWriter, Write},
+    io::{BufWriter, Write},
+    os::unix::fs::DirBuilderExt,
     path::Path,
 };
 
@@ -13,21 +14,23 @@ use jiff::Timestamp;
 use walkdir::WalkDir;
 
 use super::{
-    AT_ONCE, BackupSummary, CONTENT, DESCRIPTION, Description, FORMAT, Object, Part, Vault, inside,
-    lines, save, sha256_of, unusable,
+    BackupSummary, CONCURRENCY, CONTENT, DESCRIPTION, Description, FORMAT, HashedFile, Object,
+    Vault, io_error, read_json_lines, safe_join, save, sha256_of,
 };
 
 /// Holds the ID of the repository whose backup this is, and is locked while one runs.
 const OWNER: &str = "repository";
 const ATTEMPTS: usize = 5;
 
+/// Backs a repository up to `folder`, copying only the objects that the folder lacks.
+///
 /// Whatever happens, the backup that the folder held stays whole until the new one is.
 pub async fn back_up(
     vault: &dyn Vault,
     folder: &Path,
     mut progress: impl FnMut(&BackupSummary),
 ) -> Result<BackupSummary> {
-    let owner = claim(folder)?;
+    let owner = lock_folder(folder)?;
     let mut summary = BackupSummary::default();
     for _ in 0..ATTEMPTS {
         let missing_before = std::mem::take(&mut summary.missing);
@@ -37,7 +40,7 @@ pub async fn back_up(
             ..Default::default()
         };
         let description = copy(vault, folder, &owner, &mut summary, &mut progress).await?;
-        // Content that a purge took after the records were read is not in the next reading of them.
+        // Newly missing content may have been purged after the dump. Another dump will not name it.
         if summary
             .missing
             .iter()
@@ -52,20 +55,19 @@ pub async fn back_up(
     ))
 }
 
-fn claim(folder: &Path) -> Result<File> {
-    let failed = unusable(folder);
+fn lock_folder(folder: &Path) -> Result<File> {
+    let failed = io_error(folder);
     let path = folder.join(OWNER);
-    if !path.exists()
-        && fs::read_dir(folder).is_ok_and(|mut entries| {
-            entries.any(|entry| entry.is_ok_and(|entry| entry.file_name() != "lost+found"))
-        })
-    {
+    if !path.exists() && has_entries(folder) {
         return Err(Error::conflict(format!(
             "{} is not empty, and is not a backup; name a new folder",
             folder.display()
         )));
     }
-    std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700)
+
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
         .create(folder)
         .map_err(&failed)?;
     let owner = File::options()
@@ -82,6 +84,16 @@ fn claim(folder: &Path) -> Result<File> {
     Ok(owner)
 }
 
+fn has_entries(folder: &Path) -> bool {
+    let Ok(entries) = fs::read_dir(folder) else {
+        return false;
+    };
+    entries
+        .flatten()
+        .any(|entry| entry.file_name() != "lost+found")
+}
+
+/// Writes a new dump and copies the objects that it names, beside the backup that the folder holds.
 async fn copy(
     vault: &dyn Vault,
     folder: &Path,
@@ -91,11 +103,12 @@ async fn copy(
 ) -> Result<Description> {
     let taken_at = Timestamp::now();
     let indexes = vault.indexes().await?;
-    let failed = unusable(folder);
-    let [records, objects] =
-        ["records", "objects"].map(|kind| format!("{kind}-{}.jsonl", taken_at.as_nanosecond()));
+    let failed = io_error(folder);
+    let records = format!("records-{}.jsonl", taken_at.as_nanosecond());
+    let objects = format!("objects-{}.jsonl", taken_at.as_nanosecond());
+
     let (_, records_sha256) = save(vault.dump().await?, &folder.join(&records), None).await?;
-    let mut dump = lines::<DumpLine>(&folder.join(&records))?;
+    let mut dump = read_json_lines::<DumpLine>(&folder.join(&records))?;
     let Some(DumpLine::Start {
         repository,
         case_ids,
@@ -106,10 +119,9 @@ async fn copy(
             "the server's answer is not a dump; check --url",
         ));
     };
-    match fs::read_to_string(folder.join(OWNER))
-        .map_err(&failed)?
-        .trim()
-    {
+
+    let owner_id = fs::read_to_string(folder.join(OWNER)).map_err(&failed)?;
+    match owner_id.trim() {
         "" => writeln!(owner, "{repository}").map_err(&failed)?,
         known if known == repository => {}
         _ => {
@@ -131,18 +143,18 @@ async fn copy(
     });
     let mut copies = stream::iter(wanted)
         .map(async |line| copy_object(vault, folder, line?).await)
-        .buffered(AT_ONCE);
+        .buffered(CONCURRENCY);
     while let Some(copied) = copies.try_next().await? {
         match copied {
             Copied::Kept { object, is_new } => {
-                (summary.objects, summary.bytes) =
-                    (summary.objects + 1, summary.bytes + object.size);
-                summary.objects_copied += u64::from(is_new);
-                summary.bytes_copied += u64::from(is_new) * object.size;
-                serde_json::to_writer(&mut list, &object)
-                    .map_err(io::Error::from)
-                    .and_then(|()| writeln!(list))
-                    .map_err(&failed)?;
+                summary.objects += 1;
+                summary.bytes += object.size;
+                if is_new {
+                    summary.objects_copied += 1;
+                    summary.bytes_copied += object.size;
+                }
+                serde_json::to_writer(&mut list, &object).map_err(|cause| failed(cause.into()))?;
+                writeln!(list).map_err(&failed)?;
             }
             Copied::Missing(object) => summary.missing.extend(object),
         }
@@ -154,11 +166,12 @@ async fn copy(
             "the repository's records were cut short; back up again",
         ));
     }
-    (summary.records, summary.is_snapshot) = (count, is_snapshot);
-    list.flush()
-        .and_then(|()| list.get_ref().sync_data())
-        .map_err(&failed)?;
-    let objects = Part {
+    summary.records = count;
+    summary.is_snapshot = is_snapshot;
+
+    list.flush().map_err(&failed)?;
+    list.get_ref().sync_data().map_err(&failed)?;
+    let objects = HashedFile {
         sha256: File::open(folder.join(&objects))
             .and_then(sha256_of)
             .map_err(&failed)?,
@@ -171,7 +184,7 @@ async fn copy(
         taken_at,
         is_snapshot,
         indexes,
-        records: Part {
+        records: HashedFile {
             file: records,
             sha256: records_sha256,
         },
@@ -202,31 +215,35 @@ async fn copy_object(vault: &dyn Vault, folder: &Path, line: DumpLine) -> Result
             ));
         }
     };
-    let path = inside(folder, &file)?;
-    let held = match (
-        fs::metadata(&path).map(|metadata| metadata.len()),
-        &expected,
-    ) {
-        (Ok(size), Some(expected)) => Some(expected.clone()).filter(|expected| expected.0 == size),
-        (Ok(size), None) => Some((
-            size,
-            File::open(&path)
+    let path = safe_join(folder, &file)?;
+
+    // The size and hash of the copy that an earlier backup left, if it can be used.
+    let size_on_disk = fs::metadata(&path).map(|metadata| metadata.len());
+    let existing = match (size_on_disk, &expected) {
+        (Ok(size), Some(expected)) if expected.0 == size => Some(expected.clone()),
+        (Ok(size), None) => {
+            let sha256 = File::open(&path)
                 .and_then(sha256_of)
-                .map_err(unusable(&path))?,
-        )),
-        (Err(_), _) => None,
+                .map_err(io_error(&path))?;
+            Some((size, sha256))
+        }
+        _ => None,
     };
-    let is_new = held.is_none();
+
+    let is_new = existing.is_none();
     let sha256 = expected.as_ref().map(|(_, sha256)| sha256.as_str());
-    let kept = match held {
-        Some(held) => Ok(held),
-        None => async { save(vault.object(&object).await?, &path, sha256).await }.await,
+    let kept = match existing {
+        Some(existing) => Ok(existing),
+        None => match vault.object(&object).await {
+            Ok(body) => save(body, &path, sha256).await,
+            Err(error) => Err(error),
+        },
     };
     match kept {
         Ok((size, sha256)) => Ok(Copied::Kept {
             object: Object {
                 object,
-                part: Part { file, sha256 },
+                part: HashedFile { file, sha256 },
                 size,
             },
             is_new,
@@ -243,33 +260,40 @@ async fn copy_object(vault: &dyn Vault, folder: &Path, line: DumpLine) -> Result
     }
 }
 
-/// Makes the new backup the folder's, and then removes what only the old one needed, so that a purge reaches it too.
+/// Makes the new backup the current one, and then removes what only the old one needed.
 async fn publish(folder: &Path, description: &Description) -> Result<()> {
-    let failed = unusable(folder);
-    let hasher = RandomState::new();
-    let sync_folders = || {
-        let folders = WalkDir::new(folder)
-            .max_depth(2)
-            .into_iter()
-            .filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != "lost+found");
-        folders
-            .into_iter()
-            .try_for_each(|entry| File::open(entry?.path())?.sync_all())
-            .map_err(&failed)
-    };
-    sync_folders()?;
+    let failed = io_error(folder);
+    sync_folders(folder).map_err(&failed)?;
     let json = serde_json::to_vec_pretty(description).map_err(|cause| failed(cause.into()))?;
     save(stream_of(json), &folder.join(DESCRIPTION), None).await?;
-    sync_folders()?;
+    sync_folders(folder).map_err(&failed)?;
+    remove_unreferenced(folder, description)
+}
 
-    let named = lines::<Object>(&folder.join(&description.objects.file))?
-        .map(|object| object.map(|object| object.part.file));
-    let named =
-        named.chain([&description.records, &description.objects].map(|part| Ok(part.file.clone())));
-    let mut wanted = named
-        .map(|file| Ok(hasher.hash_one(folder.join(file?))))
-        .collect::<Result<Vec<_>>>()?;
+fn sync_folders(folder: &Path) -> std::io::Result<()> {
+    let folders = WalkDir::new(folder)
+        .max_depth(2)
+        .into_iter()
+        .filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != "lost+found");
+    for entry in folders {
+        File::open(entry?.path())?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Removes the backup's files that `description` does not name, so that a purge reaches it too.
+fn remove_unreferenced(folder: &Path, description: &Description) -> Result<()> {
+    let failed = io_error(folder);
+    let hasher = RandomState::new();
+    let mut wanted = Vec::new();
+    for object in read_json_lines::<Object>(&folder.join(&description.objects.file))? {
+        wanted.push(hasher.hash_one(folder.join(object?.part.file)));
+    }
+    for part in [&description.records, &description.objects] {
+        wanted.push(hasher.hash_one(folder.join(&part.file)));
+    }
     wanted.sort_unstable();
+
     let is_ours = |entry: &walkdir::DirEntry| {
         entry.depth() != 1
             || [CONTENT, "records-", "objects-", ".tmp"]
@@ -278,11 +302,8 @@ async fn publish(folder: &Path, description: &Description) -> Result<()> {
     };
     for entry in WalkDir::new(folder).into_iter().filter_entry(is_ours) {
         let entry = entry.map_err(|cause| failed(cause.into()))?;
-        if entry.file_type().is_file()
-            && wanted
-                .binary_search(&hasher.hash_one(entry.path()))
-                .is_err()
-        {
+        let is_wanted = wanted.binary_search(&hasher.hash_one(entry.path())).is_ok();
+        if entry.file_type().is_file() && !is_wanted {
             fs::remove_file(entry.path()).map_err(&failed)?;
         }
     }

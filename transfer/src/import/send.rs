@@ -1,4 +1,4 @@
-//! One batch, from asking what the repository already has to a verdict on each task.
+//! Sends one batch: asks what the repository already has, and then sends the rest.
 
 use std::{
     fs::File,
@@ -9,7 +9,7 @@ use std::{
 use casestore_core::{Batch, Error, ErrorKind, ItemOutcome, ItemResult, Result};
 use tokio::task::spawn_blocking;
 
-use super::{Destination, Payload, Task, Verdict};
+use super::{Destination, Outcome, Payload, Task};
 use crate::backup::sha256_of;
 
 /// Waits of 1, 2, 4 and 8 seconds outlast a restart or a burst of throttling.
@@ -17,14 +17,14 @@ const RETRIES: u32 = 4;
 /// A smaller file is read in one go.
 const SMALL_BYTES: u64 = 512 * 1024;
 
-pub(super) async fn settle(
+pub(super) async fn send_with_retries(
     destination: &dyn Destination,
-    blank: &Batch,
+    template: &Batch,
     mut tasks: Vec<Task>,
 ) -> Result<Vec<Task>> {
     let mut retries = 0;
     loop {
-        match attempt(destination, blank, &mut tasks).await {
+        match attempt(destination, template, &mut tasks).await {
             Ok(()) => return Ok(tasks),
             Err(error) if error.kind() == ErrorKind::Unavailable && retries < RETRIES => {
                 tokio::time::sleep(Duration::from_secs(1 << retries)).await
@@ -40,47 +40,49 @@ pub(super) async fn settle(
     }
 }
 
-fn open_tasks(tasks: &mut [Task]) -> impl Iterator<Item = &mut Task> {
-    tasks.iter_mut().filter(|task| task.verdict.is_none())
+fn pending(tasks: &mut [Task]) -> impl Iterator<Item = &mut Task> {
+    tasks.iter_mut().filter(|task| task.outcome.is_none())
 }
 
-async fn ask(
+async fn send_batch(
     destination: &dyn Destination,
     batch: &Batch,
     files: Vec<Payload>,
 ) -> Result<Vec<ItemResult>> {
-    let results = if batch.items.is_empty() {
-        Vec::new()
-    } else {
-        destination.send(batch, files).await?.results
-    };
-    (results.len() == batch.items.len())
-        .then_some(results)
-        .ok_or_else(|| Error::internal("the server did not answer for every item"))
+    if batch.items.is_empty() {
+        return Ok(Vec::new());
+    }
+    let results = destination.send(batch, files).await?.results;
+    if results.len() != batch.items.len() {
+        return Err(Error::internal("the server did not answer for every item"));
+    }
+    Ok(results)
 }
 
 async fn attempt(
     destination: &dyn Destination,
-    blank: &Batch,
+    template: &Batch,
     tasks: &mut Vec<Task>,
 ) -> Result<()> {
     // Asking first keeps a resumed import from sending every file again.
-    let mut probe = blank.clone();
-    open_tasks(tasks).for_each(|task| task.item.file = false);
-    (probe.dry_run, probe.items) = (
-        true,
-        open_tasks(tasks)
-            .filter(|task| task.file.is_some())
-            .map(|task| task.item.clone())
-            .collect(),
-    );
-    probe.items.iter_mut().for_each(|item| item.sha256 = None);
-    let known = ask(destination, &probe, Vec::new()).await?;
-    let mut batch = blank.clone();
+    let mut probe = template.clone();
+    probe.dry_run = true;
+    for task in pending(tasks) {
+        task.item.file = false;
+        if task.file.is_some() {
+            let mut item = task.item.clone();
+            item.sha256 = None;
+            probe.items.push(item);
+        }
+    }
+    let known = send_batch(destination, &probe, Vec::new()).await?;
+
+    // Reading and hashing files blocks, so the tasks move to another thread and back.
+    let mut batch = template.clone();
     let mut taken = std::mem::take(tasks);
     let prepare = move || {
         let mut files = Vec::new();
-        for (task, known) in open_tasks(&mut taken)
+        for (task, known) in pending(&mut taken)
             .filter(|task| task.file.is_some())
             .zip(known)
         {
@@ -89,25 +91,28 @@ async fn attempt(
                 Err(cause) => task.reject(format_args!("cannot read the file: {cause}")),
             }
         }
-        batch.items = open_tasks(&mut taken)
+        batch.items = pending(&mut taken)
             .map(|task| std::mem::take(&mut task.item))
             .collect();
         (taken, batch, files)
     };
     let (taken, batch, files) = spawn_blocking(prepare).await?;
     *tasks = taken;
-    let results = ask(destination, &batch, files).await;
+
+    let results = send_batch(destination, &batch, files).await;
+    // The items go back to their tasks even after an error, for the next attempt.
+    for (task, item) in pending(tasks).zip(batch.items) {
+        task.item = item;
+    }
+
     let mut failure = None;
-    open_tasks(tasks)
-        .zip(batch.items)
-        .for_each(|(task, item)| task.item = item);
-    for (task, result) in open_tasks(tasks).zip(results?) {
+    for (task, result) in pending(tasks).zip(results?) {
         task.size = result.size.unwrap_or(task.size);
         task.warning = result.warning;
         match result.outcome {
             ItemOutcome::Failed => failure = result.problem.map(Error::unavailable),
             ItemOutcome::Refused => task.reject(result.problem.unwrap_or_default()),
-            outcome => task.verdict = Some(Verdict::Taken(outcome)),
+            outcome => task.outcome = Some(Outcome::Accepted(outcome)),
         }
     }
     failure.map_or(Ok(()), Err)
@@ -119,13 +124,10 @@ fn payload(task: &mut Task, known: &ItemResult, dry_run: bool) -> io::Result<Opt
         return Ok(None);
     };
     let mut file = File::open(path)?;
-    if known.outcome != ItemOutcome::Created || dry_run && task.item.sha256.is_some() {
+    if known.outcome != ItemOutcome::Created || (dry_run && task.item.sha256.is_some()) {
         let sha256 = sha256_of(File::open(path)?)?;
-        if let Some(expected) = task
-            .item
-            .sha256
-            .as_ref()
-            .filter(|expected| !expected.eq_ignore_ascii_case(&sha256))
+        if let Some(expected) = &task.item.sha256
+            && !expected.eq_ignore_ascii_case(&sha256)
         {
             task.reject(format!(
                 "the file's SHA-256 is {sha256}, not {expected}; copy the file again, or correct the hash"
@@ -134,16 +136,15 @@ fn payload(task: &mut Task, known: &ItemResult, dry_run: bool) -> io::Result<Opt
         }
         task.item.sha256 = Some(sha256);
     }
+
     task.item.file = !dry_run && (known.sha256.is_none() || known.sha256 != task.item.sha256);
-    Ok(match task.size {
-        _ if !task.item.file => None,
-        ..SMALL_BYTES => {
-            let mut bytes = Vec::with_capacity(task.size as usize + 1);
-            Some(
-                file.read_to_end(&mut bytes)
-                    .map(|_| Payload::Bytes(bytes))?,
-            )
-        }
-        _ => Some(Payload::File(file)),
-    })
+    if !task.item.file {
+        return Ok(None);
+    }
+    if task.size >= SMALL_BYTES {
+        return Ok(Some(Payload::File(file)));
+    }
+    let mut bytes = Vec::with_capacity(task.size as usize + 1);
+    file.read_to_end(&mut bytes)?;
+    Ok(Some(Payload::Bytes(bytes)))
 }
