@@ -13,7 +13,9 @@ use serde_json::value::RawValue;
 use tokio::io::AsyncRead;
 use tokio_util::io::ReaderStream;
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Shorter than the server's, so that a connection is never reused just as it is closed.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 const CHUNK_BYTES: usize = 256 * 1024;
 
 pub struct Client {
@@ -69,27 +71,20 @@ impl Client {
     pub fn local(socket: &Path) -> Result<Self> {
         let base = Url::parse("http://localhost")
             .map_err(|cause| Error::internal("cannot form a URL").caused_by(&cause))?;
-        Self::build(
-            reqwest::Client::builder()
-                .unix_socket(socket)
-                .no_proxy()
-                .tls_built_in_root_certs(false),
-            base,
-            None,
-        )
+        let http = reqwest::Client::builder()
+            .unix_socket(socket)
+            .no_proxy()
+            .tls_built_in_root_certs(false);
+        Self::build(http, base, None)
     }
 
     fn build(http: reqwest::ClientBuilder, base: Url, token: Option<String>) -> Result<Self> {
-        // Shorter than the server's, so that a connection is never reused just as it is closed.
         let http = http
-            .connect_timeout(CONNECT_WITHIN)
-            .pool_idle_timeout(Duration::from_secs(15))
-            .build();
-        Ok(Self {
-            http: http.map_err(|cause| Error::internal("cannot set up HTTP").caused_by(&cause))?,
-            base,
-            token,
-        })
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .build()
+            .map_err(|cause| Error::internal("cannot set up HTTP").caused_by(&cause))?;
+        Ok(Self { http, base, token })
     }
 
     /// Whether anything answers. The socket of a process that has been killed takes connections until it has died.
@@ -106,11 +101,11 @@ impl Client {
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().push("v1").extend(segments);
         }
-        Request(
-            self.token
-                .iter()
-                .fold(self.http.request(method, url), RequestBuilder::bearer_auth),
-        )
+        let mut request = self.http.request(method, url);
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        Request(request)
     }
 
     pub fn get(&self, segments: &[&str]) -> Request {
@@ -161,27 +156,29 @@ impl Request {
 
     #[must_use]
     pub fn if_revision(self, revision: Option<u64>) -> Self {
-        Self(revision.into_iter().fold(self.0, |request, revision| {
-            request.header("if-match", format!("\"{revision}\""))
-        }))
+        match revision {
+            Some(revision) => Self(self.0.header("if-match", format!("\"{revision}\""))),
+            None => self,
+        }
     }
 
     /// A reply that is not a success comes back as the error that the server gave.
     pub async fn send(self) -> Result<Response> {
         let response = self.0.send().await.map_err(lost)?;
-        name_ignored(&response);
+        warn_of_ignored_parameters(&response);
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
+
         #[derive(Deserialize)]
         struct Problem {
             detail: String,
         }
-        let detail = response.json::<Problem>().await.map_or_else(
-            |_| format!("the server answered {status}; check --url"),
-            |problem| problem.detail,
-        );
+        let detail = match response.json::<Problem>().await {
+            Ok(problem) => problem.detail,
+            Err(_) => format!("the server answered {status}; check --url"),
+        };
         Err(match status {
             StatusCode::UNAUTHORIZED => Error::new(
                 ErrorKind::Unauthenticated,
@@ -230,14 +227,14 @@ impl Request {
 }
 
 /// An older server answers as if a parameter that it does not know had not been sent.
-fn name_ignored(response: &Response) {
-    static NAMED: Once = Once::new();
+fn warn_of_ignored_parameters(response: &Response) {
+    static WARNED: Once = Once::new();
     if let Some(names) = response
         .headers()
         .get("casestore-ignored")
         .and_then(|names| names.to_str().ok())
     {
-        NAMED.call_once(|| {
+        WARNED.call_once(|| {
             crate::output::note(format_args!(
                 "warning: the server ignored {names}; it may be an older casestore, or --url may have a query"
             ));
@@ -261,12 +258,12 @@ pub fn kind_of(status: StatusCode) -> ErrorKind {
 }
 
 pub fn lost(cause: reqwest::Error) -> Error {
-    let place = cause
+    let origin = cause
         .url()
         .map(|url| url.origin().ascii_serialization())
         .unwrap_or_default();
     let what = if cause.is_connect() {
-        format!("cannot reach the server at {place}")
+        format!("cannot reach the server at {origin}")
     } else {
         "the connection to the server broke".to_owned()
     };

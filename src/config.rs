@@ -7,10 +7,10 @@ use std::{
 
 use anyhow::{Context, Result};
 use casestore_core::CaseIds;
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
 /// Read from the data folder when no file is named.
-const USUAL_NAME: &str = "casestore.toml";
+const DEFAULT_FILE_NAME: &str = "casestore.toml";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -76,11 +76,7 @@ pub struct Root {
 impl<'de> Deserialize<'de> for Root {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut section = toml::Table::deserialize(deserializer)?;
-        let prefix = section
-            .remove("prefix")
-            .map(toml::Value::try_into)
-            .transpose()
-            .map_err(D::Error::custom)?;
+        let prefix = take_key::<String, D::Error>(&mut section, "prefix")?;
         Ok(Self {
             kind: with_kind(section, "folder")?,
             prefix: prefix.unwrap_or_default(),
@@ -112,12 +108,23 @@ impl Default for SearchKind {
     }
 }
 
+/// Removes and parses a key that every `kind` of the section shares.
+fn take_key<T: DeserializeOwned, E: serde::de::Error>(
+    section: &mut toml::Table,
+    key: &str,
+) -> Result<Option<T>, E> {
+    match section.remove(key) {
+        Some(value) => value.try_into::<T>().map(Some).map_err(E::custom),
+        None => Ok(None),
+    }
+}
+
 /// Serde has no default for an enum's tag.
 fn with_kind<'de, T: Deserialize<'de>, E: serde::de::Error>(
     mut section: toml::Table,
-    usual: &str,
+    default_kind: &str,
 ) -> Result<T, E> {
-    section.entry("kind").or_insert_with(|| usual.into());
+    section.entry("kind").or_insert_with(|| default_kind.into());
     section.try_into().map_err(E::custom)
 }
 
@@ -132,13 +139,13 @@ fn search<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SearchKind, D::E
         ("api_key", "CASESTORE_SEARCH_API_KEY"),
     ];
     let is_solr = section.get("kind").and_then(toml::Value::as_str) == Some("solr");
-    for (key, variable) in secrets
-        .into_iter()
-        .filter(|(key, _)| !(is_solr && *key == "api_key"))
-    {
-        if let Some(secret) = std::env::var(variable)
-            .ok()
-            .filter(|secret| !secret.is_empty() && section.contains_key("url"))
+    for (key, variable) in secrets {
+        if is_solr && key == "api_key" {
+            continue;
+        }
+        if let Ok(secret) = std::env::var(variable)
+            && !secret.is_empty()
+            && section.contains_key("url")
         {
             section.entry(key).or_insert(secret.into());
         }
@@ -149,16 +156,8 @@ fn search<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SearchKind, D::E
 impl<'de> Deserialize<'de> for Store {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut section = toml::Table::deserialize(deserializer)?;
-        let case_ids = section
-            .remove("case_ids")
-            .map(toml::Value::try_into)
-            .transpose()
-            .map_err(D::Error::custom)?;
-        let queue_shards = section
-            .remove("queue_shards")
-            .map(toml::Value::try_into)
-            .transpose()
-            .map_err(D::Error::custom)?;
+        let case_ids = take_key::<CaseIds, D::Error>(&mut section, "case_ids")?;
+        let queue_shards = take_key::<u16, D::Error>(&mut section, "queue_shards")?;
         Ok(Self {
             kind: with_kind(section, "rocksdb")?,
             case_ids,
@@ -176,20 +175,24 @@ impl Config {
     }
 
     pub fn load(named: Option<&Path>, data: &Path) -> Result<Self> {
-        let usual = data.join(USUAL_NAME);
-        let Some(path) = named.or(usual.exists().then_some(&usual)) else {
-            return Ok(Self::default());
+        let default_path = data.join(DEFAULT_FILE_NAME);
+        let path = match named {
+            Some(path) => path,
+            None if default_path.exists() => default_path.as_path(),
+            None => return Ok(Self::default()),
         };
         let text = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read the configuration {}", path.display()))?;
         let mut config: Self = toml::from_str(&text)
             .with_context(|| format!("correct the configuration {}", path.display()))?;
+
         // A relative path starts at the data folder, whichever folder a command is run in.
         for kind in config.roots.values_mut().map(|root| &mut root.kind) {
             if let ContentKind::Folder { path: Some(path) } = kind {
                 *path = data.join(&*path);
             }
         }
+
         config
             .crawler
             .check()

@@ -91,11 +91,13 @@ impl DataFolder {
         let mut lock = self.file("lock")?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                return Ok(Err(if lock.metadata()?.len() > 0 {
+                // Only a server writes its process ID to the lock file.
+                let current = if lock.metadata()?.len() > 0 {
                     Holder::Server
                 } else {
                     Holder::Command
-                }));
+                };
+                return Ok(Err(current));
             }
             locked => locked.context("cannot lock the data folder")?,
         }
@@ -105,26 +107,29 @@ impl DataFolder {
         }
         // The store closes only as the runtime ends, and the next process must not start before that.
         std::mem::forget(lock);
+
         match fs::remove_file(self.socket()) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => {}
             removed => removed.context("cannot remove an old socket")?,
         }
-        Ok(Ok(
-            UnixListener::bind(self.socket()).context("cannot open a socket in the data folder")?
-        ))
+        let listener =
+            UnixListener::bind(self.socket()).context("cannot open a socket in the data folder")?;
+        Ok(Ok(listener))
     }
 
-    /// If some process is serving the folder: a lock that keeps a command from leaving while this
-    /// one is its guest.
+    /// If some process is serving the folder, returns a shared lock. A command that is serving
+    /// does not exit while another process holds one.
     pub async fn try_visit(&self) -> Result<Option<File>> {
         let guests = self.file("guests")?;
-        Ok(
-            (guests.try_lock_shared().is_ok() && UnixStream::connect(self.socket()).await.is_ok())
-                .then_some(guests),
-        )
+        if guests.try_lock_shared().is_ok() && UnixStream::connect(self.socket()).await.is_ok() {
+            Ok(Some(guests))
+        } else {
+            Ok(None)
+        }
     }
 
-    /// Waits for guests to finish, and admits no more until the result is dropped.
+    /// Waits for the locks of [`Self::try_visit`] to be released, and allows no more until the
+    /// result is dropped.
     pub async fn see_guests_out(&self) -> Result<File> {
         let guests = self.file("guests")?;
         Ok(tokio::task::spawn_blocking(move || guests.lock().map(|()| guests)).await??)
@@ -134,11 +139,8 @@ impl DataFolder {
     pub fn identity(&self) -> Result<String> {
         let mut file = self.file("identity")?;
         if file.metadata()?.len() == 0 {
-            file.write_all(
-                casestore_core::Environment::system()
-                    .random_name()
-                    .as_bytes(),
-            )?;
+            let name = casestore_core::Environment::system().random_name();
+            file.write_all(name.as_bytes())?;
         }
         Ok(fs::read_to_string(self.run.join("identity"))?)
     }

@@ -12,8 +12,7 @@ use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
-use crate::client::Reply;
-use crate::client::Request;
+use crate::client::{Reply, Request};
 
 /// Whatever was reading the output has stopped, as `head` does. That is no failure.
 #[derive(Debug)]
@@ -27,6 +26,7 @@ impl Display for ReaderGone {
 
 impl std::error::Error for ReaderGone {}
 
+/// Turns a broken pipe into [`ReaderGone`].
 pub fn written(result: io::Result<()>) -> Result<()> {
     match result {
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
@@ -42,26 +42,21 @@ pub fn line(text: impl Display) -> Result<()> {
 pub fn json(json: impl Display) -> Result<()> {
     let mut escaped = String::new();
     for c in json.to_string().chars() {
-        match c {
-            _ if shown::is_direction_control(c) => {
-                escaped.push_str(&format!("\\u{:04x}", u32::from(c)))
-            }
-            _ => escaped.push(c),
+        if shown::is_direction_control(c) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            escaped.push(c);
         }
     }
     line(escaped)
 }
 
 pub fn note(text: impl Display) {
-    let text = text.to_string();
-    let _ = writeln!(
-        io::stderr(),
-        "{}",
-        text.lines().map(harmless).collect::<Vec<_>>().join("\n")
-    );
+    let lines: Vec<_> = text.to_string().lines().map(harmless).collect();
+    let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
 }
 
-/// Stored text must not be able to steer the terminal.
+/// Removes control characters, so that stored text cannot steer the terminal.
 pub fn harmless(text: &str) -> String {
     shown::in_true_order(text).replace(char::is_control, " ")
 }
@@ -122,9 +117,9 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> 
     if !headings.is_empty() {
         table.set_header(headings.to_vec());
     }
-    table
-        .column_iter_mut()
-        .for_each(|column| _ = column.set_padding((0, 2)));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
     if table.is_empty() {
         Ok(())
     } else {
@@ -140,14 +135,10 @@ pub fn facts<'a>(
     let facts = facts
         .into_iter()
         .filter_map(|(name, value)| Some(vec![name.to_owned(), value?]));
-    table(
-        &[],
-        facts.chain(
-            attributes
-                .iter()
-                .map(|(name, value)| vec![format!("attr.{name}"), value.to_string()]),
-        ),
-    )
+    let attributes = attributes
+        .iter()
+        .map(|(name, value)| vec![format!("attr.{name}"), value.to_string()]);
+    table(&[], facts.chain(attributes))
 }
 
 pub fn time(time: Timestamp) -> String {
@@ -159,11 +150,8 @@ pub fn size(bytes: u64) -> String {
 }
 
 pub fn count(number: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        indicatif::HumanCount(number),
-        if number == 1 { "" } else { "s" }
-    )
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", indicatif::HumanCount(number))
 }
 
 /// An enum's variant as the API spells it, with spaces.
@@ -174,8 +162,8 @@ pub fn word(value: impl serde::Serialize) -> String {
         .replace('_', " ")
 }
 
-pub fn shortened(mut text: String, most_characters: usize) -> String {
-    if let Some((end, _)) = text.char_indices().nth(most_characters) {
+pub fn shortened(mut text: String, max_characters: usize) -> String {
+    if let Some((end, _)) = text.char_indices().nth(max_characters) {
         text.replace_range(end.., "…");
     }
     text
@@ -183,9 +171,9 @@ pub fn shortened(mut text: String, most_characters: usize) -> String {
 
 /// It shows only on a terminal, and is erased when dropped.
 pub fn progress(template: &str) -> ProgressBar {
-    let bar = ProgressBar::no_length().with_style(
-        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()),
-    );
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let bar = ProgressBar::no_length().with_style(style);
     bar.enable_steady_tick(Duration::from_millis(120));
     bar
 }

@@ -17,19 +17,10 @@ pub struct Address {
 impl Address {
     /// A request to the document, or to what lies under it.
     pub fn request(&self, client: &Client, method: Method, under: &[&str]) -> Request {
-        client.request(
-            method,
-            &[
-                &[
-                    "cases",
-                    self.case.as_str(),
-                    "documents",
-                    &self.id.to_string(),
-                ],
-                under,
-            ]
-            .concat(),
-        )
+        let id = self.id.to_string();
+        let mut segments = vec!["cases", self.case.as_str(), "documents", id.as_str()];
+        segments.extend_from_slice(under);
+        client.request(method, &segments)
     }
 }
 
@@ -52,28 +43,26 @@ impl AttributeOptions {
     pub fn attributes(&self) -> Attributes {
         let mut attributes = Attributes::new();
         for (name, scalar) in &self.pairs {
-            let extend = |value: &mut AttributeValue| {
-                *value =
-                    AttributeValue::List([value.scalars(), std::slice::from_ref(scalar)].concat())
+            let value = match attributes.get(name) {
+                Some(earlier) => {
+                    AttributeValue::List([earlier.scalars(), std::slice::from_ref(scalar)].concat())
+                }
+                None => scalar.clone().into(),
             };
-            attributes
-                .entry(name.clone())
-                .and_modify(extend)
-                .or_insert_with(|| scalar.clone().into());
+            attributes.insert(name.clone(), value);
         }
         attributes
     }
 
     /// As a merge patch has them, with `null` for each name in `remove`.
     pub fn edits(&self, remove: &[String]) -> BTreeMap<String, Option<AttributeValue>> {
-        remove
-            .iter()
-            .map(|name| (name.clone(), None))
-            .chain(
-                self.attributes()
-                    .into_iter()
-                    .map(|(name, value)| (name, Some(value))),
-            )
-            .collect()
+        let mut edits = BTreeMap::new();
+        for name in remove {
+            edits.insert(name.clone(), None);
+        }
+        for (name, value) in self.attributes() {
+            edits.insert(name, Some(value));
+        }
+        edits
     }
 }

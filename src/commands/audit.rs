@@ -4,10 +4,9 @@ use clap::Args;
 use reqwest::Method;
 
 use super::protection::Subject;
-use crate::output::list;
 use crate::{
     client::{Client, Reply},
-    output::{self, Output, Row, word},
+    output::{self, Output, Row, list, word},
 };
 
 /// Print who did what to a case or a document, and when
@@ -26,12 +25,11 @@ impl Row for AuditEvent {
 
     fn cells(&self) -> Vec<String> {
         let route = self.from_case.as_ref().map(|from| {
-            format!(
-                "from {from} to {}",
-                self.case
-                    .as_ref()
-                    .map_or("another case", |case| case.as_str())
-            )
+            let to = self
+                .case
+                .as_ref()
+                .map_or("another case", |case| case.as_str());
+            format!("from {from} to {to}")
         });
         let detail: Vec<_> = route
             .into_iter()
@@ -64,15 +62,11 @@ impl Audit {
                 .map(|heading| heading.to_lowercase()),
         )?;
         let write = |events: Vec<Reply<AuditEvent>>| {
-            Ok(events.iter().try_for_each(|event| {
-                table.write_record(
-                    event
-                        .value
-                        .cells()
-                        .iter()
-                        .map(|cell| casestore_transfer::inert(cell)),
-                )
-            })?)
+            for event in &events {
+                let cells = event.value.cells();
+                table.write_record(cells.iter().map(|cell| casestore_transfer::inert(cell)))?;
+            }
+            anyhow::Ok(())
         };
         request.pages(write).await?;
         output::written(table.flush())

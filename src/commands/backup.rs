@@ -66,20 +66,17 @@ impl Vault for Client {
 
     async fn finish_restore(&self, indexes: &IndexDefinitions) -> casestore_core::Result<()> {
         self.request(Method::DELETE, &["restore"]).send().await?;
-        for (name, definition) in indexes
-            .iter()
-            .filter(|(name, _)| *name != casestore_search::DEFAULT_INDEX)
-        {
-            match self
+        for (name, definition) in indexes {
+            if name == casestore_search::DEFAULT_INDEX {
+                continue;
+            }
+            let request = self
                 .request(Method::PUT, &["indexes", name])
-                .body(definition)
-                .send()
-                .await
+                .body(definition);
+            if let Err(error) = request.send().await
+                && error.kind() != ErrorKind::Conflict
             {
-                Err(error) if error.kind() != ErrorKind::Conflict => {
-                    note(format_args!("the index {name} was not added: {error}"))
-                }
-                _ => {}
+                note(format_args!("the index {name} was not added: {error}"));
             }
         }
         Ok(())
@@ -122,11 +119,11 @@ impl Backup {
             &summary,
             format_args!("The backup holds {records} and {held}; {copied} had to be copied."),
         )?;
-        summary.missing.iter().for_each(|object| {
+        for object in &summary.missing {
             note(format_args!(
                 "left out {object}, which is missing, damaged or archived in the repository"
-            ))
-        });
+            ));
+        }
         ensure!(
             summary.missing.is_empty(),
             "the backup lacks some content; `casestore check --hashes` names the documents"
@@ -166,13 +163,8 @@ impl Restore {
         let summary = casestore_transfer::Backup::open(&self.folder)?
             .restore(client, progress("restoring"))
             .await?;
-        output.summary(
-            &summary,
-            format_args!(
-                "Restored {} and {}.",
-                output::count(summary.records, "record"),
-                objects(summary.objects, summary.bytes)
-            ),
-        )
+        let records = output::count(summary.records, "record");
+        let restored = objects(summary.objects, summary.bytes);
+        output.summary(&summary, format_args!("Restored {records} and {restored}."))
     }
 }

@@ -43,15 +43,14 @@ impl Check {
                 has_wrong_record |= object.is_empty();
             }
             bar.inc(page.checked);
-            (bytes, faults, cursor) = (
-                bytes + page.bytes,
-                faults + page.faults.len() as u64,
-                page.next,
-            );
+            bytes += page.bytes;
+            faults += page.faults.len() as u64;
+            cursor = page.next;
             if cursor.is_none() {
                 break;
             }
         }
+
         let checked = bar.position();
         let how = if self.hashes { "by hash" } else { "by size" };
         drop(bar);

@@ -79,21 +79,19 @@ impl Put {
 
     async fn store(&self, client: &Client, path: &Path) -> Result<Reply<Document>> {
         let content = open_source(path).await?;
-        let name = self.name.clone().or_else(|| {
-            Some(
-                path.file_name()
-                    .filter(|name| *name != "-")?
-                    .to_string_lossy()
-                    .into_owned(),
-            )
-        });
-        let mut new =
-            NewDocument::named(name.context("standard input has no name; give one with --name")?);
-        (new.folder, new.external_id, new.attributes) = (
-            self.folder.clone(),
-            self.external_id.clone(),
-            self.attributes.attributes(),
-        );
+        let name = match &self.name {
+            Some(name) => name.clone(),
+            None => path
+                .file_name()
+                .filter(|name| *name != "-")
+                .context("standard input has no name; give one with --name")?
+                .to_string_lossy()
+                .into_owned(),
+        };
+        let mut new = NewDocument::named(name);
+        new.folder = self.folder.clone();
+        new.external_id = self.external_id.clone();
+        new.attributes = self.attributes.attributes();
         new.groups.clone_from(&self.groups);
         Ok(client.upload(&self.case, &new, content)?.json().await?)
     }
@@ -117,16 +115,13 @@ pub struct Get {
 
 impl Get {
     pub async fn run(self, client: &Client) -> Result<()> {
-        save(
-            self.address
-                .request(client, Method::GET, &["content"])
-                .query("version", self.version)
-                .send()
-                .await?,
-            self.output.as_deref(),
-            |_| {},
-        )
-        .await
+        let response = self
+            .address
+            .request(client, Method::GET, &["content"])
+            .query("version", self.version)
+            .send()
+            .await?;
+        save(response, self.output.as_deref(), |_| {}).await
     }
 }
 
@@ -149,55 +144,33 @@ impl Show {
         if output.is_json {
             return output::json(reply.json);
         }
+
         let document = reply.value;
         let content = document.content.as_ref();
+        let type_and_size = content
+            .map(|content| format!("{}, {}", content.media_type, output::size(content.size)));
+        let version = format!("{} (revision {})", document.version, document.revision);
+        let created = format!("{:.0} by {}", document.created_at, document.created_by);
+        let modified = format!("{:.0} by {}", document.modified_at, document.modified_by);
+        let checkout = document
+            .checkout
+            .as_ref()
+            .map(|checkout| format!("by {} until {:.0}", checkout.by, checkout.expires_at));
         let facts = [
             ("case", Some(document.case.to_string())),
             ("id", Some(document.id.to_string())),
             ("name", Some(document.path())),
             ("external ID", document.external_id.clone()),
-            (
-                "content",
-                content.map(|content| {
-                    format!("{}, {}", content.media_type, output::size(content.size))
-                }),
-            ),
+            ("content", type_and_size),
             ("sha256", content.map(|content| content.sha256.clone())),
-            (
-                "version",
-                Some(format!(
-                    "{} (revision {})",
-                    document.version, document.revision
-                )),
-            ),
-            (
-                "created",
-                Some(format!(
-                    "{:.0} by {}",
-                    document.created_at, document.created_by
-                )),
-            ),
-            (
-                "modified",
-                Some(format!(
-                    "{:.0} by {}",
-                    document.modified_at, document.modified_by
-                )),
-            ),
+            ("version", Some(version)),
+            ("created", Some(created)),
+            ("modified", Some(modified)),
+            ("checked out", checkout),
         ];
-        let checkout = (
-            "checked out",
-            document
-                .checkout
-                .as_ref()
-                .map(|checkout| format!("by {} until {:.0}", checkout.by, checkout.expires_at)),
-        );
         let guards =
             super::protection::facts(&document.groups, document.retain_until, &document.holds);
-        output::facts(
-            facts.into_iter().chain([checkout]).chain(guards),
-            &document.attributes,
-        )
+        output::facts(facts.into_iter().chain(guards), &document.attributes)
     }
 }
 
@@ -267,14 +240,14 @@ impl Edit {
             folder: self.folder,
             attributes: self.attributes.edits(&self.remove),
         };
-        output.row::<Document>(
-            self.address
-                .request(client, Method::PATCH, &[])
-                .if_revision(self.if_revision)
-                .body(&patch)
-                .json()
-                .await?,
-        )
+        let reply: Reply<Document> = self
+            .address
+            .request(client, Method::PATCH, &[])
+            .if_revision(self.if_revision)
+            .body(&patch)
+            .json()
+            .await?;
+        output.row(reply)
     }
 }
 
@@ -303,27 +276,23 @@ pub struct List {
 
 impl List {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        match &self.case {
-            Some(case) => {
-                let listing = |query: Option<&str>| {
-                    client
-                        .get(&["cases", case.as_str(), "documents"])
-                        .query("q", query)
-                };
-                let query = self.query.as_deref();
-                match self.sort.as_deref().map(Sort::parse).transpose()?.flatten() {
-                    Some(sort) => sorted::list(listing, query, &sort, output).await,
-                    None => list::<Document>(listing(query), output, "no documents").await,
-                }
-            }
-            None => {
-                list::<CaseSummary>(
-                    client.get(&["cases"]).query("prefix", &self.prefix),
-                    output,
-                    "no cases",
-                )
-                .await
-            }
+        let Some(case) = &self.case else {
+            let request = client.get(&["cases"]).query("prefix", &self.prefix);
+            return list::<CaseSummary>(request, output, "no cases").await;
+        };
+        let listing = |query: Option<&str>| {
+            client
+                .get(&["cases", case.as_str(), "documents"])
+                .query("q", query)
+        };
+        let query = self.query.as_deref();
+        let sort = match self.sort.as_deref() {
+            Some(field) => Sort::parse(field)?,
+            None => None,
+        };
+        match sort {
+            Some(sort) => sorted::list(listing, query, &sort, output).await,
+            None => list::<Document>(listing(query), output, "no documents").await,
         }
     }
 }

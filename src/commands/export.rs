@@ -1,4 +1,3 @@
-use super::files::save;
 use std::{
     fs::File,
     io::{BufRead, BufReader},
@@ -12,6 +11,7 @@ use casestore_transfer::{ExportSummary, Exporter, Source};
 use clap::Args;
 use reqwest::Method;
 
+use super::files::save;
 use crate::{
     client::{Client, Page, Request},
     output::{self, Output, note},
@@ -36,7 +36,11 @@ pub struct Export {
     query: Option<String>,
 }
 
-struct Selection<'a>(&'a Client, &'a Export);
+/// The documents that an export's arguments select.
+struct Selection<'a> {
+    client: &'a Client,
+    export: &'a Export,
+}
 
 #[async_trait]
 impl Source for Selection<'_> {
@@ -44,12 +48,12 @@ impl Source for Selection<'_> {
         &self,
         cursor: Option<String>,
     ) -> casestore_core::Result<(Vec<Document>, Option<String>)> {
-        let request = match &self.1.case {
-            Some(case) => self.0.get(&["cases", case.as_str(), "documents"]),
-            None => self.0.get(&["search"]).query("sort", "created_at"),
+        let request = match &self.export.case {
+            Some(case) => self.client.get(&["cases", case.as_str(), "documents"]),
+            None => self.client.get(&["search"]).query("sort", "created_at"),
         };
         let page: Page<Document> = request
-            .query("q", &self.1.query)
+            .query("q", &self.export.query)
             .query("limit", limits::PAGE_ITEMS)
             .query("cursor", cursor)
             .json()
@@ -61,7 +65,7 @@ impl Source for Selection<'_> {
     }
 
     async fn content(&self, document: &Document) -> casestore_core::Result<ByteStream<'static>> {
-        self.0
+        self.client
             .get(&[
                 "cases",
                 document.case.as_str(),
@@ -77,35 +81,34 @@ impl Source for Selection<'_> {
 
 impl Export {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        if self.to.as_os_str() == "-"
-            || self
-                .to
-                .extension()
-                .is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
-        {
+        let is_zip = self
+            .to
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("zip"));
+        if is_zip || self.to.as_os_str() == "-" {
             return self.save_zip(client).await;
         }
-        // A listing would give the part that has been restored, as if it were all.
-        let refusal = self
-            .zip(client, Method::HEAD)
-            .send()
-            .await
-            .err()
-            .map(|error| error.kind());
+
+        // During a restore a listing shows only part of the documents, but the ZIP route refuses.
+        let probe = self.zip(client, Method::HEAD).send().await;
+        let is_restoring = probe.is_err_and(|error| error.kind() == ErrorKind::Conflict);
         ensure!(
-            refusal != Some(ErrorKind::Conflict),
+            !is_restoring,
             "a restore into this repository has not finished; export once it has"
         );
+
+        let selection = Selection {
+            client,
+            export: &self,
+        };
         let bar = output::progress("{spinner} {human_pos} documents");
         let progress = |summary: &ExportSummary| bar.set_position(summary.documents);
-        let summary =
-            casestore_transfer::export_to_folder(&Selection(client, &self), &self.to, progress)
-                .await?;
+        let summary = casestore_transfer::export_to_folder(&selection, &self.to, progress).await?;
         drop(bar);
-        summary
-            .failures
-            .iter()
-            .for_each(|failure| note(format_args!("left out {failure}")));
+
+        for failure in &summary.failures {
+            note(format_args!("left out {failure}"));
+        }
         let documents = output::count(summary.documents, "document");
         let size = output::size(summary.bytes);
         output.summary(
@@ -129,22 +132,18 @@ impl Export {
     }
 
     async fn save_zip(&self, client: &Client) -> Result<()> {
-        let mut ending = Vec::new();
-        let keep_ending = |chunk: &[u8]| {
-            ending.extend_from_slice(chunk);
-            ending.drain(..ending.len().saturating_sub(Exporter::INCOMPLETE.len()));
+        let mut tail = Vec::new();
+        let keep_tail = |chunk: &[u8]| {
+            tail.extend_from_slice(chunk);
+            tail.drain(..tail.len().saturating_sub(Exporter::INCOMPLETE.len()));
         };
-        save(
-            self.zip(client, Method::GET).send().await?,
-            Some(&self.to),
-            keep_ending,
-        )
-        .await?;
-        if ending != Exporter::INCOMPLETE.as_bytes() {
+        let response = self.zip(client, Method::GET).send().await?;
+        save(response, Some(&self.to), keep_tail).await?;
+        if tail != Exporter::INCOMPLETE.as_bytes() {
             return Ok(());
         }
         if self.to.as_os_str() != "-" && self.to.is_file() {
-            name_left_out(&self.to)?;
+            report_left_out(&self.to)?;
         }
         bail!(
             "the ZIP is whole, but lacks some documents; its {} says which",
@@ -153,7 +152,7 @@ impl Export {
     }
 }
 
-fn name_left_out(zip: &Path) -> Result<()> {
+fn report_left_out(zip: &Path) -> Result<()> {
     let mut zip = zip::ZipArchive::new(File::open(zip)?)?;
     for failure in BufReader::new(zip.by_name(Exporter::LEFT_OUT)?).lines() {
         note(format_args!("left out {}", failure?));

@@ -47,16 +47,13 @@ pub async fn save(
         .symlink_metadata()
         .is_ok_and(|metadata| !metadata.is_file())
     {
-        return copy(
-            response,
-            std::fs::File::create(path).with_context(cannot_write)?,
-            inspect,
-        )
-        .await;
+        // A device, pipe or link is written through, since a rename would replace it.
+        let file = std::fs::File::create(path).with_context(cannot_write)?;
+        return copy(response, file, inspect).await;
     }
-    let usual_mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
+    let default_mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
     let mut file = tempfile::Builder::new()
-        .permissions(usual_mode)
+        .permissions(default_mode)
         .tempfile_in(path.parent().unwrap_or(path))
         .with_context(cannot_write)?;
     copy(response, &mut file, inspect).await?;
@@ -84,7 +81,9 @@ async fn copy(
     {
         output::written(to.write_all(&chunk))?;
         inspect(&chunk);
-        bar.iter().for_each(|bar| bar.inc(chunk.len() as u64));
+        if let Some(bar) = &bar {
+            bar.inc(chunk.len() as u64);
+        }
     }
     output::written(to.flush())
 }

@@ -1,4 +1,3 @@
-use super::arguments::AttributeOptions;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -9,6 +8,7 @@ use clap::Args;
 use jiff::tz::TimeZone;
 use reqwest::multipart::{Form, Part};
 
+use super::arguments::AttributeOptions;
 use crate::{
     client::{Client, streamed},
     output::{self, Output, note},
@@ -99,47 +99,42 @@ impl Destination for Client {
         if files.is_empty() {
             return request.body(batch).json().await;
         }
-        let part = |payload| match payload {
-            Payload::Bytes(bytes) => Part::bytes(bytes),
-            Payload::File(file) => Part::stream(streamed(tokio::fs::File::from_std(file))),
-        };
         let json = serde_json::to_string(batch)
             .map_err(|cause| Error::internal("cannot encode a batch").caused_by(&cause))?;
-        let form = files
-            .into_iter()
-            .map(part)
-            .fold(Form::new().text("batch", json), |form, part| {
-                form.part("file", part)
-            });
+        let mut form = Form::new().text("batch", json);
+        for payload in files {
+            let part = match payload {
+                Payload::Bytes(bytes) => Part::bytes(bytes),
+                Payload::File(file) => Part::stream(streamed(tokio::fs::File::from_std(file))),
+            };
+            form = form.part("file", part);
+        }
         request.with(|request| request.multipart(form)).json().await
     }
 }
 
 impl Import {
-    pub async fn run(self, client: &Client, output: Output) -> Result<()> {
+    fn into_options(self) -> casestore_transfer::Import {
         let mut import = casestore_transfer::Import::new(self.path);
-        (import.case, import.attributes, import.dry_run, import.link) = (
-            self.case,
-            self.attributes.attributes(),
-            self.dry_run,
-            self.link,
-        );
-        (import.root, import.strip_prefix, import.rejects) =
-            (self.root, self.strip_prefix, self.rejects);
-        let manifest = &mut import.manifest;
-        (
-            manifest.columns,
-            manifest.text_columns,
-            manifest.decimal,
-            manifest.date_order,
-        ) = (
-            self.columns,
-            self.text_columns,
-            self.decimal,
-            self.date_order,
-        );
-        (manifest.time_zone, manifest.encoding, manifest.sheet) =
-            (self.time_zone, self.encoding, self.sheet);
+        import.case = self.case;
+        import.attributes = self.attributes.attributes();
+        import.dry_run = self.dry_run;
+        import.link = self.link;
+        import.root = self.root;
+        import.strip_prefix = self.strip_prefix;
+        import.rejects = self.rejects;
+        import.manifest.columns = self.columns;
+        import.manifest.text_columns = self.text_columns;
+        import.manifest.decimal = self.decimal;
+        import.manifest.date_order = self.date_order;
+        import.manifest.time_zone = self.time_zone;
+        import.manifest.encoding = self.encoding;
+        import.manifest.sheet = self.sheet;
+        import
+    }
+
+    pub async fn run(self, client: &Client, output: Output) -> Result<()> {
+        let import = self.into_options();
 
         let bar = output::progress("{spinner} {human_pos} rows, {msg} ({per_sec:0})");
         let mut shown = 0;
@@ -166,14 +161,17 @@ impl Import {
         };
         let summary = import.run(client, report).await?;
         drop(bar);
+
         output::line(if output.is_json {
             serde_json::to_string(&summary)?
         } else {
-            account(&summary)
+            describe(&summary)
         })?;
+        if summary.rejected == 0 {
+            return Ok(());
+        }
         let rejected = output::count(summary.rejected, "row");
         match (&summary.reject_file, &summary.root_for_rejects) {
-            _ if summary.rejected == 0 => Ok(()),
             (Some(file), None) => bail!(
                 "{rejected} rejected; correct {} and import it",
                 file.display()
@@ -192,17 +190,18 @@ impl Import {
     }
 }
 
-fn account(summary: &Summary) -> String {
-    let list = |parts: &[(u64, &str)], show: fn(u64) -> String| {
-        let shown = parts
-            .iter()
-            .enumerate()
-            .filter(|(place, (amount, _))| *place == 0 || *amount > 0);
-        shown
-            .map(|(_, (amount, what))| format!("{} {what}", show(*amount)))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
+/// Lists labelled amounts. Zeros are left out, but for the first.
+fn list(parts: &[(u64, &str)], show: fn(u64) -> String) -> String {
+    let mut shown = Vec::new();
+    for (amount, label) in parts {
+        if shown.is_empty() || *amount > 0 {
+            shown.push(format!("{} {label}", show(*amount)));
+        }
+    }
+    shown.join(", ")
+}
+
+fn describe(summary: &Summary) -> String {
     let rows = [
         (summary.stored, "stored"),
         (summary.versions, "added as versions"),

@@ -1,4 +1,3 @@
-use super::arguments::Address;
 use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
@@ -9,6 +8,7 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::arguments::Address;
 use crate::{
     client::{Client, Reply, Request},
     output::{self, Output, Row, count, note},
@@ -30,15 +30,14 @@ pub struct Guards {
 
 impl Guards {
     pub fn patch(self) -> Map<String, Value> {
-        let groups = (self.no_groups || !self.groups.is_empty())
-            .then(|| ("groups".to_owned(), self.groups.into()));
-        groups
-            .into_iter()
-            .chain(
-                self.retain_until
-                    .map(|date| ("retain_until".to_owned(), date.into())),
-            )
-            .collect()
+        let mut patch = Map::new();
+        if self.no_groups || !self.groups.is_empty() {
+            patch.insert("groups".to_owned(), self.groups.into());
+        }
+        if let Some(date) = self.retain_until {
+            patch.insert("retain_until".to_owned(), date.into());
+        }
+        patch
     }
 }
 
@@ -47,21 +46,17 @@ pub fn facts(
     retain_until: Option<Timestamp>,
     holds: &[casestore_core::Hold],
 ) -> Vec<(&'static str, Option<String>)> {
-    let guards = [
+    let mut facts = vec![
         ("groups", (!groups.is_empty()).then(|| groups.join(", "))),
         (
             "retained until",
             retain_until.map(|end| format!("{end:.0}")),
         ),
     ];
-    guards
-        .into_iter()
-        .chain(
-            holds
-                .iter()
-                .map(|hold| ("hold", Some(format!("{}: {}", hold.id, hold.reason)))),
-        )
-        .collect()
+    for hold in holds {
+        facts.push(("hold", Some(format!("{}: {}", hold.id, hold.reason))));
+    }
+    facts
 }
 
 /// A case, or one document in it.
@@ -134,13 +129,12 @@ impl Hold {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         let request = match self {
             Self::Place { subject, reason } => {
-                return output.row::<casestore_core::Hold>(
-                    subject
-                        .request(client, Method::POST, &["holds"])
-                        .body(&json!({ "reason": reason }))
-                        .json()
-                        .await?,
-                );
+                let reply: Reply<casestore_core::Hold> = subject
+                    .request(client, Method::POST, &["holds"])
+                    .body(&json!({ "reason": reason }))
+                    .json()
+                    .await?;
+                return output.row(reply);
             }
             Self::List(subject) => subject.request(client, Method::GET, &[]),
             Self::Release { subject, hold } => {
@@ -187,8 +181,8 @@ impl Disposals {
             "WHY",
         ];
         let mut rows = Vec::new();
-        for (place, document) in self.documents.iter().enumerate() {
-            let due = self.due.get(place);
+        for (index, document) in self.documents.iter().enumerate() {
+            let due = self.due.get(index);
             if output.is_json {
                 // The document's own JSON is kept as it came, with one more field.
                 let fields = document
@@ -212,15 +206,11 @@ impl Disposals {
                 cell(|due| output::time(due.stored_at)),
                 cell(|due| output::time(due.retention_ended_at)),
                 cell(|due| {
-                    format!(
-                        "{}{}",
-                        due.reason,
-                        if due.is_late {
-                            "; it was stored after that"
-                        } else {
-                            ""
-                        }
-                    )
+                    if due.is_late {
+                        format!("{}; it was stored after that", due.reason)
+                    } else {
+                        due.reason.to_string()
+                    }
                 }),
             ]);
         }
@@ -246,10 +236,8 @@ impl Dispose {
                 .json()
                 .await?;
             page.print(output, total == 0)?;
-            for Reply {
-                value: document, ..
-            } in &page.documents
-            {
+            for reply in &page.documents {
+                let document = &reply.value;
                 shown.serialize((
                     document.case.as_str(),
                     document.id.to_string(),
@@ -263,6 +251,7 @@ impl Dispose {
                 break;
             }
         }
+
         note(format_args!("{} past retention", count(total, "document")));
         if late > 0 {
             note(format_args!(
@@ -273,24 +262,21 @@ impl Dispose {
         if total == 0 || !(self.yes || confirm()?) {
             return Ok(());
         }
+
         let mut list = shown.into_inner()?;
-        let mut purged = 0;
         std::io::Seek::rewind(&mut list)?;
-        for row in csv::ReaderBuilder::new()
+        let mut reader = csv::ReaderBuilder::new()
             .has_headers(false)
-            .from_reader(list)
-            .deserialize()
-        {
+            .from_reader(list);
+        let mut purged = 0;
+        for row in reader.deserialize() {
             let (case, id, revision): (String, String, u64) = row?;
             let request = client
                 .post(&["cases", &case, "documents", &id, "dispose"])
-                .if_revision(Some(revision));
-            match request
+                .if_revision(Some(revision))
                 .query("lane", "bulk")
-                .query("include_late", include_late)
-                .send()
-                .await
-            {
+                .query("include_late", include_late);
+            match request.send().await {
                 Ok(_) => purged += 1,
                 Err(error) => note(format_args!("{id}: {error}")),
             }
@@ -311,9 +297,6 @@ fn confirm() -> Result<bool> {
         return Ok(false);
     }
     note("Type `purge` to erase them for good:");
-    Ok(std::io::stdin()
-        .lines()
-        .next()
-        .transpose()?
-        .is_some_and(|answer| answer.trim() == "purge"))
+    let answer = std::io::stdin().lines().next().transpose()?;
+    Ok(answer.is_some_and(|answer| answer.trim() == "purge"))
 }

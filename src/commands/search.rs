@@ -52,19 +52,20 @@ struct FacetValue {
 impl Search {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         let mut shown = 0;
-        let mut cursor = None;
+        let mut cursor: Option<String> = None;
         let mut facets = Facets::new();
         let total = loop {
-            let request = client
+            let mut request = client
                 .get(&["search"])
                 .query("q", &self.query)
                 .query("sort", &self.sort)
                 .query("index", &self.index);
-            let request = self
-                .facet
-                .iter()
-                .filter(|_| cursor.is_none())
-                .fold(request, |request, field| request.query("facet", field));
+            // Facets count all the hits, so only the first page asks for them.
+            if cursor.is_none() {
+                for field in &self.facet {
+                    request = request.query("facet", field);
+                }
+            }
             let request = request
                 .query("limit", (self.limit - shown).min(limits::PAGE_ITEMS as u64))
                 .query("cursor", &cursor);
@@ -73,20 +74,19 @@ impl Search {
             drop(bar);
             print_hits(&page.hits, output, shown == 0)?;
             facets.extend(page.facets);
-            (shown, cursor) = (shown + page.hits.len() as u64, page.next);
+            shown += page.hits.len() as u64;
+            cursor = page.next;
             if cursor.is_none() || shown >= self.limit {
                 break page.total;
             }
         };
+
         if output.is_json {
-            return if facets.is_empty() {
-                Ok(())
-            } else {
-                output::json(format_args!(
-                    "{{\"facets\":{}}}",
-                    serde_json::to_string(&facets)?
-                ))
-            };
+            if !facets.is_empty() {
+                let facets = serde_json::to_string(&facets)?;
+                output::json(format_args!("{{\"facets\":{facets}}}"))?;
+            }
+            return Ok(());
         }
         for (field, values) in facets {
             output::line("")?;
@@ -116,10 +116,10 @@ struct Snippet {
 
 /// The snippet without its HTML, with brackets around what matched.
 fn passage(hit: &Reply<Document>) -> Option<String> {
-    let html = serde_json::from_str::<Snippet>(hit.json.get())
+    let mut text = serde_json::from_str::<Snippet>(hit.json.get())
         .ok()?
         .snippet?;
-    let plain = [
+    let replacements = [
         ("</mark> <mark>", " "),
         ("<mark>", "["),
         ("</mark>", "]"),
@@ -129,11 +129,10 @@ fn passage(hit: &Reply<Document>) -> Option<String> {
         ("&#39;", "'"),
         ("&amp;", "&"),
     ];
-    Some(
-        plain
-            .into_iter()
-            .fold(html, |text, (markup, plain)| text.replace(markup, plain)),
-    )
+    for (markup, plain) in replacements {
+        text = text.replace(markup, plain);
+    }
+    Some(text)
 }
 
 fn print_hits(hits: &[Reply<Document>], output: Output, with_headings: bool) -> Result<()> {

@@ -33,10 +33,8 @@ pub async fn list(
         for Reply { value, json } in page {
             let start = rows.last().map_or(0, |(_, bytes)| bytes.end);
             spool.write_all(json.get().as_bytes())?;
-            rows.push((
-                sort.position(&value),
-                start..start + json.get().len() as u64,
-            ));
+            let end = start + json.get().len() as u64;
+            rows.push((sort.position(&value), start..end));
         }
         Ok(())
     };
@@ -66,7 +64,8 @@ pub async fn list(
             || table_bytes >= TABLE_BYTES
             || number + 1 == rows.len()
         {
-            output.rows(&table, number < table.len())?;
+            let is_first_table = number < table.len();
+            output.rows(&table, is_first_table)?;
             table.clear();
             table_bytes = 0;
         }

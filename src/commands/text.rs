@@ -1,9 +1,9 @@
-use super::arguments::Address;
 use anyhow::{Result, bail};
 use casestore_core::{Document, DocumentText, TextStatus};
 use clap::Subcommand;
 use reqwest::Method;
 
+use super::arguments::Address;
 use crate::{
     client::{Client, Page, Reply},
     output::{self, Output, note, word},
@@ -31,13 +31,10 @@ pub enum Text {
 impl Text {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         match self {
-            Self::Get(address) => print(
-                address
-                    .request(client, Method::GET, &["text"])
-                    .json()
-                    .await?,
-                output,
-            ),
+            Self::Get(address) => {
+                let request = address.request(client, Method::GET, &["text"]);
+                print(request.json().await?, output)
+            }
             Self::Retry { query } => retry(client, &query, output).await,
         }
     }
@@ -53,16 +50,15 @@ fn print(reply: Reply<DocumentText>, output: Output) -> Result<()> {
         text,
         ..
     } = reply.value;
-    let verdict = [Some(word(status)), reason]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(": ");
+    let explanation = match reason {
+        Some(reason) => format!("{}: {reason}", word(status)),
+        None => word(status),
+    };
     if text.is_empty() {
-        bail!("the document has no text ({verdict})");
+        bail!("the document has no text ({explanation})");
     }
     if status != TextStatus::Done {
-        note(verdict);
+        note(explanation);
     }
     output::line(text.trim_end())
 }
@@ -78,12 +74,13 @@ async fn retry(client: &Client, query: &str, output: Output) -> Result<()> {
             .query("sort", "created_at")
             .query("limit", 1000);
         let page: Page<Document> = search.query("cursor", &cursor).json().await?;
-        for Document { case, id, .. } in page
-            .items
-            .into_iter()
-            .map(|hit| hit.value)
-            .filter(|document| document.content.is_some())
-        {
+        for hit in page.items {
+            let Document {
+                case, id, content, ..
+            } = hit.value;
+            if content.is_none() {
+                continue;
+            }
             Address { case, id }
                 .request(client, Method::POST, &["text", "retry"])
                 .query("lane", "bulk")
@@ -96,12 +93,15 @@ async fn retry(client: &Client, query: &str, output: Output) -> Result<()> {
             break;
         }
     }
-    match output.is_json {
-        true => output::line(serde_json::json!({ "queued": queued })),
-        false if queued == 0 => output::line("No document with content matches."),
-        false => output::line(format_args!(
+
+    if output.is_json {
+        output::line(serde_json::json!({ "queued": queued }))
+    } else if queued == 0 {
+        output::line("No document with content matches.")
+    } else {
+        output::line(format_args!(
             "Queued {}; `casestore index wait` returns when they are done.",
             output::count(queued, "document")
-        )),
+        ))
     }
 }

@@ -5,10 +5,9 @@ use jiff::{Span, Timestamp, civil::Date, tz::TimeZone};
 use reqwest::Method;
 use serde::Deserialize;
 
-use crate::output::list;
 use crate::{
     client::{Client, Page, Reply},
-    output::{self, Output, Row},
+    output::{self, Output, Row, list},
 };
 
 pub const EXAMPLES: &str = "Examples:
@@ -90,19 +89,17 @@ impl Token {
                 expires,
             } => {
                 let mut new = NewToken::new(name, role);
-                (new.groups, new.expires_at) = (groups, expires);
+                new.groups = groups;
+                new.expires_at = expires;
                 let created: Reply<Created> = client.post(&["tokens"]).body(&new).json().await?;
                 output.say(&created, &created.value.token)
             }
             Self::List => list::<TokenInfo>(client.get(&["tokens"]), output, "no tokens").await,
-            Self::Revoke { id_or_name } => output.rows(
-                &client
-                    .request(Method::DELETE, &["tokens", &id_or_name])
-                    .json::<Page<TokenInfo>>()
-                    .await?
-                    .items,
-                true,
-            ),
+            Self::Revoke { id_or_name } => {
+                let request = client.request(Method::DELETE, &["tokens", &id_or_name]);
+                let revoked: Page<TokenInfo> = request.json().await?;
+                output.rows(&revoked.items, true)
+            }
         }
     }
 }

@@ -1,13 +1,12 @@
-use super::arguments::Address;
 use anyhow::Result;
 use casestore_core::Document;
 use clap::{Args, Subcommand};
 use reqwest::Method;
 
-use crate::output::list;
+use super::arguments::Address;
 use crate::{
     client::Client,
-    output::{Output, note},
+    output::{Output, list, note},
 };
 
 /// Move a document to the trash
@@ -46,24 +45,19 @@ impl Trash {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         match self {
             Self::List { case } => {
-                list::<Document>(
-                    client.get(&["cases", case.as_str(), "trash"]),
-                    output,
-                    "the trash is empty",
-                )
-                .await
+                let request = client.get(&["cases", case.as_str(), "trash"]);
+                list::<Document>(request, output, "the trash is empty").await
             }
-            Self::Purge(address) => Ok(address
-                .request(client, Method::POST, &["purge"])
-                .send()
-                .await
-                .map(|_| note("purged"))?),
-            Self::Restore(address) => output.row::<Document>(
-                address
-                    .request(client, Method::POST, &["restore"])
-                    .json()
-                    .await?,
-            ),
+            Self::Purge(address) => {
+                let request = address.request(client, Method::POST, &["purge"]);
+                request.send().await?;
+                note("purged");
+                Ok(())
+            }
+            Self::Restore(address) => {
+                let request = address.request(client, Method::POST, &["restore"]);
+                output.row::<Document>(request.json().await?)
+            }
         }
     }
 }

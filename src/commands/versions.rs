@@ -7,13 +7,10 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::json;
 
-use super::arguments::Address;
-use super::files::open_source;
-use super::tokens::moment;
-use crate::output::list;
+use super::{arguments::Address, files::open_source, tokens::moment};
 use crate::{
     client::{Client, Reply, Request, streamed},
-    output::{self, Output, Row},
+    output::{self, Output, Row, list},
 };
 
 pub const EXAMPLES: &str = "Examples:
@@ -90,12 +87,8 @@ impl Version {
         let request = match self {
             Self::Add(new) => new.request(client, Method::PUT, "content").await?,
             Self::List(address) => {
-                return list::<casestore_core::Version>(
-                    address.request(client, Method::GET, &["versions"]),
-                    output,
-                    "no versions",
-                )
-                .await;
+                let request = address.request(client, Method::GET, &["versions"]);
+                return list::<casestore_core::Version>(request, output, "no versions").await;
             }
             Self::Revert {
                 address,
