@@ -21,8 +21,7 @@ use futures::{
 };
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
-use tokio::task::JoinHandle;
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 /// How much goes to or from the disk in one blocking call.
 const BLOCK_BYTES: usize = 512 * 1024;
@@ -30,8 +29,9 @@ const BLOCK_BYTES: usize = 512 * 1024;
 const SMALL_BYTES: usize = 64 * 1024;
 /// Fewer files than this are not worth a wait for whatever else is being written to the disk.
 #[cfg(target_os = "linux")]
-const SYNCED_TOGETHER: usize = 16;
+const MIN_FILES_TO_SYNC_TOGETHER: usize = 16;
 
+/// A [`ContentStore`] that keeps each object as a file under a folder.
 #[derive(Clone)]
 pub struct FolderStore(Arc<Folder>);
 
@@ -40,7 +40,7 @@ struct Folder {
     /// Whether others write here too, so that a symbolic link may lead anywhere.
     is_foreign: bool,
     /// Folders known to exist durably.
-    settled: Mutex<HashSet<PathBuf>>,
+    durable_folders: Mutex<HashSet<PathBuf>>,
 }
 
 impl FolderStore {
@@ -58,7 +58,7 @@ impl FolderStore {
         Self(Arc::new(Folder {
             root: std::path::absolute(&root).unwrap_or(root),
             is_foreign,
-            settled: Mutex::default(),
+            durable_folders: Mutex::default(),
         }))
     }
 
@@ -79,7 +79,12 @@ impl Folder {
     /// Where a foreign file really lies, if that is inside the root.
     fn confine(&self, path: &Path) -> io::Result<Option<PathBuf>> {
         let real = path.canonicalize()?;
-        Ok((real.starts_with(self.root.canonicalize()?) && real.is_file()).then_some(real))
+        let is_inside = real.starts_with(self.root.canonicalize()?);
+        if is_inside && real.is_file() {
+            Ok(Some(real))
+        } else {
+            Ok(None)
+        }
     }
 
     /// Appends to the unfinished file, which is made on the first call and removed if dropped.
@@ -93,7 +98,7 @@ impl Folder {
             Some(file) => file,
             None => {
                 let folder = path.parent().unwrap_or(&self.root);
-                self.settle(folder)?;
+                self.create_durably(folder)?;
                 tempfile::Builder::new()
                     .prefix(UNFINISHED)
                     .tempfile_in(folder)?
@@ -104,8 +109,8 @@ impl Folder {
     }
 
     /// Makes a folder, and syncs each one above it: a synced file in an unsynced folder can vanish.
-    fn settle(&self, folder: &Path) -> io::Result<()> {
-        if self.settled.lock().contains(folder) {
+    fn create_durably(&self, folder: &Path) -> io::Result<()> {
+        if self.durable_folders.lock().contains(folder) {
             return Ok(());
         }
         fs::create_dir_all(folder)?;
@@ -116,21 +121,22 @@ impl Folder {
         {
             File::open(parent)?.sync_all()?;
         }
-        self.settled.lock().insert(folder.to_owned());
+        self.durable_folders.lock().insert(folder.to_owned());
         Ok(())
     }
 
-    /// Writes files and syncs their whole file system once. False, with nothing written, if it is not one where that suffices.
+    /// Writes files and syncs their whole file system once. Returns false, with nothing written, on
+    /// a file system or kernel where one sync is not enough.
     #[cfg(target_os = "linux")]
     fn write_together(&self, files: &[(PathBuf, Bytes)]) -> io::Result<bool> {
         use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
         const EXT4_XFS_AND_BTRFS: [u32; 3] = [0xEF53, 0x5846_5342, 0x9123_683E];
-        self.settle(&self.root)?;
-        // Opened first, since a sync reports only the failures that came after its descriptor.
+        self.create_durably(&self.root)?;
+        // Opened first: `syncfs` reports only failures that happen after its descriptor was opened.
         let root = File::open(&self.root)?;
         let kind = rustix::fs::fstatfs(&root)?.f_type as u32;
         let device = root.metadata()?.dev();
-        // Before Linux 5.8 it reported none.
+        // Before Linux 5.8, `syncfs` reported no failures.
         let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
         let version: Vec<u32> = release
             .split('.')
@@ -140,8 +146,9 @@ impl Folder {
         if !EXT4_XFS_AND_BTRFS.contains(&kind) || version < vec![5, 8] {
             return Ok(false);
         }
+
         for (path, bytes) in files {
-            self.settle(path.parent().unwrap_or(&self.root))?;
+            self.create_durably(path.parent().unwrap_or(&self.root))?;
             let mut file = File::options()
                 .write(true)
                 .create_new(true)
@@ -154,9 +161,11 @@ impl Folder {
                 File::open(path.parent().unwrap_or(&self.root))?.sync_all()?;
             }
         }
+
         rustix::fs::syncfs(&root)?;
         // With no journal, ext4 writes some metadata after it has emptied the disk's cache.
-        root.sync_all().map(|()| true)
+        root.sync_all()?;
+        Ok(true)
     }
 
     fn finish(&self, path: &Path, file: NamedTempFile) -> io::Result<()> {
@@ -182,23 +191,40 @@ fn read_block(file: &File, mut block: Vec<u8>, size: usize) -> io::Result<Bytes>
 }
 
 /// Starts on the next block, which is then read while the last is being sent.
-fn read_ahead(file: File, left: u64) -> Option<JoinHandle<(io::Result<Bytes>, File, u64)>> {
-    let size = left.min(BLOCK_BYTES as u64) as usize;
+fn read_ahead(file: File, remaining: u64) -> Option<JoinHandle<(io::Result<Bytes>, File, u64)>> {
+    if remaining == 0 {
+        return None;
+    }
+    let size = remaining.min(BLOCK_BYTES as u64) as usize;
     // Made here: the allocator keeps megabytes for each thread that has ever made a large buffer.
     let block = Vec::with_capacity(size);
-    (left > 0).then(|| spawn_blocking(move || (read_block(&file, block, size), file, left)))
+    Some(spawn_blocking(move || {
+        (read_block(&file, block, size), file, remaining)
+    }))
+}
+
+/// Removes a file and syncs its folder. A missing file is not an error.
+fn remove_durably(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
+        removed => removed?,
+    }
+    if let Some(folder) = path.parent() {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
 }
 
 /// Opens a file at the start of `range`, and says how many of the range's bytes it has.
 fn open_range(path: &Path, range: Range<u64>) -> io::Result<(File, u64)> {
     let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(range.start))?;
-    let left = file
+    let remaining = file
         .metadata()?
         .len()
         .min(range.end)
         .saturating_sub(range.start);
-    Ok((file, left))
+    Ok((file, remaining))
 }
 
 #[async_trait]
@@ -208,7 +234,7 @@ impl ContentStore for FolderStore {
         let mut file = None;
         let mut ended = false;
         while !ended {
-            // Copied, since a chunk of one byte can keep a whole buffer of the network's alive.
+            // Copied, since even a one-byte chunk can keep a whole network buffer alive.
             let mut block = Vec::new();
             while block.len() < BLOCK_BYTES && !ended {
                 let chunk = body.try_next().await?;
@@ -235,16 +261,16 @@ impl ContentStore for FolderStore {
 
     #[cfg(target_os = "linux")]
     async fn put_new(&self, objects: Vec<(String, Bytes)>) -> Result<()> {
-        if objects.len() >= SYNCED_TOGETHER {
+        if objects.len() >= MIN_FILES_TO_SYNC_TOGETHER {
             let files = objects
                 .iter()
-                .map(|(name, bytes)| Ok((self.path(name)?, bytes.clone())));
-            let files = files.collect::<Result<Vec<_>>>()?;
+                .map(|(name, bytes)| Ok((self.path(name)?, bytes.clone())))
+                .collect::<Result<Vec<_>>>()?;
             let folder = self.0.clone();
-            if spawn_blocking(move || folder.write_together(&files))
+            let is_written = spawn_blocking(move || folder.write_together(&files))
                 .await?
-                .map_err(failed("write to", &self.0.root))?
-            {
+                .map_err(failed("write to", &self.0.root))?;
+            if is_written {
                 return Ok(());
             }
         }
@@ -275,32 +301,34 @@ impl ContentStore for FolderStore {
                 }
             };
         }
+
         let open = move || {
-            let (file, left) = open_range(&path, range.unwrap_or(0..u64::MAX))?;
-            let size = usize::try_from(left)
-                .ok()
-                .filter(|size| *size <= SMALL_BYTES);
-            let whole = size
-                .map(|size| read_block(&file, Vec::with_capacity(size.max(1)), size))
-                .transpose()?;
-            io::Result::Ok((whole, file, left))
+            let (file, remaining) = open_range(&path, range.unwrap_or(0..u64::MAX))?;
+            let whole = if remaining <= SMALL_BYTES as u64 {
+                let size = remaining as usize;
+                Some(read_block(&file, Vec::with_capacity(size.max(1)), size)?)
+            } else {
+                None
+            };
+            io::Result::Ok((whole, file, remaining))
         };
-        let (whole, file, left) = match spawn_blocking(open).await? {
+        let (whole, file, remaining) = match spawn_blocking(open).await? {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             opened => opened.map_err(&*failed)?,
         };
         if let Some(whole) = whole {
             return Ok(Some(stream_of(whole)));
         }
-        let blocks = stream::try_unfold(read_ahead(file, left), move |reading| {
+
+        let blocks = stream::try_unfold(read_ahead(file, remaining), move |reading| {
             let failed = failed.clone();
             async move {
                 let Some(reading) = reading else {
                     return Ok(None);
                 };
-                let (block, file, left) = reading.await?;
+                let (block, file, remaining) = reading.await?;
                 let block = block.map_err(&*failed)?;
-                let next = read_ahead(file, left - block.len() as u64);
+                let next = read_ahead(file, remaining - block.len() as u64);
                 Ok((!block.is_empty()).then_some((block, next)))
             }
         });
@@ -310,14 +338,9 @@ impl ContentStore for FolderStore {
     async fn delete(&self, name: &str) -> Result<()> {
         let path = self.path(name)?;
         let failed = failed("remove", &path);
-        let remove = move || match fs::remove_file(&path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed.and_then(|()| {
-                path.parent()
-                    .map_or(Ok(()), |folder| File::open(folder)?.sync_all())
-            }),
-        };
-        spawn_blocking(remove).await?.map_err(failed)
+        spawn_blocking(move || remove_durably(&path))
+            .await?
+            .map_err(failed)
     }
 
     fn list(&self, prefix: &str) -> BoxStream<'static, Result<ObjectInfo>> {
@@ -326,14 +349,16 @@ impl ContentStore for FolderStore {
         let (sender, mut receiver) = tokio::sync::mpsc::channel(256);
         spawn_blocking(move || {
             for entry in walkdir::WalkDir::new(&start) {
-                let found = match entry
+                let described = entry
                     .map_err(io::Error::from)
-                    .and_then(|entry| describe(&root, &entry))
-                {
-                    Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-                    found => found.map_err(failed("list", &start)).transpose(),
+                    .and_then(|entry| describe(&root, &entry));
+                let found = match described {
+                    Ok(Some(object)) => Ok(object),
+                    Ok(None) => continue,
+                    Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
+                    Err(cause) => Err(failed("list", &start)(cause)),
                 };
-                if found.is_some_and(|found| sender.blocking_send(found).is_err()) {
+                if sender.blocking_send(found).is_err() {
                     return;
                 }
             }
@@ -343,13 +368,10 @@ impl ContentStore for FolderStore {
 }
 
 fn describe(root: &Path, entry: &walkdir::DirEntry) -> io::Result<Option<ObjectInfo>> {
-    let Some(name) = entry
-        .path()
-        .strip_prefix(root)
-        .ok()
-        .and_then(Path::to_str)
-        .filter(|_| entry.file_type().is_file())
-    else {
+    if !entry.file_type().is_file() {
+        return Ok(None);
+    }
+    let Some(name) = entry.path().strip_prefix(root).ok().and_then(Path::to_str) else {
         return Ok(None);
     };
     let metadata = entry.metadata()?;

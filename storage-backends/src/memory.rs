@@ -21,6 +21,7 @@ use parking_lot::Mutex;
 
 use crate::rocks::groups::KeyRange;
 
+/// A [`KvStore`] in memory, for tests.
 #[derive(Default)]
 pub struct MemoryKv {
     items: Mutex<BTreeMap<Key, Bytes>>,
@@ -49,13 +50,11 @@ fn page<'a>(
             value: value.clone(),
         })
         .collect();
-    Page {
-        next: items
-            .last()
-            .filter(|_| items.len() == limit)
-            .map(|item| cursor(&item.key)),
-        items,
-    }
+    let next = match items.last() {
+        Some(last) if items.len() == limit => Some(cursor(&last.key)),
+        _ => None,
+    };
+    Page { items, next }
 }
 
 fn flat_key(key: &Key) -> Vec<u8> {
@@ -151,6 +150,7 @@ impl KvStore for MemoryKv {
     }
 }
 
+/// A [`ContentStore`] in memory, for tests.
 #[derive(Default)]
 pub struct MemoryContent {
     objects: Mutex<BTreeMap<String, (Bytes, Timestamp)>>,
@@ -186,9 +186,11 @@ impl ContentStore for MemoryContent {
             return Ok(None);
         };
         let inside = |offset: u64| (offset as usize).min(bytes.len());
-        Ok(Some(stream_of(range.map_or(bytes.clone(), |range| {
-            bytes.slice(inside(range.start)..inside(range.end))
-        }))))
+        let wanted = match range {
+            Some(range) => bytes.slice(inside(range.start)..inside(range.end)),
+            None => bytes,
+        };
+        Ok(Some(stream_of(wanted)))
     }
 
     async fn delete(&self, name: &str) -> Result<()> {
@@ -199,14 +201,16 @@ impl ContentStore for MemoryContent {
     fn list(&self, prefix: &str) -> BoxStream<'static, Result<ObjectInfo>> {
         let objects = self.objects.lock();
         let folder = format!("{prefix}/");
-        let found = objects.iter().filter(|(name, _)| name.starts_with(&folder));
-        let found = found.map(|(name, (bytes, at))| {
-            Ok(ObjectInfo {
-                name: name.clone(),
-                size: bytes.len() as u64,
-                modified_at: *at,
-            })
-        });
+        let found = objects
+            .iter()
+            .filter(|(name, _)| name.starts_with(&folder))
+            .map(|(name, (bytes, at))| {
+                Ok(ObjectInfo {
+                    name: name.clone(),
+                    size: bytes.len() as u64,
+                    modified_at: *at,
+                })
+            });
         stream::iter(found.collect::<Vec<_>>()).boxed()
     }
 }

@@ -14,9 +14,9 @@ pub use self::{
     s3::{S3Settings, S3Store},
 };
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-const REFUSALS: [&str; 9] = [
+const AUTH_ERROR_CODES: [&str; 9] = [
     "AccessDenied",
     "AccessDeniedException",
     "ExpiredToken",
@@ -28,7 +28,7 @@ const REFUSALS: [&str; 9] = [
     "UnrecognizedClientException",
 ];
 
-/// A service as messages name it.
+/// How error messages refer to an AWS service.
 #[derive(Clone)]
 struct Service {
     name: String,
@@ -36,10 +36,10 @@ struct Service {
     section: &'static str,
 }
 
-fn timeouts(each_attempt: Duration) -> TimeoutConfig {
+fn timeouts(attempt_timeout: Duration) -> TimeoutConfig {
     TimeoutConfig::builder()
-        .connect_timeout(CONNECT_WITHIN)
-        .operation_attempt_timeout(each_attempt)
+        .connect_timeout(CONNECT_TIMEOUT)
+        .operation_attempt_timeout(attempt_timeout)
         .build()
 }
 
@@ -63,14 +63,14 @@ impl Service {
                 "{product} needs a region; set {section}.region or AWS_REGION"
             ))
         })?;
-        let name = endpoint.map_or_else(
-            || format!("{product} in {region}"),
-            |endpoint| format!("{product} at {endpoint}"),
-        );
+        let name = match endpoint {
+            Some(endpoint) => format!("{product} at {endpoint}"),
+            None => format!("{product} in {region}"),
+        };
         Ok((Self { name, section }, config))
     }
 
-    /// A running node answers 503 for all of these: someone can put them right without a restart.
+    /// Converts an SDK error. Most become `Unavailable` (503), as they can be fixed without a restart.
     fn failure<E: ProvideErrorMetadata + std::error::Error + 'static>(
         &self,
         subject: &str,
@@ -92,7 +92,7 @@ impl Service {
             (_, "ResourceNotFoundException" | "NoSuchBucket" | "NotFound") => Error::unavailable(
                 format!("{name} has no {subject}; run `casestore init`, or correct [{section}]"),
             ),
-            _ if status == 403 || REFUSALS.contains(&code) => Error::unavailable(format!(
+            _ if status == 403 || AUTH_ERROR_CODES.contains(&code) => Error::unavailable(format!(
                 "{name} refused the AWS credentials for the {subject} ({status} {code}); check them and their policy"
             )),
             (_, "ValidationException") => {

@@ -1,7 +1,7 @@
 //! One thread checks conditions and writes, so that all the commits that queue up during one sync
 //! share the next.
 
-use std::{collections::HashMap, ops::Range, sync::Arc, thread::JoinHandle};
+use std::{collections::HashMap, sync::Arc, thread::JoinHandle};
 
 use casestore_core::{
     Error, Result,
@@ -14,7 +14,7 @@ use super::database::Database;
 use super::packed::{Packed, Step};
 
 const QUEUED_JOBS: usize = 1024;
-/// A group takes no more jobs once it holds this many commits, so that a live one is not kept long.
+/// A group takes no more jobs once it holds this many commits, which bounds a commit's latency.
 const GROUP_COMMITS: usize = 2000;
 
 struct Job {
@@ -32,17 +32,20 @@ impl Committer {
         let (jobs, queue) = mpsc::channel(QUEUED_JOBS);
         let thread = std::thread::Builder::new()
             .name("committer".into())
-            .spawn(move || run(&database, queue));
+            .spawn(move || run(&database, queue))
+            .map_err(|cause| Error::io("cannot start a thread", &cause))?;
         Ok(Self {
             jobs: Some(jobs),
-            thread: Some(thread.map_err(|cause| Error::io("cannot start a thread", &cause))?),
+            thread: Some(thread),
         })
     }
 
     pub async fn submit(&self, commits: Vec<Vec<Write>>) -> Vec<Result<Outcome>> {
         let count = commits.len();
         let (reply, answer) = oneshot::channel();
-        if let Some(jobs) = self.jobs.as_ref().filter(|_| count > 0) {
+        if count > 0
+            && let Some(jobs) = &self.jobs
+        {
             // A job that cannot be sent drops its reply, which the wait below reports.
             let _ = jobs
                 .send(Job {
@@ -62,10 +65,8 @@ impl Committer {
 impl Drop for Committer {
     fn drop(&mut self) {
         self.jobs = None;
-        if self
-            .thread
-            .take()
-            .is_some_and(|thread| thread.join().is_err())
+        if let Some(thread) = self.thread.take()
+            && thread.join().is_err()
         {
             tracing::error!("the store's writer stopped abnormally");
         }
@@ -73,27 +74,26 @@ impl Drop for Committer {
 }
 
 fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
-    super::database::count_nothing();
+    super::database::disable_perf_stats();
     while let Some(first) = queue.blocking_recv() {
         let mut count = first.packed.commits.len();
         let mut jobs = vec![first];
-        while let Some(job) = (count < GROUP_COMMITS)
-            .then(|| queue.try_recv().ok())
-            .flatten()
+        while count < GROUP_COMMITS
+            && let Ok(job) = queue.try_recv()
         {
             count += job.packed.commits.len();
             jobs.push(job);
         }
-        let outcomes = judge(database, &jobs);
-        let written = write(database, &jobs, &outcomes);
+
+        let outcomes = check_conditions(database, &jobs);
+        let write_result = write(database, &jobs, &outcomes);
         for (job, outcomes) in jobs.into_iter().zip(outcomes) {
-            // A rejection may rest on a neighbour's write, so a failed group fails it too.
-            let _ = job.reply.send(
-                outcomes
-                    .into_iter()
-                    .map(|outcome| written.clone().and(outcome))
-                    .collect(),
-            );
+            // A rejection may depend on another commit of the group, so a failed write fails it too.
+            let outcomes = outcomes
+                .into_iter()
+                .map(|outcome| write_result.clone().and(outcome))
+                .collect();
+            let _ = job.reply.send(outcomes);
         }
     }
 }
@@ -102,7 +102,7 @@ fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
 type Pending<'a> = HashMap<(Keyspace, &'a [u8]), Option<Option<&'a [u8]>>>;
 
 /// Decides each commit in turn, as if those before it had been written.
-fn judge(database: &Database, jobs: &[Job]) -> Vec<Vec<Result<Outcome>>> {
+fn check_conditions(database: &Database, jobs: &[Job]) -> Vec<Vec<Result<Outcome>>> {
     let mut pending = Pending::new();
     for Job { packed, .. } in jobs {
         let conditions = packed
@@ -111,22 +111,27 @@ fn judge(database: &Database, jobs: &[Job]) -> Vec<Vec<Result<Outcome>>> {
             .filter(|step| step.expect != Expect::Anything);
         pending.extend(conditions.map(|step| ((step.keyspace, packed.key(step)), None)));
     }
+
     let mut outcomes = Vec::with_capacity(jobs.len());
     for Job { packed, .. } in jobs {
-        let outcome = |steps: &Result<Range<usize>>| {
-            judge_one(
-                database,
-                &mut pending,
-                packed,
-                &packed.steps()[steps.clone()?],
-            )
-        };
-        outcomes.push(packed.commits.iter().map(outcome).collect());
+        let mut job_outcomes = Vec::with_capacity(packed.commits.len());
+        for steps in &packed.commits {
+            job_outcomes.push(match steps {
+                Ok(steps) => check_one(
+                    database,
+                    &mut pending,
+                    packed,
+                    &packed.steps()[steps.clone()],
+                ),
+                Err(error) => Err(error.clone()),
+            });
+        }
+        outcomes.push(job_outcomes);
     }
     outcomes
 }
 
-fn judge_one<'a>(
+fn check_one<'a>(
     database: &Database,
     pending: &mut Pending<'a>,
     packed: &'a Packed,
@@ -135,11 +140,10 @@ fn judge_one<'a>(
     for step in steps.iter().filter(|step| step.expect != Expect::Anything) {
         let holds = match pending.get(&(step.keyspace, packed.key(step))) {
             Some(Some(value)) => step.expect.holds(*value),
-            _ => step.expect.holds(
-                database
-                    .get_flat(step.keyspace, packed.key(step))?
-                    .as_deref(),
-            ),
+            _ => {
+                let stored = database.get_flat(step.keyspace, packed.key(step))?;
+                step.expect.holds(stored.as_deref())
+            }
         };
         if !holds {
             return Ok(Outcome::Rejected);
@@ -163,8 +167,8 @@ fn write(database: &Database, jobs: &[Job], outcomes: &[Vec<Result<Outcome>>]) -
     let mut batch = WriteBatch::with_capacity_bytes(
         jobs.iter().map(|job| job.packed.size()).sum::<usize>() + 16,
     );
-    let mut of_cases = Vec::new();
-    let mut queued = Vec::new();
+    let mut case_keys = Vec::new();
+    let mut queue_keys = Vec::new();
     for (Job { packed, .. }, outcomes) in jobs.iter().zip(outcomes) {
         for step in packed
             .changes_by_key()
@@ -178,8 +182,8 @@ fn write(database: &Database, jobs: &[Job], outcomes: &[Vec<Result<Outcome>>]) -
                 None => batch.delete_cf(family, key),
             }
             match step.keyspace {
-                Keyspace::Cases => of_cases.push(key),
-                Keyspace::Queues if value.is_some() => queued.push(key),
+                Keyspace::Cases => case_keys.push(key),
+                Keyspace::Queues if value.is_some() => queue_keys.push(key),
                 _ => {}
             }
         }
@@ -187,18 +191,22 @@ fn write(database: &Database, jobs: &[Job], outcomes: &[Vec<Result<Outcome>>]) -
     if batch.is_empty() {
         return Ok(());
     }
-    let written = if of_cases.is_empty() {
+
+    let write_result = if case_keys.is_empty() {
         database.write(batch)
     } else {
-        database.recent.around(&of_cases, || database.write(batch))
+        database
+            .case_cache
+            .invalidating(&case_keys, || database.write(batch))
     };
-    // A queue's keys are in order within a job, and only the first of each run can lower its floor.
-    queued.dedup_by(|key, first| {
+
+    // A queue's keys are sorted within a job, so only the first of each run can lower its mark.
+    queue_keys.dedup_by(|key, first| {
         first <= key
             && flat::prefix_length(first).is_some_and(|length| key.starts_with(&first[..length]))
     });
     database
-        .floors
-        .written(queued.into_iter().filter_map(flat::split));
-    written
+        .low_water_marks
+        .record_writes(queue_keys.into_iter().filter_map(flat::split));
+    write_result
 }

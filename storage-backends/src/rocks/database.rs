@@ -1,4 +1,4 @@
-//! Opening and reading the database. Every call here may block, but for those `at_once`.
+//! Opening and reading the database. Every call here may block, except those named `inline`.
 
 use std::{ops::Bound, path::Path};
 
@@ -7,28 +7,29 @@ use casestore_core::{
     Error, ErrorKind, Result,
     kv::{self, Item, Key, Keyspace, Page, Scan, flat},
 };
-use rocksdb::perf::{PerfStatsLevel, set_perf_stats};
 use rocksdb::{
-    BlockBasedIndexType, BlockBasedOptions, BottommostLevelCompaction, Cache, ColumnFamily,
-    ColumnFamilyDescriptor, CompactOptions, DB, DBCompressionType, DBRawIterator, Options,
-    ReadOptions, ReadTier, SliceTransform,
+    BottommostLevelCompaction, Cache, ColumnFamily, ColumnFamilyDescriptor, CompactOptions, DB,
+    DBRawIterator, ReadOptions, ReadTier,
+    perf::{PerfStatsLevel, set_perf_stats},
 };
 
-use super::recent::Recent;
-use super::tempo::Tempo;
-use super::{floors::Floors, groups::KeyRange};
+use super::{
+    case_cache::CaseCache, groups::KeyRange, low_water_marks::LowWaterMarks, options,
+    read_latency::ReadLatency,
+};
 
-const MEBIBYTE: usize = 1024 * 1024;
-
+/// An inline read gives up after skipping this many deleted or replaced keys.
 const INLINE_SKIPS: u64 = 1000;
-const FEW_TO_CLEAR: usize = 2000;
-const FEW_KEYS: usize = 64;
+/// A partition with this many keys or more is cleared with a range tombstone.
+const MAX_POINT_DELETES: usize = 2000;
+/// A read of more documents than this does not fill the block cache.
+const MAX_CACHED_KEYS: usize = 64;
 
 pub(super) struct Database {
     pub db: DB,
-    pub floors: Floors,
-    pub recent: Recent,
-    pub tempo: Tempo,
+    pub low_water_marks: LowWaterMarks,
+    pub case_cache: CaseCache,
+    pub read_latency: ReadLatency,
 }
 
 pub(super) fn failure(cause: rocksdb::Error) -> Error {
@@ -44,72 +45,25 @@ pub(super) fn failure(cause: rocksdb::Error) -> Error {
     }
 }
 
-fn partition_of(key: &[u8]) -> &[u8] {
-    &key[..flat::prefix_length(key).unwrap_or(key.len())]
-}
-
-fn family_options(keyspace: Keyspace, cache: &Cache) -> Options {
-    let mut table = BlockBasedOptions::default();
-    table.set_block_cache(cache);
-    table.set_block_size(8 * 1024);
-    // A queue is only ever scanned, and its few partitions are in every file.
-    if keyspace != Keyspace::Queues {
-        table.set_bloom_filter(10.0, false);
-    }
-    if keyspace == Keyspace::Documents {
-        // Its indexes and its filters of cases stay in memory, so a cold listing reads its own blocks and no others.
-        table.set_whole_key_filtering(false);
-    } else {
-        // Indexes and filters count against the cache, in small parts, so their memory does not grow with the data.
-        table.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
-        table.set_partition_filters(true);
-        table.set_cache_index_and_filter_blocks(true);
-        table.set_pin_l0_filter_and_index_blocks_in_cache(true);
-    }
-
-    let mut options = Options::default();
-    options.set_block_based_table_factory(&table);
-    options.set_prefix_extractor(SliceTransform::create(
-        "partition",
-        partition_of,
-        Some(|key| flat::prefix_length(key).is_some()),
-    ));
-    if keyspace != Keyspace::Queues {
-        options.set_memtable_prefix_bloom_ratio(0.05);
-        options.set_memtable_whole_key_filtering(keyspace != Keyspace::History);
-    }
-    options.set_compression_type(DBCompressionType::Lz4);
-    options.set_write_buffer_size(32 * MEBIBYTE);
-    // With the usual two, writes stop whenever a flush waits behind another keyspace's.
-    options.set_max_write_buffer_number(3);
-    options
-}
-
 impl Database {
     pub fn open(path: &Path, cache_bytes: usize) -> Result<Self> {
-        let mut options = Options::default();
-        options.create_if_missing(true);
-        options.create_missing_column_families(true);
-        options.set_max_total_wal_size(256 * MEBIBYTE as u64);
-
-        options.set_keep_log_file_num(3);
-        options.set_log_level(rocksdb::LogLevel::Warn);
         let cache = Cache::new_hyper_clock_cache(cache_bytes, 0);
         let families = Keyspace::ALL.iter().map(|keyspace| {
-            ColumnFamilyDescriptor::new(keyspace.name(), family_options(*keyspace, &cache))
+            ColumnFamilyDescriptor::new(keyspace.name(), options::for_family(*keyspace, &cache))
         });
-        let db = DB::open_cf_descriptors(&options, path, families).map_err(|cause| {
-            let error = failure(cause);
-            Error::new(
-                error.kind(),
-                format!("cannot open {}: {error}", path.display()),
-            )
-        })?;
+        let db =
+            DB::open_cf_descriptors(&options::for_database(), path, families).map_err(|cause| {
+                let error = failure(cause);
+                Error::new(
+                    error.kind(),
+                    format!("cannot open {}: {error}", path.display()),
+                )
+            })?;
         Ok(Self {
             db,
-            floors: Floors::default(),
-            recent: Recent::default(),
-            tempo: Tempo::default(),
+            low_water_marks: LowWaterMarks::default(),
+            case_cache: CaseCache::default(),
+            read_latency: ReadLatency::default(),
         })
     }
 
@@ -137,23 +91,26 @@ impl Database {
         self.db.write_opt(batch, &options).map_err(failure)
     }
 
-    /// A long partition gets one mark for all its keys. A short one does not, since later reads must heed each such mark.
+    /// Deletes a partition. Only a long one gets a range tombstone, since each slows later reads.
     pub fn clear(&self, keyspace: Keyspace, partition: &[u8]) -> Result<()> {
-        let page = self.scan(&Scan::new(keyspace, partition, FEW_TO_CLEAR))?;
+        let page = self.scan(&Scan::new(keyspace, partition, MAX_POINT_DELETES))?;
         let mut batch = rocksdb::WriteBatch::default();
         let family = self.family(keyspace)?;
         match page.next {
             Some(_) => {
                 batch.delete_range_cf(family, flat::join(partition, &[]), flat::end_of(partition))
             }
-            None => page
-                .items
-                .iter()
-                .for_each(|item| batch.delete_cf(family, flat::join(partition, &item.key.sort))),
+            None => {
+                for item in &page.items {
+                    batch.delete_cf(family, flat::join(partition, &item.key.sort));
+                }
+            }
+        }
+        if batch.is_empty() {
+            return Ok(());
         }
         match keyspace {
-            _ if batch.is_empty() => Ok(()),
-            Keyspace::Cases => self.recent.around_all(|| self.write(batch)),
+            Keyspace::Cases => self.case_cache.invalidating_all(|| self.write(batch)),
             _ => self.write(batch),
         }
     }
@@ -179,20 +136,18 @@ impl Database {
     }
 
     pub fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {
-        count_nothing();
-        let mut passing = ReadOptions::default();
-        let kept = ReadOptions::default();
+        disable_perf_stats();
+        let mut document_options = ReadOptions::default();
+        let other_options = ReadOptions::default();
         // A follower reads each document once, and must not push out of the cache what people are reading.
-        passing.fill_cache(keys.len() <= FEW_KEYS);
+        document_options.fill_cache(keys.len() <= MAX_CACHED_KEYS);
         let get = |key: &Key| {
-            self.get_with(
-                key,
-                if key.keyspace == Keyspace::Documents {
-                    &passing
-                } else {
-                    &kept
-                },
-            )
+            let options = if key.keyspace == Keyspace::Documents {
+                &document_options
+            } else {
+                &other_options
+            };
+            self.get_with(key, options)
         };
         keys.iter().map(get).collect()
     }
@@ -206,27 +161,28 @@ impl Database {
         Ok(value.map_err(failure)?.map(Bytes::from))
     }
 
-    pub fn get_at_once(&self, key: &Key) -> Option<Option<Bytes>> {
-        let read = || self.at_once(|options| self.get_with(key, &options));
+    /// The outer `None` means that the read must be repeated on a blocking thread.
+    pub fn get_inline(&self, key: &Key) -> Option<Option<Bytes>> {
+        let read = || self.read_inline(|options| self.get_with(key, &options));
         if key.keyspace == Keyspace::Cases {
-            self.recent
+            self.case_cache
                 .get(&flat::join(&key.partition, &key.sort), read)
         } else {
             read()
         }
     }
 
-    pub fn scan_at_once(&self, scan: &Scan) -> Option<Page> {
-        self.at_once(|options| self.scan_with(scan, None, options))
+    pub fn scan_inline(&self, scan: &Scan) -> Option<Page> {
+        self.read_inline(|options| self.scan_with(scan, None, options))
     }
 
     /// The answer, if it can be had without waiting for the disk. That saves a trip to another thread.
-    fn at_once<T>(&self, read: impl FnOnce(ReadOptions) -> Result<T>) -> Option<T> {
-        count_nothing();
+    fn read_inline<T>(&self, read: impl FnOnce(ReadOptions) -> Result<T>) -> Option<T> {
+        disable_perf_stats();
         let mut options = ReadOptions::default();
         options.set_max_skippable_internal_keys(INLINE_SKIPS);
-        if self.tempo.is_quick() {
-            return self.tempo.time(|| read(options)).ok();
+        if self.read_latency.is_fast() {
+            return self.read_latency.time(|| read(options)).ok();
         }
         options.set_read_tier(ReadTier::BlockCache);
         read(options).ok()
@@ -236,15 +192,15 @@ impl Database {
         if scan.keyspace != Keyspace::Queues {
             return self.scan_with(scan, None, ReadOptions::default());
         }
-        self.floors.scan(scan, |floor| {
-            self.scan_with(scan, Some(floor), ReadOptions::default())
+        self.low_water_marks.scan(scan, |low_water_mark| {
+            self.scan_with(scan, Some(low_water_mark), ReadOptions::default())
         })
     }
 
     fn scan_with(
         &self,
         scan: &Scan,
-        floor: Option<&[u8]>,
+        low_water_mark: Option<&[u8]>,
         mut options: ReadOptions,
     ) -> Result<Page> {
         let at = |sort: &[u8]| flat::join(&scan.partition, sort);
@@ -254,7 +210,10 @@ impl Database {
             Bound::Included(sort) => at(sort),
             Bound::Excluded(sort) => just_after(sort),
         };
-        let lower = floor.map(at).into_iter().fold(lower, Ord::max);
+        let lower = match low_water_mark {
+            Some(mark) => lower.max(at(mark)),
+            None => lower,
+        };
         let upper = match &scan.upper {
             Bound::Unbounded => flat::end_of(&scan.partition),
             Bound::Included(sort) => just_after(sort),
@@ -263,6 +222,7 @@ impl Database {
         if lower >= upper {
             return Ok(Page::default());
         }
+
         // Prefix filters serve a seek whose key lies in the partition, which an upper bound may not.
         options.set_total_order_seek(scan.reverse);
         options.set_iterate_range(lower.clone()..upper);
@@ -276,26 +236,22 @@ impl Database {
         }
         let (items, is_cut_short) =
             collect(&mut iterator, scan.keyspace, scan.limit, scan.reverse)?;
-        Ok(Page {
-            next: items
-                .last()
-                .filter(|_| is_cut_short)
-                .map(|item| item.key.sort.clone()),
-            items,
-        })
+        let next = match items.last() {
+            Some(last) if is_cut_short => Some(last.key.sort.clone()),
+            _ => None,
+        };
+        Ok(Page { items, next })
     }
 
     pub fn scan_range(&self, keyspace: Keyspace, range: KeyRange, limit: usize) -> Result<Page> {
         let mut iterator = self.across_partitions(keyspace, range.end)?;
         iterator.seek(&range.start);
         let (items, is_cut_short) = collect(&mut iterator, keyspace, limit, false)?;
-        Ok(Page {
-            next: items
-                .last()
-                .filter(|_| is_cut_short)
-                .map(|item| flat::join(&item.key.partition, &item.key.sort)),
-            items,
-        })
+        let next = match items.last() {
+            Some(last) if is_cut_short => Some(flat::join(&last.key.partition, &last.key.sort)),
+            _ => None,
+        };
+        Ok(Page { items, next })
     }
 
     pub fn across_partitions(
@@ -303,7 +259,7 @@ impl Database {
         keyspace: Keyspace,
         end: Option<Vec<u8>>,
     ) -> Result<DBRawIterator<'_>> {
-        let mut options = in_bulk();
+        let mut options = bulk_read_options();
         if let Some(end) = end {
             options.set_iterate_upper_bound(end);
         }
@@ -314,7 +270,8 @@ impl Database {
     pub fn read_snapshot(&self, take: impl Fn(Vec<Item>) -> bool) -> Result<()> {
         let snapshot = self.db.snapshot();
         for keyspace in Keyspace::ALL {
-            let mut iterator = snapshot.raw_iterator_cf_opt(self.family(*keyspace)?, in_bulk());
+            let mut iterator =
+                snapshot.raw_iterator_cf_opt(self.family(*keyspace)?, bulk_read_options());
             iterator.seek_to_first();
             loop {
                 let (items, has_more) = collect(&mut iterator, *keyspace, usize::MAX, false)?;
@@ -332,11 +289,11 @@ impl Database {
 }
 
 /// RocksDB counts each comparison for its profiler, unless a thread tells it not to.
-pub(super) fn count_nothing() {
+pub(super) fn disable_perf_stats() {
     set_perf_stats(PerfStatsLevel::Disable);
 }
 
-fn in_bulk() -> ReadOptions {
+fn bulk_read_options() -> ReadOptions {
     let mut options = ReadOptions::default();
     options.set_total_order_seek(true);
     // A crawl must not push out of the cache what people are reading.

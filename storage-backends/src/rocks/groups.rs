@@ -38,7 +38,10 @@ impl KeyRange {
         let (start, end) = parts.ok_or_else(|| {
             Error::invalid("a group or its cursor is damaged; start the crawl or the check again")
         })?;
-        let start = cursor.map_or_else(|| start.to_vec(), |cursor| [cursor, &[0]].concat());
+        let start = match cursor {
+            Some(cursor) => [cursor, &[0]].concat(),
+            None => start.to_vec(),
+        };
         Ok(Self {
             start,
             end: (!end.is_empty()).then(|| end.to_vec()),
@@ -71,10 +74,11 @@ pub(super) fn split(database: &Database, keyspace: Keyspace, items_each: u64) ->
     keys.seek_to_first();
     let first = keys.key().map(<[u8]>::to_vec);
     keys.seek_to_last();
-    let mut spans: Vec<_> = first
-        .zip(keys.key().map(<[u8]>::to_vec))
-        .into_iter()
-        .collect();
+    let last = keys.key().map(<[u8]>::to_vec);
+    let mut spans = Vec::new();
+    if let Some(span) = first.zip(last) {
+        spans.push(span);
+    }
     let total = spans.first().map_or(0, |(first, last)| size(first, last));
     let target = (u128::from(total) * u128::from(items_each) / u128::from(entries.max(1))).max(1);
 

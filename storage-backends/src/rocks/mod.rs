@@ -1,12 +1,13 @@
 //! RocksDB: a column family for each keyspace, with keys that begin with their partition.
 
+mod case_cache;
 mod committer;
 mod database;
-mod floors;
 pub(crate) mod groups;
+mod low_water_marks;
+mod options;
 mod packed;
-mod recent;
-mod tempo;
+mod read_latency;
 
 use std::{path::Path, sync::Arc};
 
@@ -22,7 +23,10 @@ use self::{committer::Committer, database::Database, groups::KeyRange};
 
 /// A longer scan is worth a thread of its own even when nothing comes from the disk.
 const INLINE_ITEMS: usize = 128;
+/// The same, for a read of more keys than this.
+const INLINE_KEYS: usize = 4;
 
+/// A [`KvStore`] in a local RocksDB database, which one process opens at a time.
 pub struct RocksStore {
     // Dropped first, so that queued commits finish before the database closes.
     committer: Committer,
@@ -54,22 +58,23 @@ impl RocksStore {
 #[async_trait]
 impl KvStore for RocksStore {
     async fn get(&self, key: &Key) -> Result<Option<Bytes>> {
-        if let Some(value) = self.database.get_at_once(key) {
+        if let Some(value) = self.database.get_inline(key) {
             return Ok(value);
         }
         let key = key.clone();
-        self.blocking(move |database| database.tempo.time(|| database.get(&key)))
+        self.blocking(move |database| database.read_latency.time(|| database.get(&key)))
             .await
     }
 
     async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {
-        let at_once = (keys.len() <= 4).then(|| {
-            keys.iter()
-                .map(|key| self.database.get_at_once(key))
-                .collect()
-        });
-        if let Some(values) = at_once.flatten() {
-            return Ok(values);
+        if keys.len() <= INLINE_KEYS {
+            let values: Option<Vec<_>> = keys
+                .iter()
+                .map(|key| self.database.get_inline(key))
+                .collect();
+            if let Some(values) = values {
+                return Ok(values);
+            }
         }
         let keys = keys.to_vec();
         self.blocking(move |database| database.get_many(&keys))
@@ -78,13 +83,13 @@ impl KvStore for RocksStore {
 
     async fn scan(&self, scan: &Scan) -> Result<Page> {
         let is_small = scan.limit <= INLINE_ITEMS && scan.keyspace != Keyspace::Queues;
-        if let Some(page) = is_small.then(|| self.database.scan_at_once(scan)).flatten() {
+        if is_small && let Some(page) = self.database.scan_inline(scan) {
             return Ok(page);
         }
         let scan = scan.clone();
         self.blocking(move |database| {
             if is_small {
-                database.tempo.time(|| database.scan(&scan))
+                database.read_latency.time(|| database.scan(&scan))
             } else {
                 database.scan(&scan)
             }

@@ -54,6 +54,7 @@ impl Packed {
             let steps = kv::check_commit(&writes).map(|()| packed.add(writes));
             packed.commits.push(steps);
         }
+
         let changing = packed
             .steps
             .iter()
@@ -62,7 +63,7 @@ impl Packed {
         let mut keys: Vec<_> = changing
             .map(|(step, number)| (step.keyspace, packed.key(step), number))
             .collect();
-        // One key's steps stay in the order of their numbers, so the last of them stands.
+        // One key's steps stay in the order of their numbers, so the last write wins.
         keys.sort_unstable();
         packed.in_order = keys.into_iter().map(|(.., number)| number).collect();
         packed

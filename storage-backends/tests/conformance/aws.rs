@@ -56,9 +56,10 @@ pub fn cancelled(reason: &str) -> Reply {
     )
 }
 
-pub async fn misbehave(call: Call, dice: u32) -> Reply {
+/// Answers with the fault that `roll` picks for this operation, or else forwards the call.
+pub async fn inject_fault(call: Call, roll: u32) -> Reply {
     let mut request = call.json();
-    match (operation(&call), dice) {
+    match (operation(&call), roll) {
         (_, 0) => error(400, "ProvisionedThroughputExceededException"),
         (_, 1) => error(500, "InternalServerError"),
         ("TransactWriteItems", 2) => cancelled("TransactionConflict"),
@@ -87,14 +88,14 @@ pub async fn misbehave(call: Call, dice: u32) -> Reply {
     }
 }
 
-/// `misbehave` for the whole suite.
+/// `inject_fault` for the whole suite.
 pub static UNRELIABLE: LazyLock<Proxy> = LazyLock::new(|| {
     let random = Mutex::new(StdRng::seed_from_u64(1));
-    // An error of the server's leaves a racing commit in doubt, which the suite's racers do not expect.
+    // A server error leaves a commit in doubt, which the suite's racing writers do not expect.
     Proxy::new(&support::dynamodb(), move |call| {
-        let dice = random.lock().random_range(0..14);
+        let roll = random.lock().random_range(0..14);
         let is_commit = operation(&call) == "TransactWriteItems";
-        misbehave(call, if is_commit && dice == 1 { 0 } else { dice })
+        inject_fault(call, if is_commit && roll == 1 { 0 } else { roll })
     })
 });
 
@@ -106,7 +107,7 @@ async fn lost_replies_lose_and_duplicate_nothing() {
     let counted = lost.clone();
     let attempts = Mutex::new(HashMap::<String, u32>::new());
     let proxy = Proxy::new(&support::dynamodb(), move |call| {
-        // No commit is unlucky for so long that it is given up.
+        // Faults stop after four attempts, so that no commit runs out of retries.
         let attempt = call.json()["ClientRequestToken"]
             .as_str()
             .map_or(0, |token| {
@@ -116,23 +117,23 @@ async fn lost_replies_lose_and_duplicate_nothing() {
                     .and_modify(|count| *count += 1)
                     .or_default()
             });
-        let dice = random
+        let roll = random
             .lock()
             .random_range(if attempt < 4 { 0..12 } else { 8..12 });
         let lost = counted.clone();
         async move {
-            if operation(&call) != "TransactWriteItems" || dice < 4 {
-                return misbehave(call, dice).await;
+            if operation(&call) != "TransactWriteItems" || roll < 4 {
+                return inject_fault(call, roll).await;
             }
-            // Without its token, a retry meets its own first attempt as a stranger's write.
+            // Without its token, DynamoDB takes a retry for a new commit, whose condition fails.
             let mut request = call.json();
             request
                 .as_object_mut()
                 .unwrap()
                 .remove("ClientRequestToken");
             let reply = call.forward_with(request.to_string()).await;
-            *lost.lock() += u32::from(dice < 8);
-            if dice < 8 {
+            *lost.lock() += u32::from(roll < 8);
+            if roll < 8 {
                 error(503, "ServiceUnavailable")
             } else {
                 reply
@@ -168,14 +169,12 @@ async fn lost_replies_lose_and_duplicate_nothing() {
             serde_json::from_str(&format!(r#"{{"attributes":{{"a{number}":1}}}}"#)).unwrap()
         })
         .collect();
-    join_all(
-        patches
-            .iter()
-            .map(|patch| repository.edit(&admin, Target::new(&case, first.id), patch)),
-    )
-    .await
-    .into_iter()
-    .for_each(|edit| drop(edit.unwrap()));
+    let edits = patches
+        .iter()
+        .map(|patch| repository.edit(&admin, Target::new(&case, first.id), patch));
+    for edit in join_all(edits).await {
+        edit.unwrap();
+    }
 
     let listed = repository
         .list(&admin, &case, &ListRequest::default())

@@ -23,7 +23,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, from_value};
 use tokio::time::sleep;
 
-use crate::aws::{cancelled, dynamodb, error, misbehave, operation, s3};
+use crate::aws::{cancelled, dynamodb, error, inject_fault, operation, s3};
 
 fn key(sort: usize) -> Key {
     Key::new(Keyspace::Cases, "p", sort.to_string())
@@ -267,11 +267,9 @@ async fn gc_removes_the_versions_that_an_earlier_releases_purge_only_hid() {
         let is_earlier = flag.load(SeqCst);
         async move {
             let mut reply = call.forward().await;
-            for name in ["x-amz-delete-marker", "x-amz-version-id"]
-                .into_iter()
-                .filter(|_| is_earlier)
-            {
-                reply.headers.remove(name);
+            if is_earlier {
+                reply.headers.remove("x-amz-delete-marker");
+                reply.headers.remove("x-amz-version-id");
             }
             reply
         }
@@ -405,7 +403,7 @@ async fn a_batch_that_comes_one_item_at_a_time_is_not_given_up() {
         let is_batch = operation(&call) == "BatchGetItem";
         sleep(Duration::from_millis(if is_batch { 150 } else { 0 })).await;
         if is_batch {
-            misbehave(call, 2).await
+            inject_fault(call, 2).await
         } else {
             call.forward().await
         }

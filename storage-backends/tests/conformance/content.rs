@@ -1,3 +1,5 @@
+//! What every [`ContentStore`] must do.
+
 use std::{ops::Range, sync::Arc};
 
 use bytes::Bytes;
@@ -13,16 +15,9 @@ type Store = Arc<dyn ContentStore>;
 const LARGE: usize = 18_000_000;
 
 async fn read(store: &Store, name: &str, range: Option<Range<u64>>) -> Option<Vec<u8>> {
-    Some(
-        store
-            .get(name, range)
-            .await
-            .unwrap()?
-            .try_collect::<Vec<_>>()
-            .await
-            .unwrap()
-            .concat(),
-    )
+    let body = store.get(name, range).await.unwrap()?;
+    let chunks: Vec<Bytes> = body.try_collect().await.unwrap();
+    Some(chunks.concat())
 }
 
 async fn names(store: &Store, folder: &str) -> Vec<(String, u64)> {
@@ -105,10 +100,9 @@ pub async fn racing_writers_leave_one_whole_object(store: Store) {
             stream::iter(vec![Ok(Bytes::from(vec![n; 300_000])); 4]).boxed(),
         )
     };
-    join_all((0..8).map(write))
-        .await
-        .into_iter()
-        .for_each(Result::unwrap);
+    for result in join_all((0..8).map(write)).await {
+        result.unwrap();
+    }
     let bytes = read(&store, "r/00/same", None).await.unwrap();
     assert!(bytes == vec![bytes[0]; 1_200_000]);
 }

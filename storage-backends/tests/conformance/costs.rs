@@ -15,11 +15,9 @@ const ATTRIBUTES: &str = r#"{"type":"estimate","amount":1250.5,"loss_date":"2024
 type Cost = (usize, usize, usize);
 
 fn size(item: &Value) -> usize {
-    let value_size = |value: &Value| {
-        value["B"].as_str().map_or_else(
-            || value["S"].as_str().unwrap().len(),
-            |bytes| STANDARD.decode(bytes).unwrap().len(),
-        )
+    let value_size = |value: &Value| match value["B"].as_str() {
+        Some(bytes) => STANDARD.decode(bytes).unwrap().len(),
+        None => value["S"].as_str().unwrap().len(),
     };
     item.as_object()
         .into_iter()
@@ -106,9 +104,9 @@ async fn operations_cost_what_the_docs_say() {
     let mut rows = Vec::new();
     let mut count = |name: &str| {
         let (requests, read, written) = std::mem::take(&mut *total.lock());
-        rows.extend(
-            (!name.is_empty()).then(|| format!("| {name} | {requests} | {read} | {written} |")),
-        );
+        if !name.is_empty() {
+            rows.push(format!("| {name} | {requests} | {read} | {written} |"));
+        }
     };
     // A process's first write also makes sure that no restore is under way.
     repository

@@ -1,3 +1,5 @@
+//! What every [`KvStore`] must do.
+
 use std::{ops::Bound, sync::Arc};
 
 use bytes::Bytes;
@@ -35,7 +37,7 @@ async fn scan_all(store: &Store, mut scan: Scan) -> Vec<Item> {
     }
 }
 
-async fn sorts(store: &Store, scan: Scan) -> Vec<Vec<u8>> {
+async fn sort_keys(store: &Store, scan: Scan) -> Vec<Vec<u8>> {
     scan_all(store, scan)
         .await
         .into_iter()
@@ -169,7 +171,8 @@ pub async fn scans_keep_to_their_range_in_both_directions(store: Store) {
         .flat_map(|lower| ends.iter().map(move |upper| (lower, upper)))
     {
         let mut bounded = scan(2);
-        (bounded.lower, bounded.upper) = (lower.clone(), upper.clone());
+        bounded.lower = lower.clone();
+        bounded.upper = upper.clone();
         let range = (lower.as_ref(), upper.as_ref());
         let mut expected: Vec<_> = all
             .iter()
@@ -177,21 +180,27 @@ pub async fn scans_keep_to_their_range_in_both_directions(store: Store) {
             .cloned()
             .collect();
         assert_eq!(
-            sorts(&store, bounded.clone()).await,
+            sort_keys(&store, bounded.clone()).await,
             expected,
             "{lower:?} to {upper:?}"
         );
         expected.reverse();
         assert_eq!(
-            sorts(&store, bounded.reversed()).await,
+            sort_keys(&store, bounded.reversed()).await,
             expected,
             "{upper:?} down to {lower:?}"
         );
     }
-    assert_eq!(sorts(&store, scan(1).with_prefix(&[1])).await, all[2..5]);
-    assert_eq!(sorts(&store, scan(9).with_prefix(&[255])).await, all[7..]);
+    assert_eq!(
+        sort_keys(&store, scan(1).with_prefix(&[1])).await,
+        all[2..5]
+    );
+    assert_eq!(
+        sort_keys(&store, scan(9).with_prefix(&[255])).await,
+        all[7..]
+    );
     assert!(
-        sorts(&store, Scan::new(Keyspace::Documents, "CLM", 5))
+        sort_keys(&store, Scan::new(Keyspace::Documents, "CLM", 5))
             .await
             .is_empty()
     );
@@ -239,7 +248,7 @@ pub async fn oversized_commits_are_refused(store: Store) {
         assert_eq!(store.commit(writes).await.unwrap_err().kind(), kind);
     }
     assert!(
-        sorts(&store, Scan::new(Keyspace::Documents, "a", 5))
+        sort_keys(&store, Scan::new(Keyspace::Documents, "a", 5))
             .await
             .is_empty()
     );
@@ -255,28 +264,22 @@ pub async fn racing_writers_lose_no_update(store: Store) {
                 let old = store.get(&key("counter", "n")).await.unwrap().unwrap();
                 let increment = Write::put(key("counter", "n"), vec![old[0] + 1])
                     .expecting(Expect::Value(old.clone()));
-                done += u8::from(
-                    store
-                        .commit(vec![
-                            increment,
-                            Write::put(key("log", [old[0], writer]), "x"),
-                        ])
-                        .await
-                        .unwrap()
-                        .is_committed(),
-                );
+                let log = Write::put(key("log", [old[0], writer]), "x");
+                let outcome = store.commit(vec![increment, log]).await.unwrap();
+                if outcome.is_committed() {
+                    done += 1;
+                }
             }
         })
     };
-    join_all((0..5).map(writer))
-        .await
-        .into_iter()
-        .for_each(Result::unwrap);
+    for result in join_all((0..5).map(writer)).await {
+        result.unwrap();
+    }
     assert_eq!(
         store.get(&key("counter", "n")).await.unwrap().unwrap(),
         vec![40]
     );
-    let log = sorts(&store, Scan::new(Keyspace::Documents, "log", 100)).await;
+    let log = sort_keys(&store, Scan::new(Keyspace::Documents, "log", 100)).await;
     assert_eq!(
         log.iter().map(|sort| sort[0]).collect::<Vec<_>>(),
         (0..40).collect::<Vec<_>>()
@@ -310,12 +313,12 @@ pub async fn batched_commits_see_each_other(store: Store) {
 }
 
 pub async fn a_drained_queue_still_shows_a_late_low_key(store: Store) {
-    let note = |n: u8| Key::new(Keyspace::Queues, "live/0", [n]);
+    let queue_key = |n: u8| Key::new(Keyspace::Queues, "live/0", [n]);
     let writer = {
         let store = store.clone();
         tokio::spawn(async move {
             for n in (1..=100).rev() {
-                put_all(&store, [Write::put(note(n), "x")]).await;
+                put_all(&store, [Write::put(queue_key(n), "x")]).await;
             }
         })
     };
@@ -416,7 +419,7 @@ pub async fn clearing_empties_one_partition(store: Store) {
         put_all(&store, [Write::put(key("a", 1), "later")]).await;
         for (partition, left) in [("a", [0, 1]), ("a1", [0, 0]), ("a\0", [0, 0])] {
             assert_eq!(
-                sorts(&store, Scan::new(Keyspace::Queues, partition, 100)).await,
+                sort_keys(&store, Scan::new(Keyspace::Queues, partition, 100)).await,
                 [left]
             );
         }
@@ -440,8 +443,8 @@ async fn rocksdb_takes_commits_that_share_a_sync_as_if_one_by_one() {
         .collect();
     let mut commit = || -> Vec<Write> {
         let write = |key: &Key| {
-            let [value, expected] =
-                [(); 2].map(|()| Bytes::from(vec![random.random_range(0..2_u8)]));
+            let value = Bytes::from(vec![random.random_range(0..2_u8)]);
+            let expected = Bytes::from(vec![random.random_range(0..2_u8)]);
             let expect = [Expect::Anything, Expect::Absent, Expect::Value(expected)]
                 [random.random_range(0..3)]
             .clone();

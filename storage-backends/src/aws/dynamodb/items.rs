@@ -12,7 +12,7 @@ use casestore_core::{
 pub(super) const PARTITION: &str = "p";
 pub(super) const SORT: &str = "s";
 pub(super) const VALUE: &str = "v";
-/// The commit that wrote the item, by which a retry knows its own first attempt.
+/// The token of the commit that wrote the item, so that a retry can recognise its first attempt.
 pub(super) const COMMIT: &str = "t";
 
 pub(super) type Attributes = HashMap<String, AttributeValue>;
@@ -51,14 +51,13 @@ pub(super) fn key(keyspace: Keyspace, item: &mut Attributes) -> Result<Key> {
 }
 
 pub(super) fn decode(keyspace: Keyspace, found: Option<Vec<Attributes>>) -> Result<Vec<Item>> {
-    found
-        .into_iter()
-        .flatten()
-        .map(|mut item| {
-            Ok(Item {
-                key: key(keyspace, &mut item)?,
-                value: value(&mut item)?,
-            })
-        })
-        .collect()
+    let found = found.unwrap_or_default();
+    let mut items = Vec::with_capacity(found.len());
+    for mut item in found {
+        items.push(Item {
+            key: key(keyspace, &mut item)?,
+            value: value(&mut item)?,
+        });
+    }
+    Ok(items)
 }

@@ -1,7 +1,7 @@
 //! DynamoDB: a table for each keyspace, with the partition as hash key and the sort key as range key.
 
 mod items;
-mod queue;
+mod key_locks;
 mod reads;
 mod retry;
 mod tables;
@@ -23,14 +23,18 @@ use serde::Deserialize;
 
 use super::{Service, timeouts};
 
-const EACH_ATTEMPT: Duration = Duration::from_secs(5);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Where the DynamoDB tables are. Credentials come from the AWS SDK's default chain.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct DynamoSettings {
+    /// Tables are named `<prefix>-<keyspace>`. The default is `casestore`.
     pub table_prefix: String,
+    /// The AWS region. Without it, the SDK's default applies, such as `AWS_REGION`.
     pub region: Option<String>,
+    /// A URL to use in place of AWS's, such as that of DynamoDB Local.
     pub endpoint: Option<String>,
 }
 
@@ -44,11 +48,12 @@ impl Default for DynamoSettings {
     }
 }
 
+/// A [`KvStore`] on DynamoDB, which several nodes can share.
 pub struct DynamoStore {
     client: Client,
     service: Service,
     prefix: String,
-    queues: queue::KeyQueues,
+    locks: key_locks::KeyLocks,
 }
 
 impl DynamoStore {
@@ -64,12 +69,12 @@ impl DynamoStore {
         // The SDK's own retries would hide that an attempt may have been applied.
         let config = Builder::from(&config)
             .retry_config(RetryConfig::disabled())
-            .timeout_config(timeouts(EACH_ATTEMPT));
+            .timeout_config(timeouts(ATTEMPT_TIMEOUT));
         Ok(Self {
             client: Client::from_conf(config.build()),
             service,
             prefix: settings.table_prefix.clone(),
-            queues: Default::default(),
+            locks: Default::default(),
         })
     }
 
@@ -81,10 +86,10 @@ impl DynamoStore {
 #[async_trait]
 impl KvStore for DynamoStore {
     async fn get(&self, key: &Key) -> Result<Option<Bytes>> {
-        self.get_item(key)
-            .await?
-            .map(|mut item| items::value(&mut item))
-            .transpose()
+        match self.get_item(key).await? {
+            Some(mut item) => items::value(&mut item).map(Some),
+            None => Ok(None),
+        }
     }
 
     async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {

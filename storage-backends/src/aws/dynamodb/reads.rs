@@ -20,13 +20,13 @@ use super::{
 };
 
 const BATCH_KEYS: usize = 100;
-const BATCHES_AT_ONCE: usize = 8;
+const CONCURRENT_BATCHES: usize = 8;
 
 /// A table's item count can be six hours old, so a young table still gets this many segments.
-const FEWEST_SEGMENTS: u64 = 4;
-const MOST_SEGMENTS: u64 = 1_000_000;
+const MIN_SEGMENTS: u64 = 4;
+const MAX_SEGMENTS: u64 = 1_000_000;
 
-fn edge(bound: &Bound<Vec<u8>>) -> Option<&Vec<u8>> {
+fn bound_key(bound: &Bound<Vec<u8>>) -> Option<&Vec<u8>> {
     match bound {
         Bound::Included(sort) | Bound::Excluded(sort) => Some(sort),
         Bound::Unbounded => None,
@@ -43,22 +43,23 @@ impl DynamoStore {
             .client
             .get_item()
             .table_name(self.table(key.keyspace))
-            .consistent_read(true);
-        let request = request.set_key(Some(key_attributes(&key.partition, &key.sort)));
-        Ok(self
+            .consistent_read(true)
+            .set_key(Some(key_attributes(&key.partition, &key.sort)));
+        let answer = self
             .retrying(key.keyspace, || request.clone().send())
-            .await?
-            .item)
+            .await?;
+        Ok(answer.item)
     }
 
     pub(super) async fn get_items(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {
         let distinct: Vec<&Key> = keys.iter().collect::<BTreeSet<_>>().into_iter().collect();
-        let batches = distinct
+        let batches: Vec<_> = distinct
             .chunk_by(|a, b| a.keyspace == b.keyspace)
-            .flat_map(|keys| keys.chunks(BATCH_KEYS));
-        let batches: Vec<_> = batches.map(|batch| self.get_batch(batch)).collect();
+            .flat_map(|keys| keys.chunks(BATCH_KEYS))
+            .map(|batch| self.get_batch(batch))
+            .collect();
         let found: Vec<Item> = stream::iter(batches)
-            .buffer_unordered(BATCHES_AT_ONCE)
+            .buffer_unordered(CONCURRENT_BATCHES)
             .try_concat()
             .await?;
         let values: HashMap<Key, Bytes> = found
@@ -80,7 +81,7 @@ impl DynamoStore {
         let mut found = Vec::new();
         let mut retries = Retries::new();
         loop {
-            let asked = wanted.len();
+            let requested = wanted.len();
             let batch = KeysAndAttributes::builder()
                 .set_keys(Some(wanted))
                 .consistent_read(true)
@@ -88,12 +89,11 @@ impl DynamoStore {
                 .map_err(unbuildable)?;
             let request = self.client.batch_get_item().request_items(&table, batch);
             let answer = self.retrying(keyspace, || request.clone().send()).await?;
-            found.extend(items::decode(
-                keyspace,
-                answer
-                    .responses
-                    .and_then(|mut tables| tables.remove(&table)),
-            )?);
+            let returned = answer
+                .responses
+                .and_then(|mut tables| tables.remove(&table));
+            found.extend(items::decode(keyspace, returned)?);
+
             wanted = answer
                 .unprocessed_keys
                 .and_then(|mut tables| tables.remove(&table))
@@ -103,7 +103,7 @@ impl DynamoStore {
                 return Ok(found);
             }
             retries
-                .after_partial(wanted.len() < asked, self.overloaded())
+                .after_partial(wanted.len() < requested, self.overloaded())
                 .await?;
         }
     }
@@ -113,8 +113,8 @@ impl DynamoStore {
     pub(super) async fn query(&self, scan: &Scan) -> Result<Page> {
         let range = (scan.lower.as_ref(), scan.upper.as_ref());
         let is_inside = |sort: &Vec<u8>| RangeBounds::<Vec<u8>>::contains(&range, sort);
-        let lower = edge(&scan.lower);
-        let upper = edge(&scan.upper);
+        let lower = bound_key(&scan.lower);
+        let upper = bound_key(&scan.upper);
         let condition = match (lower, upper) {
             (Some(lower), Some(upper))
                 if lower > upper || (lower == upper && !is_inside(lower)) =>
@@ -126,40 +126,41 @@ impl DynamoStore {
             (None, Some(_)) => "p = :p AND s <= :upper",
             (None, None) => "p = :p",
         };
-        let values = [
-            (":p", Some(&scan.partition)),
-            (":lower", lower),
-            (":upper", upper),
-        ];
-        let start = (if scan.reverse { upper } else { lower }).filter(|start| !is_inside(start));
-        let request = (self
+
+        let mut values = Attributes::new();
+        values.insert(":p".to_owned(), binary(&scan.partition));
+        if let Some(lower) = lower {
+            values.insert(":lower".to_owned(), binary(lower));
+        }
+        if let Some(upper) = upper {
+            values.insert(":upper".to_owned(), binary(upper));
+        }
+        let start = if scan.reverse { upper } else { lower };
+        let excluded_start = start
+            .filter(|start| !is_inside(start))
+            .map(|start| key_attributes(&scan.partition, start));
+
+        let request = self
             .client
             .query()
             .table_name(self.table(scan.keyspace))
-            .key_condition_expression(condition))
-        .set_expression_attribute_values(Some(
-            values
-                .iter()
-                .filter_map(|(name, bytes)| Some(((*name).to_owned(), binary((*bytes)?))))
-                .collect(),
-        ))
-        .set_exclusive_start_key(start.map(|start| key_attributes(&scan.partition, start)))
-        .scan_index_forward(!scan.reverse)
-        .consistent_read(true)
-        .limit(page_limit(scan.limit));
+            .key_condition_expression(condition)
+            .set_expression_attribute_values(Some(values))
+            .set_exclusive_start_key(excluded_start)
+            .scan_index_forward(!scan.reverse)
+            .consistent_read(true)
+            .limit(page_limit(scan.limit));
         let answer = self
             .retrying(scan.keyspace, || request.clone().send())
             .await?;
+
         let mut items = items::decode(scan.keyspace, answer.items)?;
         items.retain(|item| is_inside(&item.key.sort));
-        let last = answer
-            .last_evaluated_key
-            .map(|mut last| items::key(scan.keyspace, &mut last))
-            .transpose()?;
-        Ok(Page {
-            items,
-            next: last.map(|key| key.sort),
-        })
+        let next = match answer.last_evaluated_key {
+            Some(mut last) => Some(items::key(scan.keyspace, &mut last)?.sort),
+            None => None,
+        };
+        Ok(Page { items, next })
     }
 
     pub(super) async fn segments(&self, keyspace: Keyspace, items_each: u64) -> Result<Split> {
@@ -170,7 +171,7 @@ impl DynamoStore {
             .unwrap_or(0_u64);
         let total = estimated_items
             .div_ceil(items_each.max(1))
-            .clamp(FEWEST_SEGMENTS, MOST_SEGMENTS) as i32;
+            .clamp(MIN_SEGMENTS, MAX_SEGMENTS) as i32;
         // Neighbouring segments may share a partition, so those that are read together are taken from far apart.
         let mut segments: Vec<i32> = (0..total).collect();
         segments.sort_unstable_by_key(|segment| segment.cast_unsigned().reverse_bits());
@@ -196,23 +197,29 @@ impl DynamoStore {
         let ([segment, total], []) = group.as_chunks() else {
             return Err(damaged());
         };
-        let start = cursor
-            .map(|cursor| flat::split(cursor).ok_or_else(damaged))
-            .transpose()?;
-        let request = (self
+        let start = match cursor {
+            Some(cursor) => {
+                let (partition, sort) = flat::split(cursor).ok_or_else(damaged)?;
+                Some(key_attributes(&partition, &sort))
+            }
+            None => None,
+        };
+
+        let request = self
             .client
             .scan()
             .table_name(self.table(keyspace))
             .consistent_read(true)
-            .limit(page_limit(limit)))
-        .segment(i32::from_be_bytes(*segment))
-        .total_segments(i32::from_be_bytes(*total))
-        .set_exclusive_start_key(start.map(|(partition, sort)| key_attributes(&partition, &sort)));
+            .limit(page_limit(limit))
+            .segment(i32::from_be_bytes(*segment))
+            .total_segments(i32::from_be_bytes(*total))
+            .set_exclusive_start_key(start);
         let answer = self.retrying(keyspace, || request.clone().send()).await?;
-        let last = answer
-            .last_evaluated_key
-            .map(|mut last| items::key(keyspace, &mut last))
-            .transpose()?;
+
+        let last = match answer.last_evaluated_key {
+            Some(mut last) => Some(items::key(keyspace, &mut last)?),
+            None => None,
+        };
         Ok(Page {
             items: items::decode(keyspace, answer.items)?,
             next: last.map(|key| flat::join(&key.partition, &key.sort)),

@@ -1,4 +1,4 @@
-//! Trying again, with jittered backoff, for a bounded time.
+//! Retries, with jittered backoff, for a bounded time.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(4);
 /// DynamoDB settles a transaction that is stuck when it is asked again at least 5 s after it began.
 const GIVE_UP_ON_STUCK: Duration = Duration::from_secs(7);
 
-const PASSING: [&str; 6] = [
+const TRANSIENT_CODES: [&str; 6] = [
     "LimitExceededException",
     "ProvisionedThroughputExceededException",
     "RequestLimitExceeded",
@@ -27,7 +27,7 @@ const PASSING: [&str; 6] = [
 pub(super) struct Retries {
     delays: ExponentialBackoff,
     first_failure: Option<Instant>,
-    patience: Duration,
+    give_up_after: Duration,
 }
 
 impl Retries {
@@ -38,12 +38,12 @@ impl Retries {
         Self {
             delays: delays.with_jitter().without_max_times().build(),
             first_failure: None,
-            patience: GIVE_UP_AFTER,
+            give_up_after: GIVE_UP_AFTER,
         }
     }
 
     pub fn wait_out_stuck_transaction(&mut self) {
-        self.patience = GIVE_UP_ON_STUCK;
+        self.give_up_after = GIVE_UP_ON_STUCK;
     }
 
     /// After a reply that did part of a batch, or none of it. Any progress starts the clock again.
@@ -60,13 +60,13 @@ impl Retries {
             .first_failure
             .get_or_insert_with(Instant::now)
             .elapsed();
-        let delay = self
-            .delays
-            .next()
-            .filter(|_| failing_for < self.patience)
-            .ok_or(error)?;
-        tokio::time::sleep(delay).await;
-        Ok(())
+        match self.delays.next() {
+            Some(delay) if failing_for < self.give_up_after => {
+                tokio::time::sleep(delay).await;
+                Ok(())
+            }
+            _ => Err(error),
+        }
     }
 }
 
@@ -82,8 +82,11 @@ pub(super) fn is_in_doubt<E: ProvideErrorMetadata>(cause: &SdkError<E>) -> bool 
     }
 }
 
-pub(super) fn may_pass<E: ProvideErrorMetadata>(cause: &SdkError<E>) -> bool {
-    is_in_doubt(cause) || cause.code().is_some_and(|code| PASSING.contains(&code))
+pub(super) fn is_retryable<E: ProvideErrorMetadata>(cause: &SdkError<E>) -> bool {
+    is_in_doubt(cause)
+        || cause
+            .code()
+            .is_some_and(|code| TRANSIENT_CODES.contains(&code))
 }
 
 impl DynamoStore {
@@ -103,7 +106,7 @@ impl DynamoStore {
         ))
     }
 
-    /// For requests that are harmless to repeat.
+    /// Sends an idempotent request, and retries it after transient failures.
     pub(super) async fn retrying<T, E, F>(
         &self,
         keyspace: Keyspace,
@@ -117,7 +120,7 @@ impl DynamoStore {
         loop {
             let error = match Box::pin(send()).await {
                 Ok(output) => return Ok(output),
-                Err(cause) if may_pass(&cause) => self.failure(keyspace, &cause),
+                Err(cause) if is_retryable(&cause) => self.failure(keyspace, &cause),
                 Err(cause) => return Err(self.failure(keyspace, &cause)),
             };
             retries.after(error).await?;
@@ -125,6 +128,6 @@ impl DynamoStore {
     }
 }
 
-pub(super) fn unbuildable(cause: aws_sdk_dynamodb::error::BuildError) -> Error {
+pub(super) fn build_error(cause: aws_sdk_dynamodb::error::BuildError) -> Error {
     Error::internal("cannot form a DynamoDB request").caused_by(&cause)
 }

@@ -12,7 +12,7 @@ use aws_sdk_dynamodb::{
 use casestore_core::{Error, Result, kv::Keyspace};
 use futures::future::try_join_all;
 
-use super::{DynamoStore, items, retry::unbuildable};
+use super::{DynamoStore, items, retry::build_error};
 
 const KEY_SCHEMA: [(&str, KeyType); 2] = [
     (items::PARTITION, KeyType::Hash),
@@ -21,26 +21,26 @@ const KEY_SCHEMA: [(&str, KeyType); 2] = [
 const SECONDS_TO_BECOME_ACTIVE: usize = 300;
 
 impl DynamoStore {
-    /// Names a wrong endpoint, a refused credential, or a table that is missing or another's.
+    /// Checks that the tables can be used. The error names a wrong endpoint, a refused credential,
+    /// or a table that is missing or is not casestore's.
     pub async fn check(&self) -> Result<()> {
         try_join_all(
             Keyspace::ALL
                 .iter()
                 .map(|keyspace| self.check_table(*keyspace)),
         )
-        .await
-        .map(drop)
+        .await?;
+        Ok(())
     }
 
     async fn check_table(&self, keyspace: Keyspace) -> Result<()> {
         let name = &self.service.name;
         let table = self.table(keyspace);
-        let missing = || {
-            Error::misconfigured(format!(
+        let Some(description) = self.describe(keyspace).await? else {
+            return Err(Error::misconfigured(format!(
                 "{name} has no table {table}; run `casestore init`, or correct store.table_prefix"
-            ))
+            )));
         };
-        let description = self.describe(keyspace).await?.ok_or_else(missing)?;
         let keys: Vec<_> = description
             .key_schema()
             .iter()
@@ -85,20 +85,18 @@ impl DynamoStore {
                     .key_type(role)
                     .build();
                 request = request
-                    .attribute_definitions(attribute.map_err(unbuildable)?)
-                    .key_schema(key.map_err(unbuildable)?);
+                    .attribute_definitions(attribute.map_err(build_error)?)
+                    .key_schema(key.map_err(build_error)?);
             }
             self.retrying(keyspace, || async {
-                unless("ResourceInUseException", request.clone().send().await)
+                ignore_code("ResourceInUseException", request.clone().send().await)
             })
             .await?;
         }
+
         for _ in 0..SECONDS_TO_BECOME_ACTIVE {
-            if self
-                .describe(keyspace)
-                .await?
-                .is_some_and(|table| table.table_status != Some(TableStatus::Creating))
-            {
+            let description = self.describe(keyspace).await?;
+            if description.is_some_and(|table| table.table_status != Some(TableStatus::Creating)) {
                 return Ok(is_missing.then_some(table));
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
@@ -115,7 +113,7 @@ impl DynamoStore {
             .table_name(self.table(keyspace));
         let answer = self
             .retrying(keyspace, || async {
-                unless("ResourceNotFoundException", request.clone().send().await)
+                ignore_code("ResourceNotFoundException", request.clone().send().await)
             })
             .await?;
         Ok(answer.and_then(|answer| answer.table))
@@ -123,7 +121,10 @@ impl DynamoStore {
 }
 
 /// Turns one expected error into `None`.
-fn unless<T, E: ProvideErrorMetadata>(code: &str, result: Result<T, E>) -> Result<Option<T>, E> {
+fn ignore_code<T, E: ProvideErrorMetadata>(
+    code: &str,
+    result: Result<T, E>,
+) -> Result<Option<T>, E> {
     match result {
         Err(cause) if cause.code() == Some(code) => Ok(None),
         result => result.map(Some),

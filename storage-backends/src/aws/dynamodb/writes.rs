@@ -19,14 +19,14 @@ use tokio::time::timeout;
 use super::{
     DynamoStore,
     items::{self, binary, key_attributes},
-    retry::{Retries, is_in_doubt, may_pass, unbuildable},
+    retry::{Retries, build_error, is_in_doubt, is_retryable},
 };
 
-/// For the commits ahead of one that shares a key with them.
-const LONGEST_QUEUE: Duration = Duration::from_secs(20);
+/// How long a commit waits for earlier commits that share a key with it.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
 const BATCH_DELETES: usize = 25;
-const BATCHES_AT_ONCE: usize = 8;
+const CONCURRENT_BATCHES: usize = 8;
 
 impl DynamoStore {
     pub(super) async fn transact(&self, writes: &[Write]) -> Result<Outcome> {
@@ -43,13 +43,14 @@ impl DynamoStore {
             .iter()
             .map(|write| self.transaction_item(write, &token))
             .collect::<Result<_, _>>()
-            .map_err(unbuildable)?;
+            .map_err(build_error)?;
         let request = self
             .client
             .transact_write_items()
             .client_request_token(&token)
             .set_transact_items(Some(items));
-        let _turn = timeout(LONGEST_QUEUE, self.queues.turn(writes))
+
+        let _guard = timeout(LOCK_TIMEOUT, self.locks.acquire(writes))
             .await
             .map_err(|_| self.overloaded())?;
         let mut retries = Retries::new();
@@ -85,7 +86,7 @@ impl DynamoStore {
                     retries.wait_out_stuck_transaction();
                     self.failure(keyspace, &cause)
                 }
-                _ if may_pass(&cause) => self.failure(keyspace, &cause),
+                _ if is_retryable(&cause) => self.failure(keyspace, &cause),
                 _ => return Err(self.failure(keyspace, &cause)),
             };
             retries.after(error).await?;
@@ -96,15 +97,14 @@ impl DynamoStore {
     /// have the caller make the change a second time.
     async fn find_own_writes(&self, writes: &[Write], token: &str) -> Result<Outcome> {
         let mut is_unapplied = false;
-        for write in writes
-            .iter()
-            .filter(|write| matches!(write.operation, Operation::Put(_)))
-        {
+        for write in writes {
+            if !matches!(write.operation, Operation::Put(_)) {
+                continue;
+            }
             let item = self.get_item(&write.key).await?;
-            if item
-                .as_ref()
-                .and_then(|item| item.get(items::COMMIT)?.as_s().ok())
-                .is_some_and(|commit| commit == token)
+            if let Some(item) = &item
+                && let Some(AttributeValue::S(commit)) = item.get(items::COMMIT)
+                && commit == token
             {
                 return Ok(Outcome::Committed);
             }
@@ -140,6 +140,7 @@ impl DynamoStore {
             ),
         };
         let condition = condition.map(str::to_owned);
+
         let item = TransactWriteItem::builder();
         let item = match &write.operation {
             Operation::Put(value) => {
@@ -167,17 +168,14 @@ impl DynamoStore {
                     .set_expression_attribute_values(values)
                     .build()?,
             ),
-            Operation::Check => {
-                let check = ConditionCheck::builder()
+            Operation::Check => item.condition_check(
+                ConditionCheck::builder()
                     .table_name(table)
-                    .set_key(Some(key));
-                item.condition_check(
-                    check
-                        .set_condition_expression(condition)
-                        .set_expression_attribute_values(values)
-                        .build()?,
-                )
-            }
+                    .set_key(Some(key))
+                    .set_condition_expression(condition)
+                    .set_expression_attribute_values(values)
+                    .build()?,
+            ),
         };
         Ok(item.build())
     }
@@ -185,12 +183,13 @@ impl DynamoStore {
     pub(super) async fn delete_items(&self, mut keys: Vec<Key>) -> Result<()> {
         keys.sort_unstable();
         keys.dedup();
-        let batches = keys
+        let batches: Vec<_> = keys
             .chunk_by(|a, b| a.keyspace == b.keyspace)
-            .flat_map(|keys| keys.chunks(BATCH_DELETES));
-        let batches: Vec<_> = batches.map(|batch| self.delete_batch(batch)).collect();
+            .flat_map(|keys| keys.chunks(BATCH_DELETES))
+            .map(|batch| self.delete_batch(batch))
+            .collect();
         stream::iter(batches)
-            .buffer_unordered(BATCHES_AT_ONCE)
+            .buffer_unordered(CONCURRENT_BATCHES)
             .try_collect()
             .await
     }
@@ -203,25 +202,28 @@ impl DynamoStore {
             let delete = DeleteRequest::builder()
                 .set_key(Some(key_attributes(&key.partition, &key.sort)))
                 .build()
-                .map_err(unbuildable)?;
+                .map_err(build_error)?;
             Ok(WriteRequest::builder().delete_request(delete).build())
         };
         let table = self.table(keyspace);
         let mut retries = Retries::new();
-        let mut left: Vec<_> = keys.iter().map(delete).collect::<Result<_>>()?;
+        let mut remaining: Vec<_> = keys.iter().map(delete).collect::<Result<_>>()?;
         loop {
-            let asked = left.len();
-            let request = self.client.batch_write_item().request_items(&table, left);
+            let requested = remaining.len();
+            let request = self
+                .client
+                .batch_write_item()
+                .request_items(&table, remaining);
             let answer = self.retrying(keyspace, || request.clone().send()).await?;
-            left = answer
+            remaining = answer
                 .unprocessed_items
                 .and_then(|mut tables| tables.remove(&table))
                 .unwrap_or_default();
-            if left.is_empty() {
+            if remaining.is_empty() {
                 return Ok(());
             }
             retries
-                .after_partial(left.len() < asked, self.overloaded())
+                .after_partial(remaining.len() < requested, self.overloaded())
                 .await?;
         }
     }

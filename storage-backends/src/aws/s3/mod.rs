@@ -29,15 +29,20 @@ use serde::Deserialize;
 
 use super::{Service, timeouts};
 
-/// For a request with little or no body to be answered.
-const EACH_ATTEMPT: Duration = Duration::from_secs(6);
+/// The timeout of one attempt at a request with little or no body.
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(6);
 
+/// Where the S3 bucket is, and how objects are written to it. Credentials come from the AWS SDK's
+/// default chain.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct S3Settings {
+    /// The bucket's name.
     pub bucket: String,
+    /// The AWS region. Without it, the SDK's default applies, such as `AWS_REGION`.
     pub region: Option<String>,
+    /// The URL of an S3-compatible store, to use in place of AWS.
     pub endpoint: Option<String>,
     /// Puts the bucket in the path and not the host name. On by default with an endpoint.
     pub path_style: Option<bool>,
@@ -45,9 +50,11 @@ pub struct S3Settings {
     pub checksums: Option<bool>,
     /// `AES256`, `aws:kms` or `aws:kms:dsse`. Without it, the bucket's default applies.
     pub encryption: Option<String>,
+    /// The KMS key to encrypt with. Without `encryption`, it implies `aws:kms`.
     pub kms_key_id: Option<String>,
 }
 
+/// A [`ContentStore`] in a bucket of S3 or of a compatible store.
 #[derive(Clone)]
 pub struct S3Store {
     client: Client,
@@ -80,28 +87,30 @@ impl S3Store {
             settings.endpoint.as_deref(),
         )
         .await?;
+
         let checksums = settings.checksums.unwrap_or(settings.endpoint.is_none());
-        let config = (Builder::from(&config)
-            .force_path_style(settings.path_style.unwrap_or(settings.endpoint.is_some())))
-        .request_checksum_calculation(if checksums {
+        let checksum_calculation = if checksums {
             RequestChecksumCalculation::WhenSupported
         } else {
             RequestChecksumCalculation::WhenRequired
-        })
-        // The repository checks what it reads against its own SHA-256.
-        .response_checksum_validation(ResponseChecksumValidation::WhenRequired)
-        .retry_config(
-            RetryConfig::standard()
-                .with_max_attempts(3)
-                .with_initial_backoff(Duration::from_millis(400)),
-        )
-        .timeout_config(timeouts(EACH_ATTEMPT));
-        let client = Client::from_conf(config.build());
-        let bucket = settings.bucket.clone();
+        };
+        let path_style = settings.path_style.unwrap_or(settings.endpoint.is_some());
+        let config = Builder::from(&config)
+            .force_path_style(path_style)
+            .request_checksum_calculation(checksum_calculation)
+            // The repository checks what it reads against its own SHA-256.
+            .response_checksum_validation(ResponseChecksumValidation::WhenRequired)
+            .retry_config(
+                RetryConfig::standard()
+                    .with_max_attempts(3)
+                    .with_initial_backoff(Duration::from_millis(400)),
+            )
+            .timeout_config(timeouts(ATTEMPT_TIMEOUT));
+
         Ok(Self {
-            client,
+            client: Client::from_conf(config.build()),
             service,
-            bucket,
+            bucket: settings.bucket.clone(),
             checksums,
             encryption,
             kms_key_id: settings.kms_key_id.clone(),
@@ -118,13 +127,13 @@ impl S3Store {
 }
 
 /// An object of unknown age must never look old enough to collect.
-fn age(last_modified: Option<DateTime>) -> Timestamp {
+fn modified_at(last_modified: Option<DateTime>) -> Timestamp {
     last_modified
         .and_then(|time| Timestamp::from_second(time.secs()).ok())
         .unwrap_or(Timestamp::MAX)
 }
 
-fn archived(name: &str, state: &InvalidObjectState) -> Error {
+fn archived_error(name: &str, state: &InvalidObjectState) -> Error {
     let class = state
         .storage_class()
         .map_or("an archive", |class| class.as_str());
@@ -151,36 +160,36 @@ impl ContentStore for S3Store {
         let start = range.as_ref().map(|range| range.start);
         let range =
             range.map(|range| format!("bytes={}-{}", range.start, range.end.saturating_sub(1)));
-        let object = match self
+        let request = self
             .client
             .get_object()
             .bucket(&self.bucket)
             .key(name)
-            .set_range(range)
-            .send()
-            .await
-        {
+            .set_range(range);
+        let object = match request.send().await {
             Err(cause) if cause.code() == Some("NoSuchKey") => return Ok(None),
             Err(cause) if cause.code() == Some("InvalidRange") => {
                 return Ok(Some(stream::empty().boxed()));
             }
             object => object.map_err(|cause| match cause.as_service_error() {
-                Some(GetObjectError::InvalidObjectState(state)) => archived(name, state),
+                Some(GetObjectError::InvalidObjectState(state)) => archived_error(name, state),
                 _ => self.failure(&cause),
             })?,
         };
-        // HTTP lets a server ignore a range, and its bytes would then be passed off as others.
-        if start.is_some_and(|start| {
-            start > 0
-                && !object
-                    .content_range()
-                    .is_some_and(|sent| sent.starts_with(&format!("bytes {start}-")))
-        }) {
+
+        // HTTP lets a server ignore a range, and the caller would then get the wrong bytes.
+        if let Some(start) = start
+            && start > 0
+            && !object
+                .content_range()
+                .is_some_and(|sent| sent.starts_with(&format!("bytes {start}-")))
+        {
             return Err(Error::unavailable(format!(
                 "{} did not send the range that was asked for",
                 self.service.name
             )));
         }
+
         let next = |mut body: aws_sdk_s3::primitives::ByteStream| async {
             let chunk = body.try_next().await.map_err(|cause| {
                 Error::unavailable("a download from S3 was cut off").caused_by(&cause)
@@ -211,12 +220,11 @@ impl ContentStore for S3Store {
             Ok(ObjectInfo {
                 name: object.key.unwrap_or_default(),
                 size: object.size.unwrap_or(0).unsigned_abs(),
-                modified_at: age(object.last_modified),
+                modified_at: modified_at(object.last_modified),
             })
         };
-        let pages = stream::poll_fn(move |context| pages.poll_next(context))
-            .map_err(move |cause| store.failure(&cause));
-        pages
+        stream::poll_fn(move |context| pages.poll_next(context))
+            .map_err(move |cause| store.failure(&cause))
             .map_ok(move |page| stream::iter(page.contents.into_iter().flatten().map(describe)))
             .try_flatten()
             .boxed()
@@ -225,17 +233,17 @@ impl ContentStore for S3Store {
     async fn link(&self, name: &str, options: &LinkOptions) -> Result<Option<String>> {
         let validity = PresigningConfig::expires_in(options.valid_for)
             .map_err(|cause| Error::invalid("cannot make a link").caused_by(&cause))?;
-        let request = self.client.get_object().bucket(&self.bucket).key(name);
-        let request = request
+        let request = self
+            .client
+            .get_object()
+            .bucket(&self.bucket)
+            .key(name)
             .response_content_type(&options.media_type)
             .response_content_disposition(&options.disposition);
-        Ok(Some(
-            request
-                .presigned(validity)
-                .await
-                .map_err(|cause| self.failure(&cause))?
-                .uri()
-                .to_owned(),
-        ))
+        let presigned = request
+            .presigned(validity)
+            .await
+            .map_err(|cause| self.failure(&cause))?;
+        Ok(Some(presigned.uri().to_owned()))
     }
 }

@@ -17,14 +17,14 @@ use md5::{Digest, Md5};
 use tempfile::SpooledTempFile;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{EACH_ATTEMPT, S3Store, timeouts};
+use super::{ATTEMPT_TIMEOUT, S3Store, timeouts};
 
 const FIRST_PART_BYTES: usize = 8 * 1024 * 1024;
 /// Parts double in size this often, so that S3's 10,000 of them hold 496 GiB.
 const PARTS_OF_EACH_SIZE: usize = 2000;
-const MOST_PARTS: usize = 10_000;
+const MAX_PARTS: usize = 10_000;
 const SLOWEST_BYTES_PER_SECOND: usize = 200_000;
-const LONGEST_COMPLETION: Duration = Duration::from_secs(300);
+const COMPLETION_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A part that is no larger is gathered in memory.
 const SMALL_BYTES: usize = 256 * 1024;
@@ -37,25 +37,25 @@ struct Part {
     size: usize,
 }
 
-struct Loaded {
+struct LoadedPart {
     bytes: Bytes,
     md5: Option<String>,
-    _room: Option<SemaphorePermit<'static>>,
+    _permit: Option<SemaphorePermit<'static>>,
 }
 
-fn unspoolable(cause: io::Error) -> Error {
+fn spool_error(cause: io::Error) -> Error {
     Error::io("cannot use a temporary file", &cause)
 }
 
-fn time_for(body: &Bytes) -> Builder {
+fn timeout_for(body: &Bytes) -> Builder {
     Builder::default().timeout_config(timeouts(
-        EACH_ATTEMPT + Duration::from_secs((body.len() / SLOWEST_BYTES_PER_SECOND) as u64),
+        ATTEMPT_TIMEOUT + Duration::from_secs((body.len() / SLOWEST_BYTES_PER_SECOND) as u64),
     ))
 }
 
 struct Parts<'a> {
     body: ByteStream<'a>,
-    spare: Bytes,
+    leftover: Bytes,
     count: usize,
     has_ended: bool,
 }
@@ -69,16 +69,19 @@ impl Parts<'_> {
             size: 0,
         };
         while part.size < size && !self.has_ended {
-            let bytes = self.spare.split_to(self.spare.len().min(size - part.size));
-            part.file.write_all(&bytes).map_err(unspoolable)?;
+            let bytes = self
+                .leftover
+                .split_to(self.leftover.len().min(size - part.size));
+            part.file.write_all(&bytes).map_err(spool_error)?;
             part.size += bytes.len();
-            if self.spare.is_empty() {
+            if self.leftover.is_empty() {
                 let chunk = self.body.try_next().await?;
-                (self.has_ended, self.spare) = (chunk.is_none(), chunk.unwrap_or_default());
+                self.has_ended = chunk.is_none();
+                self.leftover = chunk.unwrap_or_default();
             }
         }
         self.count += 1;
-        if self.count > MOST_PARTS && part.size > 0 {
+        if self.count > MAX_PARTS && part.size > 0 {
             return Err(Error::too_large(
                 "the content is larger than 496 GiB, the limit on S3; split it",
             ));
@@ -88,13 +91,14 @@ impl Parts<'_> {
 }
 
 /// S3 bills an unfinished upload until it is aborted, so this aborts it even if the caller hangs up.
-struct Unfinished {
+struct AbortGuard {
     store: S3Store,
     name: String,
     id: Option<String>,
 }
 
-impl Unfinished {
+impl AbortGuard {
+    /// Disarms the guard, and returns a future that aborts the upload if it is awaited.
     fn abort(&mut self) -> Option<impl Future<Output = ()> + use<>> {
         let request = self
             .store
@@ -111,9 +115,11 @@ impl Unfinished {
     }
 }
 
-impl Drop for Unfinished {
+impl Drop for AbortGuard {
     fn drop(&mut self) {
-        if let (Some(abort), Ok(runtime)) = (self.abort(), tokio::runtime::Handle::try_current()) {
+        if let Some(abort) = self.abort()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
             runtime.spawn(abort);
         }
     }
@@ -123,64 +129,71 @@ impl S3Store {
     pub(super) async fn upload(&self, name: &str, body: ByteStream<'_>) -> Result<()> {
         let mut parts = Parts {
             body,
-            spare: Bytes::new(),
+            leftover: Bytes::new(),
             count: 0,
             has_ended: false,
         };
         let first = parts.next().await?;
-        let encryption = self.encryption.clone();
-        let key = self.kms_key_id.clone();
         if parts.has_ended {
-            let Loaded {
-                bytes: first,
-                md5,
-                _room,
-            } = self.load(first).await?;
-            let request = self
-                .client
-                .put_object()
-                .bucket(&self.bucket)
-                .key(name)
-                .set_server_side_encryption(encryption)
-                .set_ssekms_key_id(key);
-            let request = request
-                .set_content_md5(md5)
-                .body(first.clone().into())
-                .customize()
-                .config_override(time_for(&first));
-            return request
-                .send()
-                .await
-                .map(drop)
-                .map_err(|cause| self.failure(&cause));
+            self.upload_whole(name, first).await
+        } else {
+            self.upload_in_parts(name, first, parts).await
         }
+    }
+
+    async fn upload_whole(&self, name: &str, part: Part) -> Result<()> {
+        let LoadedPart {
+            bytes,
+            md5,
+            _permit,
+        } = self.load(part).await?;
         let request = self
+            .client
+            .put_object()
+            .bucket(&self.bucket)
+            .key(name)
+            .set_server_side_encryption(self.encryption.clone())
+            .set_ssekms_key_id(self.kms_key_id.clone())
+            .set_content_md5(md5)
+            .body(bytes.clone().into())
+            .customize()
+            .config_override(timeout_for(&bytes));
+        request.send().await.map_err(|cause| self.failure(&cause))?;
+        Ok(())
+    }
+
+    async fn upload_in_parts(&self, name: &str, first: Part, parts: Parts<'_>) -> Result<()> {
+        let created = self
             .client
             .create_multipart_upload()
             .bucket(&self.bucket)
             .key(name)
-            .set_checksum_algorithm(self.checksum());
-        let begun = request
-            .set_server_side_encryption(encryption)
-            .set_ssekms_key_id(key)
+            .set_checksum_algorithm(self.checksum())
+            .set_server_side_encryption(self.encryption.clone())
+            .set_ssekms_key_id(self.kms_key_id.clone())
             .send()
             .await
             .map_err(|cause| self.failure(&cause))?;
-        let id = begun.upload_id.unwrap_or_default();
-        let mut unfinished = Unfinished {
+        let id = created.upload_id.unwrap_or_default();
+
+        let mut guard = AbortGuard {
             store: self.clone(),
             name: name.to_owned(),
             id: Some(id.clone()),
         };
         let result = self.send_parts(name, &id, first, parts).await;
-        if let Some(abort) = unfinished.abort().filter(|_| result.is_err()) {
+        // This also disarms the guard, so it must be called after a success too.
+        let abort = guard.abort();
+        if result.is_err()
+            && let Some(abort) = abort
+        {
             abort.await;
         }
         result
     }
 
-    async fn load(&self, Part { mut file, size }: Part) -> Result<Loaded> {
-        let room = SENDING
+    async fn load(&self, Part { mut file, size }: Part) -> Result<LoadedPart> {
+        let permit = SENDING
             .acquire_many(size.min(SENDING_BYTES) as u32)
             .await
             .ok();
@@ -190,12 +203,12 @@ impl S3Store {
             let mut bytes = Vec::with_capacity(size);
             file.rewind()
                 .and_then(|()| file.read_to_end(&mut bytes))
-                .map_err(unspoolable)?;
+                .map_err(spool_error)?;
             let md5 = needs_md5.then(|| STANDARD.encode(Md5::digest(&bytes)));
-            Ok(Loaded {
+            Ok(LoadedPart {
                 bytes: bytes.into(),
                 md5,
-                _room: room,
+                _permit: permit,
             })
         };
         tokio::task::spawn_blocking(read).await?
@@ -223,14 +236,17 @@ impl S3Store {
                 .upload_id(id)
                 .part_number(number);
             let send = async {
-                let Loaded { bytes, md5, _room } = self.load(part).await?;
+                let LoadedPart {
+                    bytes,
+                    md5,
+                    _permit,
+                } = self.load(part).await?;
                 let request = request
                     .set_checksum_algorithm(self.checksum())
-                    .set_content_md5(md5);
-                let request = request
+                    .set_content_md5(md5)
                     .body(bytes.clone().into())
                     .customize()
-                    .config_override(time_for(&bytes));
+                    .config_override(timeout_for(&bytes));
                 request.send().await.map_err(|cause| self.failure(&cause))
             };
             // Both run to their ends: a part that lands after the abort would be billed.
@@ -245,20 +261,19 @@ impl S3Store {
                     .build(),
             );
         }
+
+        let completed = CompletedMultipartUpload::builder()
+            .set_parts(Some(sent))
+            .build();
         let request = self
             .client
             .complete_multipart_upload()
             .bucket(&self.bucket)
             .key(name)
-            .upload_id(id);
-        let request = request.multipart_upload(
-            CompletedMultipartUpload::builder()
-                .set_parts(Some(sent))
-                .build(),
-        );
-        let request = request
+            .upload_id(id)
+            .multipart_upload(completed)
             .customize()
-            .config_override(Builder::default().timeout_config(timeouts(LONGEST_COMPLETION)));
+            .config_override(Builder::default().timeout_config(timeouts(COMPLETION_TIMEOUT)));
         request
             .send()
             .await

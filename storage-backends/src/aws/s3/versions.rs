@@ -10,7 +10,7 @@ use futures::{
     stream::{self, BoxStream},
 };
 
-use super::{S3Store, age};
+use super::{S3Store, modified_at};
 
 impl S3Store {
     pub(super) async fn erase(&self, name: &str) -> Result<()> {
@@ -23,6 +23,7 @@ impl S3Store {
         if deleted.delete_marker != Some(true) && deleted.version_id.is_none() {
             return Ok(());
         }
+
         let mut versions = Vec::new();
         let mut markers = Vec::new();
         let mut pages = self.version_pages(name.to_owned());
@@ -39,6 +40,7 @@ impl S3Store {
                 .filter(|marker| marker.key() == Some(name));
             markers.extend(own_markers.filter_map(|marker| marker.version_id.clone()));
         }
+
         // The newest marker goes last, so that a version which cannot be removed stays hidden. Those of
         // earlier tries go first, so that they do not pile up.
         let older_markers = markers.split_off(markers.len().min(1));
@@ -48,7 +50,7 @@ impl S3Store {
                 .version_id(id)
                 .send()
                 .await
-                .map_err(|cause| self.refusal(name, &cause))?;
+                .map_err(|cause| self.version_error(name, &cause))?;
         }
         Ok(())
     }
@@ -65,11 +67,12 @@ impl S3Store {
                 Ok(ObjectInfo {
                     name: marker.key.unwrap_or_default(),
                     size: 0,
-                    modified_at: age(marker.last_modified),
+                    modified_at: modified_at(marker.last_modified),
                 })
             }))
         };
-        // A policy for a bucket with no versions need not allow listing them. On any other, each purge says so.
+        // An unversioned bucket's policy need not allow listing versions, so a refusal ends the list.
+        // On a versioned bucket, each purge reports that refusal.
         let is_allowed = |page: &Result<_>| {
             !page
                 .as_ref()
@@ -103,12 +106,15 @@ impl S3Store {
                 let page = request
                     .send()
                     .await
-                    .map_err(|cause| store.refusal(&prefix, &cause))?;
-                let rest = (
-                    page.next_key_marker.clone(),
-                    page.next_version_id_marker.clone(),
-                );
-                let rest = (page.is_truncated == Some(true)).then_some(rest);
+                    .map_err(|cause| store.version_error(&prefix, &cause))?;
+                let rest = if page.is_truncated == Some(true) {
+                    Some((
+                        page.next_key_marker.clone(),
+                        page.next_version_id_marker.clone(),
+                    ))
+                } else {
+                    None
+                };
                 Ok(Some((page, rest)))
             }
         };
@@ -116,7 +122,7 @@ impl S3Store {
     }
 
     /// Object Lock and a narrow policy both answer `AccessDenied` on AWS. MinIO calls a lock `InvalidRequest`.
-    fn refusal<E: ProvideErrorMetadata + std::error::Error + 'static>(
+    fn version_error<E: ProvideErrorMetadata + std::error::Error + 'static>(
         &self,
         name: &str,
         cause: &SdkError<E>,

@@ -1,5 +1,5 @@
 //! DynamoDB cancels transactions that share an item, even if both only check it. So commits that
-//! share a key take turns here, and only those of other nodes can conflict.
+//! share a key are serialised here, and only those of other nodes can conflict.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -17,54 +17,52 @@ enum Stage {
     AmongAll,
 }
 
-/// Holds a lock only for the keys that some commit has or waits for.
+/// A lock for each key that some commit holds or waits for.
 #[derive(Default)]
-pub(super) struct KeyQueues(Mutex<HashMap<(Stage, Key), Lock>>);
+pub(super) struct KeyLocks(Mutex<HashMap<(Stage, Key), Lock>>);
 
-pub(super) struct Turn<'a> {
-    queues: &'a KeyQueues,
+/// Holds the locks on one commit's keys until it is dropped.
+pub(super) struct KeyGuard<'a> {
+    locks: &'a KeyLocks,
     wanted: Vec<(Stage, Key)>,
     guards: Vec<OwnedMutexGuard<()>>,
 }
 
-impl KeyQueues {
-    pub async fn turn(&self, writes: &[Write]) -> Turn<'_> {
-        let checks = writes
-            .iter()
-            .filter(|write| write.operation == Operation::Check);
-        let mut wanted: Vec<_> = checks
-            .map(|write| (Stage::AmongChecks, write.key.clone()))
-            .collect();
-        wanted.extend(
-            writes
-                .iter()
-                .map(|write| (Stage::AmongAll, write.key.clone())),
-        );
-        // In one order for everyone, so that no two wait for each other.
+impl KeyLocks {
+    pub async fn acquire(&self, writes: &[Write]) -> KeyGuard<'_> {
+        let mut wanted = Vec::with_capacity(writes.len());
+        for write in writes {
+            if write.operation == Operation::Check {
+                wanted.push((Stage::AmongChecks, write.key.clone()));
+            }
+            wanted.push((Stage::AmongAll, write.key.clone()));
+        }
+        // Every commit locks in the same order, so none can deadlock.
         wanted.sort_unstable();
-        let mut turn = Turn {
-            queues: self,
+
+        let mut guard = KeyGuard {
+            locks: self,
             wanted,
             guards: Vec::new(),
         };
-        for name in &turn.wanted {
+        for name in &guard.wanted {
             let lock = self.0.lock().entry(name.clone()).or_default().clone();
-            turn.guards.push(lock.lock_owned().await);
+            guard.guards.push(lock.lock_owned().await);
         }
-        turn
+        guard
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for KeyGuard<'_> {
     fn drop(&mut self) {
         self.guards.clear();
-        let mut locks = self.queues.0.lock();
+        let mut table = self.locks.0.lock();
         for name in &self.wanted {
-            if locks
+            if table
                 .get(name)
                 .is_some_and(|lock| Arc::strong_count(lock) == 1)
             {
-                locks.remove(name);
+                table.remove(name);
             }
         }
     }
@@ -78,7 +76,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_change_goes_ahead_of_the_checks_that_wait() {
-        let queues = KeyQueues::default();
+        let locks = KeyLocks::default();
         let order = Mutex::new(Vec::new());
         let key = Key::new(Keyspace::Cases, "a", "c");
         let commit = async |number: usize| {
@@ -87,12 +85,12 @@ mod tests {
             } else {
                 Write::put(key.clone(), "")
             };
-            let _turn = queues.turn(&[write]).await;
+            let _guard = locks.acquire(&[write]).await;
             order.lock().push(number);
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;
         };
         futures::future::join_all((0..10).map(commit)).await;
         assert_eq!(*order.lock(), [0, 9, 1, 2, 3, 4, 5, 6, 7, 8]);
-        assert!(queues.0.lock().is_empty());
+        assert!(locks.0.lock().is_empty());
     }
 }

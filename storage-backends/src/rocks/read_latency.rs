@@ -6,22 +6,23 @@ use std::{
 };
 
 /// Up to here, a read takes no longer than handing it to another thread and back.
-const QUICK_MICROSECONDS: u32 = 120;
+const FAST_MICROSECONDS: u32 = 120;
 /// The mean is of about this many reads, so one that waits for a hard disk outweighs them all.
 const WINDOW: u32 = 32;
 
-pub(super) struct Tempo(AtomicU32);
+/// An exponential moving average of read times in microseconds, multiplied by [`WINDOW`].
+pub(super) struct ReadLatency(AtomicU32);
 
-impl Default for Tempo {
+impl Default for ReadLatency {
     /// Slow until shown otherwise.
     fn default() -> Self {
-        Self(AtomicU32::new(4 * QUICK_MICROSECONDS * WINDOW))
+        Self(AtomicU32::new(4 * FAST_MICROSECONDS * WINDOW))
     }
 }
 
-impl Tempo {
-    pub fn is_quick(&self) -> bool {
-        self.0.load(Ordering::Relaxed) < QUICK_MICROSECONDS * WINDOW
+impl ReadLatency {
+    pub fn is_fast(&self) -> bool {
+        self.0.load(Ordering::Relaxed) < FAST_MICROSECONDS * WINDOW
     }
 
     pub fn time<T>(&self, read: impl FnOnce() -> T) -> T {
@@ -31,7 +32,7 @@ impl Tempo {
         result
     }
 
-    /// Two threads may lose each other's reading, which a mean can bear.
+    /// Racing threads may overwrite each other's sample, which an average tolerates.
     fn observe(&self, microseconds: u32) {
         let sum = self.0.load(Ordering::Relaxed);
         self.0
@@ -45,11 +46,13 @@ mod tests {
 
     #[test]
     fn one_wait_for_a_disk_sends_reads_back_to_other_threads() {
-        let tempo = Tempo::default();
-        assert!(!tempo.is_quick());
-        (0..100).for_each(|_| tempo.observe(30));
-        assert!(tempo.is_quick());
-        tempo.observe(5000);
-        assert!(!tempo.is_quick());
+        let latency = ReadLatency::default();
+        assert!(!latency.is_fast());
+        for _ in 0..100 {
+            latency.observe(30);
+        }
+        assert!(latency.is_fast());
+        latency.observe(5000);
+        assert!(!latency.is_fast());
     }
 }
