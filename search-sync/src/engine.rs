@@ -32,12 +32,13 @@ pub trait SearchEngine: Send + Sync {
     /// Succeeds if the generation is already gone.
     async fn remove(&self, generation: &str) -> Result<()>;
 
-    /// Says that the crawler, whose threads may have had the lowest priority, is done with the generation.
+    /// Called when the crawler has finished filling the generation. The engine should then drop
+    /// any threads started for the crawler, which may have the lowest priority.
     async fn filled(&self, _generation: &str) -> Result<()> {
         Ok(())
     }
 
-    /// For an engine that lives on one machine's disk, a name for that place.
+    /// For an engine on one machine's disk, a name for that location. `None` if all nodes share it.
     fn local_place(&self) -> Option<&str> {
         None
     }
@@ -48,18 +49,20 @@ pub trait SearchEngine: Send + Sync {
     }
 }
 
+/// A handle on one generation, from [`SearchEngine::open`].
 #[async_trait]
 pub trait SearchIndex: Send + Sync {
-    /// Takes each entry whose sequence is above the one held for its ID, and passes over the rest.
-    /// It returns the entries that it will never take. After an error, write them all again.
+    /// Writes each entry whose sequence is above the stored one for its ID, and skips the rest.
+    /// Returns the entries that it rejects permanently. After an error, write them all again.
     async fn write(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>>;
 
     /// Makes all earlier writes durable and visible. After an error, write them again.
     async fn commit(&self) -> Result<()>;
 
+    /// Returns one page of committed matches, with their total and the requested facets.
     async fn search(&self, request: &Request) -> Result<Found>;
 
-    /// What is held for each of these IDs, as of the last commit.
+    /// What is stored for each of these IDs, in the same order, as of the last commit.
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>>;
 
     /// Entries other than tombstones, in the order of their IDs. Fewer than `limit` is the end.
@@ -71,49 +74,70 @@ pub trait SearchIndex: Send + Sync {
     }
 }
 
+/// What is written to an index for one document.
 #[derive(Clone, Debug)]
 pub struct Entry {
+    /// The document's ID. An index keeps one entry for each.
     pub id: DocumentId,
+    /// The case that the document is in.
     pub case: CaseKey,
+    /// The sequence of the document's record. The entry with the highest wins.
     pub sequence: u64,
     /// `None` makes a tombstone, which matches nothing and keeps an older write from coming back.
     pub body: Option<Searchable>,
 }
 
+/// An entry that an engine rejects permanently, so that writing it again is of no use.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
+    /// The document whose entry was rejected.
     pub id: DocumentId,
+    /// The explanation, to show to an operator.
     pub reason: String,
 }
 
+/// What an index has stored for a document, without the body.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Held {
+    /// The document's ID.
     pub id: DocumentId,
+    /// The case that the entry was written with.
     pub case: CaseKey,
+    /// The sequence that the entry was written with.
     pub sequence: u64,
+    /// Whether the entry has no body, and so matches nothing.
     pub is_tombstone: bool,
 }
 
+/// The order of a search's hits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Order {
     /// Best first, then by ID. A position's key is the engine's score.
     Relevance,
     /// By ID, descending.
     Newest,
+    /// By a field's lowest value, then by ID.
     Field(Sort),
 }
 
+/// A search of one generation.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {
+    /// What an entry must match.
     pub filter: Filter,
+    /// The order of the hits.
     pub order: Order,
+    /// Returns only hits after this position, which is usually the last of the previous page.
     pub after: Option<Position>,
+    /// The most hits to return.
     pub limit: usize,
+    /// The columns whose values are to be counted over all matches.
     pub facets: Vec<Column>,
 }
 
 impl Request {
+    /// A request for the first page, with no facets.
     pub fn new(filter: Filter, order: Order, limit: usize) -> Self {
         Self {
             filter,
@@ -125,10 +149,12 @@ impl Request {
     }
 }
 
+/// The result of a [`Request`].
 #[derive(Clone, Debug, Default)]
 pub struct Found {
-    /// Every match, whatever `after` says.
+    /// The number of matches, whatever `after` and `limit` say.
     pub total: u64,
+    /// The page's hits in order, each with its case.
     pub hits: Vec<(Position, CaseKey)>,
     /// For each requested column, stored values and their counts. A value may come more than once.
     pub facets: Vec<Vec<(String, u64)>>,

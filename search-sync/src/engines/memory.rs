@@ -14,6 +14,7 @@ use crate::engine::{Entry, Found, Held, Order, Refusal, Request, SearchEngine, S
 
 type Entries = Arc<Mutex<BTreeMap<DocumentId, Entry>>>;
 
+/// A [`SearchEngine`] in memory, for tests. It does not score, so relevance order is by ID.
 #[derive(Default)]
 pub struct MemoryEngine(Mutex<HashMap<String, Entries>>);
 
@@ -81,12 +82,12 @@ impl SearchIndex for MemoryIndex {
 
     async fn search(&self, request: &Request) -> Result<Found> {
         let entries = self.entries.lock();
-        let bodies = entries
+        let matches: Vec<_> = entries
             .values()
-            .filter_map(|entry| Some((entry, entry.body.as_ref()?)));
-        let matches: Vec<_> = bodies
+            .filter_map(|entry| Some((entry, entry.body.as_ref()?)))
             .filter(|(_, body)| request.filter.matches(body))
             .collect();
+
         let mut hits = Vec::new();
         for (entry, body) in &matches {
             let key = if let Order::Field(sort) = &request.order {
@@ -96,14 +97,12 @@ impl SearchIndex for MemoryIndex {
             };
             hits.push((Position { key, id: entry.id }, entry.case.clone()));
         }
-        hits.retain(|(position, _)| {
-            request
-                .after
-                .as_ref()
-                .is_none_or(|after| request.order.compare(position, after).is_gt())
-        });
+        if let Some(after) = &request.after {
+            hits.retain(|(position, _)| request.order.compare(position, after).is_gt());
+        }
         hits.sort_by(|a, b| request.order.compare(&a.0, &b.0));
         hits.truncate(request.limit);
+
         let values = |column| {
             matches
                 .iter()

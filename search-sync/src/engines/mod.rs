@@ -1,3 +1,5 @@
+//! The implementations of [`SearchEngine`](crate::engine::SearchEngine).
+
 #[cfg(feature = "elasticsearch")]
 mod elasticsearch;
 mod memory;

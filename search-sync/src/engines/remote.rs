@@ -11,20 +11,22 @@ use crate::engine::{Entry, Held, Refusal, SearchIndex, column_name};
 
 /// Ends with a slash, so that paths can be joined to it.
 pub(super) fn server_url(text: &str) -> Result<Url> {
-    let url = format!("{}/", text.trim_end_matches('/'))
-        .parse::<Url>()
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = format!("{}/", text.trim_end_matches('/')).parse::<Url>();
     // Messages name the URL, so it must hold no secret.
-    url.filter(|url| url.username().is_empty() && url.password().is_none()).ok_or_else(|| {
-        Error::misconfigured(
-            "search.url must be like http://127.0.0.1:9200, with any sign-in in search.username and search.password",
-        )
-    })
+    if let Ok(url) = url
+        && matches!(url.scheme(), "http" | "https")
+        && url.username().is_empty()
+        && url.password().is_none()
+    {
+        return Ok(url);
+    }
+    Err(Error::misconfigured(
+        "search.url must be like http://127.0.0.1:9200, with any sign-in in search.username and search.password",
+    ))
 }
 
 /// Reads `search.ca_file`.
-pub(super) fn authorities<T, E: std::error::Error + 'static>(
+pub(super) fn read_ca_file<T, E: std::error::Error + 'static>(
     path: &Path,
     parse: impl Fn(&[u8]) -> Result<T, E>,
 ) -> Result<T> {
@@ -34,8 +36,8 @@ pub(super) fn authorities<T, E: std::error::Error + 'static>(
             path.display()
         ))
     };
-    parse(&std::fs::read(path).map_err(|cause| unusable().caused_by(&cause))?)
-        .map_err(|cause| unusable().caused_by(&cause))
+    let pem = std::fs::read(path).map_err(|cause| unusable().caused_by(&cause))?;
+    parse(&pem).map_err(|cause| unusable().caused_by(&cause))
 }
 
 pub(super) fn check_prefix(prefix: &str) -> Result<()> {
@@ -53,14 +55,10 @@ pub(super) fn check_prefix(prefix: &str) -> Result<()> {
 
 /// An entry as a JSON document. Each line of words is a value of its own, which puts a gap after it.
 pub(super) fn fields(entry: Entry) -> Map<String, Value> {
-    let mut fields = Map::from_iter(
-        [
-            ("id", json!(entry.id)),
-            ("case", json!(entry.case)),
-            ("live", entry.body.is_some().into()),
-        ]
-        .map(|(name, value)| (name.to_owned(), value)),
-    );
+    let mut fields = Map::new();
+    fields.insert("id".to_owned(), json!(entry.id));
+    fields.insert("case".to_owned(), json!(entry.case));
+    fields.insert("live".to_owned(), Value::Bool(entry.body.is_some()));
     if let Some(body) = entry.body {
         fields.insert("terms".to_owned(), body.terms().collect());
         fields.insert("words".to_owned(), body.words.lines().collect());
@@ -88,10 +86,10 @@ pub(super) fn in_order_of(ids: &[DocumentId], held: Vec<Held>) -> Vec<Option<Hel
 pub(super) struct Uncommitted(Mutex<HashMap<DocumentId, u64>>);
 
 impl Uncommitted {
-    const READ_AT_ONCE: usize = 1000;
+    const IDS_PER_READ: usize = 1000;
 
-    /// Passes the refusals of `write` on, and notes the entries that it took.
-    pub async fn note<F: Future<Output = Result<Vec<Refusal>>>>(
+    /// Runs `write`, records the entries that it accepted, and returns its refusals.
+    pub async fn track<F: Future<Output = Result<Vec<Refusal>>>>(
         &self,
         entries: Vec<Entry>,
         write: impl FnOnce(Vec<Entry>) -> F,
@@ -102,10 +100,10 @@ impl Uncommitted {
             .collect();
         let refusals = write(entries).await?;
         let mut written = self.0.lock();
-        for (id, sequence) in sent
-            .into_iter()
-            .filter(|(id, _)| refusals.iter().all(|refusal| refusal.id != *id))
-        {
+        for (id, sequence) in sent {
+            if refusals.iter().any(|refusal| refusal.id == id) {
+                continue;
+            }
             let highest = written.entry(id).or_default();
             *highest = sequence.max(*highest);
         }
@@ -120,13 +118,14 @@ impl Uncommitted {
     /// Fails unless searches now see each entry, or a later one.
     pub async fn confirm(self, index: &impl SearchIndex) -> Result<()> {
         let written: Vec<_> = self.0.into_inner().into_iter().collect();
-        for chunk in written.chunks(Self::READ_AT_ONCE) {
+        for chunk in written.chunks(Self::IDS_PER_READ) {
             let ids: Vec<_> = chunk.iter().map(|(id, _)| *id).collect();
             let held = index.held(&ids).await?;
-            let has_landed = |((_, sequence), held): (&(_, u64), Option<Held>)| {
-                held.is_some_and(|held| held.sequence >= *sequence)
-            };
-            if !chunk.iter().zip(held).all(has_landed) {
+            let all_visible = chunk
+                .iter()
+                .zip(held)
+                .all(|((_, sequence), held)| held.is_some_and(|held| held.sequence >= *sequence));
+            if !all_visible {
                 return Err(Error::unavailable(
                     "the search engine accepted changes that it does not show; check that all its shards are up",
                 ));

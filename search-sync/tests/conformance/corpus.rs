@@ -99,8 +99,8 @@ pub fn tombstone(number: usize, sequence: u64) -> Entry {
     }
 }
 
-fn words(random: &mut StdRng, most: usize) -> String {
-    (0..random.random_range(1..=most))
+fn words(random: &mut StdRng, max: usize) -> String {
+    (0..random.random_range(1..=max))
         .map(|_| *WORDS.choose(random).unwrap())
         .collect::<Vec<_>>()
         .join(" ")

@@ -27,16 +27,8 @@ async fn subject_at(url: &str) -> (Subject, impl AsyncFn(Value) + use<>) {
     );
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     (subject, async move |change: Value| {
-        drop(
-            client
-                .put(&address)
-                .json(&change)
-                .send()
-                .await
-                .unwrap()
-                .error_for_status()
-                .unwrap(),
-        )
+        let response = client.put(&address).json(&change).send().await.unwrap();
+        response.error_for_status().unwrap();
     })
 }
 
@@ -65,7 +57,7 @@ async fn one_refused_item_does_not_fail_its_batch() {
 
 #[tokio::test]
 #[ignore = "needs infra/servers"]
-async fn items_refused_for_now_are_an_outage_and_not_set_aside() {
+async fn a_temporary_rejection_is_an_outage_and_not_a_refusal() {
     let (subject, change) = subject_at(&support::opensearch()).await;
     change(json!({"index.blocks.write": true})).await;
     assert_eq!(
@@ -184,14 +176,15 @@ fn refusal(reason: &str) -> Reply {
 async fn a_domain_in_three_zones_gets_a_copy_in_each_or_the_setting_is_named() {
     let domain = Proxy::new("", |call| {
         let settings = call.json()["settings"].take();
-        std::future::ready(
-            match settings["auto_expand_replicas"] == "0-2" || settings["number_of_replicas"] == 2 {
-                true => Reply::new(200, &json!({"acknowledged": true})),
-                false => refusal(
-                    "Validation Failed: 1: expected total copies needs to be a multiple of total awareness attributes [3];",
-                ),
-            },
-        )
+        let has_three_copies =
+            settings["auto_expand_replicas"] == "0-2" || settings["number_of_replicas"] == 2;
+        std::future::ready(if has_three_copies {
+            Reply::new(200, &json!({"acknowledged": true}))
+        } else {
+            refusal(
+                "Validation Failed: 1: expected total copies needs to be a multiple of total awareness attributes [3];",
+            )
+        })
     });
     engine(json!({"url": domain.url()}))
         .await
@@ -263,7 +256,7 @@ async fn only_primaries_answer_when_replicas_copy_segments() {
 
 #[tokio::test]
 #[ignore = "needs infra/servers"]
-async fn a_refresh_that_passed_a_shard_by_counts_only_if_the_changes_show() {
+async fn a_refresh_that_skipped_a_shard_counts_only_if_the_changes_show() {
     for is_refreshed in [true, false] {
         let proxy = Proxy::new(&support::opensearch(), move |call| async move {
             if !call.uri.path().ends_with("_refresh") {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use casestore_search::{engine::*, *};
 use casestore_test_support as support;
 
+/// The engine under test, with a new generation and a handle on it.
 pub struct Subject {
     pub engine: Arc<dyn SearchEngine>,
     pub generation: String,
@@ -40,12 +41,12 @@ macro_rules! suite {
         mod $name {
             use super::*;
             checks!([
-                writes::generations_come_and_go, writes::an_entry_never_goes_backwards,
+                writes::generations_are_created_and_removed, writes::an_entry_never_goes_backwards,
                 writes::racing_writers_leave_the_newest, writes::held_and_scan_show_what_was_written,
                 writes::odd_attributes_are_all_indexed, queries::generated_queries_match_the_evaluator,
                 queries::sorts_and_facets_match_the_evaluator, queries::pages_run_past_ten_thousand_hits,
                 queries::pasted_text_is_found_as_text, queries::ids_match_the_evaluator,
-                    queries::thousands_of_terms_and_odd_names_are_taken
+                queries::thousands_of_terms_and_odd_names_are_taken
             ] ($($engine)*));
         }
     };

@@ -1,8 +1,12 @@
-use casestore_search::engine::Request;
+//! Checks of matching, sorting, facets and paging, mostly against the in-memory engine.
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use casestore_core::query::{Field, Sort};
-use casestore_search::{MemoryEngine, engine::Order};
+use casestore_search::{
+    MemoryEngine,
+    engine::{Order, Request},
+};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::{Subject, corpus::*};
@@ -70,18 +74,11 @@ pub async fn sorts_and_facets_match_the_evaluator(subject: &Subject) {
         ];
         let mut tallies = [BTreeMap::new(), BTreeMap::new()];
         for (tally, side) in tallies.iter_mut().zip([subject, &oracle]) {
-            for (facet, counts) in side
-                .index
-                .search(&request)
-                .await
-                .unwrap()
-                .facets
-                .into_iter()
-                .enumerate()
-            {
-                counts
-                    .into_iter()
-                    .for_each(|(value, count)| *tally.entry((facet, value)).or_insert(0) += count);
+            let found = side.index.search(&request).await.unwrap();
+            for (facet, counts) in found.facets.into_iter().enumerate() {
+                for (value, count) in counts {
+                    *tally.entry((facet, value)).or_insert(0) += count;
+                }
             }
         }
         assert_eq!(tallies[0], tallies[1], "facet {field}");
@@ -151,7 +148,7 @@ pub async fn pasted_text_is_found_as_text(subject: &Subject) {
     }
 }
 
-/// Fences make long lists of terms, and an attribute's name reaches sorts and facets.
+/// Pending access changes make long lists of terms, and an attribute's name reaches sorts and facets.
 pub async fn thousands_of_terms_and_odd_names_are_taken(subject: &Subject) {
     let name = "${q} {!x v=$y},\\ 😀";
     let entries: Vec<_> = (0..3)

@@ -103,9 +103,9 @@ impl Pair {
 
     fn start() -> Self {
         let pair = Self;
-        ["solr1of2", "solr2of2"]
-            .iter()
-            .for_each(|node| Self::servers(&["start", node]));
+        for node in ["solr1of2", "solr2of2"] {
+            Self::servers(&["start", node]);
+        }
         pair
     }
 }
@@ -169,7 +169,7 @@ async fn an_update_that_was_answered_and_dropped_fails_its_commit() {
 
 #[tokio::test]
 async fn a_configsets_files_go_where_this_version_of_solr_takes_them() {
-    let places = [
+    let paths = [
         (
             "10.0.0",
             "solrcloud",
@@ -191,10 +191,10 @@ async fn a_configsets_files_go_where_this_version_of_solr_takes_them() {
             "/api/configsets/_default/files/conf/p-schema-1-schema.xml",
         ),
     ];
-    for (version, mode, place) in places {
+    for (version, mode, path_wanted) in paths {
         let server = Proxy::new("", move |call| {
-            let is_right =
-                call.method != "PUT" || call.uri.path().replace("solrconfig", "schema") == place;
+            let is_right = call.method != "PUT"
+                || call.uri.path().replace("solrconfig", "schema") == path_wanted;
             let answer = json!({"mode": mode, "lucene": {"solr-spec-version": version}, "configSets": ["_default"]});
             std::future::ready(Reply::new(if is_right { 200 } else { 404 }, &answer))
         });

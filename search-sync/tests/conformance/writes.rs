@@ -1,8 +1,10 @@
+//! Checks of generations, of writes guarded by sequence, and of reading entries back.
+
 use futures::future::join_all;
 
 use crate::{Subject, corpus::*};
 
-pub async fn generations_come_and_go(subject: &Subject) {
+pub async fn generations_are_created_and_removed(subject: &Subject) {
     let engine = &subject.engine;
     let other = format!("{}-b", subject.generation);
     subject.put(vec![entry(1, 1, "kept", "{}")]).await;
@@ -113,13 +115,15 @@ pub async fn held_and_scan_show_what_was_written(subject: &Subject) {
         ]
     );
     let mut scanned = Vec::new();
-    while let page = subject
-        .index
-        .scan(scanned.last().copied(), 7)
-        .await
-        .unwrap()
-        && !page.is_empty()
-    {
+    loop {
+        let page = subject
+            .index
+            .scan(scanned.last().copied(), 7)
+            .await
+            .unwrap();
+        if page.is_empty() {
+            break;
+        }
         scanned.extend(page.iter().map(|held| held.id));
     }
     let mut live: Vec<_> = (0..90)

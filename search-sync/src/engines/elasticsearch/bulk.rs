@@ -50,7 +50,7 @@ impl Lines {
 
 impl Index {
     pub(super) async fn bulk(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>> {
-        let mut waiting: Vec<Lines> =
+        let mut pending: Vec<Lines> =
             tokio::task::spawn_blocking(|| entries.into_iter().map(Lines::of).collect()).await?;
         let mut delays = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(100))
@@ -58,15 +58,10 @@ impl Index {
             .with_jitter()
             .build();
         let mut refusals = Vec::new();
-        let mut most_bytes = REQUEST_BYTES;
-        while !waiting.is_empty() {
-            let mut size = 0;
-            let fits = |lines: &&Lines| {
-                size += lines.text.len();
-                size <= most_bytes
-            };
-            let count = waiting.iter().take_while(fits).count().max(1);
-            let batch: Vec<Lines> = waiting.drain(..count).collect();
+        let mut max_bytes = REQUEST_BYTES;
+        while !pending.is_empty() {
+            let count = batch_length(&pending, max_bytes);
+            let batch: Vec<Lines> = pending.drain(..count).collect();
             let body: String = batch.iter().map(|lines| lines.text.as_str()).collect();
             let sent_bytes = body.len();
             let path = format!(
@@ -74,7 +69,8 @@ impl Index {
                 self.alias
             );
             let answer = self.connection.send_lines(&path, body.into()).await?;
-            let (again, problem) = match (answer.status, &batch[..]) {
+
+            let (to_retry, problem) = match (answer.status, &batch[..]) {
                 (413, [only]) => {
                     refusals.push(Refusal {
                         id: only.id,
@@ -83,26 +79,40 @@ impl Index {
                     continue;
                 }
                 (413, _) => {
-                    most_bytes = sent_bytes / 2;
+                    max_bytes = sent_bytes / 2;
                     (batch, None)
                 }
                 (429, _) => (batch, Some("too many requests".to_owned())),
-                _ => sort_out(batch, answer.parse()?, &mut refusals)?,
+                _ => classify_items(batch, answer.parse()?, &mut refusals)?,
             };
-            waiting.extend(again);
+            pending.extend(to_retry);
             if let Some(problem) = problem {
-                tokio::time::sleep(delays.next().ok_or_else(|| {
-                    Error::unavailable(format!("the search engine is not taking writes: {problem}"))
-                })?)
-                .await;
+                let Some(delay) = delays.next() else {
+                    return Err(Error::unavailable(format!(
+                        "the search engine is not taking writes: {problem}"
+                    )));
+                };
+                tokio::time::sleep(delay).await;
             }
         }
         Ok(refusals)
     }
 }
 
-/// Gives back the items to try again, and why.
-fn sort_out(
+/// How many of the first entries fit in `max_bytes`. At least one, however large it is.
+fn batch_length(pending: &[Lines], max_bytes: usize) -> usize {
+    let mut size = 0;
+    for (index, lines) in pending.iter().enumerate() {
+        size += lines.text.len();
+        if size > max_bytes {
+            return index.max(1);
+        }
+    }
+    pending.len()
+}
+
+/// Adds permanent failures to `refusals`. Returns the items to retry, and why.
+fn classify_items(
     batch: Vec<Lines>,
     answer: BulkAnswer,
     refusals: &mut Vec<Refusal>,
@@ -112,15 +122,10 @@ fn sort_out(
             "the search engine answered for only part of a bulk write",
         ));
     }
-    let mut again = Vec::new();
+    let mut to_retry = Vec::new();
     let mut problem = None;
-    for (
-        lines,
-        Item {
-            index: Outcome { status, error },
-        },
-    ) in batch.into_iter().zip(answer.items)
-    {
+    for (lines, item) in batch.into_iter().zip(answer.items) {
+        let Outcome { status, error } = item.index;
         let reason = || {
             error["reason"]
                 .as_str()
@@ -141,9 +146,9 @@ fn sort_out(
             }
             _ => {
                 problem = Some(reason());
-                again.push(lines);
+                to_retry.push(lines);
             }
         }
     }
-    Ok((again, problem))
+    Ok((to_retry, problem))
 }

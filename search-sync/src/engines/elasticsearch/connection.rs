@@ -24,8 +24,8 @@ use tokio::sync::Mutex;
 
 use super::ElasticsearchSettings;
 
-const USUAL_WAIT: Duration = Duration::from_secs(20);
-const BULK_WAIT: Duration = Duration::from_secs(60);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+const BULK_TIMEOUT: Duration = Duration::from_secs(60);
 const RENEW_CREDENTIALS_EARLY: Duration = Duration::from_secs(120);
 
 pub(super) struct Connection {
@@ -69,7 +69,7 @@ impl Connection {
             }
         }
         if let Some(path) = &settings.ca_file {
-            let authorities = crate::engines::remote::authorities(path, Certificate::from_pem)?;
+            let authorities = crate::engines::remote::read_ca_file(path, Certificate::from_pem)?;
             transport = transport.cert_validation(CertificateValidation::Full(authorities));
         }
         let transport = transport.build().map_err(|cause| {
@@ -88,7 +88,7 @@ impl Connection {
             path,
             body.map(|body| body.to_string().into()),
             "application/json",
-            USUAL_WAIT,
+            REQUEST_TIMEOUT,
         )
         .await
     }
@@ -99,7 +99,7 @@ impl Connection {
             path,
             Some(lines),
             "application/x-ndjson",
-            BULK_WAIT,
+            BULK_TIMEOUT,
         )
         .await
     }
@@ -110,7 +110,7 @@ impl Connection {
         path: &str,
         body: Option<Bytes>,
         media_type: &'static str,
-        wait: Duration,
+        timeout: Duration,
     ) -> Result<Answer> {
         let server = format!("the search engine at {}", self.base);
         let mut headers = match &self.signer {
@@ -134,7 +134,7 @@ impl Connection {
         };
         let response = self
             .transport
-            .send::<_, ()>(method, path, headers, None, body, Some(wait))
+            .send::<_, ()>(method, path, headers, None, body, Some(timeout))
             .await
             .map_err(unreachable)?;
         let status = response.status_code().as_u16();
@@ -149,18 +149,20 @@ impl Connection {
 
 impl Answer {
     fn error(&self) -> Value {
-        let body = Some(&self.body)
-            .filter(|_| self.status >= 400)
-            .and_then(|body| serde_json::from_slice::<Value>(body).ok());
-        body.and_then(|mut body| body.get_mut("error").map(Value::take))
-            .unwrap_or_default()
+        if self.status < 400 {
+            return Value::Null;
+        }
+        let Ok(mut body) = serde_json::from_slice::<Value>(&self.body) else {
+            return Value::Null;
+        };
+        body.get_mut("error").map(Value::take).unwrap_or_default()
     }
 
     pub fn error_type(&self) -> String {
         self.error()["type"].as_str().unwrap_or_default().to_owned()
     }
 
-    /// A bare 404 could come from anything on the way, and must not start a rebuild.
+    /// A bare 404 could come from a proxy, and must not start a rebuild.
     pub fn is_missing_index(&self) -> bool {
         self.error_type() == "index_not_found_exception"
     }
@@ -200,7 +202,7 @@ struct Signer {
     credentials: Mutex<Option<aws_credential_types::Credentials>>,
 }
 
-fn unsignable(cause: impl std::error::Error + 'static) -> Error {
+fn signing_error(cause: impl std::error::Error + 'static) -> Error {
     Error::unavailable("cannot sign a request to the search engine (check the AWS credentials)")
         .caused_by(&cause)
 }
@@ -222,46 +224,45 @@ impl Signer {
     }
 
     async fn credentials(&self) -> Result<aws_credential_types::Credentials> {
-        let mut held = self.credentials.lock().await;
-        match held.as_ref().filter(|held| {
-            held.expiry()
+        let mut cached = self.credentials.lock().await;
+        if let Some(credentials) = cached.as_ref()
+            && credentials
+                .expiry()
                 .is_none_or(|end| end > SystemTime::now() + RENEW_CREDENTIALS_EARLY)
-        }) {
-            Some(credentials) => Ok(credentials.clone()),
-            None => Ok(held
-                .insert(
-                    self.provider
-                        .provide_credentials()
-                        .await
-                        .map_err(unsignable)?,
-                )
-                .clone()),
+        {
+            return Ok(credentials.clone());
         }
+        let credentials = self
+            .provider
+            .provide_credentials()
+            .await
+            .map_err(signing_error)?;
+        *cached = Some(credentials.clone());
+        Ok(credentials)
     }
 
     async fn headers(&self, method: Method, url: &str, body: &[u8]) -> Result<HeaderMap> {
         let identity = self.credentials().await?.into();
         let method = format!("{method:?}").to_uppercase();
-        let terms = v4::SigningParams::builder()
+        let params = v4::SigningParams::builder()
             .identity(&identity)
             .region(&self.region)
             .name("es")
-            .time(SystemTime::now());
-        let terms = terms
+            .time(SystemTime::now())
             .settings(SigningSettings::default())
             .build()
-            .map_err(unsignable)?
+            .map_err(signing_error)?
             .into();
         let request =
             SignableRequest::new(&method, url, std::iter::empty(), SignableBody::Bytes(body))
-                .map_err(unsignable)?;
-        let (signed, _) = sign(request, &terms).map_err(unsignable)?.into_parts();
+                .map_err(signing_error)?;
+        let (signed, _) = sign(request, &params).map_err(signing_error)?.into_parts();
         signed
             .headers()
             .map(|(name, value)| {
                 Ok((
-                    HeaderName::try_from(name).map_err(unsignable)?,
-                    value.parse().map_err(unsignable)?,
+                    HeaderName::try_from(name).map_err(signing_error)?,
+                    value.parse().map_err(signing_error)?,
                 ))
             })
             .collect()

@@ -20,32 +20,37 @@ use crate::engine::{
     Entry, Found, Held, LINE_GAP, Refusal, Request, SearchEngine, SearchIndex, column_name,
 };
 
+/// How to reach an Elasticsearch or OpenSearch cluster. Set at most one of `username`, `api_key`
+/// and `sigv4_region`.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ElasticsearchSettings {
+    /// The cluster's address, without credentials. The default is `http://127.0.0.1:9200`.
     pub url: String,
+    /// Begins the name of each index. The default is `casestore`.
     pub index_prefix: String,
+    /// The user for HTTP basic authentication.
     pub username: Option<String>,
+    /// The password of `username`.
     pub password: Option<String>,
-    /// In its encoded form.
+    /// An API key, in its encoded form.
     pub api_key: Option<String>,
     /// Signs requests with the AWS credentials, for this region.
     pub sigv4_region: Option<String>,
     /// A PEM file of certificate authorities to trust as well.
     pub ca_file: Option<PathBuf>,
-    /// These two apply to generations made from now on.
+    /// The number of primary shards of each new generation.
     pub shards: u32,
+    /// The number of replicas of each new generation. Without it, they follow the cluster's size.
     pub replicas: Option<u32>,
 }
 
 impl Default for ElasticsearchSettings {
     fn default() -> Self {
-        let url = "http://127.0.0.1:9200".to_owned();
-        let index_prefix = "casestore".to_owned();
         Self {
-            url,
-            index_prefix,
+            url: "http://127.0.0.1:9200".to_owned(),
+            index_prefix: "casestore".to_owned(),
             username: None,
             password: None,
             api_key: None,
@@ -57,37 +62,34 @@ impl Default for ElasticsearchSettings {
     }
 }
 
+/// A [`SearchEngine`] on Elasticsearch or OpenSearch, with an index for each generation.
 pub struct ElasticsearchEngine {
     connection: Arc<Connection>,
     settings: ElasticsearchSettings,
-    copies_segments: CopiesSegments,
+    segment_replication: SegmentReplication,
 }
 
 /// For each alias, whether its index uses segment replication, which is fixed when it is made.
-type CopiesSegments = Arc<Mutex<HashMap<String, bool>>>;
+type SegmentReplication = Arc<Mutex<HashMap<String, bool>>>;
 
 struct Index {
     connection: Arc<Connection>,
     alias: String,
-    copies_segments: CopiesSegments,
+    segment_replication: SegmentReplication,
     uncommitted: Uncommitted,
 }
 
 /// How many zones a refusal says that the copies of a shard must be spread over.
 fn zones_in(refusal: &Error) -> Option<u32> {
     let message = refusal.to_string();
-    message
-        .split_once("awareness attributes [")?
-        .1
-        .split_once(']')?
-        .0
-        .parse()
-        .ok()
-        .filter(|zones| *zones > 1)
+    let (_, rest) = message.split_once("awareness attributes [")?;
+    let (zones, _) = rest.split_once(']')?;
+    let zones: u32 = zones.parse().ok()?;
+    (zones > 1).then_some(zones)
 }
 
 impl ElasticsearchEngine {
-    /// Sends no request.
+    /// Checks the settings. Sends no request to the cluster.
     pub async fn new(settings: &ElasticsearchSettings) -> Result<Self> {
         super::remote::check_prefix(&settings.index_prefix)?;
         if super::remote::server_url(&settings.url)?
@@ -102,7 +104,7 @@ impl ElasticsearchEngine {
         Ok(Self {
             connection,
             settings: settings.clone(),
-            copies_segments: Arc::default(),
+            segment_replication: Arc::default(),
         })
     }
 
@@ -111,8 +113,8 @@ impl ElasticsearchEngine {
         format!("{}-{generation}", self.settings.index_prefix)
     }
 
-    async fn create_index(&self, alias: &str, most_copies: u32) -> Result<()> {
-        let definition = self.definition(alias, most_copies);
+    async fn create_index(&self, alias: &str, max_copies: u32) -> Result<()> {
+        let definition = self.definition(alias, max_copies);
         let answer = self
             .connection
             .send(Method::Put, &format!("{alias}.entries"), Some(&definition))
@@ -124,7 +126,7 @@ impl ElasticsearchEngine {
         }
     }
 
-    fn definition(&self, alias: &str, most_copies: u32) -> Value {
+    fn definition(&self, alias: &str, max_copies: u32) -> Value {
         let words =
             json!({"type": "text", "analyzer": "whitespace", "position_increment_gap": LINE_GAP});
         let mut fields = json!({
@@ -135,16 +137,21 @@ impl ElasticsearchEngine {
             "words": words,
             "text": words,
         });
-        (0..COLUMNS).for_each(|number| {
-            fields[column_name(number)] = json!({"type": "keyword", "index": false})
-        });
+        for number in 0..COLUMNS {
+            fields[column_name(number)] = json!({"type": "keyword", "index": false});
+        }
+
         // Each commit refreshes, so nothing need be refreshed in between.
         let mut settings = json!({"number_of_shards": self.settings.shards, "refresh_interval": "-1", "translog.durability": "request"});
         match self.settings.replicas {
             Some(replicas) => settings["number_of_replicas"] = replicas.into(),
-            None => settings["auto_expand_replicas"] = format!("0-{}", most_copies - 1).into(),
+            None => settings["auto_expand_replicas"] = format!("0-{}", max_copies - 1).into(),
         }
-        json!({"settings": settings, "aliases": {alias: {}}, "mappings": {"dynamic": "strict", "_source": {"enabled": false}, "properties": fields}})
+        json!({
+            "settings": settings,
+            "aliases": {alias: {}},
+            "mappings": {"dynamic": "strict", "_source": {"enabled": false}, "properties": fields},
+        })
     }
 }
 
@@ -190,13 +197,15 @@ impl SearchEngine for ElasticsearchEngine {
         Ok(Arc::new(Index {
             connection: self.connection.clone(),
             alias: self.alias(generation),
-            copies_segments: self.copies_segments.clone(),
+            segment_replication: self.segment_replication.clone(),
             uncommitted: Uncommitted::default(),
         }))
     }
 
     async fn remove(&self, generation: &str) -> Result<()> {
-        self.copies_segments.lock().remove(&self.alias(generation));
+        self.segment_replication
+            .lock()
+            .remove(&self.alias(generation));
         let answer = self
             .connection
             .send(
@@ -221,7 +230,7 @@ impl SearchEngine for ElasticsearchEngine {
 impl SearchIndex for Index {
     async fn write(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>> {
         self.uncommitted
-            .note(entries, |entries| self.bulk(entries))
+            .track(entries, |entries| self.bulk(entries))
             .await
     }
 
@@ -260,7 +269,8 @@ impl SearchIndex for Index {
 
     async fn scan(&self, after: Option<DocumentId>, limit: usize) -> Result<Vec<Held>> {
         let after = after.map(|id| id.to_string()).unwrap_or_default();
-        self.entries(json!({"bool": {"filter": [{"term": {"live": true}}, {"range": {"id": {"gt": after}}}]}}), limit)
+        let filters = json!([{"term": {"live": true}}, {"range": {"id": {"gt": after}}}]);
+        self.entries(json!({"bool": {"filter": filters}}), limit)
             .await
     }
 }

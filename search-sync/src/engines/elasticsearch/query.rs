@@ -24,7 +24,13 @@ pub(super) fn build(filter: &Filter) -> Value {
                     _ => wanted.push(build(filter)),
                 }
             }
-            json!({"bool": {"filter": if wanted.is_empty() { vec![live] } else { vec![] }, "must": wanted, "must_not": unwanted}})
+            // Exclusions alone would match tombstones too.
+            let only_live = if wanted.is_empty() {
+                vec![live]
+            } else {
+                vec![]
+            };
+            json!({"bool": {"filter": only_live, "must": wanted, "must_not": unwanted}})
         }
         Filter::Or(filters) if filters.is_empty() => json!({"match_none": {}}),
         Filter::Or(filters) => {

@@ -71,21 +71,81 @@ fn missing(sort: &Sort) -> String {
     }
 }
 
-fn facet(column: &Column) -> Value {
-    let escape = |c: char| {
-        if c.is_ascii_punctuation() {
-            format!("\\{c}")
-        } else {
-            c.to_string()
+impl Hit {
+    fn into_position(self, order: &Order) -> (Position, CaseKey) {
+        let value = self.sort.first();
+        let key = match order {
+            Order::Relevance => value.map(Value::to_string),
+            Order::Newest => None,
+            Order::Field(sort) => value
+                .and_then(Value::as_str)
+                .filter(|key| *key != missing(sort))
+                .map(str::to_owned),
+        };
+        let [case] = self.fields.case;
+        (Position { key, id: self.id }, case)
+    }
+
+    fn into_held(self) -> Held {
+        let [case] = self.fields.case;
+        let [is_live] = self.fields.live;
+        Held {
+            id: self.id,
+            case,
+            sequence: self.sequence,
+            is_tombstone: !is_live,
         }
-    };
-    let pattern = column.prefix.chars().map(escape).collect::<String>() + ".*";
+    }
+}
+
+fn sort_clause(order: &Order) -> Value {
+    match order {
+        Order::Relevance => json!([{"_score": "desc"}, {"id": "asc"}]),
+        Order::Newest => json!([{"id": "desc"}]),
+        Order::Field(sort) => {
+            let direction = if sort.descending { "desc" } else { "asc" };
+            let parameters = json!({
+                "column": column_name(sort.column.number),
+                "prefix": sort.column.prefix,
+                "missing": missing(sort),
+            });
+            let by_value = json!({
+                "type": "string",
+                "order": direction,
+                "script": {"source": LOWEST_VALUE, "params": parameters},
+            });
+            json!([{"_script": by_value}, {"id": "asc"}])
+        }
+    }
+}
+
+/// A position as the values of [`sort_clause`].
+fn search_after(order: &Order, after: &Position) -> Value {
+    match order {
+        Order::Relevance => json!([score(after), after.id]),
+        Order::Newest => json!([after.id]),
+        Order::Field(sort) => {
+            let key = after.key.clone().unwrap_or_else(|| missing(sort));
+            json!([key, after.id])
+        }
+    }
+}
+
+fn facet(column: &Column) -> Value {
+    let mut pattern = String::new();
+    for c in column.prefix.chars() {
+        if c.is_ascii_punctuation() {
+            pattern.push('\\');
+        }
+        pattern.push(c);
+    }
+    pattern.push_str(".*");
     json!({"terms": {"field": column_name(column.number), "include": pattern, "size": FACET_CANDIDATES}})
 }
 
 impl Index {
-    async fn copies_segments(&self) -> Result<bool> {
-        if let Some(known) = self.copies_segments.lock().get(&self.alias) {
+    async fn uses_segment_replication(&self) -> Result<bool> {
+        if let Some(known) = self.segment_replication.lock().get(&self.alias) {
             return Ok(*known);
         }
         let path = format!(
@@ -102,17 +162,17 @@ impl Index {
                 .iter()
                 .find_map(|part| Some(index[part]["index.replication.type"].as_str()? == "SEGMENT"))
         };
-        let copies_segments = indexes.values().any(|index| kind(index) == Some(true));
-        self.copies_segments
+        let segment_replication = indexes.values().any(|index| kind(index) == Some(true));
+        self.segment_replication
             .lock()
-            .insert(self.alias.clone(), copies_segments);
-        Ok(copies_segments)
+            .insert(self.alias.clone(), segment_replication);
+        Ok(segment_replication)
     }
 
-    async fn ask(&self, mut body: Value) -> Result<SearchAnswer> {
+    async fn send_search(&self, mut body: Value) -> Result<SearchAnswer> {
         body["docvalue_fields"] = json!(["case", "live"]);
         // With segment replication a refresh reaches only the primaries, and a replica could show what is now hidden.
-        let preference = if self.copies_segments().await? {
+        let preference = if self.uses_segment_replication().await? {
             "&preference=_primary"
         } else {
             ""
@@ -136,90 +196,56 @@ impl Index {
     }
 
     pub(super) async fn find(&self, request: &Request) -> Result<Found> {
-        let after = request.after.as_ref();
-        let (order, after) = match &request.order {
-            Order::Relevance => (
-                json!([{"_score": "desc"}, {"id": "asc"}]),
-                after.map(|after| json!([score(after), after.id])),
-            ),
-            Order::Newest => (
-                json!([{"id": "desc"}]),
-                after.map(|after| json!([after.id])),
-            ),
-            Order::Field(sort) => {
-                let parameters = json!({"column": column_name(sort.column.number), "prefix": sort.column.prefix, "missing": missing(sort)});
-                let by_value = json!({"type": "string", "order": if sort.descending { "desc" } else { "asc" }, "script": {"source": LOWEST_VALUE, "params": parameters}});
-                (
-                    json!([{"_script": by_value}, {"id": "asc"}]),
-                    after.map(|after| {
-                        json!([after.key.clone().unwrap_or_else(|| missing(sort)), after.id])
-                    }),
-                )
-            }
-        };
-        let mut body = json!({"query": query::build(&request.filter), "size": request.limit, "sort": order, "track_total_hits": true});
-        after
-            .into_iter()
-            .for_each(|after| body["search_after"] = after);
-        request
-            .facets
-            .iter()
-            .enumerate()
-            .for_each(|(number, column)| body["aggs"][number.to_string()] = facet(column));
-        let mut answer = self.ask(body).await?;
-        let place = |Hit {
-                         id,
-                         fields: Fields { case: [case], .. },
-                         sort,
-                         ..
-                     }| {
-            let key = match &request.order {
-                Order::Relevance => sort.first().map(Value::to_string),
-                Order::Newest => None,
-                Order::Field(field) => sort
-                    .first()
-                    .and_then(Value::as_str)
-                    .filter(|key| *key != missing(field))
-                    .map(str::to_owned),
+        let mut body = json!({
+            "query": query::build(&request.filter),
+            "size": request.limit,
+            "sort": sort_clause(&request.order),
+            "track_total_hits": true,
+        });
+        if let Some(after) = &request.after {
+            body["search_after"] = search_after(&request.order, after);
+        }
+        for (number, column) in request.facets.iter().enumerate() {
+            body["aggs"][number.to_string()] = facet(column);
+        }
+
+        let mut answer = self.send_search(body).await?;
+
+        let mut facets: Vec<Vec<(String, u64)>> = Vec::with_capacity(request.facets.len());
+        for number in 0..request.facets.len() {
+            let buckets = match answer.aggregations.remove(&number.to_string()) {
+                Some(aggregation) => aggregation.buckets,
+                None => Vec::new(),
             };
-            (Position { key, id }, case)
-        };
-        let counts = |number: usize| {
-            let buckets = answer
-                .aggregations
-                .remove(&number.to_string())
-                .into_iter()
-                .flat_map(|facet| facet.buckets);
-            buckets
-                .map(|bucket| (bucket.key, bucket.doc_count))
-                .collect()
-        };
-        let facets = (0..request.facets.len()).map(counts).collect();
+            facets.push(
+                buckets
+                    .into_iter()
+                    .map(|bucket| (bucket.key, bucket.doc_count))
+                    .collect(),
+            );
+        }
         Ok(Found {
             total: answer.hits.total.map_or(0, |total| total.value),
-            hits: answer.hits.hits.into_iter().map(place).collect(),
+            hits: answer
+                .hits
+                .hits
+                .into_iter()
+                .map(|hit| hit.into_position(&request.order))
+                .collect(),
             facets,
         })
     }
 
     /// The first entries that match, by ID.
     pub(super) async fn entries(&self, query: Value, limit: usize) -> Result<Vec<Held>> {
-        let answer = self.ask(json!({"query": query, "size": limit, "sort": [{"id": "asc"}], "version": true, "track_total_hits": false})).await?;
-        let held = |Hit {
-                        id,
-                        sequence,
-                        fields:
-                            Fields {
-                                case: [case],
-                                live: [live],
-                            },
-                        ..
-                    }| Held {
-            id,
-            case,
-            sequence,
-            is_tombstone: !live,
-        };
-        Ok(answer.hits.hits.into_iter().map(held).collect())
+        let body = json!({
+            "query": query,
+            "size": limit,
+            "sort": [{"id": "asc"}],
+            "version": true,
+            "track_total_hits": false,
+        });
+        let answer = self.send_search(body).await?;
+        Ok(answer.hits.hits.into_iter().map(Hit::into_held).collect())
     }
 }

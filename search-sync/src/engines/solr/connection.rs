@@ -10,13 +10,13 @@ use serde_json::Value;
 use super::SolrSettings;
 use crate::engines::remote;
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(5);
-const ANSWER_WITHIN: Duration = Duration::from_secs(60);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(super) struct Connection {
     http: Client,
     base: Url,
-    sign_in: Option<(String, Option<String>)>,
+    basic_auth: Option<(String, Option<String>)>,
 }
 
 impl Connection {
@@ -24,19 +24,19 @@ impl Connection {
         let unusable =
             |cause| Error::misconfigured("cannot use the [search] settings").caused_by(&cause);
         let mut http = Client::builder()
-            .connect_timeout(CONNECT_WITHIN)
-            .timeout(ANSWER_WITHIN);
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(REQUEST_TIMEOUT);
         if let Some(path) = &settings.ca_file {
-            http = remote::authorities(path, Certificate::from_pem_bundle)?
-                .into_iter()
-                .fold(http, |http, ca| http.add_root_certificate(ca));
+            for certificate in remote::read_ca_file(path, Certificate::from_pem_bundle)? {
+                http = http.add_root_certificate(certificate);
+            }
         }
         // Solr's own tools show the address with this ending.
         let root = settings.url.trim_end_matches('/');
         Ok(Self {
             http: http.build().map_err(unusable)?,
             base: remote::server_url(root.strip_suffix("/solr").unwrap_or(root))?,
-            sign_in: settings
+            basic_auth: settings
                 .username
                 .clone()
                 .map(|name| (name, settings.password.clone())),
@@ -48,11 +48,10 @@ impl Connection {
             .http
             .request(method, format!("{}{path}", self.base))
             .header("accept", "application/json");
-        self.sign_in
-            .iter()
-            .fold(request, |request, (name, password)| {
-                request.basic_auth(name, password.as_ref())
-            })
+        match &self.basic_auth {
+            Some((name, password)) => request.basic_auth(name, password.as_ref()),
+            None => request,
+        }
     }
 
     pub async fn get(&self, path: &str) -> Result<Value> {

@@ -84,6 +84,22 @@ fn document(entry: Entry) -> Map<String, Value> {
     document
 }
 
+impl Hit {
+    fn into_position(self) -> (Position, CaseKey) {
+        let key = self.key.or(self.score.map(|score| score.to_string()));
+        (Position { key, id: self.id }, self.case)
+    }
+
+    fn into_held(self) -> Held {
+        Held {
+            id: self.id,
+            case: self.case,
+            sequence: self.sequence,
+            is_tombstone: !self.live,
+        }
+    }
+}
+
 impl Failure {
     /// Solr gives no status for one document, and lists a shard's outage in the same way as a document's own fault.
     fn into_refusal(self) -> Result<Refusal> {
@@ -107,21 +123,31 @@ fn facet(column: &Column) -> Value {
     json!({"type": "terms", "field": column_name(column.number), "prefix": column.prefix, "limit": FACET_CANDIDATES, "refine": true})
 }
 
+fn facet_counts(facet: &Value) -> Vec<(String, u64)> {
+    let Some(buckets) = facet["buckets"].as_array() else {
+        return Vec::new();
+    };
+    let mut counts = Vec::new();
+    for bucket in buckets {
+        if let Some(value) = bucket["val"].as_str()
+            && let Some(count) = bucket["count"].as_u64()
+        {
+            counts.push((value.to_owned(), count));
+        }
+    }
+    counts
+}
+
 impl Index {
     async fn post(&self, handler: &str, body: Vec<u8>) -> Result<Answer> {
         // A facet's prefix holds an attribute's name, in which `${…}` must stay text.
         let request = self
             .connection
-            .request(Method::POST, &format!("solr/{}/{handler}", self.name));
-        let request = request.query(&[("expandMacros", "false")]);
-        let answer: Answer = self
-            .connection
-            .send(
-                request
-                    .header("content-type", "application/json")
-                    .body(body),
-            )
-            .await?;
+            .request(Method::POST, &format!("solr/{}/{handler}", self.name))
+            .query(&[("expandMacros", "false")])
+            .header("content-type", "application/json")
+            .body(body);
+        let answer: Answer = self.connection.send(request).await?;
         if answer.header.is_partial {
             Err(Error::unavailable(
                 "Solr gave only part of an answer; try again",
@@ -131,11 +157,10 @@ impl Index {
         }
     }
 
-    async fn select(&self, mut body: Value, also: Option<String>) -> Result<Answer> {
-        body["fields"] = ["id,case,sequence,live".to_owned()]
-            .into_iter()
-            .chain(also)
-            .collect();
+    async fn select(&self, mut body: Value, extra_field: Option<String>) -> Result<Answer> {
+        let mut fields = vec!["id,case,sequence,live".to_owned()];
+        fields.extend(extra_field);
+        body["fields"] = Value::from(fields);
         self.post(SELECT, body.to_string().into()).await
     }
 
@@ -147,19 +172,12 @@ impl Index {
                 None,
             )
             .await?;
-        let held = |Hit {
-                        id,
-                        case,
-                        sequence,
-                        live,
-                        ..
-                    }| Held {
-            id,
-            case,
-            sequence,
-            is_tombstone: !live,
-        };
-        Ok(answer.response.docs.into_iter().map(held).collect())
+        Ok(answer
+            .response
+            .docs
+            .into_iter()
+            .map(Hit::into_held)
+            .collect())
     }
 }
 
@@ -175,15 +193,15 @@ impl SearchIndex for Index {
                     .to_string()
             })
             .await?;
-            self.post("update", body.into())
-                .await?
+            let answer = self.post("update", body.into()).await?;
+            answer
                 .header
                 .errors
                 .into_iter()
                 .map(Failure::into_refusal)
                 .collect()
         };
-        self.uncommitted.note(entries, update).await
+        self.uncommitted.track(entries, update).await
     }
 
     /// When a node cannot forward an update or a commit to a shard, it logs that and answers 200.
@@ -200,55 +218,45 @@ impl SearchIndex for Index {
             .enumerate()
             .map(|(number, column)| (format!("f{number}"), facet(column)))
             .collect();
-        let after: Vec<_> = request
-            .after
-            .iter()
-            .map(|after| {
-                format!(
-                    "{{!lucene tag=after}}{}",
-                    query::after(&request.order, after)
-                )
-            })
-            .collect();
+        // The cursor is a tagged filter, which the total and the facets leave out.
+        let mut filters: Vec<String> = Vec::new();
+        if let Some(after) = &request.after {
+            let later = query::after(&request.order, after);
+            filters.push(format!("{{!lucene tag=after}}{later}"));
+        }
         let body = json!({
-            "query": query::build(&request.filter), "filter": after, "sort": query::sort(&request.order), "limit": request.limit,
-            "facet": {"all": {"type": "query", "q": "*:*", "domain": {"excludeTags": "after"}, "facet": facets}},
+            "query": query::build(&request.filter),
+            "filter": filters,
+            "sort": query::sort(&request.order),
+            "limit": request.limit,
+            "facet": {
+                "all": {
+                    "type": "query",
+                    "q": "*:*",
+                    "domain": {"excludeTags": "after"},
+                    "facet": facets,
+                },
+            },
         });
         let key = match &request.order {
             Order::Relevance => Some("score".to_owned()),
             Order::Newest => None,
             Order::Field(sort) => Some(format!("key:{}", query::sort_field(&sort.column.prefix))),
         };
-        let Answer {
-            response, facets, ..
-        } = self.select(body, key).await?;
-        let counts = |number: usize| {
-            let buckets = facets["all"][format!("f{number}")]["buckets"]
-                .as_array()
-                .into_iter()
-                .flatten();
-            buckets
-                .filter_map(|bucket| {
-                    Some((
-                        bucket["val"].as_str()?.to_owned(),
-                        bucket["count"].as_u64()?,
-                    ))
-                })
-                .collect()
-        };
-        let place = |hit: Hit| {
-            (
-                Position {
-                    key: hit.key.or(hit.score.map(|score| score.to_string())),
-                    id: hit.id,
-                },
-                hit.case,
-            )
-        };
+
+        let answer = self.select(body, key).await?;
+        let all = &answer.facets["all"];
         Ok(Found {
-            total: facets["all"]["count"].as_u64().unwrap_or(0),
-            hits: response.docs.into_iter().map(place).collect(),
-            facets: (0..request.facets.len()).map(counts).collect(),
+            total: all["count"].as_u64().unwrap_or(0),
+            hits: answer
+                .response
+                .docs
+                .into_iter()
+                .map(Hit::into_position)
+                .collect(),
+            facets: (0..request.facets.len())
+                .map(|number| facet_counts(&all[format!("f{number}")]))
+                .collect(),
         })
     }
 

@@ -19,28 +19,32 @@ use crate::engine::{LINE_GAP, SearchEngine, SearchIndex};
 /// Ends the configset's name. Generations keep the one that they were made with, so raise it with any change.
 const CONFIGSET_VERSION: u32 = 1;
 
+/// How to reach a Solr server or a SolrCloud cluster.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SolrSettings {
+    /// The server's address, without credentials. The default is `http://127.0.0.1:8983`.
     pub url: String,
+    /// Begins the name of each core, collection and configset. The default is `casestore`.
     pub index_prefix: String,
+    /// The user for HTTP basic authentication.
     pub username: Option<String>,
+    /// The password of `username`.
     pub password: Option<String>,
     /// A PEM file of certificate authorities to trust as well.
     pub ca_file: Option<PathBuf>,
-    /// These two apply to generations made from now on in SolrCloud. Replicas are copies beside the leader.
+    /// In SolrCloud, the number of shards of each new generation.
     pub shards: u32,
+    /// In SolrCloud, the number of copies beside the leader for each shard of a new generation.
     pub replicas: u32,
 }
 
 impl Default for SolrSettings {
     fn default() -> Self {
-        let url = "http://127.0.0.1:8983".to_owned();
-        let index_prefix = "casestore".to_owned();
         Self {
-            url,
-            index_prefix,
+            url: "http://127.0.0.1:8983".to_owned(),
+            index_prefix: "casestore".to_owned(),
             username: None,
             password: None,
             ca_file: None,
@@ -50,6 +54,7 @@ impl Default for SolrSettings {
     }
 }
 
+/// A [`SearchEngine`] on Solr 10, with a core or a collection for each generation.
 pub struct SolrEngine {
     connection: Arc<Connection>,
     settings: SolrSettings,
@@ -63,17 +68,17 @@ enum Presence {
     Present,
 }
 
-fn lists(list: &Value, name: &str) -> Result<bool> {
-    let names = list.as_array().ok_or_else(strange)?;
+fn list_contains(list: &Value, name: &str) -> Result<bool> {
+    let names = list.as_array().ok_or_else(unexpected_answer)?;
     Ok(names.iter().any(|listed| listed == name))
 }
 
-fn strange() -> Error {
+fn unexpected_answer() -> Error {
     Error::unavailable("the search server does not answer as Solr 10 does; check search.url")
 }
 
 impl SolrEngine {
-    /// Sends no request.
+    /// Checks the settings. Sends no request.
     pub fn new(settings: &SolrSettings) -> Result<Self> {
         super::remote::check_prefix(&settings.index_prefix)?;
         Ok(Self {
@@ -97,7 +102,7 @@ impl SolrEngine {
             system["mode"]
                 .as_str()
                 .map(|mode| mode == "solrcloud")
-                .ok_or_else(strange)
+                .ok_or_else(unexpected_answer)
         };
         self.is_cloud.get_or_try_init(ask).await.copied()
     }
@@ -111,7 +116,10 @@ impl SolrEngine {
         let mut numbers = version
             .split(|c: char| !c.is_ascii_digit())
             .map_while(|number| number.parse().ok());
-        numbers.next().zip(numbers.next()).ok_or_else(strange)
+        numbers
+            .next()
+            .zip(numbers.next())
+            .ok_or_else(unexpected_answer)
     }
 
     async fn presence(&self, name: &str) -> Result<Presence> {
@@ -120,7 +128,7 @@ impl SolrEngine {
                 .connection
                 .get("solr/admin/collections?action=LIST")
                 .await?;
-            return Ok(if lists(&answer["collections"], name)? {
+            return Ok(if list_contains(&answer["collections"], name)? {
                 Presence::Present
             } else {
                 Presence::Absent
@@ -132,17 +140,21 @@ impl SolrEngine {
                 "solr/admin/cores?action=STATUS&indexInfo=false&core={name}"
             ))
             .await?;
-        Ok(
-            match answer["status"][name].as_object().ok_or_else(strange)? {
-                _ if answer["initFailures"].get(name).is_some() => Presence::Broken,
-                status if status.is_empty() => Presence::Absent,
-                _ => Presence::Present,
-            },
-        )
+        let status = answer["status"][name]
+            .as_object()
+            .ok_or_else(unexpected_answer)?;
+        if answer["initFailures"].get(name).is_some() {
+            Ok(Presence::Broken)
+        } else if status.is_empty() {
+            Ok(Presence::Absent)
+        } else {
+            Ok(Presence::Present)
+        }
     }
 
-    /// Sends a command unless its work is done. A failure is none if another node did that work meanwhile.
-    async fn bring_about(&self, name: &str, wanted: Presence, command: &str) -> Result<()> {
+    /// Sends `command` unless the state is already as wanted. A failure is ignored if another node
+    /// has reached that state meanwhile.
+    async fn ensure_presence(&self, name: &str, wanted: Presence, command: &str) -> Result<()> {
         if self.presence(name).await? == wanted {
             return Ok(());
         }
@@ -161,16 +173,18 @@ impl SearchEngine for SolrEngine {
         let configset = self.configset_name();
         let shards = self.settings.shards;
         let copies = self.settings.replicas.saturating_add(1);
-        let command = match self.is_cloud().await? {
-            true => format!(
+        let command = if self.is_cloud().await? {
+            format!(
                 "solr/admin/collections?action=CREATE&name={name}&collection.configName={configset}\
                  &numShards={shards}&replicationFactor={copies}&waitForFinalState=true"
-            ),
-            false => format!(
+            )
+        } else {
+            format!(
                 "solr/admin/cores?action=CREATE&name={name}&configSet=_default&config={configset}-solrconfig.xml&schema={configset}-schema.xml"
-            ),
+            )
         };
-        self.bring_about(&name, Presence::Present, &command).await
+        self.ensure_presence(&name, Presence::Present, &command)
+            .await
     }
 
     async fn is_usable(&self, generation: &str) -> Result<bool> {
@@ -187,58 +201,59 @@ impl SearchEngine for SolrEngine {
 
     async fn remove(&self, generation: &str) -> Result<()> {
         let name = self.name(generation);
-        let command = match self.is_cloud().await? {
-            true => format!("solr/admin/collections?action=DELETE&name={name}"),
-            false => format!("solr/admin/cores?action=UNLOAD&core={name}&deleteInstanceDir=true"),
+        let command = if self.is_cloud().await? {
+            format!("solr/admin/collections?action=DELETE&name={name}")
+        } else {
+            format!("solr/admin/cores?action=UNLOAD&core={name}&deleteInstanceDir=true")
         };
-        self.bring_about(&name, Presence::Absent, &command).await
+        self.ensure_presence(&name, Presence::Absent, &command)
+            .await
     }
 
     async fn prepare(&self) -> Result<()> {
         let name = self.configset_name();
         let is_cloud = self.is_cloud().await?;
         // A single server cannot be asked to make a configset, so there the files lie beside those of its stock one.
-        let (configset, place) = if is_cloud {
+        let (configset, file_prefix) = if is_cloud {
             (&*name, String::new())
         } else {
             ("_default", format!("conf/{name}-"))
         };
-        // Each version would take the other's path for a file's name, or not know it.
+        // The upload route changed in 10.1, and neither version understands the other's.
         let route = if self.version().await? >= (10, 1) {
             "files/"
         } else {
             ""
         };
-        if !is_cloud
-            && !lists(
-                &self.connection.get("api/configsets").await?["configSets"],
-                "_default",
-            )?
-        {
-            return Err(Error::misconfigured(
-                "Solr has no _default configset; copy server/solr/configsets from its installation into its home folder",
-            ));
+
+        if !is_cloud {
+            let answer = self.connection.get("api/configsets").await?;
+            if !list_contains(&answer["configSets"], "_default")? {
+                return Err(Error::misconfigured(
+                    "Solr has no _default configset; copy server/solr/configsets from its installation into its home folder",
+                ));
+            }
         }
+
         let schema = include_str!("schema.xml").replace("LINE_GAP", &LINE_GAP.to_string());
         for (file, text) in [
             ("schema.xml", schema),
             ("solrconfig.xml", include_str!("solrconfig.xml").to_owned()),
         ] {
-            let upload = self.connection.request(
-                Method::PUT,
-                &format!("api/configsets/{configset}/{route}{place}{file}?overwrite=false"),
-            );
-            match self
+            let upload = self
                 .connection
-                .send::<Value>(
-                    upload
-                        .header("content-type", "application/octet-stream")
-                        .body(text),
+                .request(
+                    Method::PUT,
+                    &format!(
+                        "api/configsets/{configset}/{route}{file_prefix}{file}?overwrite=false"
+                    ),
                 )
-                .await
+                .header("content-type", "application/octet-stream")
+                .body(text);
+            if let Err(error) = self.connection.send::<Value>(upload).await
+                && !error.to_string().contains("already exists")
             {
-                Err(error) if !error.to_string().contains("already exists") => return Err(error),
-                _ => {}
+                return Err(error);
             }
         }
         Ok(())

@@ -36,18 +36,21 @@ pub(super) fn build(filter: &Filter) -> String {
     let in_words = |query: String| format!("(words:{query}^{WORDS_BOOST} text:{query})");
     match filter {
         Filter::And(filters) => {
-            let clause = |filter: &Filter| match filter {
-                Filter::Not(inner) => format!("-{}", build(inner)),
-                _ => format!("+{}", build(filter)),
-            };
-            let needs_start = filters
+            let mut clauses = Vec::new();
+            // Exclusions alone need something to be taken away from.
+            if filters
                 .iter()
-                .all(|filter| matches!(filter, Filter::Not(_)));
-            let clauses = needs_start
-                .then(|| format!("+{EVERYTHING}"))
-                .into_iter()
-                .chain(filters.iter().map(clause));
-            format!("({})", clauses.collect::<Vec<_>>().join(" "))
+                .all(|filter| matches!(filter, Filter::Not(_)))
+            {
+                clauses.push(format!("+{EVERYTHING}"));
+            }
+            for filter in filters {
+                clauses.push(match filter {
+                    Filter::Not(inner) => format!("-{}", build(inner)),
+                    _ => format!("+{}", build(filter)),
+                });
+            }
+            format!("({})", clauses.join(" "))
         }
         Filter::Or(filters) if filters.is_empty() => NOTHING.to_owned(),
         Filter::Or(filters) => format!(

@@ -21,7 +21,7 @@ use crate::engine::{FACET_CANDIDATES, Found, Order, Request, column_name, score}
 /// How many matches are counted in one read of a column.
 const BLOCK: usize = 256;
 
-/// One field's stretch of a segment's column.
+/// The range of a segment's column that holds one field's values.
 struct Values {
     column: StrColumn,
     ordinals: Range<u64>,
@@ -40,8 +40,9 @@ impl Values {
         let Some(column) = segment.fast_fields().str(&column_name(wanted.number))? else {
             return Ok(None);
         };
-        let ordinals = locate(&column, &wanted.prefix)?.0
-            ..locate(&column, &format!("{}{LAST_CHARACTER}", wanted.prefix))?.0;
+        let (start, _) = locate(&column, &wanted.prefix)?;
+        let (end, _) = locate(&column, &format!("{}{LAST_CHARACTER}", wanted.prefix))?;
+        let ordinals = start..end;
         Ok((!ordinals.is_empty()).then_some(Self { column, ordinals }))
     }
 
@@ -58,13 +59,13 @@ impl Values {
     }
 }
 
-/// A match's place in its segment's order; lower comes first.
+/// A match's sort key within its segment, and its ID to break ties. Lower comes first.
 type Rank = (u64, u128);
 
 /// After every document that has a value.
 const NO_VALUE: u64 = u64::MAX;
 
-/// Values stand at odd steps, which leaves the even ones for a cursor whose value lies between two.
+/// Stored values get odd steps, which leaves the even ones for a cursor that lies between two.
 fn value_rank(ordinal: u64, is_exact: bool, descending: bool) -> u64 {
     let step = ordinal * 2 + u64::from(is_exact);
     if descending {
@@ -78,7 +79,7 @@ fn score_rank(score: Score) -> u64 {
     u64::from(!score.max(0.0).to_bits())
 }
 
-struct SegmentGather<'a> {
+struct SegmentCollector<'a> {
     order: Order,
     limit: usize,
     identities: &'a Identities,
@@ -106,32 +107,34 @@ pub(super) fn search(entries: &Entries, fields: &Fields, request: &Request) -> R
         if matches.documents.is_empty() {
             continue;
         }
-        let mut gather = SegmentGather::new(segment, identities, request)?;
+
+        let mut collector = SegmentCollector::new(segment, identities, request)?;
         found.total += matches.documents.len() as u64;
-        matches
-            .documents
-            .chunks(BLOCK)
-            .for_each(|documents| gather.count(documents));
-        for (all, facet) in found.facets.iter_mut().zip(&gather.facets) {
-            all.extend(
-                facet
-                    .as_ref()
-                    .map_or(Ok(Vec::new()), |(values, counts)| commonest(values, counts))?,
-            );
+        for documents in matches.documents.chunks(BLOCK) {
+            collector.count(documents);
         }
-        let last = best
-            .last()
-            .filter(|_| best.len() == request.limit && request.order == Order::Newest);
-        if last.is_some_and(|(last, ..)| identities.is_before(last.id)) {
+        for (all, facet) in found.facets.iter_mut().zip(&collector.facets) {
+            if let Some((values, counts)) = facet {
+                all.extend(most_common(values, counts)?);
+            }
+        }
+
+        // A segment that is wholly older than a full page cannot change it.
+        if request.order == Order::Newest
+            && best.len() == request.limit
+            && let Some((last, ..)) = best.last()
+            && identities.is_before(last.id)
+        {
             continue;
         }
-        gather.offer_all(&matches.documents, &matches.scores);
-        for ((rank, _), document) in gather.best.iter().copied() {
-            best.push((gather.position(rank, document)?, identities, document));
+        collector.offer_all(&matches.documents, &matches.scores);
+        for ((rank, _), document) in collector.best.iter().copied() {
+            best.push((collector.position(rank, document)?, identities, document));
         }
         best.sort_by(|a, b| request.order.compare(&a.0, &b.0));
         best.truncate(request.limit);
     }
+
     for (position, identities, document) in best {
         found.hits.push((position, identities.case(document)?));
     }
@@ -142,7 +145,7 @@ fn newest_rank(id: u128) -> Rank {
     ((!id >> 64) as u64, !id)
 }
 
-impl<'a> SegmentGather<'a> {
+impl<'a> SegmentCollector<'a> {
     fn new(segment: &SegmentReader, identities: &'a Identities, request: &Request) -> Result<Self> {
         let Request {
             order,
@@ -202,64 +205,57 @@ impl<'a> SegmentGather<'a> {
                 column.values.get_vals(documents, ordinals);
                 ordinals.iter().copied().for_each(count);
             } else {
-                documents
-                    .iter()
-                    .for_each(|document| column.values_for_doc(*document).for_each(&mut count));
+                for document in documents {
+                    column.values_for_doc(*document).for_each(&mut count);
+                }
             }
         }
     }
 
-    /// Later entries tend to be newer, so from the end the page fills at once and is seldom disturbed.
+    /// Goes backwards: later entries tend to be newer, so the heap fills early and seldom changes.
     fn offer_all(&mut self, documents: &[DocId], scores: &[Score]) {
-        let mut firsts = [0; BLOCK];
+        let mut keys = [0; BLOCK];
         for (number, block) in documents.chunks(BLOCK).enumerate().rev() {
-            let firsts = &mut firsts[..block.len()];
+            let keys = &mut keys[..block.len()];
             match &self.order {
-                Order::Relevance => firsts
-                    .iter_mut()
-                    .zip(&scores[number * BLOCK..])
-                    .for_each(|(first, score)| *first = score_rank(*score)),
+                Order::Relevance => {
+                    for (key, score) in keys.iter_mut().zip(&scores[number * BLOCK..]) {
+                        *key = score_rank(*score);
+                    }
+                }
                 Order::Newest => {
-                    self.identities.highs(block, firsts);
-                    firsts.iter_mut().for_each(|high| *high = !*high);
+                    self.identities.highs(block, keys);
+                    for key in keys.iter_mut() {
+                        *key = !*key;
+                    }
                 }
                 Order::Field(sort) => {
-                    let rank = |document| {
-                        self.lowest_value(document).map_or(NO_VALUE, |ordinal| {
-                            value_rank(ordinal, true, sort.descending)
-                        })
-                    };
-                    firsts
-                        .iter_mut()
-                        .zip(block)
-                        .for_each(|(first, document)| *first = rank(*document));
+                    for (key, document) in keys.iter_mut().zip(block) {
+                        *key = match self.lowest_value(*document) {
+                            Some(ordinal) => value_rank(ordinal, true, sort.descending),
+                            None => NO_VALUE,
+                        };
+                    }
                 }
             }
-            block
-                .iter()
-                .zip(firsts)
-                .rev()
-                .for_each(|(document, first)| self.offer(*document, *first));
+            for (document, key) in block.iter().zip(keys.iter()).rev() {
+                self.offer(*document, *key);
+            }
         }
     }
 
-    /// `first` is the first part of its rank, which is enough to turn most matches away.
+    /// `key` is the first part of the rank, which is enough to reject most matches.
     #[inline]
-    fn offer(&mut self, document: DocId, first: u64) {
+    fn offer(&mut self, document: DocId, key: u64) {
         let is_full = self.best.len() >= self.limit;
-        if is_full
-            && self
-                .best
-                .peek()
-                .is_none_or(|((worst, _), _)| first > *worst)
-        {
+        if is_full && self.best.peek().is_none_or(|((worst, _), _)| key > *worst) {
             return;
         }
         let id = self.identities.id(document);
         let rank = if self.order == Order::Newest {
             newest_rank(id)
         } else {
-            (first, id)
+            (key, id)
         };
         if self.after.is_some_and(|after| rank <= after) {
             return;
@@ -274,8 +270,10 @@ impl<'a> SegmentGather<'a> {
     fn position(&self, rank: u64, document: DocId) -> Result<Position> {
         let key = match self.sort_values.as_ref().zip(self.lowest_value(document)) {
             Some((values, ordinal)) => Some(values.text(ordinal)?),
-            None => (self.order == Order::Relevance)
-                .then(|| Score::from_bits(!(rank as u32)).to_string()),
+            None if self.order == Order::Relevance => {
+                Some(Score::from_bits(!(rank as u32)).to_string())
+            }
+            None => None,
         };
         Ok(Position {
             key,
@@ -288,7 +286,7 @@ impl<'a> SegmentGather<'a> {
     }
 }
 
-fn commonest(values: &Values, counts: &[u32]) -> Result<Vec<(String, u64)>> {
+fn most_common(values: &Values, counts: &[u32]) -> Result<Vec<(String, u64)>> {
     let mut seen: Vec<_> = counts
         .iter()
         .zip(values.ordinals.clone())

@@ -38,9 +38,10 @@ impl Identities {
 
     /// The half of each ID that holds its time.
     pub fn highs(&self, documents: &[DocId], highs: &mut [u64]) {
-        match self.high.get_cardinality().is_full() {
-            true => self.high.values.get_vals(documents, highs),
-            false => highs.fill(0),
+        if self.high.get_cardinality().is_full() {
+            self.high.values.get_vals(documents, highs);
+        } else {
+            highs.fill(0);
         }
     }
 
@@ -49,7 +50,7 @@ impl Identities {
         self.high.max_value() < (id.as_u128() >> 64) as u64
     }
 
-    fn may_hold(&self, id: DocumentId) -> bool {
+    fn may_contain(&self, id: DocumentId) -> bool {
         (self.high.min_value()..=self.high.max_value()).contains(&((id.as_u128() >> 64) as u64))
     }
 
@@ -63,9 +64,10 @@ impl Identities {
         let ordinal = |document: &DocId| column.term_ords(*document).next().ok_or_else(incomplete);
         let ordinals = documents.iter().map(ordinal).collect::<Result<Vec<_>>>()?;
         let mut distinct = ordinals.clone();
-        let mut names = Vec::new();
         distinct.sort_unstable();
         distinct.dedup();
+
+        let mut names = Vec::new();
         column
             .dictionary()
             .sorted_ords_to_term_cb(&distinct, |name| {
@@ -100,14 +102,15 @@ struct Segment {
 
 impl Segment {
     /// The one document with this ID that has not been replaced.
-    fn survivor(&self, term: &TermInfo) -> Result<Option<DocId>> {
+    fn undeleted(&self, term: &TermInfo) -> Result<Option<DocId>> {
         let mut postings = self
             .ids
             .read_postings_from_terminfo(term, IndexRecordOption::Basic)?;
         while postings.doc() != TERMINATED && self.reader.is_deleted(postings.doc()) {
             postings.advance();
         }
-        Ok(Some(postings.doc()).filter(|document| *document != TERMINATED))
+        let document = postings.doc();
+        Ok((document != TERMINATED).then_some(document))
     }
 
     fn held(&self, document: DocId, case: CaseKey) -> Result<Held> {
@@ -121,7 +124,7 @@ impl Segment {
 }
 
 /// A segment's number, and a document in it.
-type Place = (usize, DocId);
+type Address = (usize, DocId);
 
 /// The entries of one commit.
 pub(super) struct Entries {
@@ -162,12 +165,12 @@ impl Entries {
     }
 
     /// It looks in the segment numbered `first` before the others.
-    fn find(&self, id: DocumentId, first: usize) -> Result<Option<Place>> {
+    fn find(&self, id: DocumentId, first: usize) -> Result<Option<Address>> {
         for number in (first..self.segments.len()).chain(0..first) {
             let segment = &self.segments[number];
-            if segment.identities.may_hold(id)
+            if segment.identities.may_contain(id)
                 && let Some(term) = segment.ids.terms().get(id.as_bytes())?
-                && let Some(document) = segment.survivor(&term)?
+                && let Some(document) = segment.undeleted(&term)?
             {
                 return Ok(Some((number, document)));
             }
@@ -183,14 +186,16 @@ impl Entries {
 
     pub fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
         // Neighbours in the store were mostly written to the same segment.
-        let mut places = Vec::with_capacity(ids.len());
+        let mut addresses = Vec::with_capacity(ids.len());
         let mut last = 0;
         for id in ids {
-            let place = self.find(*id, last)?;
-            last = place.map_or(last, |(number, _)| number);
-            places.push(place);
+            let address = self.find(*id, last)?;
+            if let Some((number, _)) = address {
+                last = number;
+            }
+            addresses.push(address);
         }
-        self.read(&places)
+        self.read(&addresses)
     }
 
     /// Merges the segments' lists of IDs.
@@ -204,14 +209,14 @@ impl Entries {
                 None => lists.push((number, range.into_stream()?)),
             }
         }
+
         let count = lists.len();
         let mut next_of = |list: usize| -> Result<_> {
             let (number, terms) = &mut lists[list];
             let segment = &self.segments[*number];
             while terms.advance() {
-                if let Some(document) = segment
-                    .survivor(terms.value())?
-                    .filter(|document| segment.live.first(*document) == Some(true))
+                if let Some(document) = segment.undeleted(terms.value())?
+                    && segment.live.first(document) == Some(true)
                 {
                     return Ok(Some(Reverse((
                         segment.identities.id(document),
@@ -222,27 +227,29 @@ impl Entries {
             }
             Ok(None)
         };
+
         let mut heads = (0..count)
             .filter_map(|list| next_of(list).transpose())
             .collect::<Result<BinaryHeap<_>>>()?;
-        let mut places = Vec::new();
-        while places.len() < limit
-            && let Some(Reverse((_, list, place))) = heads.pop()
+        let mut addresses = Vec::new();
+        while addresses.len() < limit
+            && let Some(Reverse((_, list, address))) = heads.pop()
         {
-            places.push(Some(place));
+            addresses.push(Some(address));
             heads.extend(next_of(list)?);
         }
-        Ok(self.read(&places)?.into_iter().flatten().collect())
+        Ok(self.read(&addresses)?.into_iter().flatten().collect())
     }
 
-    fn read(&self, places: &[Option<Place>]) -> Result<Vec<Option<Held>>> {
-        let mut wanted: Vec<_> = places
+    /// Reads the entries at these addresses, a segment at a time, and returns them in the same order.
+    fn read(&self, addresses: &[Option<Address>]) -> Result<Vec<Option<Held>>> {
+        let mut wanted: Vec<_> = addresses
             .iter()
             .zip(0..)
-            .filter_map(|(place, slot)| Some(((*place)?, slot)))
+            .filter_map(|(address, slot)| Some(((*address)?, slot)))
             .collect();
         wanted.sort_unstable();
-        let mut held = vec![None; places.len()];
+        let mut held = vec![None; addresses.len()];
         for run in wanted.chunk_by(|(a, _), (b, _)| a.0 == b.0) {
             let documents: Vec<_> = run.iter().map(|((_, document), _)| *document).collect();
             let segment = &self.segments[run[0].0.0];

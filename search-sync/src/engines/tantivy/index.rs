@@ -2,53 +2,35 @@
 
 use std::{
     path::Path,
-    sync::{
-        Arc, LazyLock,
-        atomic::{AtomicBool, AtomicU64, Ordering},
-    },
+    sync::{Arc, LazyLock, atomic::Ordering},
     time::Duration,
 };
 
 use async_trait::async_trait;
 use casestore_core::{DocumentId, Error, ErrorKind, Result, query::Searchable};
-use parking_lot::{FairMutex, Mutex};
 use tantivy::{
-    Directory, Index, IndexSettings, IndexWriter, SegmentMeta, TantivyError, Term,
-    directory::{
-        MmapDirectory,
-        error::{OpenDirectoryError, OpenReadError, OpenWriteError},
-    },
+    SegmentMeta, TantivyError, Term,
+    directory::error::{OpenDirectoryError, OpenReadError, OpenWriteError},
     index::SegmentId,
-    indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy, UserOperation},
+    indexer::UserOperation,
 };
 use tokio::{sync::Semaphore, time::timeout};
 
 use super::{
     collect,
-    entries::Entries,
     queued::Queued,
-    schema::{BrokenWords, Fields, TOKENIZER},
-    written::Written,
+    shared::{QUEUED_BYTES, Shared, cores},
 };
 use crate::engine::{Entry, Found, Held, Refusal, Request, SearchIndex};
 
-const WRITER_THREAD_BYTES: usize = 96 * 1024 * 1024;
-/// A rebuild writes larger segments than this, and merging them would add a third to its time.
-/// It also bounds a merge's memory.
-const MERGED_UP_TO: usize = 40_000;
 const BULK_ENTRIES: usize = 250;
-/// What may wait for Tantivy's threads. Its own queue counts items, whatever their size.
-const QUEUED_BYTES: usize = 12 * 1024 * 1024;
 const ENTRY_BYTES: usize = 512;
-/// A thread that has failed makes no room, and only a write finds that out.
-const ROOM_WAIT: Duration = Duration::from_secs(20);
+/// A failed indexing thread never drains the queue, and only a write detects the failure.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Searches wait here, where one whose caller has hung up is dropped, and not for the threads that the store needs too.
+/// Limits concurrent searches. One that waits here can be cancelled, and takes no blocking thread
+/// from the store.
 static SEARCHES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(2 * cores()));
-
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
 
 /// A handle. It stops writing once the writer has failed, because the failure lost its uncommitted
 /// writes along with everyone's, and a later commit must not seem to cover them.
@@ -57,29 +39,13 @@ pub(super) struct TantivyIndex {
     failures_seen: u64,
 }
 
-struct Shared {
-    index: Index,
-    fields: Arc<Fields>,
-    queue: Arc<Semaphore>,
-    writer: FairMutex<Writer>,
-    /// `None` until someone asks for the last commit.
-    committed: Mutex<Option<Arc<Entries>>>,
-    is_damaged: AtomicBool,
-    failures: AtomicU64,
-}
-
-struct Writer {
-    inner: Option<IndexWriter<Queued>>,
-    written: Written,
-}
-
 fn failure(cause: TantivyError) -> Error {
     use std::io::ErrorKind::{InvalidData, UnexpectedEof};
-    let is_garbled = |cause: &std::io::Error| matches!(cause.kind(), InvalidData | UnexpectedEof);
+    let is_corrupt = |cause: &std::io::Error| matches!(cause.kind(), InvalidData | UnexpectedEof);
     match &cause {
         TantivyError::IoError(io_error)
         | TantivyError::OpenReadError(OpenReadError::IoError { io_error, .. })
-            if !is_garbled(io_error) =>
+            if !is_corrupt(io_error) =>
         {
             Error::io("cannot use the index", io_error)
         }
@@ -101,12 +67,11 @@ fn failure(cause: TantivyError) -> Error {
 
 impl TantivyIndex {
     pub fn open(folder: &Path, create: bool) -> Result<Self> {
-        Shared::open(folder, create)
-            .map(|shared| Self {
-                shared: Arc::new(shared),
-                failures_seen: 0,
-            })
-            .map_err(failure)
+        let shared = Shared::open(folder, create).map_err(failure)?;
+        Ok(Self {
+            shared: Arc::new(shared),
+            failures_seen: 0,
+        })
     }
 
     pub fn handle(&self) -> Self {
@@ -144,170 +109,12 @@ impl TantivyIndex {
             }
             joined => joined?.map_err(failure),
         };
-        if result
-            .as_ref()
-            .is_err_and(|error| error.kind() == ErrorKind::Damaged)
+        if let Err(error) = &result
+            && error.kind() == ErrorKind::Damaged
         {
             self.shared.is_damaged.store(true, Ordering::Relaxed);
         }
         result
-    }
-}
-
-impl Shared {
-    fn open(folder: &Path, create: bool) -> tantivy::Result<Self> {
-        let (schema, fields) = Fields::build();
-        let is_new = create && !folder.join("meta.json").exists();
-        let index = if is_new {
-            std::fs::create_dir_all(folder)?;
-            Index::create(
-                MmapDirectory::open(folder)?,
-                schema.clone(),
-                IndexSettings::default(),
-            )?
-        } else {
-            Index::open_in_dir(folder)?
-        };
-        if index.schema() != schema {
-            return Err(TantivyError::SchemaError(
-                "it has the fields of another release".into(),
-            ));
-        }
-        index
-            .tokenizers()
-            .register(TOKENIZER, BrokenWords::default());
-        let committed = Mutex::new(Some(Arc::new(Entries::open(&index, fields.id)?)));
-        let written = if is_new {
-            Written::for_new_index()
-        } else {
-            Written::default()
-        };
-        let writer = FairMutex::new(Writer {
-            inner: None,
-            written,
-        });
-        Ok(Self {
-            index,
-            fields: fields.into(),
-            queue: Semaphore::new(QUEUED_BYTES).into(),
-            writer,
-            committed,
-            is_damaged: false.into(),
-            failures: 0.into(),
-        })
-    }
-
-    fn entries(&self) -> tantivy::Result<Arc<Entries>> {
-        let mut committed = self.committed.lock();
-        match &*committed {
-            Some(entries) => Ok(entries.clone()),
-            None => Ok(committed
-                .insert(Arc::new(Entries::open(&self.index, self.fields.id)?))
-                .clone()),
-        }
-    }
-
-    /// Each thread adds a segment to every commit, so a trickle of changes gets only one.
-    fn new_writer(&self, is_bulk: bool) -> tantivy::Result<IndexWriter<Queued>> {
-        let threads = if is_bulk { cores().min(4) } else { 1 };
-        let options = IndexWriterOptions::builder()
-            .num_worker_threads(threads)
-            .num_merge_threads(1)
-            .memory_budget_per_thread(WRITER_THREAD_BYTES);
-        let writer = self.index.writer_with_options(options.build())?;
-        let mut policy = LogMergePolicy::default();
-        policy.set_max_docs_before_merge(MERGED_UP_TO);
-        policy.set_del_docs_ratio_before_merge(0.5);
-        writer.set_merge_policy(Box::new(policy));
-        Ok(writer)
-    }
-
-    fn with_writer(
-        &self,
-        failures_seen: u64,
-        is_bulk: bool,
-        work: impl FnOnce(&mut IndexWriter<Queued>, &mut Written) -> tantivy::Result<()>,
-    ) -> tantivy::Result<()> {
-        let mut writer = self.writer.lock();
-        if self.failures.load(Ordering::SeqCst) != failures_seen {
-            return Err(TantivyError::SystemError(
-                "an earlier failure lost uncommitted writes".into(),
-            ));
-        }
-        let Writer { inner, written } = &mut *writer;
-        let mut open = match inner.take() {
-            Some(open) => open,
-            None => {
-                written.uncommitted.clear();
-                self.reload(written)?;
-                self.new_writer(is_bulk)?
-            }
-        };
-        work(&mut open, written)
-            .inspect_err(|_| _ = self.failures.fetch_add(1, Ordering::SeqCst))?;
-        *inner = Some(open);
-        Ok(())
-    }
-
-    fn commit(&self, failures_seen: u64) -> tantivy::Result<()> {
-        self.with_writer(failures_seen, false, |writer, written| {
-            if !written.uncommitted.is_empty() {
-                writer.commit()?;
-                // Tantivy renames its list of segments into place without syncing the folder, so a power cut could undo that.
-                self.index.directory().sync_directory()?;
-                self.reload(written)?;
-                written.uncommitted = Default::default();
-            }
-            Ok(())
-        })
-    }
-
-    /// Commits, lets the writer finish its merges, and does `work` before another can be opened.
-    fn without_writer<T>(
-        &self,
-        failures_seen: u64,
-        work: impl FnOnce(&mut Written) -> tantivy::Result<T>,
-    ) -> tantivy::Result<T> {
-        // The follower may write between these two steps.
-        loop {
-            self.commit(failures_seen)?;
-            let mut writer = self.writer.lock();
-            if writer.written.uncommitted.is_empty() {
-                writer
-                    .inner
-                    .take()
-                    .map_or(Ok(()), IndexWriter::wait_merging_threads)?;
-                return work(&mut writer.written);
-            }
-        }
-    }
-
-    /// Merging a segment with itself leaves its deleted entries out.
-    fn rewrite(&self, segment: SegmentId, written: &Written) -> tantivy::Result<()> {
-        let mut writer = self.new_writer(false)?;
-        writer.set_merge_policy(Box::new(NoMergePolicy));
-        // An ordinary merge may have done it since.
-        if self.index.searchable_segment_ids()?.contains(&segment) {
-            writer.merge(&[segment]).wait()?;
-        }
-        writer.wait_merging_threads()?;
-        self.remove_unlisted(written)
-    }
-
-    /// Removes the files of segments that are no longer listed.
-    fn remove_unlisted(&self, written: &Written) -> tantivy::Result<()> {
-        self.reload(written)?;
-        self.new_writer(false)?.garbage_collect_files().wait()?;
-        Ok(self.index.directory().sync_directory()?)
-    }
-
-    /// Nobody searches an index that is being filled, so its files are let go until a write needs them.
-    fn reload(&self, written: &Written) -> tantivy::Result<()> {
-        let entries = (!written.is_filling())
-            .then(|| Entries::open(&self.index, self.fields.id))
-            .transpose()?;
-        *self.committed.lock() = entries.map(Arc::new);
-        Ok(())
     }
 }
 
@@ -318,21 +125,23 @@ impl SearchIndex for TantivyIndex {
         let is_bulk = entries.len() >= BULK_ENTRIES;
         let size = |entry: &Entry| ENTRY_BYTES + entry.body.as_ref().map_or(0, Searchable::size);
         let bytes = entries.iter().map(size).sum::<usize>().min(QUEUED_BYTES);
-        let room = timeout(
-            ROOM_WAIT,
+        let permit = timeout(
+            QUEUE_TIMEOUT,
             self.shared.queue.clone().acquire_many_owned(bytes as u32),
         )
         .await;
-        let room = Arc::new(room.ok().and_then(Result::ok));
+        let permit = Arc::new(permit.ok().and_then(Result::ok));
+
         let write = move |shared: &Shared| {
             shared.with_writer(failures_seen, is_bulk, |writer, written| {
                 let mut operations = Vec::with_capacity(entries.len());
                 for entry in entries {
                     let Entry { id, sequence, .. } = entry;
-                    let held = match (written.meet(id), written.uncommitted.get(&id)) {
-                        (_, Some(held)) => Some(*held),
-                        (true, None) => shared.entries()?.sequence(id)?,
-                        (false, None) => None,
+                    let may_be_indexed = written.record(id);
+                    let held = match written.uncommitted.get(&id) {
+                        Some(held) => Some(*held),
+                        None if may_be_indexed => shared.entries()?.sequence(id)?,
+                        None => None,
                     };
                     match held {
                         Some(held) if held >= sequence => continue,
@@ -345,7 +154,7 @@ impl SearchIndex for TantivyIndex {
                     operations.push(UserOperation::Add(Queued {
                         entry,
                         fields: shared.fields.clone(),
-                        _room: room.clone(),
+                        _permit: permit.clone(),
                     }));
                     written.uncommitted.insert(id, sequence);
                 }
@@ -363,9 +172,9 @@ impl SearchIndex for TantivyIndex {
 
     async fn search(&self, request: &Request) -> Result<Found> {
         let request = request.clone();
-        let turn = SEARCHES.acquire().await;
+        let permit = SEARCHES.acquire().await;
         self.blocking(move |shared| {
-            let _turn = turn;
+            let _permit = permit;
             collect::search(&*shared.entries()?, &shared.fields, &request)
         })
         .await
@@ -394,7 +203,7 @@ impl SearchIndex for TantivyIndex {
                     .map(SegmentMeta::id)
                     .collect())
             })?;
-            // One at a time, so that the follower gets its turns.
+            // One at a time, so that the follower can write in between.
             for segment in with_deletes {
                 shared.without_writer(failures_seen, |written| shared.rewrite(segment, written))?;
             }

@@ -8,8 +8,8 @@ use tantivy::{
 
 use super::{query, schema::Fields};
 
-/// What a filter rules out, as every filter of access does, is taken away afterwards. Tantivy reads
-/// a plain query's matches in blocks, and those of one with exclusions one by one.
+/// Exclusions, which every access filter has, are applied afterwards. Tantivy reads a plain query's
+/// matches in blocks, but those of a query with exclusions one by one.
 pub(super) struct Matcher {
     wanted: Box<dyn Weight>,
     unwanted: Box<dyn Weight>,
@@ -23,9 +23,13 @@ pub(super) struct Matches {
     pub scores: Vec<Score>,
 }
 
-fn divide(filter: &Filter, wanted: &mut Vec<Filter>, unwanted: &mut Vec<Filter>) {
+fn split_exclusions(filter: &Filter, wanted: &mut Vec<Filter>, unwanted: &mut Vec<Filter>) {
     match filter {
-        Filter::And(parts) => parts.iter().for_each(|part| divide(part, wanted, unwanted)),
+        Filter::And(parts) => {
+            for part in parts {
+                split_exclusions(part, wanted, unwanted);
+            }
+        }
         Filter::Not(inner) => unwanted.push(Filter::clone(inner)),
         _ => wanted.push(filter.clone()),
     }
@@ -40,7 +44,7 @@ impl Matcher {
     ) -> Result<Self> {
         let mut wanted = Vec::new();
         let mut unwanted = Vec::new();
-        divide(filter, &mut wanted, &mut unwanted);
+        split_exclusions(filter, &mut wanted, &mut unwanted);
         let plain = EnableScoring::disabled_from_searcher(searcher);
         let scoring = if is_scored {
             EnableScoring::enabled_from_searcher(searcher)

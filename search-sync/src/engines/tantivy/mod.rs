@@ -7,9 +7,15 @@ mod matches;
 mod query;
 mod queued;
 mod schema;
+mod shared;
 mod written;
 
-use std::{collections::HashMap, fs, io, path::PathBuf, sync::Arc};
+use std::{
+    collections::HashMap,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use casestore_core::{Error, ErrorKind, Result};
@@ -18,6 +24,7 @@ use tokio::{sync::Mutex, task::spawn_blocking};
 use self::index::TantivyIndex;
 use crate::engine::{SearchEngine, SearchIndex};
 
+/// A [`SearchEngine`] in this process, with its indexes in a local folder.
 pub struct TantivyEngine {
     root: PathBuf,
     place: String,
@@ -25,7 +32,8 @@ pub struct TantivyEngine {
 }
 
 impl TantivyEngine {
-    /// `place` names this folder among all the machines that might use one repository.
+    /// Keeps generations under `root`. `place` identifies this folder among all the machines that
+    /// might use one repository.
     pub fn new(root: impl Into<PathBuf>, place: impl Into<String>) -> Self {
         Self {
             root: root.into(),
@@ -49,6 +57,17 @@ impl TantivyEngine {
     }
 }
 
+/// Tries several times, since a merge that has been told to stop may yet create a file or two.
+fn remove_folder(folder: &Path) -> io::Result<()> {
+    for _ in 0..10 {
+        match fs::remove_dir_all(folder) {
+            Err(cause) if cause.kind() == io::ErrorKind::DirectoryNotEmpty => {}
+            result => return result,
+        }
+    }
+    Err(io::ErrorKind::DirectoryNotEmpty.into())
+}
+
 #[async_trait]
 impl SearchEngine for TantivyEngine {
     async fn create(&self, generation: &str) -> Result<()> {
@@ -57,10 +76,10 @@ impl SearchEngine for TantivyEngine {
 
     async fn is_usable(&self, generation: &str) -> Result<bool> {
         let meta = self.root.join(generation).join("meta.json");
-        if !tokio::fs::try_exists(&meta)
+        let exists = tokio::fs::try_exists(&meta)
             .await
-            .map_err(|cause| Error::io(format!("cannot read {}", meta.display()), &cause))?
-        {
+            .map_err(|cause| Error::io(format!("cannot read {}", meta.display()), &cause))?;
+        if !exists {
             return Ok(false);
         }
         match self.load(generation, false).await {
@@ -78,16 +97,7 @@ impl SearchEngine for TantivyEngine {
         let folder = self.root.join(generation);
         spawn_blocking(move || {
             drop(index);
-            // A merge that has been told to stop may yet create a file or two.
-            let is_outrun = |result: &io::Result<()>| {
-                result
-                    .as_ref()
-                    .is_err_and(|cause| cause.kind() == io::ErrorKind::DirectoryNotEmpty)
-            };
-            let removed = (0..10)
-                .map(|_| fs::remove_dir_all(&folder))
-                .find(|result| !is_outrun(result));
-            match removed.unwrap_or(Err(io::ErrorKind::DirectoryNotEmpty.into())) {
+            match remove_folder(&folder) {
                 Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::io(
                     format!("cannot remove {}", folder.display()),
                     &cause,

@@ -2,10 +2,9 @@
 
 use std::ops::Bound;
 
-use casestore_core::query::{Filter, LAST_CHARACTER};
 use casestore_core::{
     DocumentId,
-    query::{self, ID_TERMS},
+    query::{self, Filter, ID_TERMS, LAST_CHARACTER},
 };
 use tantivy::{
     Term,
@@ -55,20 +54,8 @@ pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dy
             (Occur::MustNot, build(inner)),
         ])),
         Filter::Terms(terms) => {
-            let one = |text: &String| match text.starts_with(ID_TERMS) {
-                true => match text
-                    .get(text.len().saturating_sub(36)..)
-                    .and_then(|id| id.parse().ok())
-                {
-                    Some(id) if query::id_term(id) == *text => only_live(
-                        fields,
-                        term(Term::from_field_bytes(fields.id, id.as_bytes())),
-                    ),
-                    _ => Box::new(EmptyQuery),
-                },
-                false => term(Term::from_field_text(fields.terms, text)),
-            };
-            unscored(any(terms.iter().map(one).collect()))
+            let queries = terms.iter().map(|text| exact_term(fields, text)).collect();
+            unscored(any(queries))
         }
         Filter::Range { from, to } if from.starts_with(ID_TERMS) => unscored(ids(fields, from, to)),
         Filter::Range { from, to } => unscored(range(fields.terms, from, to)),
@@ -81,6 +68,24 @@ pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dy
         Filter::WordPrefix(prefix) => {
             in_words(&|field| range(field, prefix, &format!("{prefix}{LAST_CHARACTER}")))
         }
+    }
+}
+
+/// The term for an ID is not indexed, so the field of IDs answers for it.
+fn exact_term(fields: &Fields, text: &str) -> Box<dyn Query> {
+    const UUID_LENGTH: usize = 36;
+    if !text.starts_with(ID_TERMS) {
+        return term(Term::from_field_text(fields.terms, text));
+    }
+    let id = text
+        .get(text.len().saturating_sub(UUID_LENGTH)..)
+        .and_then(|id| id.parse::<DocumentId>().ok());
+    match id {
+        Some(id) if query::id_term(id) == text => only_live(
+            fields,
+            term(Term::from_field_bytes(fields.id, id.as_bytes())),
+        ),
+        _ => Box::new(EmptyQuery),
     }
 }
 
@@ -110,18 +115,17 @@ fn only_live(fields: &Fields, query: Box<dyn Query>) -> Box<dyn Query> {
 /// The lowest ID whose term is not below `bound`, found a bit at a time.
 fn first_id_from(bound: &str) -> Option<u128> {
     let is_below = |bits: u128| query::id_term(DocumentId::from_u128(bits)).as_str() < bound;
-    let last_below = (0..128).rev().fold(0, |bits, bit| {
-        if is_below(bits | 1 << bit) {
-            bits | 1 << bit
-        } else {
-            bits
-        }
-    });
-    if is_below(0) {
-        last_below.checked_add(1)
-    } else {
-        Some(0)
+    if !is_below(0) {
+        return Some(0);
     }
+    let mut last_below = 0_u128;
+    for bit in (0..128_u32).rev() {
+        let candidate = last_below | (1_u128 << bit);
+        if is_below(candidate) {
+            last_below = candidate;
+        }
+    }
+    last_below.checked_add(1)
 }
 
 fn term(term: Term) -> Box<dyn Query> {

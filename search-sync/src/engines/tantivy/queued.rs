@@ -2,7 +2,7 @@
 
 use std::{iter::Empty, sync::Arc};
 
-use casestore_core::query::{ID_TERMS, Searchable};
+use casestore_core::query::ID_TERMS;
 use tantivy::schema::{
     Document, Field, Value,
     document::{ReferenceValue, ReferenceValueLeaf},
@@ -12,12 +12,12 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::schema::Fields;
 use crate::engine::Entry;
 
-/// An entry on its way to Tantivy's threads, which read it where it lies.
+/// An entry on its way to Tantivy's threads, which read it without a copy.
 pub(super) struct Queued {
     pub entry: Entry,
     pub fields: Arc<Fields>,
     /// Its batch's share of the memory that the queue may take.
-    pub _room: Arc<Option<OwnedSemaphorePermit>>,
+    pub _permit: Arc<Option<OwnedSemaphorePermit>>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,10 +45,12 @@ impl Document for Queued {
         add(fields.id, Bytes(entry.id.as_bytes()));
         add(fields.live, Bool(entry.body.is_some()));
         if let Some(body) = &entry.body {
-            // The field of IDs answers for this term, which would be the dearest in the dictionary.
-            body.terms()
-                .filter(|term| !term.starts_with(ID_TERMS))
-                .for_each(|term| add(fields.terms, Str(term)));
+            // The field of IDs answers for this term, which would be the costliest in the dictionary.
+            for term in body.terms() {
+                if !term.starts_with(ID_TERMS) {
+                    add(fields.terms, Str(term));
+                }
+            }
             add(fields.words, Str(&body.words));
             add(fields.text, Str(&body.text));
         }
@@ -56,11 +58,11 @@ impl Document for Queued {
         add(fields.id_low, U64(entry.id.as_u128() as u64));
         add(fields.sequence, U64(entry.sequence));
         add(fields.case, Str(entry.case.as_str()));
-        entry
-            .body
-            .iter()
-            .flat_map(Searchable::columns)
-            .for_each(|(number, value)| add(fields.columns[number], Str(value)));
+        if let Some(body) = &entry.body {
+            for (number, value) in body.columns() {
+                add(fields.columns[number], Str(value));
+            }
+        }
         values.into_iter()
     }
 }

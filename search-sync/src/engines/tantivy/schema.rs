@@ -62,22 +62,22 @@ impl Fields {
     }
 }
 
-/// Reads words that are already broken: spaces between them, and a gap after each line.
+/// Reads text that is already split into words: spaces between them, and a gap after each line.
 #[derive(Clone, Default)]
-pub(super) struct BrokenWords(Token);
+pub(super) struct PresplitTokenizer(Token);
 
-pub(super) struct BrokenWordStream<'a> {
+pub(super) struct PresplitStream<'a> {
     rest: &'a str,
     next_position: usize,
     token: &'a mut Token,
 }
 
-impl Tokenizer for BrokenWords {
-    type TokenStream<'a> = BrokenWordStream<'a>;
+impl Tokenizer for PresplitTokenizer {
+    type TokenStream<'a> = PresplitStream<'a>;
 
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> BrokenWordStream<'a> {
+    fn token_stream<'a>(&'a mut self, text: &'a str) -> PresplitStream<'a> {
         self.0.reset();
-        BrokenWordStream {
+        PresplitStream {
             rest: text,
             next_position: 0,
             token: &mut self.0,
@@ -85,7 +85,7 @@ impl Tokenizer for BrokenWords {
     }
 }
 
-impl TokenStream for BrokenWordStream<'_> {
+impl TokenStream for PresplitStream<'_> {
     fn advance(&mut self) -> bool {
         let end = self
             .rest

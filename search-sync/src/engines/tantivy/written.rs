@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use casestore_core::DocumentId;
 use fastbloom::BloomFilter;
 
-/// 32 MiB. It errs on one ID in 300 at 20 million, and more often beyond; an error costs one look in the index.
+/// 32 MiB. At 20 million IDs, one in 300 is a false positive, which costs one lookup in the index.
 const FILTER_BITS: usize = 1 << 28;
 const FILTER_HASHES: u32 = 6;
 
@@ -33,8 +33,11 @@ impl Written {
         self.all = None;
     }
 
-    /// Notes an ID that is about to be written, and says whether the index may have it already.
-    pub fn meet(&mut self, id: DocumentId) -> bool {
-        self.all.as_mut().is_none_or(|all| all.insert(&id))
+    /// Records an ID that is about to be written, and says whether the index may have it already.
+    pub fn record(&mut self, id: DocumentId) -> bool {
+        match &mut self.all {
+            Some(all) => all.insert(&id),
+            None => true,
+        }
     }
 }
