@@ -16,12 +16,15 @@ use icu_properties::{
 /// Longer words are cut, in documents and queries alike.
 pub(crate) const WORD_BYTES: usize = 64;
 
+/// A word, as [`for_each`] finds it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Word<'a> {
+    /// The word, with letter case and accents folded.
     pub text: &'a str,
-    /// Where it stands in the text that was broken.
+    /// Its byte range in the text that was given to [`for_each`].
     pub span: Range<usize>,
+    /// How it follows the word before it.
     pub link: Link,
 }
 
@@ -171,7 +174,8 @@ impl<F: FnMut(Word<'_>)> Breaker<F> {
                     self.finish_word();
                 }
                 if self.word.is_empty() {
-                    (self.class, self.span.start) = (class, span.start);
+                    self.class = class;
+                    self.span.start = span.start;
                 }
                 self.span.end = span.end;
                 if class == Class::Unspaced {

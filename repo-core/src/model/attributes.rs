@@ -1,3 +1,5 @@
+//! The values of a document's attributes.
+
 use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _, ser::Error as _};
@@ -7,6 +9,7 @@ use utoipa::{
     openapi::{ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema, Type},
 };
 
+/// A document's attributes, by name.
 pub type Attributes = BTreeMap<String, AttributeValue>;
 
 /// Text, a number or a boolean. A number keeps the digits that it was sent with.
@@ -24,6 +27,7 @@ enum Kind {
 }
 
 impl Scalar {
+    /// A text value, even if it looks like a number or a boolean.
     pub fn text(text: impl Into<String>) -> Self {
         Self {
             kind: Kind::Text,
@@ -62,10 +66,12 @@ impl Scalar {
         &self.text
     }
 
+    /// Whether it is a JSON number. Text made of digits is not.
     pub fn is_number(&self) -> bool {
         self.kind == Kind::Number
     }
 
+    /// Whether it is text, and so neither a number nor a boolean.
     pub fn is_text(&self) -> bool {
         self.kind == Kind::Text
     }
@@ -121,11 +127,14 @@ impl ToSchema for Scalar {}
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum AttributeValue {
+    /// A single value.
     One(Scalar),
+    /// A list of values, which may be empty or of mixed types.
     List(Vec<Scalar>),
 }
 
 impl AttributeValue {
+    /// The values as a slice, whether there is one or a list.
     pub fn scalars(&self) -> &[Scalar] {
         match self {
             Self::One(scalar) => std::slice::from_ref(scalar),
@@ -155,14 +164,8 @@ impl<'de> Deserialize<'de> for AttributeValue {
 
 impl fmt::Display for AttributeValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            &self
-                .scalars()
-                .iter()
-                .map(Scalar::as_str)
-                .collect::<Vec<_>>()
-                .join(", "),
-        )
+        let texts: Vec<&str> = self.scalars().iter().map(Scalar::as_str).collect();
+        f.write_str(&texts.join(", "))
     }
 }
 

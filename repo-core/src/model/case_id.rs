@@ -1,3 +1,5 @@
+//! Case IDs, and the normalised form by which they are compared.
+
 use std::{fmt, str::FromStr};
 
 use icu_casemap::CaseMapper;
@@ -15,6 +17,7 @@ use crate::{Error, Result, limits};
 pub struct CaseId(String);
 
 impl CaseId {
+    /// The ID as it was spelled, without surrounding white space.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -33,16 +36,15 @@ impl FromStr for CaseId {
         }
         // A later Unicode version could fold or compose these differently, and so move the case.
         let categories = CodePointMapData::<GeneralCategory>::new();
-        match text
-            .chars()
-            .find(|c| categories.get(*c) == GeneralCategory::Unassigned)
-        {
-            Some(c) => Err(Error::invalid(format!(
-                "the case ID holds the unassigned character U+{:04X}; remove it",
-                u32::from(c)
-            ))),
-            None => Ok(Self(text.to_owned())),
+        for c in text.chars() {
+            if categories.get(c) == GeneralCategory::Unassigned {
+                return Err(Error::invalid(format!(
+                    "the case ID holds the unassigned character U+{:04X}; remove it",
+                    u32::from(c)
+                )));
+            }
         }
+        Ok(Self(text.to_owned()))
     }
 }
 
@@ -65,11 +67,12 @@ impl fmt::Display for CaseId {
 pub struct CaseKey(String);
 
 impl CaseKey {
-    /// Takes back the result of [`CaseKey::as_str`].
+    /// Rebuilds a key from the result of [`CaseKey::as_str`], without normalising it again.
     pub fn from_stored(key: String) -> Self {
         Self(key)
     }
 
+    /// The normalised ID, as it is stored.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -80,12 +83,15 @@ impl CaseKey {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum CaseIds {
+    /// `CLM-1` and `clm-1` are the same case.
     #[default]
     IgnoreCase,
+    /// `CLM-1` and `clm-1` are different cases. IDs are still normalised to NFC.
     Exact,
 }
 
 impl CaseIds {
+    /// The key that all spellings of `case` share in this mode.
     pub fn key(self, case: &CaseId) -> CaseKey {
         CaseKey(self.normalize(case.as_str()))
     }

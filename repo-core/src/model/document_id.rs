@@ -1,3 +1,5 @@
+//! Document IDs, which sort by creation time.
+
 use std::{fmt, str::FromStr};
 
 use jiff::Timestamp;
@@ -12,18 +14,22 @@ use crate::{Error, Result};
 pub struct DocumentId(Uuid);
 
 impl DocumentId {
+    /// The ID of a document created at `created_at`. The top 62 bits of `random` make it unique.
     pub fn new(created_at: Timestamp, random: u64) -> Self {
         Self(time_ordered(created_at, random))
     }
 
+    /// The inverse of [`Self::as_u128`]. It does not check that the bits are a UUIDv7.
     pub fn from_u128(bits: u128) -> Self {
         Self(Uuid::from_u128(bits))
     }
 
+    /// The ID as a number, which sorts as the ID does.
     pub fn as_u128(self) -> u128 {
         self.0.as_u128()
     }
 
+    /// The ID's bytes, big-endian, which sort as the ID does.
     pub fn as_bytes(&self) -> &[u8; 16] {
         self.0.as_bytes()
     }
@@ -59,8 +65,7 @@ impl FromStr for DocumentId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parsed = text.trim().parse().map(Self);
-        parsed.map_err(|_| {
+        text.trim().parse().map(Self).map_err(|_| {
             Error::invalid(format!(
                 "{text:?} is not a document ID; list the case to see its IDs"
             ))

@@ -1,3 +1,5 @@
+//! Choosing a file's media type.
+
 use mime_guess::Mime;
 
 use crate::limits;
@@ -16,7 +18,7 @@ const PLACEHOLDERS: [&str; 3] = [
 
 /// Signatures that outrank a file's name. Others are containers (a ZIP may be a spreadsheet) or so
 /// short that plain text can begin with them.
-const CERTAIN: [&str; 6] = [
+const TRUSTED_SIGNATURES: [&str; 6] = [
     "application/pdf",
     "image/png",
     "image/jpeg",
@@ -25,16 +27,25 @@ const CERTAIN: [&str; 6] = [
     "application/rtf",
 ];
 
-/// The sender's word if it gave one; otherwise the content's signature or the name's ending.
+/// The first of: the declared type, a trusted signature, the name's extension, any other signature.
 pub(crate) fn choose(declared: Option<&str>, name: &str, head: &[u8]) -> String {
-    let declared = declared
-        .filter(|text| text.len() <= limits::LABEL_BYTES)
-        .and_then(|text| text.parse::<Mime>().ok());
+    if let Some(declared) = declared
+        && declared.len() <= limits::LABEL_BYTES
+        && let Ok(declared) = declared.parse::<Mime>()
+        && !PLACEHOLDERS.contains(&declared.essence_str())
+    {
+        return declared.essence_str().to_ascii_lowercase();
+    }
+
     let sniffed = infer::get(head).map(|kind| kind.mime_type());
-    (declared.as_ref().map(Mime::essence_str))
-        .filter(|declared| !PLACEHOLDERS.contains(declared))
-        .or(sniffed.filter(|sniffed| CERTAIN.contains(sniffed)))
-        .or_else(|| mime_guess::from_path(name).first_raw())
+    if let Some(sniffed) = sniffed
+        && TRUSTED_SIGNATURES.contains(&sniffed)
+    {
+        return sniffed.to_ascii_lowercase();
+    }
+
+    let by_extension = mime_guess::from_path(name).first_raw();
+    by_extension
         .or(sniffed)
         .unwrap_or(UNKNOWN)
         .to_ascii_lowercase()
@@ -45,7 +56,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_most_reliable_witness_wins() {
+    fn the_most_reliable_source_wins() {
         assert_eq!(
             choose(Some("Text/CSV; charset=utf-8"), "a.txt", b"a,b"),
             "text/csv"

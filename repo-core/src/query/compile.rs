@@ -48,7 +48,7 @@ impl<'a> Value<'a> {
 
 /// The terms that one value of a query covers: `from`, up to but not including `to`.
 struct Span {
-    of: Type,
+    kind: Type,
     from: String,
     to: String,
 }
@@ -57,12 +57,12 @@ pub(super) fn field(field: &Field, value: &Value<'_>, case_ids: CaseIds) -> Filt
     let text = |text: &str| terms::term(field, Type::Text, &terms::text_key(field, text, case_ids));
     let span =
         |value: &str| typed_span(field, value).unwrap_or_else(|| point(Type::Text, text(value)));
-    let first = |span: &Span| terms::term(field, span.of, "");
+    let first = |span: &Span| terms::term(field, span.kind, "");
     let last = |span: &Span| format!("{}{LAST_CHARACTER}", first(span));
     match *value {
         Value::Whole(value) => match typed_span(field, value) {
             Some(Span {
-                of: Type::Number,
+                kind: Type::Number,
                 from,
                 ..
             }) => Filter::Terms(vec![text(value), from]),
@@ -73,14 +73,13 @@ pub(super) fn field(field: &Field, value: &Value<'_>, case_ids: CaseIds) -> Filt
         },
         Value::Prefix("") => Filter::prefix(format!("{}{}", field.as_str(), terms::SEPARATOR)),
         Value::Prefix(prefix) => {
-            match typed_span(field, prefix.trim_end_matches('-')).filter(|_| field.is_time()) {
-                Some(Span { from, to, .. }) => range(from, to),
-                None => Filter::prefix(terms::term(
-                    field,
-                    Type::Text,
-                    &terms::text_prefix(field, prefix, case_ids),
-                )),
+            if field.is_time()
+                && let Some(Span { from, to, .. }) = typed_span(field, prefix.trim_end_matches('-'))
+            {
+                return range(from, to);
             }
+            let key = terms::text_prefix(field, prefix, case_ids);
+            Filter::prefix(terms::term(field, Type::Text, &key))
         }
         Value::Compare(comparison, value) => {
             let span = span(value);
@@ -94,7 +93,7 @@ pub(super) fn field(field: &Field, value: &Value<'_>, case_ids: CaseIds) -> Filt
         Value::Between { low, high, whole } => {
             let end = |value: &str| (!value.is_empty()).then(|| span(value));
             let between = match (end(low), end(high)) {
-                (Some(low), Some(high)) if low.of == high.of => range(low.from, high.to),
+                (Some(low), Some(high)) if low.kind == high.kind => range(low.from, high.to),
                 (Some(_), Some(_)) => range(text(low), point(Type::Text, text(high)).to),
                 (Some(low), None) => range(low.from.clone(), last(&low)),
                 (None, Some(high)) => range(first(&high), high.to),
@@ -114,9 +113,9 @@ fn range(from: String, to: String) -> Filter {
 }
 
 /// No key holds a character below the space, so nothing sorts between a term and this end.
-fn point(of: Type, term: String) -> Span {
+fn point(kind: Type, term: String) -> Span {
     Span {
-        of,
+        kind,
         to: format!("{term} "),
         from: term,
     }
@@ -130,23 +129,30 @@ fn typed_span(field: &Field, value: &str) -> Option<Span> {
     if let Some((start, end)) = dates {
         let term = |time| terms::term(field, Type::Date, &terms::date_key(time));
         return Some(Span {
-            of: Type::Date,
+            kind: Type::Date,
             from: term(start),
             to: term(end),
         });
     }
-    let bytes = field.is_size().then(|| size_in_bytes(value)).flatten();
+
+    let bytes = if field.is_size() {
+        size_in_bytes(value)
+    } else {
+        None
+    };
     let number = Scalar::typed(bytes.as_deref().unwrap_or(value));
-    number.is_number().then(|| {
-        point(
-            Type::Number,
-            terms::term(field, Type::Number, &terms::number_key(number.as_str())),
-        )
-    })
+    if !number.is_number() {
+        return None;
+    }
+    let key = terms::number_key(number.as_str());
+    Some(point(Type::Number, terms::term(field, Type::Number, &key)))
 }
 
 fn month(value: &str) -> Option<(DateTime, DateTime)> {
-    let (start, _) = terms::iso_span(&format!("{value}-01")).filter(|_| value.len() == 7)?;
+    if value.len() != "YYYY-MM".len() {
+        return None;
+    }
+    let (start, _) = terms::iso_span(&format!("{value}-01"))?;
     Some((start, start.saturating_add(1.month())))
 }
 
@@ -156,16 +162,16 @@ fn year(value: &str) -> Option<(DateTime, DateTime)> {
 }
 
 fn size_in_bytes(value: &str) -> Option<String> {
-    value
-        .parse::<bytesize::ByteSize>()
-        .ok()
-        .filter(|_| value.ends_with(char::is_alphabetic))
-        .map(|size| size.as_u64().to_string())
+    if !value.ends_with(char::is_alphabetic) {
+        return None;
+    }
+    let size = value.parse::<bytesize::ByteSize>().ok()?;
+    Some(size.as_u64().to_string())
 }
 
 /// The words of `text` in a row, the last of them perhaps as a prefix.
 pub(super) fn words(text: &str, is_prefix: bool) -> Option<Filter> {
-    let mut words = broken(text);
+    let mut words = split_words(text);
     let last = words.last()?;
     let ends_in_pair = last.starts_with(words::is_unspaced) && !words::is_lone_character(last);
     if ends_in_pair || !(is_prefix || words::is_lone_character(last)) {
@@ -184,7 +190,7 @@ pub(super) fn words(text: &str, is_prefix: bool) -> Option<Filter> {
 
 /// Engines agree on proximity only for two words, so each word must be near the one before it.
 pub(super) fn phrase(text: &str, slop: u32) -> Option<Filter> {
-    let mut parts = broken(text);
+    let mut parts = split_words(text);
     parts.dedup();
     if slop == 0 || parts.len() < 2 {
         return words(text, false);
@@ -201,7 +207,7 @@ pub(super) fn phrase(text: &str, slop: u32) -> Option<Filter> {
     ))
 }
 
-fn broken(text: &str) -> Vec<String> {
+fn split_words(text: &str) -> Vec<String> {
     let mut found = Vec::new();
     let mut last_link = Link::Apart;
     words::for_each(&words::normalize(text), |word| {

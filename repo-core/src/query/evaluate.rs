@@ -3,6 +3,7 @@
 use super::{Filter, Searchable};
 
 impl Filter {
+    /// Whether the document matches. Every search engine must give the same answer.
     pub fn matches(&self, document: &Searchable) -> bool {
         let mut lines = document
             .words
@@ -29,11 +30,13 @@ impl Filter {
     pub(super) fn words_at(&self, line: &[impl AsRef<str>], at: usize) -> Option<Vec<usize>> {
         let word = |position: usize| line.get(position).map(AsRef::as_ref);
         match self {
-            Self::Phrase(words) => words
-                .iter()
-                .zip(at..)
-                .all(|(wanted, position)| word(position) == Some(wanted))
-                .then(|| (at..at + words.len()).collect()),
+            Self::Phrase(words) => {
+                let is_match = words
+                    .iter()
+                    .zip(at..)
+                    .all(|(wanted, position)| word(position) == Some(wanted));
+                is_match.then(|| (at..at + words.len()).collect())
+            }
             Self::WordPrefix(prefix) => word(at)?.starts_with(prefix).then(|| vec![at]),
             Self::Near {
                 first,

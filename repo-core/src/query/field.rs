@@ -1,3 +1,5 @@
+//! The fields that a query can name, and the columns that hold their values.
+
 use super::terms::SEPARATOR;
 use crate::{Error, Result, model::case_id::fold_case};
 
@@ -42,7 +44,9 @@ pub struct Field(String);
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Column {
+    /// The column's index, below [`COLUMNS`].
     pub number: usize,
+    /// Begins each of the field's values, since several fields may share a column.
     pub prefix: String,
 }
 
@@ -51,12 +55,10 @@ impl Field {
     pub fn parse(name: &str) -> Result<Self> {
         let folded = fold_case(name.trim());
         if let Some(attribute) = folded.strip_prefix("attr.") {
-            return Ok(Self::attribute(
-                attribute
-                    .strip_prefix('"')
-                    .and_then(|rest| rest.strip_suffix('"'))
-                    .unwrap_or(attribute),
-            ));
+            let unquoted = attribute
+                .strip_prefix('"')
+                .and_then(|rest| rest.strip_suffix('"'));
+            return Ok(Self::attribute(unquoted.unwrap_or(attribute)));
         }
         match folded.strip_prefix('@') {
             Some(marked) if MARKED.contains(&marked) || BUILT_IN.contains(&marked) => {
@@ -74,6 +76,7 @@ impl Field {
         }
     }
 
+    /// The attribute with this name, in any letter case, even if a built-in field has the same name.
     pub fn attribute(name: &str) -> Self {
         let folded = [".", &fold_case(name.trim())].concat();
         Self(if folded.contains(char::is_control) {
@@ -104,6 +107,7 @@ impl Field {
         self.0 == "@size"
     }
 
+    /// The column to sort or facet by. Fails for `sha256` and `@id`, which have none.
     pub fn column(&self) -> Result<Column> {
         let number = self.column_number().ok_or_else(|| {
             Error::invalid(format!(
@@ -121,14 +125,16 @@ impl Field {
         if WITHOUT_COLUMN.contains(&self.0.as_str()) {
             return None;
         }
-        let own = self
-            .0
-            .strip_prefix('@')
-            .and_then(|name| BUILT_IN.iter().position(|built_in| *built_in == name));
+        if let Some(name) = self.0.strip_prefix('@')
+            && let Some(number) = BUILT_IN.iter().position(|built_in| *built_in == name)
+        {
+            return Some(number);
+        }
         // FNV-1a. Indexes on disk depend on it, so it cannot be a hasher that may change.
-        let hash = self.0.bytes().fold(0x811C_9DC5_u32, |hash, byte| {
-            (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-        });
-        Some(own.unwrap_or(BUILT_IN.len() + hash as usize % (COLUMNS - BUILT_IN.len())))
+        let mut hash = 0x811C_9DC5_u32;
+        for byte in self.0.bytes() {
+            hash = (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+        }
+        Some(BUILT_IN.len() + hash as usize % (COLUMNS - BUILT_IN.len()))
     }
 }

@@ -1,3 +1,5 @@
+//! A parsed query.
+
 use super::{LAST_CHARACTER, parse};
 use crate::{CaseIds, Error, Result, limits};
 
@@ -10,28 +12,36 @@ pub enum Filter {
     And(Vec<Filter>),
     /// Any of them. With none, no document.
     Or(Vec<Filter>),
+    /// Every document that this filter does not match.
     Not(Box<Filter>),
     /// Any of these terms.
     Terms(Vec<String>),
     /// Any term from `from` up to, but not including, `to`.
     Range {
+        /// The lower bound, inclusive.
         from: String,
+        /// The upper bound, exclusive.
         to: String,
     },
     /// One or more words in a row.
     Phrase(Vec<String>),
     /// `second`, at most `slop` positions away from its place just after `first`. They differ.
     Near {
+        /// The word that distance is measured from.
         first: String,
+        /// The word that must be near it.
         second: String,
+        /// How many positions `second` may be out of place, in either direction.
         slop: u32,
     },
-    /// Any word that begins so.
+    /// Any word with this prefix.
     WordPrefix(String),
 }
 
 impl Filter {
+    /// Matches every document.
     pub const EVERYTHING: Self = Self::And(Vec::new());
+    /// Matches no document.
     pub const NOTHING: Self = Self::Or(Vec::new());
 
     /// Any text is a query; only one past a limit is refused. An empty one matches everything.
@@ -47,13 +57,14 @@ impl Filter {
             return Ok(Self::EVERYTHING);
         }
         let filter = parse::parse(query, case_ids)?.unwrap_or(Self::NOTHING);
-        match filter.leaves() {
-            leaves if leaves > limits::QUERY_TERMS => Err(Error::invalid(format!(
+        let leaves = filter.leaves();
+        if leaves > limits::QUERY_TERMS {
+            return Err(Error::invalid(format!(
                 "the query has {leaves} terms; shorten it to {}",
                 limits::QUERY_TERMS
-            ))),
-            _ => Ok(filter),
+            )));
         }
+        Ok(filter)
     }
 
     pub(super) fn all(mut filters: Vec<Self>) -> Self {

@@ -1,3 +1,5 @@
+//! Sorting documents by a field.
+
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
@@ -9,14 +11,18 @@ use crate::{CaseIds, Document, DocumentId, Result};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Sort {
+    /// Where the field's values are.
     pub column: Column,
+    /// Whether the highest key comes first.
     pub descending: bool,
 }
 
 /// A document's place in an order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Position {
+    /// What the document sorts by, or `None` if it has no value or the order needs none.
     pub key: Option<String>,
+    /// The document, which also breaks ties.
     pub id: DocumentId,
 }
 
@@ -34,14 +40,14 @@ impl Sort {
         }))
     }
 
-    /// The one field that a document as callers see it lacks.
+    /// Whether it sorts by `@text`, the one field that a [`Document`] does not carry.
     pub fn is_by_text_status(&self) -> bool {
         Field::built_in("text")
             .column()
             .is_ok_and(|text| text == self.column)
     }
 
-    /// Among the documents of one case. It has no key if the order [`Self::is_by_text_status`].
+    /// The document's position among those of its case. It has no key if [`Self::is_by_text_status`].
     pub fn position(&self, document: &Document) -> Position {
         let is_sorted_by = |field: &Field| field.column().is_ok_and(|column| column == self.column);
         let searchable = Searchable::with_attributes(document, CaseIds::default(), is_sorted_by);
@@ -51,6 +57,7 @@ impl Sort {
         }
     }
 
+    /// Compares two positions in this order. `Less` means that `a` comes first.
     pub fn compare(&self, a: &Position, b: &Position) -> Ordering {
         let by_key = match (&a.key, &b.key) {
             (Some(a), Some(b)) if self.descending => b.cmp(a),

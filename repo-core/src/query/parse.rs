@@ -36,11 +36,17 @@ impl<'a> Parser<'a> {
             if self.rest.is_empty() || (self.depth > 0 && self.eat(")")) {
                 break;
             }
-            if !required.is_empty() && self.operator("OR") {
-                after_or = true;
-            } else if (required.is_empty() || !self.operator("AND"))
-                && let Some(clause) = self.clause(field)?
-            {
+            // With no clause before it, an operator is an ordinary word.
+            if !required.is_empty() {
+                if self.operator("OR") {
+                    after_or = true;
+                    continue;
+                }
+                if self.operator("AND") {
+                    continue;
+                }
+            }
+            if let Some(clause) = self.clause(field)? {
                 match required.last_mut() {
                     Some(alternatives) if after_or => alternatives.push(clause),
                     _ => required.push(vec![clause]),
@@ -48,8 +54,12 @@ impl<'a> Parser<'a> {
                 after_or = false;
             }
         }
-        Ok((!required.is_empty())
-            .then(|| Filter::all(required.into_iter().map(Filter::any).collect())))
+
+        if required.is_empty() {
+            return Ok(None);
+        }
+        let clauses = required.into_iter().map(Filter::any).collect();
+        Ok(Some(Filter::all(clauses)))
     }
 
     fn clause(&mut self, field: Option<&Field>) -> Result<Option<Filter>> {
@@ -132,9 +142,9 @@ impl<'a> Parser<'a> {
                 .rest
                 .starts_with(|c: char| !c.is_whitespace() && !")\\".contains(c))
             && !self.rest.starts_with("//");
-        let field = field.filter(|_| has_value);
-        if field.is_none() {
+        if field.is_none() || !has_value {
             self.rest = start;
+            return None;
         }
         field
     }
@@ -146,10 +156,14 @@ impl<'a> Parser<'a> {
             (">", Comparison::Above),
             ("<", Comparison::Below),
         ];
-        let comparison = signs
-            .into_iter()
-            .find(|(sign, _)| self.eat(sign))
-            .map(|(_, comparison)| comparison);
+        let mut comparison = None;
+        for (sign, meaning) in signs {
+            if self.eat(sign) {
+                comparison = Some(meaning);
+                break;
+            }
+        }
+
         let quoted = self.quoted();
         let value = match (comparison, &quoted) {
             (Some(comparison), _) => {
@@ -179,13 +193,11 @@ impl<'a> Parser<'a> {
                 self.rest = characters.as_str();
                 return Some(text);
             }
-            text.extend(
-                if c == '\\' && characters.as_str().starts_with(['"', '\\']) {
-                    characters.next()
-                } else {
-                    Some(c)
-                },
-            );
+            if c == '\\' && characters.as_str().starts_with(['"', '\\']) {
+                text.extend(characters.next());
+            } else {
+                text.push(c);
+            }
         }
         None
     }
@@ -195,18 +207,16 @@ impl<'a> Parser<'a> {
             return Ok(0);
         };
         self.rest = after.trim_start_matches(|c: char| c.is_ascii_digit());
-        match &after[..after.len() - self.rest.len()] {
-            "" => Ok(0),
-            digits => (digits
-                .parse()
-                .ok()
-                .filter(|slop| *slop <= limits::QUERY_PROXIMITY))
-            .ok_or_else(|| {
-                Error::invalid(format!(
-                    "~{digits} is too far; use at most ~{}, or search for the words apart",
-                    limits::QUERY_PROXIMITY
-                ))
-            }),
+        let digits = &after[..after.len() - self.rest.len()];
+        if digits.is_empty() {
+            return Ok(0);
+        }
+        match digits.parse::<u32>() {
+            Ok(slop) if slop <= limits::QUERY_PROXIMITY => Ok(slop),
+            _ => Err(Error::invalid(format!(
+                "~{digits} is too far; use at most ~{}, or search for the words apart",
+                limits::QUERY_PROXIMITY
+            ))),
         }
     }
 
@@ -229,19 +239,25 @@ impl<'a> Parser<'a> {
 
     /// Takes a capitalised operator if something follows it; otherwise it is a word.
     fn operator(&mut self, name: &str) -> bool {
-        let rest = self
-            .rest
-            .strip_prefix(name)
-            .filter(|rest| rest.starts_with(|c: char| c.is_whitespace() || c == '('))
-            .map(str::trim_start);
-        let rest = rest.filter(|rest| !rest.is_empty() && !rest.starts_with(')'));
-        self.rest = rest.unwrap_or(self.rest);
-        rest.is_some()
+        let Some(rest) = self.rest.strip_prefix(name) else {
+            return false;
+        };
+        if !rest.starts_with(|c: char| c.is_whitespace() || c == '(') {
+            return false;
+        }
+        let rest = rest.trim_start();
+        if rest.is_empty() || rest.starts_with(')') {
+            return false;
+        }
+        self.rest = rest;
+        true
     }
 
     fn eat(&mut self, text: &str) -> bool {
-        let rest = self.rest.strip_prefix(text);
-        self.rest = rest.unwrap_or(self.rest);
-        rest.is_some()
+        let Some(rest) = self.rest.strip_prefix(text) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 }

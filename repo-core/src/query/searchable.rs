@@ -1,3 +1,5 @@
+//! A document as terms, words and column values.
+
 use std::{collections::HashSet, ops::Range};
 
 use jiff::Timestamp;
@@ -27,11 +29,12 @@ pub struct Searchable {
 }
 
 impl Searchable {
+    /// The document's built-in fields and attributes. [`Self::with_text`] adds its content.
     pub fn of(document: &Document, case_ids: CaseIds) -> Self {
         Self::with_attributes(document, case_ids, |_| true)
     }
 
-    /// With its text's status, and without the attributes that `wanted` does not accept.
+    /// Like [`Self::of`], but with the text's status, and only the attributes that `wanted` accepts.
     pub fn of_record(record: &Record, case_ids: CaseIds, wanted: impl Fn(&Field) -> bool) -> Self {
         let mut builder = Builder {
             searchable: Self::with_attributes(&record.document, case_ids, wanted),
@@ -43,7 +46,8 @@ impl Searchable {
         builder.searchable
     }
 
-    /// The text is one line, since a phrase may wrap from one of its lines to the next.
+    /// Adds the extracted text and its fields. The text becomes one line, since a phrase may wrap
+    /// from one of its lines to the next.
     #[must_use]
     pub fn with_text(self, text: &Text, case_ids: CaseIds) -> Self {
         let mut builder = Builder {
@@ -55,11 +59,11 @@ impl Searchable {
         }
         let mut pairs = HashSet::new();
         append_line(&mut builder.searchable.text, &text.text, |first, second| {
-            _ = pairs.insert(terms::pair(first, second))
+            pairs.insert(terms::pair(first, second));
         });
-        pairs
-            .iter()
-            .for_each(|pair| builder.searchable.add_term(pair));
+        for pair in &pairs {
+            builder.searchable.add_term(pair);
+        }
         builder.finish()
     }
 
@@ -68,13 +72,11 @@ impl Searchable {
         case_ids: CaseIds,
         wanted: impl Fn(&Field) -> bool,
     ) -> Self {
-        let terms = Vec::with_capacity(40);
-        let columns = Vec::with_capacity(20);
         let mut builder = Builder {
             searchable: Self {
                 values: String::with_capacity(1024),
-                terms,
-                columns,
+                terms: Vec::with_capacity(40),
+                columns: Vec::with_capacity(20),
                 words: String::with_capacity(128),
                 text: String::new(),
             },
@@ -84,7 +86,10 @@ impl Searchable {
         builder.searchable.add_words(&document.name);
         for (name, value) in &document.attributes {
             let field = Field::attribute(name);
-            for scalar in value.scalars().iter().filter(|_| wanted(&field)) {
+            if !wanted(&field) {
+                continue;
+            }
+            for scalar in value.scalars() {
                 builder.scalar(&field, scalar);
                 builder.searchable.add_words(scalar.as_str());
             }
@@ -97,6 +102,7 @@ impl Searchable {
         self.values(column).min()
     }
 
+    /// The stored values of one field, which [`ColumnValue`](super::ColumnValue) can read.
     pub fn values(&self, column: &Column) -> impl Iterator<Item = &str> {
         self.columns()
             .map(|(_, value)| value)
@@ -124,6 +130,7 @@ impl Searchable {
             + size_of_val(&self.columns[..])
     }
 
+    /// Adds a term for [`Filter::Terms`](super::Filter::Terms) and ranges to match.
     pub fn add_term(&mut self, term: &str) {
         self.terms.push(append(&mut self.values, [term]));
     }
@@ -146,9 +153,10 @@ fn append<const PARTS: usize>(values: &mut String, parts: [&str; PARTS]) -> Rang
 fn append_line(lines: &mut String, text: &str, mut pair: impl FnMut(&str, &str)) {
     let mut previous: Option<usize> = None;
     words::for_each(&words::normalize(text), |word| {
-        match previous {
-            Some(start) if word.link == Link::Joined => pair(&lines[start..], word.text),
-            _ => {}
+        if let Some(start) = previous
+            && word.link == Link::Joined
+        {
+            pair(&lines[start..], word.text);
         }
         if !lines.is_empty() {
             lines.push(if previous.is_some() { ' ' } else { '\n' });
@@ -234,7 +242,7 @@ impl Builder {
     fn scalar(&mut self, field: &Field, scalar: &Scalar) {
         let spelling = scalar.as_str();
         let text_key = terms::text_key(field, spelling, self.case_ids);
-        let (of, key) = if scalar.is_number() {
+        let (kind, key) = if scalar.is_number() {
             (Type::Number, terms::number_key(spelling))
         } else if !scalar.is_text() {
             (Type::Boolean, text_key.clone())
@@ -247,17 +255,18 @@ impl Builder {
             &mut self.searchable.values,
             terms::term_parts(field, Type::Text, &text_key),
         ));
-        self.value(field, of, &key, spelling);
+        self.value(field, kind, &key, spelling);
     }
 
-    fn value(&mut self, field: &Field, of: Type, key: &str, spelling: &str) {
+    fn value(&mut self, field: &Field, kind: Type, key: &str, spelling: &str) {
         let values = &mut self.searchable.values;
-        let term = append(values, terms::term_parts(field, of, key));
+        let term = append(values, terms::term_parts(field, kind, key));
         if let Some(number) = field.column_number() {
-            self.searchable.columns.push((
-                number,
-                term.start..append(values, terms::column_ending(key, spelling)).end,
-            ));
+            // The column's value is the term and its ending, so the two share their bytes.
+            let ending = append(values, terms::column_ending(key, spelling));
+            self.searchable
+                .columns
+                .push((number, term.start..ending.end));
         }
         self.searchable.terms.push(term);
     }

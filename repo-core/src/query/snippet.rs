@@ -1,29 +1,30 @@
 //! A passage of a document's text with the query's words marked.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
 use super::Filter;
 use crate::words;
 
-/// Text is broken into words this much at a time, until a part holds a match.
+/// Text is tokenized this much at a time, until a part holds a match.
 const PART_BYTES: usize = 16 * 1024;
 /// Parts overlap, so that a phrase across the cut is whole in one of them.
 const OVERLAP_BYTES: usize = 1024;
-/// Breaking is slow, so only this many parts are broken. A quick look chooses them.
-const MOST_PARTS_BROKEN: usize = 16;
-/// Folding accents may find a word that the quick look cannot, so this many parts with any are broken unseen.
-const MOST_PARTS_UNSEEN: usize = 8;
+/// Tokenizing is slow, so only this many parts are tokenized. A substring search chooses them.
+const MAX_PARTS_TOKENIZED: usize = 16;
+/// Folding accents may find a word that the substring search misses, so this many non-ASCII parts
+/// are tokenized even without a hit.
+const MAX_NON_ASCII_PARTS: usize = 8;
 const PASSAGE_WORDS: usize = 32;
 const WORDS_BEFORE: usize = 8;
 const PASSAGE_BYTES: usize = 600;
 
-struct Broken {
+struct Tokenized {
     text: String,
     words: Vec<String>,
     spans: Vec<Range<usize>>,
 }
 
-impl Broken {
+impl Tokenized {
     fn new(text: &str) -> Self {
         let text = words::normalize(text).into_owned();
         let mut words = Vec::new();
@@ -35,6 +36,43 @@ impl Broken {
         Self { text, words, spans }
     }
 
+    /// The passage that shows the most of the `wanted` filters, and of those the first.
+    /// Returns its first word and the words to mark, or `None` if nothing matches.
+    fn best_passage(&self, wanted: &[&Filter]) -> Option<(usize, Vec<usize>)> {
+        // Each match, as the number of its filter and the positions of its words.
+        let mut matches: Vec<(usize, Vec<usize>)> = Vec::new();
+        for at in 0..self.words.len() {
+            for (number, filter) in wanted.iter().enumerate() {
+                if let Some(positions) = filter.words_at(&self.words, at) {
+                    matches.push((number, positions));
+                }
+            }
+        }
+
+        let start_of = |index: usize| matches[index].1[0];
+        let filters_shown = |from: &usize| {
+            let end = start_of(*from) + PASSAGE_WORDS - WORDS_BEFORE;
+            matches[*from..]
+                .iter()
+                .take_while(|(_, positions)| positions[0] < end)
+                .map(|(number, _)| *number)
+                .collect::<HashSet<_>>()
+                .len()
+        };
+        // Reversed, since `max_by_key` returns the last of equals.
+        let best = (0..matches.len()).rev().max_by_key(filters_shown)?;
+
+        let first = start_of(best).saturating_sub(WORDS_BEFORE);
+        let marked: Vec<usize> = matches
+            .iter()
+            .flat_map(|(_, positions)| positions)
+            .copied()
+            .filter(|word| (first..first + PASSAGE_WORDS).contains(word))
+            .collect();
+        Some((first, marked))
+    }
+
+    /// The passage that begins at the word `first`, as HTML.
     fn passage(&self, first: usize, marked: &[usize], is_start: bool) -> Option<String> {
         let start = self.spans.get(first)?.start;
         let shown = self.spans[first..]
@@ -46,6 +84,7 @@ impl Broken {
         let end = self.spans[first + shown - 1]
             .end
             .min(self.text.floor_char_boundary(start + PASSAGE_BYTES));
+
         let mut html = String::from(if is_start && first == 0 { "" } else { "… " });
         let mut is_marking = false;
         let mut was_space = false;
@@ -62,35 +101,37 @@ impl Broken {
                 '&' => html.push_str("&amp;"),
                 '"' => html.push_str("&quot;"),
                 '\'' => html.push_str("&#39;"),
-                _ if c.is_whitespace() => html.extend((!was_space).then_some(' ')),
+                _ if c.is_whitespace() && was_space => {}
+                _ if c.is_whitespace() => html.push(' '),
                 _ => html.push(c),
             }
-            (is_marking, was_space) = (is_marked, c.is_whitespace());
+            is_marking = is_marked;
+            was_space = c.is_whitespace();
         }
-        html.extend([
-            if is_marking { "</mark>" } else { "" },
-            if first + shown < self.spans.len() {
-                " …"
-            } else {
-                ""
-            },
-        ]);
+        if is_marking {
+            html.push_str("</mark>");
+        }
+        if first + shown < self.spans.len() {
+            html.push_str(" …");
+        }
         Some(html)
     }
 }
 
 /// A place at or just before `near` that is not inside a word, whose halves could match what it does not.
-fn cut(text: &str, near: usize) -> usize {
+fn word_boundary(text: &str, near: usize) -> usize {
     let near = text.floor_char_boundary(near);
+    if near == text.len() {
+        return near;
+    }
     let from = text.floor_char_boundary(near.saturating_sub(words::WORD_BYTES));
     text[from..near]
         .rfind(char::is_whitespace)
-        .filter(|_| near < text.len())
         .map_or(near, |space| from + space)
 }
 
 /// Whether lower-case text holds a word, other than in the middle of a longer one.
-fn holds(text: &str, word: &str, is_prefix: bool) -> bool {
+fn contains_word(text: &str, word: &str, is_prefix: bool) -> bool {
     let joins = |neighbour: Option<&u8>, edge: Option<&u8>| {
         neighbour.zip(edge).is_some_and(|(a, b)| {
             (a.is_ascii_alphabetic() && b.is_ascii_alphabetic())
@@ -107,14 +148,14 @@ fn holds(text: &str, word: &str, is_prefix: bool) -> bool {
 }
 
 impl Filter {
-    /// A quick look at lower-case text, which knows nothing of word order.
+    /// A cheap substring test on lower-case text, which ignores word order.
     fn may_match(&self, text: &str) -> bool {
         match self {
-            Self::Phrase(words) => words.iter().all(|word| holds(text, word, false)),
+            Self::Phrase(words) => words.iter().all(|word| contains_word(text, word, false)),
             Self::Near { first, second, .. } => {
-                holds(text, first, false) && holds(text, second, false)
+                contains_word(text, first, false) && contains_word(text, second, false)
             }
-            Self::WordPrefix(prefix) => holds(text, prefix, true),
+            Self::WordPrefix(prefix) => contains_word(text, prefix, true),
             _ => false,
         }
     }
@@ -122,56 +163,33 @@ impl Filter {
     /// HTML in which only `<mark>` is markup. With no match in the text, it shows the text's start.
     pub fn snippet(&self, text: &str) -> Option<String> {
         let wanted = self.wanted_words();
-        let part_at =
-            |start: usize| &text[cut(text, start)..cut(text, start + PART_BYTES + OVERLAP_BYTES)];
-        let mut unseen = 0;
-        let is_worth_breaking = |start: &usize| {
-            let part = part_at(*start);
-            let lower = part.to_lowercase();
-            if wanted.iter().any(|filter| filter.may_match(&lower)) {
-                return true;
-            }
-            unseen += usize::from(!part.is_ascii());
-            !part.is_ascii() && unseen <= MOST_PARTS_UNSEEN
+        let part_at = |start: usize| {
+            &text[word_boundary(text, start)
+                ..word_boundary(text, start + PART_BYTES + OVERLAP_BYTES)]
         };
-        for start in (0..text.len())
-            .step_by(PART_BYTES)
-            .filter(is_worth_breaking)
-            .take(MOST_PARTS_BROKEN)
-        {
-            let part = Broken::new(part_at(start));
-            let matches_at = |at| {
-                wanted
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(number, filter)| {
-                        Some((number, filter.words_at(&part.words, at)?))
-                    })
-                    .collect::<Vec<_>>()
-            };
-            let matches: Vec<(usize, Vec<usize>)> =
-                (0..part.words.len()).flat_map(matches_at).collect();
-            // The passage that shows most of the query's different parts, and of those the first.
-            let variety = |from: &usize| {
-                let near = matches[*from..].iter().take_while(|(_, words)| {
-                    words[0] < matches[*from].1[0] + PASSAGE_WORDS - WORDS_BEFORE
-                });
-                near.map(|(number, _)| number)
-                    .collect::<std::collections::HashSet<_>>()
-                    .len()
-            };
-            if let Some(best) = (0..matches.len()).rev().max_by_key(variety) {
-                let first = matches[best].1[0].saturating_sub(WORDS_BEFORE);
-                let marked: Vec<usize> = matches
-                    .iter()
-                    .flat_map(|(_, words)| words)
-                    .copied()
-                    .filter(|word| (first..first + PASSAGE_WORDS).contains(word))
-                    .collect();
+
+        let mut non_ascii_parts = 0;
+        let mut tokenized_parts = 0;
+        for start in (0..text.len()).step_by(PART_BYTES) {
+            let part = part_at(start);
+            let lower = part.to_lowercase();
+            if !wanted.iter().any(|filter| filter.may_match(&lower)) {
+                if part.is_ascii() || non_ascii_parts == MAX_NON_ASCII_PARTS {
+                    continue;
+                }
+                non_ascii_parts += 1;
+            }
+
+            let part = Tokenized::new(part);
+            if let Some((first, marked)) = part.best_passage(&wanted) {
                 return part.passage(first, &marked, start == 0);
             }
+            tokenized_parts += 1;
+            if tokenized_parts == MAX_PARTS_TOKENIZED {
+                break;
+            }
         }
-        Broken::new(part_at(0)).passage(0, &[], true)
+        Tokenized::new(part_at(0)).passage(0, &[], true)
     }
 }
 

@@ -39,17 +39,18 @@ impl Type {
     }
 }
 
-pub(super) fn term_parts<'a>(field: &'a Field, of: Type, key: &'a str) -> [&'a str; 5] {
-    [field.as_str(), "\u{1F}", of.tag(), "\u{1F}", key]
+pub(super) fn term_parts<'a>(field: &'a Field, kind: Type, key: &'a str) -> [&'a str; 5] {
+    [field.as_str(), "\u{1F}", kind.tag(), "\u{1F}", key]
 }
 
-pub(super) fn term(field: &Field, of: Type, key: &str) -> String {
-    term_parts(field, of, key).concat()
+pub(super) fn term(field: &Field, kind: Type, key: &str) -> String {
+    term_parts(field, kind, key).concat()
 }
 
 /// Begins the term for a document's ID, which an engine may answer from a field of its own.
 pub const ID_TERMS: &str = "@id\u{1F}";
 
+/// The term that matches the document with this ID.
 pub fn id_term(id: crate::DocumentId) -> String {
     term(&Field::built_in("id"), Type::Text, &id.to_string())
 }
@@ -83,12 +84,12 @@ pub(super) fn text_key(field: &Field, text: &str, case_ids: CaseIds) -> String {
 }
 
 fn fold(field: &Field, text: &str, case_ids: CaseIds) -> String {
-    let folded = if field.is_case() {
+    let mode = if field.is_case() {
         case_ids
     } else {
         CaseIds::IgnoreCase
-    }
-    .normalize(text);
+    };
+    let folded = mode.normalize(text);
     let unusable = |c: char| c.is_control() || c == LAST_CHARACTER;
     if !folded.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
         folded.replace(unusable, " ")
@@ -99,9 +100,8 @@ fn fold(field: &Field, text: &str, case_ids: CaseIds) -> String {
 
 /// A JSON number's key: its sign, exponent and digits, exact to 100 digits.
 pub(super) fn number_key(literal: &str) -> String {
-    let (negative, unsigned) = literal
-        .strip_prefix('-')
-        .map_or((false, literal), |rest| (true, rest));
+    let negative = literal.starts_with('-');
+    let unsigned = literal.strip_prefix('-').unwrap_or(literal);
     let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let all_digits = [whole, fraction].concat();
@@ -110,6 +110,7 @@ pub(super) fn number_key(literal: &str) -> String {
     if digits.is_empty() {
         return "1".to_owned();
     }
+
     let exponent = exponent
         .parse::<i32>()
         .unwrap_or(if exponent.starts_with('-') {
@@ -200,6 +201,7 @@ pub(super) fn identity(stored: &str) -> &str {
 pub struct ColumnValue<'a> {
     /// Equal for values that a query cannot tell apart.
     pub identity: &'a str,
+    /// The value as it was spelled, cut to at most 512 bytes.
     pub value: Scalar,
 }
 
@@ -209,15 +211,17 @@ impl<'a> ColumnValue<'a> {
         stored.split_inclusive(SEPARATOR).next().unwrap_or_default()
     }
 
+    /// Reads a value from a column. `None` if it is not in that form.
     pub fn parse(stored: &'a str) -> Option<Self> {
         let mut parts = stored.splitn(4, SEPARATOR);
         let tag = parts.nth(1)?;
         let key = parts.next()?;
         let spelling = parts.next().unwrap_or(key);
-        let literal = [Type::Number.tag(), Type::Boolean.tag()]
-            .contains(&tag)
-            .then(|| Scalar::literal(spelling))
-            .flatten();
+        let literal = if tag == Type::Number.tag() || tag == Type::Boolean.tag() {
+            Scalar::literal(spelling)
+        } else {
+            None
+        };
         Some(Self {
             identity: identity(stored),
             value: literal.unwrap_or_else(|| Scalar::text(spelling)),
@@ -232,22 +236,22 @@ mod tests {
     use super::*;
 
     proptest! {
-            #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::seeded())]
 
-            #[test]
-            fn number_keys_sort_as_numbers(a in -3000_i32..3000, b in -3000_i32..3000, scale in -3_i32..3) {
-                let x = format!("{a}e{scale}");
-    let y = format!("{:.2}", f64::from(b) / 100.0);
-                let order = x.parse::<f64>().unwrap().partial_cmp(&y.parse().unwrap()).unwrap();
-                prop_assert_eq!(number_key(&x).cmp(&number_key(&y)), order);
-            }
-
-            #[test]
-            fn date_keys_sort_as_dates(a in -9_000_000_000_000_i64..9_000_000_000_000, step in -2000_i64..2000) {
-                let key = |millisecond| date_key(utc(Timestamp::from_millisecond(millisecond).unwrap()));
-                prop_assert_eq!(key(a).cmp(&key(a + step)), 0.cmp(&step));
-            }
+        #[test]
+        fn number_keys_sort_as_numbers(a in -3000_i32..3000, b in -3000_i32..3000, scale in -3_i32..3) {
+            let x = format!("{a}e{scale}");
+            let y = format!("{:.2}", f64::from(b) / 100.0);
+            let order = x.parse::<f64>().unwrap().partial_cmp(&y.parse().unwrap()).unwrap();
+            prop_assert_eq!(number_key(&x).cmp(&number_key(&y)), order);
         }
+
+        #[test]
+        fn date_keys_sort_as_dates(a in -9_000_000_000_000_i64..9_000_000_000_000, step in -2000_i64..2000) {
+            let key = |millisecond| date_key(utc(Timestamp::from_millisecond(millisecond).unwrap()));
+            prop_assert_eq!(key(a).cmp(&key(a + step)), 0.cmp(&step));
+        }
+    }
 
     #[test]
     fn nineteen_digit_integers_stay_apart() {
