@@ -10,7 +10,10 @@ use bytes::Bytes;
 use casestore_core::{
     Environment, Error, Result,
     content::{ByteStream, ContentStore, ObjectInfo, stream_of},
-    kv::{self, Item, Key, Keyspace, KvStore, Operation, Outcome, Page, Scan, Split, Write, flat},
+    kv::{
+        self, Abilities, Item, Key, Keyspace, KvStore, Operation, Outcome, Page, Scan, Split,
+        Write, flat,
+    },
 };
 use futures::{
     StreamExt, TryStreamExt,
@@ -147,6 +150,15 @@ impl KvStore for MemoryKv {
 
     fn is_shared(&self) -> bool {
         self.is_shared
+    }
+
+    fn abilities(&self) -> Abilities {
+        // A shared one stands in for DynamoDB, so that tests take the paths that it takes.
+        if self.is_shared {
+            Abilities::NONE
+        } else {
+            Abilities::EMBEDDED
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use casestore_core::{
     Error, Result,
-    kv::{Item, Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
+    kv::{Abilities, Item, Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
 };
 use futures::stream::BoxStream;
 
@@ -152,5 +152,9 @@ impl KvStore for RocksStore {
 
     fn is_shared(&self) -> bool {
         false
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::EMBEDDED
     }
 }

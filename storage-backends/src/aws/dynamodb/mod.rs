@@ -17,7 +17,7 @@ use aws_sdk_dynamodb::{
 use bytes::Bytes;
 use casestore_core::{
     Result,
-    kv::{Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
+    kv::{Abilities, Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
 };
 use serde::Deserialize;
 
@@ -124,5 +124,9 @@ impl KvStore for DynamoStore {
 
     fn is_shared(&self) -> bool {
         true
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities::NONE
     }
 }
