@@ -2,17 +2,18 @@
 //! a change must go.
 
 use casestore_core::{
-    CaseIds, Error, Lane, Result, Table,
+    CaseIds, Error, Queue, Result, Table,
     query::{Field, Filter},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub(crate) const CATALOG: (Table, &str) = (Table::new("indexes"), "catalog");
+pub(crate) const CATALOG_TABLE: Table = Table::new("indexes");
+pub(crate) const CATALOG_ROW: &str = "catalog";
 
-const MOST_INDEXES: usize = 32;
-const MOST_ATTRIBUTES: usize = 200;
+const MAX_INDEXES: usize = 32;
+const MAX_ATTRIBUTES: usize = 200;
 const NAME_BYTES: usize = 40;
 const FILTER_BYTES: usize = 2048;
 
@@ -42,7 +43,7 @@ impl Default for Definition {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Catalog {
     pub indexes: Vec<IndexRecord>,
-    /// Generations whose files and notes are still to be removed.
+    /// Generations whose files and queues are still to be removed.
     pub retired: Vec<Retired>,
 }
 
@@ -58,7 +59,7 @@ pub(crate) struct IndexRecord {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Building {
     pub generation: String,
-    /// The crawler has been through every group, and only notes are left.
+    /// The crawler has been through every group, and only its queue is left to drain.
     pub filled: bool,
 }
 
@@ -72,17 +73,25 @@ pub(crate) struct Retired {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Generation {
+    /// The index that it is a copy of.
     pub index: String,
+    /// Its name in the engine.
     pub name: String,
+    /// Whether it answers searches. Otherwise it is being built.
     pub is_serving: bool,
-    /// Whether the follower writes to it now. Otherwise its notes wait in its own lane.
+    /// Whether the follower writes to it now. Otherwise its changes wait in its own queue.
     pub takes_notes: bool,
     pub(crate) definition: Definition,
 }
 
 impl Generation {
-    pub(crate) fn lane(&self) -> Lane {
-        Lane::Parked(self.name.clone())
+    /// Whether the follower writes to it now: it is neither paused nor still being filled.
+    pub fn takes_changes(&self) -> bool {
+        self.takes_notes
+    }
+
+    pub(crate) fn queue(&self) -> Queue {
+        Queue::Parked(self.name.clone())
     }
 
     pub(crate) fn filter(&self, case_ids: CaseIds) -> Result<Filter> {
@@ -98,12 +107,12 @@ impl Generation {
 }
 
 impl IndexRecord {
-    fn generation(&self, name: &str, is_serving: bool, takes_notes: bool) -> Generation {
+    fn generation(&self, name: &str, is_serving: bool, takes_changes: bool) -> Generation {
         Generation {
             index: self.name.clone(),
             name: name.to_owned(),
             is_serving,
-            takes_notes,
+            takes_notes: takes_changes,
             definition: self.definition.clone(),
         }
     }
@@ -143,6 +152,19 @@ impl Catalog {
             .ok_or_else(|| no_such_index(name))
     }
 
+    /// The index for which `generation` is being built.
+    pub fn index_building(&mut self, generation: &str) -> Option<&mut IndexRecord> {
+        self.indexes.iter_mut().find(|index| {
+            let building = index.building.as_ref();
+            building.is_some_and(|building| building.generation == generation)
+        })
+    }
+
+    pub fn generation(&self, name: &str) -> Option<Generation> {
+        self.generations()
+            .find(|generation| generation.name == name)
+    }
+
     pub fn retire(&mut self, generations: impl IntoIterator<Item = String>, at: Timestamp) {
         self.retired.extend(
             generations
@@ -163,21 +185,22 @@ impl Catalog {
                 "there is already an index named {name}; drop it or choose another name"
             )));
         }
-        if self.indexes.len() >= MOST_INDEXES {
+        if self.indexes.len() >= MAX_INDEXES {
             return Err(Error::conflict(format!(
-                "there are already {MOST_INDEXES} indexes, which is the limit; drop one"
+                "there are already {MAX_INDEXES} indexes, which is the limit; drop one"
             )));
         }
         let attributes = definition.attributes.as_deref().unwrap_or_default();
         if definition.filter.len() > FILTER_BYTES
-            || attributes.len() > MOST_ATTRIBUTES
+            || attributes.len() > MAX_ATTRIBUTES
             || attributes.concat().len() > 2 * FILTER_BYTES
         {
             return Err(Error::invalid(format!(
-                "an index takes a filter of {FILTER_BYTES} bytes and {MOST_ATTRIBUTES} attributes at most; shorten them"
+                "an index takes a filter of {FILTER_BYTES} bytes and {MAX_ATTRIBUTES} attributes at most; shorten them"
             )));
         }
-        Filter::parse(&definition.filter, case_ids).map(drop)
+        Filter::parse(&definition.filter, case_ids)?;
+        Ok(())
     }
 }
 

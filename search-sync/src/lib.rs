@@ -1,32 +1,31 @@
 //! Search as a sidecar: the engines, the list of indexes, the follower that keeps them fresh, and
 //! searching itself. Everything here can be thrown away and made again from the store.
 
-mod barrier;
+mod admin;
 mod catalog;
-mod chores;
-mod delivery;
+mod compat;
 pub mod engine;
 mod engines;
-mod extraction;
-mod fences;
 mod follower;
-mod garbage;
 mod indexes;
+mod maintenance;
 mod nodes;
-mod search;
-mod set_aside;
-mod snippets;
-mod standing;
-mod status;
-mod upkeep;
+mod query;
 
+pub use admin::{
+    explain::{EntryExplanation, EntryState},
+    status::{IndexState, IndexStatus, QueueStatus},
+};
 pub use catalog::{Definition, Generation};
-pub use delivery::Batch;
-pub use engines::*;
-pub use extraction::Turns;
+#[allow(deprecated)]
+pub use compat::{SetAside, SetAsideList, Standing, StandingIn, Stay, Turns};
+#[cfg(feature = "elasticsearch")]
+pub use engines::{ElasticsearchEngine, ElasticsearchSettings};
+pub use engines::{MemoryEngine, SolrEngine, SolrSettings, TantivyEngine};
+pub use follower::{
+    dead_letters::{DeadLetter, DeadLetterList},
+    delivery::Batch,
+};
 pub use indexes::{DEFAULT_INDEX, Indexes};
-pub use nodes::{NodeInfo, Stay};
-pub use search::{FacetValue, Hit, SearchRequest, SearchResults};
-pub use set_aside::{SetAside, SetAsideList};
-pub use standing::{Standing, StandingIn};
-pub use status::{IndexState, IndexStatus, QueueStatus};
+pub use nodes::{NodeInfo, RunMode};
+pub use query::types::{FacetValue, Hit, SearchRequest, SearchResults};

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use casestore_core::Signal;
-use casestore_core::{Error, Result, Row, Table};
+use casestore_core::{Error, Result, Row, Signal, Table, retry_on_conflict};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-
 use utoipa::ToSchema;
 
 use crate::Indexes;
@@ -15,10 +13,13 @@ const NODES: Table = Table::new("nodes");
 const LEASE: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(3);
 
+/// A node that runs workers on a shared store.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct NodeInfo {
+    /// The node's name.
     pub node: String,
+    /// When it last announced itself.
     pub seen_at: Timestamp,
     /// The queue shards that it drains.
     pub shards: Vec<u16>,
@@ -28,10 +29,12 @@ pub struct NodeInfo {
 
 /// How long a process means to run workers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stay {
-    Lasting,
+#[non_exhaustive]
+pub enum RunMode {
+    /// Until it is stopped. It takes a fair share of the shards.
+    Server,
     /// For one command. It drains the shards that nobody holds, and nobody gives one up for it.
-    Brief,
+    Command,
 }
 
 fn shard_lease(shard: u16) -> String {
@@ -43,20 +46,17 @@ impl Indexes {
     pub async fn join(&self) -> Result<()> {
         // Announced first, so that of two nodes that start together at least one sees the other.
         self.announce(&[], false).await?;
-        match self.check_company().await {
-            Err(error) => self.leave().await.and(Err(error)),
-            joined => joined,
+        if let Err(error) = self.check_other_nodes().await {
+            self.leave().await?;
+            return Err(error);
         }
+        Ok(())
     }
 
-    pub(crate) async fn check_company(&self) -> Result<()> {
-        let own = self.local_place();
-        if self
-            .nodes()
-            .await?
-            .iter()
-            .all(|node| node.local_index == own)
-        {
+    pub(crate) async fn check_other_nodes(&self) -> Result<()> {
+        let own = self.local_location();
+        let nodes = self.nodes().await?;
+        if nodes.iter().all(|node| node.local_index.as_deref() == own) {
             return Ok(());
         }
         Err(Error::misconfigured(
@@ -68,40 +68,40 @@ impl Indexes {
     /// Hands this node's shards on at once, without their leases having to run out.
     pub async fn leave(&self) -> Result<()> {
         let repository = self.repository();
+        let control = repository.control();
+        let node = repository.node();
         // A heartbeat that was under way when the workers stopped can still change the row.
-        while let Some(row) = repository
-            .row::<NodeInfo>(&NODES, repository.node())
-            .await?
-        {
+        let attempt = || async {
+            let Some(row) = control.row::<NodeInfo>(&NODES, node).await? else {
+                return Ok(Some(()));
+            };
             for shard in &row.value.shards {
                 repository
-                    .release(&shard_lease(*shard), repository.node())
+                    .leases()
+                    .release(&shard_lease(*shard), node)
                     .await?;
             }
-            if repository.write_rows(vec![NODES.remove(&row)]).await? {
-                break;
-            }
-        }
-        Ok(())
+            Ok(control
+                .commit(vec![NODES.remove(&row)])
+                .await?
+                .then_some(()))
+        };
+        retry_on_conflict(repository.environment(), attempt).await
     }
 
     /// The nodes that are alive on a shared store.
     pub async fn nodes(&self) -> Result<Vec<NodeInfo>> {
         let repository = self.repository();
         let silence = |row: &Row<NodeInfo>| repository.environment().since(row.value.seen_at);
-        let rows = repository.all_rows::<NodeInfo>(&NODES).await?;
+        let rows = repository.control().all_rows::<NodeInfo>(&NODES).await?;
         for row in rows.iter().filter(|row| silence(row) > 6 * LEASE) {
-            repository.write_rows(vec![NODES.remove(row)]).await?;
+            repository.control().commit(vec![NODES.remove(row)]).await?;
         }
         Ok(rows
             .into_iter()
             .filter(|row| silence(row) < LEASE)
             .map(|row| row.value)
             .collect())
-    }
-
-    fn local_place(&self) -> Option<String> {
-        self.engine().ok()?.local_place().map(str::to_owned)
     }
 
     async fn announce(&self, shards: &[u16], follows: bool) -> Result<()> {
@@ -113,22 +113,23 @@ impl Indexes {
                 seen_at: self.now(),
                 shards: shards.to_vec(),
                 follows,
-                local_index: self.local_place(),
+                local_index: self.local_location().map(str::to_owned),
             };
             // Conditional, so that a write which lands after `leave` does not bring the node back.
             repository
-                .update_row(&NODES, repository.node(), |_| Ok(Some(info.clone())))
+                .control()
+                .update(&NODES, repository.node(), |_| Ok(Some(info.clone())))
                 .await?;
         }
         Ok(())
     }
 
-    /// Keeps `leased` at this node's fair share of the shards.
-    pub(crate) async fn hold_shards(&self, stay: Stay, leased: &Signal<Vec<u16>>) {
+    /// Keeps `leased` at this node's fair share of the shards, until this future is dropped.
+    pub async fn hold_shards(&self, mode: RunMode, leased: &Signal<Vec<u16>>) {
         let mut changes = self.watch();
         loop {
             let before = leased.value();
-            match self.take_share(stay, &before).await {
+            match self.take_share(mode, &before).await {
                 Ok(held) if held != before => leased.raise(held),
                 Ok(_) => {}
                 Err(error) => tracing::warn!(%error, "cannot renew the leases on queue shards"),
@@ -137,43 +138,37 @@ impl Indexes {
         }
     }
 
-    async fn take_share(&self, stay: Stay, before: &[u16]) -> Result<Vec<u16>> {
+    async fn take_share(&self, mode: RunMode, before: &[u16]) -> Result<Vec<u16>> {
         let repository = self.repository();
         // A node with no engine must not keep shards from those that have one.
         let follows = self.engine().is_ok()
             || !repository.is_shared()
             || self.catalog().await?.indexes.is_empty();
-        let shards = repository.queue_shards().await?;
+        let shards = repository.outbox().shards().await?;
         let others = self
             .nodes()
             .await?
             .iter()
             .filter(|node| node.follows && node.node != repository.node())
             .count();
-        let share = match stay {
+        let share = match mode {
             _ if !follows => 0,
-            Stay::Lasting => usize::from(shards).div_ceil(others + 1),
-            Stay::Brief => usize::from(shards),
+            RunMode::Server => usize::from(shards).div_ceil(others + 1),
+            RunMode::Command => usize::from(shards),
         };
+
+        let leases = repository.leases();
+        let not_held = (0..shards).filter(|shard| !before.contains(shard));
         let mut held = Vec::new();
-        for shard in before
-            .iter()
-            .copied()
-            .chain((0..shards).filter(|shard| !before.contains(shard)))
-        {
-            if held.len() < share
-                && repository
-                    .lease(&shard_lease(shard), repository.node(), LEASE)
-                    .await?
-            {
+        for shard in before.iter().copied().chain(not_held) {
+            let lease = shard_lease(shard);
+            if held.len() < share && leases.acquire(&lease, repository.node(), LEASE).await? {
                 held.push(shard);
             } else if before.contains(&shard) {
-                repository
-                    .release(&shard_lease(shard), repository.node())
-                    .await?;
+                leases.release(&lease, repository.node()).await?;
             }
         }
-        self.announce(&held, follows && stay == Stay::Lasting)
+        self.announce(&held, follows && mode == RunMode::Server)
             .await?;
         Ok(held)
     }

@@ -1,5 +1,6 @@
 //! What a kind of job must say about itself. `table.rs` and `runner.rs` do the rest.
 
+use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Job, JobState, Repository, Result, Row, Table, kv::Write};

@@ -1,5 +1,6 @@
 //! The list of the kinds of job, and one way to work with any of them.
 
+use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
 use super::{

@@ -1,5 +1,6 @@
 //! The job that merges one case into another, a page of documents at a time.
 
+use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::object;
-use crate::{CaseIds, DocumentId, ErrorKind, NewDocument, Result, storage::stored::next};
+use crate::{CaseIds, DocumentId, Error, ErrorKind, NewDocument, Result, storage::stored::next};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

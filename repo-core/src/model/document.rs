@@ -6,7 +6,7 @@ use utoipa::{PartialSchema, ToSchema};
 
 use crate::{
     Actor, AttributeValue, Attributes, CaseId, DocumentId, Error, Hold, Result, limits,
-    limits::check_line,
+    limits::check_line, storage::stored,
 };
 
 /// A document as callers see it.
@@ -124,7 +124,7 @@ pub(crate) fn check_metadata(attributes: &Attributes, the_rest: &[Option<&String
     if lengths.map(|length| 6 * length + 8).sum::<usize>() < limits::METADATA_BYTES / 2 {
         return Ok(());
     }
-    match crate::stored::to_json(&(attributes, the_rest))?.len() {
+    match stored::to_json(&(attributes, the_rest))?.len() {
         size if size > limits::METADATA_BYTES => Err(Error::too_large(format!(
             "the metadata takes {size} bytes and the limit is {}; store long text as content",
             limits::METADATA_BYTES

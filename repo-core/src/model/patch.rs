@@ -6,7 +6,7 @@ use jiff::{Span, Timestamp, ToSpan, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use utoipa::{
     PartialSchema, ToSchema,
-    openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema},
+    openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type},
 };
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     AttributeValue, Attributes, Case, CaseStatus, Document, Error, Result, limits,
-    limits::check_line, model::protection, query::parse::parse,
+    limits::check_line, model::protection,
 };
 
 /// A JSON merge patch (RFC 7396): what is left out stays, and `null` removes.

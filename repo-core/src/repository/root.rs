@@ -7,6 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use tokio::sync::{OnceCell, Semaphore};
 
 use crate::{
     AccessChanges, Backup, CaseId, CaseIds, CaseKey, ContentRoot, ControlTables, Credentials,
@@ -142,7 +143,7 @@ impl Repository {
         &self.stores().environment
     }
 
-    /// What makes background work give way to people.
+    /// What makes background work back off while people are waiting.
     pub fn throttle(&self) -> &Throttle {
         &self.stores().throttle
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use tokio::sync::OnceCell;
 
 use super::{identity::Identity, objects::Objects, queue_watchers::QueueWatchers};
 use crate::{

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+use tokio::sync::Semaphore;
 
 use super::history::History;
 use crate::{

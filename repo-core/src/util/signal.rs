@@ -11,10 +11,12 @@ use tokio::sync::watch;
 pub struct Signal<T = ()>(Arc<Mutex<(T, Vec<watch::Sender<T>>)>>);
 
 impl<T: Clone> Signal<T> {
+    /// The latest value.
     pub fn value(&self) -> T {
         self.0.lock().0.clone()
     }
 
+    /// A receiver that wakes at each later [`Self::raise`].
     pub fn watch(&self) -> watch::Receiver<T> {
         let (value, watchers) = &mut *self.0.lock();
         let (sender, receiver) = watch::channel(value.clone());
@@ -27,11 +29,12 @@ impl<T: Clone> Signal<T> {
         self.0.lock().1.iter().any(|watcher| !watcher.is_closed())
     }
 
+    /// Sets the value, and wakes every watcher.
     pub fn raise(&self, new: T) {
         let (value, watchers) = &mut *self.0.lock();
-        watchers
-            .iter()
-            .for_each(|watcher| drop(watcher.send_replace(new.clone())));
+        for watcher in watchers {
+            watcher.send_replace(new.clone());
+        }
         *value = new;
     }
 }

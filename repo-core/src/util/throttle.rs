@@ -36,7 +36,9 @@ impl Mean {
         let Self { total, count } = std::mem::take(self);
         total.checked_div(count)
     }
+}
 
+impl Throttle {
     /// Reports a single-record read from the store.
     pub(crate) fn observe_read(&self, took: Duration) {
         self.0.lock().reads.add(took);
@@ -53,10 +55,12 @@ impl Mean {
         state.reads.take().max(state.requests.take())
     }
 
+    /// Sets how long background work waits before each step.
     pub fn set_delay(&self, delay: Duration) {
         self.0.lock().delay = delay;
     }
 
+    /// How long background work waits before each step.
     pub fn delay(&self) -> Duration {
         self.0.lock().delay
     }

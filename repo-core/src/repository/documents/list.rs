@@ -134,17 +134,16 @@ impl Best<'_> {
             return;
         }
         self.bytes += json.len();
-        self.control().rows.push((position, json));
+        self.rows.push((position, json));
         let slack = if self.sort.is_some() { 2 } else { 1 };
-        if self.control().rows.len() > slack * self.limit || self.bytes > slack * limits::PAGE_BYTES
-        {
+        if self.rows.len() > slack * self.limit || self.bytes > slack * limits::PAGE_BYTES {
             self.trim();
         }
     }
 
     fn trim(&mut self) {
         if let Some(sort) = self.sort {
-            self.control().rows.sort_by(|a, b| {
+            self.rows.sort_by(|a, b| {
                 if self.backwards {
                     sort.compare(&b.0, &a.0)
                 } else {
@@ -152,8 +151,8 @@ impl Best<'_> {
                 }
             });
         }
-        while self.control().rows.len() > self.limit || self.bytes > limits::PAGE_BYTES {
-            let Some((position, json)) = self.control().rows.pop() else {
+        while self.rows.len() > self.limit || self.bytes > limits::PAGE_BYTES {
+            let Some((position, json)) = self.rows.pop() else {
                 break;
             };
             self.bytes -= json.len();

@@ -1,4 +1,4 @@
-//! Documents that an index refused. They are listed, and never hold up the rest.
+//! Dead letters: documents that an index refused. They are listed, and never hold up the rest.
 
 use casestore_core::{
     Actor, CaseKey, Current, DocumentId, Result, Role, Row, Table, cursor, limits,
@@ -15,26 +15,37 @@ pub(crate) fn table(generation: &str) -> Table {
     Table::new("set-aside").shard(generation)
 }
 
+/// A document that an index's engine refused.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = SetAside)]
 #[non_exhaustive]
-pub struct SetAside {
+pub struct DeadLetter {
+    /// The case that it is in.
     #[schema(value_type = String)]
     pub case: CaseKey,
+    /// The document's ID.
     pub id: DocumentId,
+    /// The sequence at which it was refused. A later change is tried afresh.
     pub sequence: u64,
+    /// What the engine said.
     pub reason: String,
+    /// When it was refused.
     pub at: Timestamp,
 }
 
+/// A page of an index's dead letters.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = SetAsideList)]
 #[non_exhaustive]
-pub struct SetAsideList {
-    pub documents: Vec<SetAside>,
+pub struct DeadLetterList {
+    /// In the order of their IDs.
+    pub documents: Vec<DeadLetter>,
+    /// The cursor of the page that follows.
     pub next: Option<String>,
 }
 
 impl Indexes {
-    pub(crate) async fn set_aside(
+    pub(crate) async fn add_dead_letter(
         &self,
         generation: &Generation,
         entry: &Entry,
@@ -42,19 +53,16 @@ impl Indexes {
     ) -> Result<()> {
         reason.truncate(reason.floor_char_boundary(REASON_BYTES));
         tracing::warn!(index = generation.index, document = %entry.id, reason, "an index refused a document");
-        let record = SetAside {
+        let record = DeadLetter {
             case: entry.case.clone(),
             id: entry.id,
             sequence: entry.sequence,
             reason,
             at: self.now(),
         };
-        self.repository()
-            .write_rows(vec![
-                table(&generation.name).put(&entry.id.to_string(), &record)?,
-            ])
-            .await
-            .map(drop)
+        let write = table(&generation.name).put(&entry.id.to_string(), &record)?;
+        self.repository().control().commit(vec![write]).await?;
+        Ok(())
     }
 
     /// Why the document was refused at this sequence, if it was.
@@ -66,20 +74,22 @@ impl Indexes {
     ) -> Result<Option<String>> {
         let row = self
             .repository()
-            .row::<SetAside>(&table(&generation.name), &id.to_string())
+            .control()
+            .row::<DeadLetter>(&table(&generation.name), &id.to_string())
             .await?;
         Ok(row
             .filter(|row| row.value.sequence == sequence)
             .map(|row| row.value.reason))
     }
 
-    pub(crate) async fn count_set_aside(
+    pub(crate) async fn count_dead_letters(
         &self,
         generation: &Generation,
         limit: usize,
     ) -> Result<u64> {
-        let rows: Vec<Row<SetAside>> = self
+        let rows: Vec<Row<DeadLetter>> = self
             .repository()
+            .control()
             .rows(&table(&generation.name), None, limit)
             .await?;
         let mut count = 0;
@@ -89,29 +99,28 @@ impl Indexes {
                 .iter()
                 .map(|row| (row.value.case.clone(), row.value.id))
                 .collect();
-            for (row, record) in rows
-                .iter()
-                .zip(self.repository().records(&addresses).await?)
-            {
-                count +=
-                    u64::from(record.is_some_and(|record| record.sequence() == row.value.sequence));
+            let records = self.repository().index_source().records(&addresses).await?;
+            for (row, record) in rows.iter().zip(records) {
+                if record.is_some_and(|record| record.sequence() == row.value.sequence) {
+                    count += 1;
+                }
             }
         }
         Ok(count)
     }
 
     /// A page may be short: a document that has changed since it was refused is taken off the list.
-    pub async fn list_set_aside(
+    pub async fn list_dead_letters(
         &self,
         actor: &Actor,
         index: &str,
         limit: usize,
         cursor: Option<&str>,
-    ) -> Result<SetAsideList> {
+    ) -> Result<DeadLetterList> {
         actor.require(Role::Admin)?;
         limits::check_page(limit)?;
         let after: Option<String> = cursor::decode("set aside", cursor)?;
-        let mut list = SetAsideList {
+        let mut list = DeadLetterList {
             documents: Vec::new(),
             next: None,
         };
@@ -119,42 +128,45 @@ impl Indexes {
             return Ok(list);
         };
         let table = table(&generation.name);
-        let rows: Vec<Row<SetAside>> = self
+        let rows: Vec<Row<DeadLetter>> = self
             .repository()
+            .control()
             .rows(&table, after.as_deref(), limit)
             .await?;
-        list.next = rows
-            .last()
-            .filter(|_| rows.len() == limit)
-            .map(|row| cursor::encode("set aside", &row.name))
-            .transpose()?;
+        if rows.len() == limit
+            && let Some(last) = rows.last()
+        {
+            list.next = Some(cursor::encode("set aside", &last.name)?);
+        }
         for row in rows {
-            match self.repository().trace(row.value.id).await? {
+            match self.repository().index_source().trace(row.value.id).await? {
                 Current::Present(record) if record.sequence() == row.value.sequence => {
                     list.documents.push(row.value)
                 }
                 Current::NotYet => {}
-                _ => drop(
+                _ => {
                     self.repository()
-                        .write_rows(vec![table.remove(&row)])
-                        .await?,
-                ),
+                        .control()
+                        .commit(vec![table.remove(&row)])
+                        .await?;
+                }
             }
         }
         Ok(list)
     }
 
-    /// Queues every set-aside document for the index again, and says how many there were.
-    pub async fn retry_set_aside(&self, actor: &Actor, index: &str) -> Result<u64> {
+    /// Queues every dead letter for the index again, and says how many there were.
+    pub async fn retry_dead_letters(&self, actor: &Actor, index: &str) -> Result<u64> {
         let mut count = 0;
         let mut cursor = None;
         loop {
             let page = self
-                .list_set_aside(actor, index, limits::PAGE_ITEMS, cursor.as_deref())
+                .list_dead_letters(actor, index, limits::PAGE_ITEMS, cursor.as_deref())
                 .await?;
             for document in page.documents {
                 self.repository()
-                    .touch(&document.case, document.id, 0)
+                    .index_source()
+                    .reindex(&document.case, document.id, 0)
                     .await?;
                 count += 1;
             }

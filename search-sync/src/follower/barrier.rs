@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use casestore_core::{Error, Lane, Result};
+use casestore_core::{Error, Queue, Result};
 use futures::future::try_join_all;
 use tokio::time::{Instant, timeout};
 
-use crate::{Generation, Indexes, extraction::TEXT_LANES};
+use crate::{DEFAULT_INDEX, Generation, Indexes};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -17,19 +17,16 @@ impl Indexes {
     /// Returns when every change acknowledged before the call, text included, is searchable in `index`, or in all
     /// indexes. It fails if one of them is paused.
     pub async fn wait(&self, index: Option<&str>) -> Result<()> {
-        self.wait_through(
-            &[&TEXT_LANES[..], &[Lane::Live, Lane::Bulk]].concat(),
-            index,
-        )
-        .await
+        let queues = [&Queue::TEXT[..], &[Queue::Live, Queue::Bulk]].concat();
+        self.wait_through(&queues, index).await
     }
 
-    /// As [`Self::wait`], for changes made through one lane only.
-    pub async fn wait_for_lane(&self, lane: Lane) -> Result<()> {
-        self.wait_through(&[lane], Some(crate::DEFAULT_INDEX)).await
+    /// As [`Self::wait`], for changes made through one queue only.
+    pub async fn wait_for_queue(&self, queue: Queue) -> Result<()> {
+        self.wait_through(&[queue], Some(DEFAULT_INDEX)).await
     }
 
-    async fn wait_through(&self, lanes: &[Lane], index: Option<&str>) -> Result<()> {
+    async fn wait_through(&self, queues: &[Queue], index: Option<&str>) -> Result<()> {
         self.engine()?;
         self.ensure_default().await?;
         let names: Vec<String> = match index {
@@ -43,22 +40,19 @@ impl Indexes {
                 .collect(),
         };
         for name in &names {
-            self.until_serving(name, Duration::MAX)
-                .await
-                .and_then(|serving| check_running(&serving))?;
+            let serving = self.until_serving(name, Duration::MAX).await?;
+            check_running(&serving)?;
         }
-        // Notes move from these lanes to the parked ones, so this order misses none on the way.
-        for lane in lanes {
-            self.drained(lane, None).await?;
+        // Entries move from these queues to the parked ones, so this order misses none on the way.
+        for queue in queues {
+            self.wait_until_drained(queue, None).await?;
         }
-        for generation in self
-            .generations()
-            .await?
-            .iter()
-            .filter(|generation| names.contains(&generation.index))
-        {
-            if generation.is_serving || generation.takes_notes {
-                self.drained(&generation.lane(), Some(generation)).await?;
+        for generation in self.generations().await? {
+            if names.contains(&generation.index)
+                && (generation.is_serving || generation.takes_changes())
+            {
+                self.wait_until_drained(&generation.queue(), Some(&generation))
+                    .await?;
             }
         }
         Ok(())
@@ -67,10 +61,11 @@ impl Indexes {
     /// Returns when the generation holds every change acknowledged before the call, or has been
     /// given up.
     pub async fn catch_up(&self, generation: &Generation) -> Result<()> {
-        for lane in [Lane::Live, Lane::Bulk] {
-            self.drained(&lane, None).await?;
+        for queue in [Queue::Live, Queue::Bulk] {
+            self.wait_until_drained(&queue, None).await?;
         }
-        self.drained(&generation.lane(), Some(generation)).await
+        self.wait_until_drained(&generation.queue(), Some(generation))
+            .await
     }
 
     /// The generation in service, waiting at most `patience` for an index's first one.
@@ -101,35 +96,24 @@ impl Indexes {
         }
     }
 
-    /// Waits until each shard has lost the notes that it holds now.
-    async fn drained(&self, lane: &Lane, owner: Option<&Generation>) -> Result<()> {
-        let repository = self.repository();
+    /// Waits until each shard has lost the entries that it holds now. `owner` is the generation
+    /// whose own queue this is.
+    async fn wait_until_drained(&self, queue: &Queue, owner: Option<&Generation>) -> Result<()> {
+        let outbox = self.repository().outbox();
         let started = Instant::now();
-        let mut changes = repository.watch_lane(lane);
-        let marks = try_join_all(
-            (0..repository.queue_shards().await?).map(|shard| repository.newest_note(lane, shard)),
-        )
-        .await?;
-        for mark in marks.into_iter().flatten() {
-            while repository
-                .notes(lane, mark.shard, None, 1)
-                .await?
-                .first()
-                .is_some_and(|oldest| oldest.place <= mark.place)
+        let mut changes = outbox.watch(queue);
+        let reads = (0..outbox.shards().await?).map(|shard| outbox.newest(queue, shard));
+        for newest in try_join_all(reads).await?.into_iter().flatten() {
+            while let Some(oldest) = outbox.read(queue, newest.shard, None, 1).await?.pop()
+                && oldest.position <= newest.position
             {
                 if let Some(owner) = owner {
-                    let Some(now) = self
-                        .generations()
-                        .await?
-                        .into_iter()
-                        .find(|known| known.name == owner.name)
-                    else {
+                    let Some(owner) = self.catalog().await?.generation(&owner.name) else {
                         return Ok(());
                     };
-                    check_running(&now)?;
-                    if let Some(problem) = self
-                        .problem(&owner.name)
-                        .filter(|_| started.elapsed() > PATIENCE)
+                    check_running(&owner)?;
+                    if started.elapsed() > PATIENCE
+                        && let Some(problem) = self.problem(&owner.name)
                     {
                         return Err(Error::unavailable(format!(
                             "the index {} is not taking changes: {problem}",
@@ -146,7 +130,7 @@ impl Indexes {
 }
 
 fn check_running(generation: &Generation) -> Result<()> {
-    if generation.takes_notes {
+    if generation.takes_changes() {
         return Ok(());
     }
     Err(Error::conflict(format!(

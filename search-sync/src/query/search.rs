@@ -1,19 +1,18 @@
 //! Searching: the engine finds IDs, and each hit is then read from the store.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    time::Duration,
-};
+use std::time::Duration;
 
 use casestore_core::{
-    Actor, Document, Error, ErrorKind, Result, Role, Scalar, cursor, limits,
-    query::{ColumnValue, Field, Filter, Sort},
+    Actor, Error, ErrorKind, Result, Role, cursor, limits,
+    query::{Field, Filter, Sort},
 };
-use serde::Serialize;
-use utoipa::ToSchema;
 
+use super::{
+    facets::commonest,
+    types::{Hit, SearchRequest, SearchResults},
+};
 use crate::{
-    DEFAULT_INDEX, Indexes,
+    Indexes,
     engine::{Order, Request},
 };
 
@@ -23,58 +22,8 @@ const FIRST_BUILD: Duration = Duration::from_secs(5);
 /// How often a page is topped up when its hits turn out to be gone. After that it is left short.
 const ROUNDS: usize = 8;
 
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct SearchRequest {
-    pub query: String,
-    pub limit: usize,
-    pub cursor: Option<String>,
-    /// Empty gives the best matches first, or the newest if the query has no words.
-    pub sort: String,
-    pub facets: Vec<String>,
-    pub index: String,
-}
-
-impl SearchRequest {
-    pub fn new(query: impl Into<String>) -> Self {
-        Self {
-            query: query.into(),
-            limit: 20,
-            cursor: None,
-            sort: String::new(),
-            facets: Vec::new(),
-            index: DEFAULT_INDEX.to_owned(),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, ToSchema)]
-#[non_exhaustive]
-pub struct SearchResults {
-    pub total: u64,
-    pub hits: Vec<Hit>,
-    pub facets: BTreeMap<String, Vec<FacetValue>>,
-    pub next: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, ToSchema)]
-#[non_exhaustive]
-pub struct Hit {
-    #[serde(flatten)]
-    pub document: Document,
-    /// HTML: a passage of the text, escaped, with `<mark>` around the words that matched. Only a
-    /// query for words gives one.
-    pub snippet: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[non_exhaustive]
-pub struct FacetValue {
-    pub value: Scalar,
-    pub count: u64,
-}
-
 impl Indexes {
+    /// One page of the documents that match, among those that the actor may see.
     pub async fn search(&self, actor: &Actor, search: &SearchRequest) -> Result<SearchResults> {
         actor.require(Role::Reader)?;
         let request = self.compile(search)?;
@@ -123,7 +72,8 @@ impl Indexes {
         search: &SearchRequest,
         mut request: Request,
     ) -> Result<SearchResults> {
-        // Before the generation is chosen: a fence comes down when the one then serving is fresh.
+        // Before the generation is chosen: a pending access change is removed as soon as the
+        // generation then serving shows it, so an older one might not.
         if let Some(visible) = self.repository().access_filter(actor).await? {
             request.filter = Filter::And(vec![request.filter, visible]);
         }
@@ -167,11 +117,10 @@ impl Indexes {
             request.limit = (request.limit * 2).min(limits::PAGE_ITEMS);
             found = index.search(&request).await?;
         }
-        let next = request
-            .after
-            .filter(|_| has_more)
-            .map(|after| cursor::encode(&scope(&request.order), &after))
-            .transpose()?;
+        let next = match &request.after {
+            Some(after) if has_more => Some(cursor::encode(&scope(&request.order), after)?),
+            _ => None,
+        };
         let snippets = if generation.definition.text && !request.filter.wanted_words().is_empty() {
             self.snippets(&records, request.filter).await
         } else {
@@ -199,25 +148,4 @@ fn scope(order: &Order) -> String {
         Order::Newest => "search by age".to_owned(),
         Order::Field(sort) => format!("search by {} {}", sort.column.prefix, sort.descending),
     }
-}
-
-/// Adds up values that a query cannot tell apart, under the first of their spellings.
-fn commonest(counts: &[(String, u64)]) -> Vec<FacetValue> {
-    let mut merged: HashMap<&str, (&str, u64)> = HashMap::new();
-    for (stored, count) in counts {
-        let Some(value) = ColumnValue::parse(stored) else {
-            continue;
-        };
-        let (spelling, total) = merged.entry(value.identity).or_insert((stored, 0));
-        (*spelling, *total) = ((*spelling).min(stored), *total + count);
-    }
-    let mut merged: Vec<_> = merged.into_values().collect();
-    merged.sort_unstable_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
-    let values = merged.into_iter().filter_map(|(stored, count)| {
-        Some(FacetValue {
-            value: ColumnValue::parse(stored)?.value,
-            count,
-        })
-    });
-    values.take(limits::FACET_VALUES).collect()
 }

@@ -1,73 +1,87 @@
 //! How far behind each queue and index is.
 
-use casestore_core::{Lane, Result};
+use casestore_core::{Queue, Result};
 use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{Definition, Indexes, catalog::IndexRecord};
 
-/// Counting is reading, so it stops here, for each shard of a queue and for set-aside documents.
+/// Counting is reading, so it stops here, for each shard of a queue and for dead letters.
 const COUNTED: usize = 2500;
 
+/// How much waits in one queue of the outbox.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct QueueStatus {
+    /// The queue's name.
     pub lane: String,
+    /// How many entries wait, at least.
     pub depth: u64,
     /// The queue is longer than was counted.
     pub is_deeper: bool,
-    /// The age of its oldest note.
+    /// The age of its oldest entry.
     pub lag_seconds: f64,
 }
 
+/// What an index is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum IndexState {
+    /// It answers searches and takes changes.
     Serving,
     /// Serving, while a new generation is filled.
     Rebuilding,
     /// Not searchable until its first generation is filled.
     Building,
+    /// It answers searches, and its changes wait.
     Paused,
+    /// It should take changes, and cannot.
     Failing,
     /// Its first build was cancelled or failed.
     Unbuilt,
 }
 
+/// How one index is doing.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct IndexStatus {
+    /// The index's name.
     pub name: String,
+    /// What it is doing.
     pub state: IndexState,
+    /// What it holds.
     pub definition: Definition,
+    /// The generation that answers its searches.
     pub generation: Option<String>,
     /// The age of the oldest change that it does not hold yet.
     pub lag_seconds: f64,
     /// Changes that it does not hold yet, at least.
     pub queued: u64,
+    /// Its dead letters: documents that the engine refused.
     pub set_aside: u64,
+    /// Why it is failing.
     pub problem: Option<String>,
 }
 
 impl Indexes {
-    pub async fn queue_status(&self, lane: &Lane) -> Result<QueueStatus> {
+    /// How much waits in a queue, over all its shards.
+    pub async fn queue_status(&self, queue: &Queue) -> Result<QueueStatus> {
         let repository = self.repository();
-        let shards = try_join_all(
-            (0..repository.queue_shards().await?)
-                .map(|shard| repository.notes(lane, shard, None, COUNTED)),
-        )
-        .await?;
+        let outbox = repository.outbox();
+        let reads =
+            (0..outbox.shards().await?).map(|shard| outbox.read(queue, shard, None, COUNTED));
+        let shards = try_join_all(reads).await?;
         let oldest = shards
             .iter()
-            .filter_map(|notes| notes.first())
-            .map(|note| note.queued_at())
+            .filter_map(|entries| entries.first())
+            .map(|entry| entry.queued_at())
             .min();
         Ok(QueueStatus {
-            lane: lane.to_string(),
-            depth: shards.iter().map(|notes| notes.len() as u64).sum(),
-            is_deeper: shards.iter().any(|notes| notes.len() == COUNTED),
+            lane: queue.to_string(),
+            depth: shards.iter().map(|entries| entries.len() as u64).sum(),
+            is_deeper: shards.iter().any(|entries| entries.len() == COUNTED),
             lag_seconds: oldest.map_or(0.0, |oldest| {
                 repository.environment().since(oldest).as_secs_f64()
             }),
@@ -77,15 +91,15 @@ impl Indexes {
     /// Every index, and the queues that they all draw on.
     pub async fn status(&self) -> Result<(Vec<IndexStatus>, Vec<QueueStatus>)> {
         let mut queues = vec![
-            self.queue_status(&Lane::Live).await?,
-            self.queue_status(&Lane::Bulk).await?,
+            self.queue_status(&Queue::Live).await?,
+            self.queue_status(&Queue::Bulk).await?,
         ];
         let mut indexes = Vec::new();
         for index in self.catalog().await?.indexes {
             indexes.push(self.index_status(index, &queues).await?);
         }
-        for lane in &crate::extraction::TEXT_LANES {
-            queues.push(self.queue_status(lane).await?);
+        for queue in &Queue::TEXT {
+            queues.push(self.queue_status(queue).await?);
         }
         Ok((indexes, queues))
     }
@@ -96,11 +110,11 @@ impl Indexes {
         shared: &[QueueStatus],
     ) -> Result<IndexStatus> {
         let mut queues = shared.to_vec();
-        let mut set_aside = 0;
+        let mut dead_letters = 0;
         let mut problem = None;
         if let Some(serving) = index.serving() {
-            queues.push(self.queue_status(&serving.lane()).await?);
-            set_aside = self.count_set_aside(&serving, COUNTED).await?;
+            queues.push(self.queue_status(&serving.queue()).await?);
+            dead_letters = self.count_dead_letters(&serving, COUNTED).await?;
             problem = self.problem(&serving.name);
         }
         if self.engine().is_err() {
@@ -127,7 +141,7 @@ impl Indexes {
             state,
             definition: index.definition,
             generation: index.serving,
-            set_aside,
+            set_aside: dead_letters,
             problem,
         })
     }

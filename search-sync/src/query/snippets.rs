@@ -60,10 +60,11 @@ impl Indexes {
 
     async fn of_start(&self, record: &Record, words: &Arc<Filter>) -> Option<String> {
         let text = match record.text_bytes() {
-            ..=START_BYTES => self.repository().stored_text(record).await,
+            ..=START_BYTES => self.repository().texts().read(record).await,
             _ => {
                 self.repository()
-                    .stored_text_start(record, START_BYTES)
+                    .texts()
+                    .read_start(record, START_BYTES)
                     .await
             }
         };
@@ -71,22 +72,22 @@ impl Indexes {
     }
 
     async fn of_whole(&self, record: &Record, words: &Arc<Filter>) -> Option<String> {
-        let turn = WHOLE_TEXTS.acquire().await;
+        let permit = WHOLE_TEXTS.acquire().await;
         snippet(
-            self.repository().stored_text(record).await.ok()??,
+            self.repository().texts().read(record).await.ok()??,
             words,
-            turn,
+            permit,
         )
         .await
     }
 }
 
-/// `turn` lasts until the work ends, even if its caller has given up.
-async fn snippet(text: Text, words: &Arc<Filter>, turn: impl Send + 'static) -> Option<String> {
+/// `permit` lasts until the work ends, even if its caller has given up.
+async fn snippet(text: Text, words: &Arc<Filter>, permit: impl Send + 'static) -> Option<String> {
     let words = words.clone();
     let thread = THREADS.acquire().await;
     let work = move || {
-        let _held = (turn, thread);
+        let _held = (permit, thread);
         words.snippet(&text.text)
     };
     spawn_blocking(work).await.ok()?

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use casestore_core::{Actor, ErrorKind, Lane, Result};
+use casestore_core::{Actor, ErrorKind, Queue, Result};
 
-use crate::{DEFAULT_INDEX, Definition, Generation, Indexes, catalog::Catalog, set_aside};
+use crate::{
+    DEFAULT_INDEX, Definition, Generation, Indexes, catalog::Catalog, follower::dead_letters,
+};
 
 const EVERY: Duration = Duration::from_secs(3);
 
 /// A search that read the list just before a switch has this long to finish.
 const KEEP_FILES: Duration = Duration::from_secs(2);
 
-/// A follower that read the list before a switch may still park notes for this long.
+/// A follower that read the list before a switch may still park entries for this long.
 const KEEP_NAME: Duration = Duration::from_secs(120);
 
 impl Indexes {
@@ -20,7 +22,7 @@ impl Indexes {
         let Ok(engine) = self.engine() else {
             return Ok(());
         };
-        self.check_company().await?;
+        self.check_other_nodes().await?;
         engine.prepare().await?;
         self.ensure_default().await?;
         self.replace_lost().await
@@ -31,37 +33,35 @@ impl Indexes {
         if self.engine().is_err() || !self.catalog().await?.indexes.is_empty() {
             return Ok(());
         }
-        match self
-            .add(
-                &Actor::admin("casestore"),
-                DEFAULT_INDEX,
-                Definition::default(),
-            )
-            .await
-        {
+        let actor = Actor::admin("casestore");
+        match self.add(&actor, DEFAULT_INDEX, Definition::default()).await {
+            // Another node has added it.
             Err(error) if error.kind() == ErrorKind::Conflict => Ok(()),
-            added => added.map(drop),
+            Err(error) => Err(error),
+            Ok(_) => Ok(()),
         }
     }
 
-    pub(crate) async fn keep_up(&self) {
+    pub(crate) async fn run_maintenance(&self) {
         let mut is_prepared = false;
-        let mut last_error = None;
+        let mut was_failing = false;
         loop {
             let round = async {
                 if is_prepared {
-                    self.replace_lost().await?
+                    self.replace_lost().await?;
                 } else {
-                    self.prepare().await?
+                    self.prepare().await?;
                 }
                 is_prepared = true;
                 self.remove_retired(KEEP_FILES).await
             };
-            let error = round.await.err().map(|error| error.to_string());
-            if let Some(error) = error.as_ref().filter(|_| last_error.is_none()) {
-                tracing::warn!(error, "cannot look after the indexes; trying again");
+            let outcome = round.await;
+            if let Err(error) = &outcome
+                && !was_failing
+            {
+                tracing::warn!(%error, "cannot look after the indexes; trying again");
             }
-            last_error = error;
+            was_failing = outcome.is_err();
             tokio::time::sleep(EVERY).await;
         }
     }
@@ -71,9 +71,8 @@ impl Indexes {
             return Ok(());
         };
         for generation in self.generations().await? {
-            if !(generation.name.starts_with(self.repository().id())
-                && engine.is_usable(&generation.name).await?)
-            {
+            let is_own = generation.name.starts_with(self.repository().id());
+            if !is_own || !engine.is_usable(&generation.name).await? {
                 tracing::warn!(
                     index = generation.index,
                     "the index is missing or damaged; rebuilding it"
@@ -102,12 +101,11 @@ impl Indexes {
             );
             Ok(())
         };
-        self.with_new_generation(&lost.index, replace)
-            .await
-            .map(drop)
+        self.with_new_generation(&lost.index, replace).await?;
+        Ok(())
     }
 
-    /// Removes the files and notes of generations that are out of service.
+    /// Removes the files and queues of generations that are out of service.
     pub(crate) async fn remove_retired(&self, grace: Duration) -> Result<()> {
         let repository = self.repository();
         for retired in self.catalog().await?.retired {
@@ -116,9 +114,15 @@ impl Indexes {
             if age < grace {
                 continue;
             }
-            repository.clear_lane(&Lane::Parked(name.clone())).await?;
-            repository.clear_table(&set_aside::table(&name)).await?;
-            self.set_problem(&name, None);
+            repository
+                .outbox()
+                .clear(&Queue::Parked(name.clone()))
+                .await?;
+            repository
+                .control()
+                .clear(&dead_letters::table(&name))
+                .await?;
+            self.clear_problem(&name);
             let Ok(engine) = self.engine() else { continue };
             engine.remove(&name).await?;
             if age > KEEP_NAME {

@@ -1,13 +1,9 @@
 //! From records to index entries: the one path by which the follower and the crawler write.
 
-use std::collections::HashMap;
-
-use casestore_core::{
-    CaseIds, CaseKey, Current, ErrorKind, Note, QueuedNote, Record, Result, Text,
-    query::{Field, Filter, Searchable},
-};
+use casestore_core::{Current, ErrorKind, OutboxEntry, QueuedEntry, Record, Result, Text};
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::selection::Selection;
 use crate::{
     Generation, Indexes,
     engine::{Entry, SearchIndex},
@@ -30,67 +26,9 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// Whether any of its records needs its text read.
     pub fn has_text(&self) -> bool {
         self.text_bytes > 0
-    }
-}
-
-/// What an index takes of a document.
-pub(crate) struct Selection {
-    filter: Filter,
-    attributes: Option<Vec<Field>>,
-    case_ids: CaseIds,
-}
-
-impl Selection {
-    pub fn of(generation: &Generation, case_ids: CaseIds) -> Result<Self> {
-        Ok(Self {
-            filter: generation.filter(case_ids)?,
-            attributes: generation.attributes(),
-            case_ids,
-        })
-    }
-
-    pub fn takes(&self, record: &Record) -> bool {
-        self.filter == Filter::EVERYTHING
-            || self
-                .filter
-                .matches(&Searchable::of_record(record, self.case_ids, |_| true))
-    }
-
-    fn entry(
-        &self,
-        record: &Record,
-        text: Option<&Text>,
-        case_groups: &HashMap<CaseKey, Vec<String>>,
-    ) -> Option<Entry> {
-        let document = &record.document;
-        let is_wanted = |field: &Field| {
-            self.attributes
-                .as_ref()
-                .is_none_or(|wanted| wanted.contains(field))
-        };
-        let body = self
-            .takes(record)
-            .then(|| Searchable::of_record(record, self.case_ids, is_wanted));
-        let mut body = body.map(|body| {
-            text.into_iter()
-                .fold(body, |body, text| body.with_text(text, self.case_ids))
-        });
-        let case = self.case_ids.key(&document.case);
-        body.iter_mut().for_each(|body| {
-            body.restrict(
-                case_groups.get(&case).map_or(&[], Vec::as_slice),
-                &document.groups,
-            )
-        });
-        // A document that was left out from its first sequence on has no entry to erase.
-        (body.is_some() || record.sequence() > 1).then(|| Entry {
-            id: document.id,
-            case,
-            sequence: record.sequence(),
-            body,
-        })
     }
 }
 
@@ -112,34 +50,30 @@ impl Indexes {
     /// Divides records so that no batch's texts take much memory.
     pub fn batches(&self, generation: &Generation, records: Vec<Record>) -> Result<Vec<Batch>> {
         let selection = Selection::of(generation, self.repository().case_ids())?;
-        let mut batches: Vec<Batch> = Vec::new();
+        let mut batches = Vec::new();
+        let mut batch = Batch::default();
         for record in records {
             let has_text =
                 generation.definition.text && record.text_bytes() > 0 && selection.takes(&record);
-            if batches
-                .last()
-                .is_none_or(|batch| batch.text_bytes >= TEXT_BYTES_AT_ONCE)
-            {
-                batches.push(Batch::default());
+            if has_text {
+                batch.text_bytes += record.text_bytes().min(TEXT_BYTES_AT_ONCE);
             }
-            if let Some(batch) = batches.last_mut() {
-                batch.text_bytes += if has_text {
-                    record.text_bytes().min(TEXT_BYTES_AT_ONCE)
-                } else {
-                    0
-                };
-                batch.records.push((record, has_text.then(Text::default)));
+            batch.records.push((record, has_text.then(Text::default)));
+            if batch.text_bytes >= TEXT_BYTES_AT_ONCE {
+                batches.push(std::mem::take(&mut batch));
             }
+        }
+        if !batch.records.is_empty() {
+            batches.push(batch);
         }
         Ok(batches)
     }
 
+    /// Reads the texts that the batch's entries need.
     pub async fn read_texts(&self, mut batch: Batch) -> Result<Batch> {
         let read = async |(record, text): &mut (Record, Option<Text>)| {
-            self.repository()
-                .stored_text(record)
-                .await
-                .map(|stored| *text = stored)
+            *text = self.repository().texts().read(record).await?;
+            Result::Ok(())
         };
         let reads: Vec<_> = batch
             .records
@@ -163,16 +97,14 @@ impl Indexes {
     ) -> Result<()> {
         let selection = Selection::of(generation, self.repository().case_ids())?;
         // Read after the records: a change of groups raises their sequences only once it has committed.
-        let groups = self
-            .repository()
-            .case_groups(
-                batch
-                    .records
-                    .iter()
-                    .map(|(record, _)| self.repository().case_key(&record.document.case))
-                    .collect(),
-            )
-            .await?;
+        let repository = self.repository();
+        let cases = batch
+            .records
+            .iter()
+            .map(|(record, _)| repository.case_key(&record.document.case))
+            .collect();
+        let groups = repository.index_source().case_groups(cases).await?;
+
         let is_small = batch.records.len() < INLINE_ENTRIES && !batch.has_text();
         let make = move || {
             batch
@@ -214,7 +146,7 @@ impl Indexes {
             else {
                 continue;
             };
-            self.set_aside(generation, &tombstone, refusal.reason)
+            self.add_dead_letter(generation, &tombstone, refusal.reason)
                 .await?;
             // An older entry would go on answering for it.
             index.write(vec![tombstone]).await?;
@@ -222,21 +154,21 @@ impl Indexes {
         Ok(())
     }
 
-    /// Brings a generation up to these notes, durably. It returns those that must be tried again.
+    /// Brings a generation up to these changes, durably. It returns those that must be tried again.
     pub(crate) async fn deliver(
         &self,
         generation: &Generation,
-        notes: &[QueuedNote],
-    ) -> Result<Vec<QueuedNote>> {
+        changes: &[QueuedEntry],
+    ) -> Result<Vec<QueuedEntry>> {
         let index = self.engine()?.open(&generation.name).await?;
-        let mut left = Vec::new();
-        let mut rest = notes;
+        let mut to_retry = Vec::new();
+        let mut rest = changes;
         while !rest.is_empty() {
             let states = self
                 .states(&rest[..rest.len().min(RECORDS_AT_ONCE)])
                 .await?;
-            let chunk;
-            (chunk, rest) = rest.split_at(states.len());
+            let chunk = &rest[..states.len()];
+            rest = &rest[states.len()..];
             let mut records = Vec::new();
             let mut tombstones = Vec::new();
             for (queued, state) in chunk.iter().zip(states) {
@@ -244,13 +176,13 @@ impl Indexes {
                     Some(Current::Present(record)) => records.push(*record),
                     Some(Current::Gone { sequence }) => {
                         tombstones.push(Entry {
-                            id: queued.note.id,
-                            case: queued.note.case.clone(),
+                            id: queued.entry.id,
+                            case: queued.entry.case.clone(),
                             sequence,
                             body: None,
                         });
                     }
-                    Some(Current::NotYet) => left.push(queued.clone()),
+                    Some(Current::NotYet) => to_retry.push(queued.clone()),
                     None => {}
                 }
             }
@@ -260,21 +192,26 @@ impl Indexes {
                 .await?;
         }
         index.commit().await?;
-        Ok(left)
+        Ok(to_retry)
     }
 
-    /// Those of the first few notes. `None` is a damaged record, which must not hold up every change behind it.
-    async fn states(&self, notes: &[QueuedNote]) -> Result<Vec<Option<Current>>> {
-        let notes: Vec<Note> = notes.iter().map(|queued| queued.note.clone()).collect();
-        match self.repository().current_page(&notes).await {
+    /// The current state of the documents of the first few changes. `None` is a damaged record, which must not hold up every change behind it.
+    async fn states(&self, changes: &[QueuedEntry]) -> Result<Vec<Option<Current>>> {
+        let entries: Vec<OutboxEntry> = changes.iter().map(|queued| queued.entry.clone()).collect();
+        match self
+            .repository()
+            .index_source()
+            .current_page(&entries)
+            .await
+        {
             Err(error) if error.kind() == ErrorKind::Damaged => {}
             states => return Ok(states?.into_iter().map(Some).collect()),
         }
         let mut states = Vec::new();
-        for note in notes.chunks(1).take(INLINE_ENTRIES) {
-            states.push(match self.repository().current(note).await {
+        for entry in entries.chunks(1).take(INLINE_ENTRIES) {
+            states.push(match self.repository().index_source().current(entry).await {
                 Err(error) if error.kind() == ErrorKind::Damaged => {
-                    tracing::error!(%error, document = %note[0].id, "a document cannot be indexed");
+                    tracing::error!(%error, document = %entry[0].id, "a document cannot be indexed");
                     None
                 }
                 state => state?.pop(),

@@ -1,0 +1,113 @@
+//! Extracting the text of one document.
+
+use std::sync::Arc;
+
+use casestore_core::{
+    Download, Error, ErrorKind, Queue, Record, Repository, Result, Text, TextStatus,
+};
+use casestore_filters::{Extraction, Filters, Status};
+use futures::TryStreamExt;
+use tokio::{fs::File, io::AsyncWriteExt};
+
+use crate::SourcePermits;
+
+/// Works on the documents of one queue.
+#[derive(Clone)]
+pub(crate) struct Worker {
+    pub repository: Repository,
+    pub filters: Arc<Filters>,
+    pub permits: Arc<dyn SourcePermits>,
+    pub queue: Queue,
+}
+
+impl Worker {
+    pub async fn extract(&self, record: &Record) -> Result<()> {
+        let with_ocr = self.queue == Queue::Ocr && self.filters.can_ocr();
+        let is_due = record.text_status() == Some(TextStatus::Pending)
+            && (self.queue == Queue::Ocr) == record.is_filtered();
+        if !is_due {
+            return Ok(());
+        }
+        let Some(download) = record.download() else {
+            return Ok(());
+        };
+        if self.queue != Queue::Text {
+            self.repository.throttle().back_off().await;
+        }
+        let mut extraction = self.filter(&download, with_ocr).await?;
+        let status = match extraction.status {
+            Status::NeedsOcr if self.filters.can_ocr() && !with_ocr => TextStatus::Pending,
+            Status::NeedsOcr => TextStatus::NeedsOcr,
+            Status::Done => TextStatus::Done,
+            Status::Truncated => TextStatus::Truncated,
+            Status::Empty => TextStatus::Empty,
+            Status::Encrypted => TextStatus::Encrypted,
+            Status::Unsupported => TextStatus::Unsupported,
+            Status::Failed => TextStatus::Failed,
+        };
+        match status {
+            TextStatus::Pending => extraction.reason = Some("it is waiting for OCR".to_owned()),
+            TextStatus::Failed => {
+                tracing::info!(document = %record.document.id, reason = extraction.reason, "no text could be extracted")
+            }
+            _ => {}
+        }
+        let mut text = Text::new(
+            casestore_filters::VERSION,
+            extraction.fields,
+            extraction.text,
+        );
+        // OCR that fails must not cost the text that was found without it.
+        if status == TextStatus::Failed
+            && let Some(earlier) = self.repository.texts().read(record).await?
+        {
+            text = earlier;
+        }
+        // The text of bulk work goes to the indexes behind the changes that people wait for.
+        let index_queue = if self.queue == Queue::BulkText {
+            Queue::Bulk
+        } else {
+            Queue::Live
+        };
+        self.repository
+            .texts()
+            .save(record, status, extraction.reason, &text, &index_queue)
+            .await
+    }
+
+    async fn filter(&self, download: &Download, with_ocr: bool) -> Result<Extraction> {
+        let name = download.document.name.as_str();
+        let media_type = download.content.media_type.as_str();
+        if let Some(extraction) = self.filters.foregone(media_type, download.content.size) {
+            return Ok(extraction);
+        }
+        let file = match self.fetch(download).await {
+            Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::Conflict) => {
+                return Ok(Extraction::without_text(Status::Failed, error.to_string()));
+            }
+            file => file?,
+        };
+        self.filters
+            .extract_file(file, name, media_type, with_ocr)
+            .await
+            .map_err(|cause| Error::io("cannot run a filter", &cause))
+    }
+
+    /// A filter gets a copy, so it needs no credentials and cannot harm the original. The copy has
+    /// no name, so it goes with this process.
+    async fn fetch(&self, download: &Download) -> Result<File> {
+        let _permit = self.permits.acquire(download.source()).await;
+        let failed = |cause| Error::io("cannot write a temporary file", &cause);
+        let mut file = File::from_std(
+            tokio::task::spawn_blocking(tempfile::tempfile)
+                .await?
+                .map_err(failed)?,
+        );
+        let mut body = self.repository.read_content(download, None).await?;
+        while let Some(chunk) = body.try_next().await? {
+            file.write_all(&chunk).await.map_err(failed)?;
+        }
+        file.flush().await.map_err(failed)?;
+        Ok(file)
+    }
+}

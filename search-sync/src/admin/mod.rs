@@ -1,0 +1,6 @@
+//! What an admin does with indexes, and asks about them.
+
+mod definitions;
+pub(crate) mod explain;
+mod rebuild;
+pub(crate) mod status;

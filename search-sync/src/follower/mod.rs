@@ -1,0 +1,8 @@
+//! Keeping the indexes fresh from the outbox.
+
+mod access_changes;
+mod barrier;
+pub(crate) mod dead_letters;
+pub(crate) mod delivery;
+mod drain;
+pub(crate) mod selection;

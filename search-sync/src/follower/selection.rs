@@ -1,0 +1,65 @@
+//! What an index takes of a document.
+
+use std::collections::HashMap;
+
+use casestore_core::{
+    CaseIds, CaseKey, Record, Result, Text,
+    query::{Field, Filter, Searchable},
+};
+
+use crate::{Generation, engine::Entry};
+
+/// An index's definition, parsed.
+pub(crate) struct Selection {
+    filter: Filter,
+    attributes: Option<Vec<Field>>,
+    case_ids: CaseIds,
+}
+
+impl Selection {
+    pub fn of(generation: &Generation, case_ids: CaseIds) -> Result<Self> {
+        Ok(Self {
+            filter: generation.filter(case_ids)?,
+            attributes: generation.attributes(),
+            case_ids,
+        })
+    }
+
+    pub fn takes(&self, record: &Record) -> bool {
+        self.filter == Filter::EVERYTHING
+            || self
+                .filter
+                .matches(&Searchable::of_record(record, self.case_ids, |_| true))
+    }
+
+    pub fn entry(
+        &self,
+        record: &Record,
+        text: Option<&Text>,
+        case_groups: &HashMap<CaseKey, Vec<String>>,
+    ) -> Option<Entry> {
+        let document = &record.document;
+        let is_wanted = |field: &Field| {
+            self.attributes
+                .as_ref()
+                .is_none_or(|wanted| wanted.contains(field))
+        };
+        let case = self.case_ids.key(&document.case);
+        let body = self.takes(record).then(|| {
+            let mut body = Searchable::of_record(record, self.case_ids, is_wanted);
+            if let Some(text) = text {
+                body = body.with_text(text, self.case_ids);
+            }
+            let case_groups = case_groups.get(&case).map_or(&[][..], Vec::as_slice);
+            body.restrict(case_groups, &document.groups);
+            body
+        });
+        // A document that was left out from its first sequence on has no entry to erase.
+        (body.is_some() || record.sequence() > 1).then(|| Entry {
+            id: document.id,
+            case,
+            sequence: record.sequence(),
+            body,
+        })
+    }
+}

@@ -1,0 +1,4 @@
+//! Replacing lost generations, and removing what is no longer needed.
+
+mod garbage;
+mod generations;

@@ -1,0 +1,6 @@
+//! Searching.
+
+mod facets;
+mod search;
+mod snippets;
+pub(crate) mod types;

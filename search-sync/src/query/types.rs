@@ -1,0 +1,77 @@
+//! What a search asks for, and what it gives.
+
+use std::collections::BTreeMap;
+
+use casestore_core::{Document, Scalar};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::DEFAULT_INDEX;
+
+/// A search across cases.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SearchRequest {
+    /// In the query language.
+    pub query: String,
+    /// The most hits on a page.
+    pub limit: usize,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// Empty gives the best matches first, or the newest if the query has no words.
+    pub sort: String,
+    /// The fields whose commonest values are to be counted.
+    pub facets: Vec<String>,
+    /// The index to search.
+    pub index: String,
+}
+
+impl SearchRequest {
+    /// The first 20 hits of the default index.
+    pub fn new(query: impl Into<String>) -> Self {
+        Self {
+            query: query.into(),
+            limit: 20,
+            cursor: None,
+            sort: String::new(),
+            facets: Vec::new(),
+            index: DEFAULT_INDEX.to_owned(),
+        }
+    }
+}
+
+/// A page of a search.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[non_exhaustive]
+pub struct SearchResults {
+    /// How many documents match, over all pages.
+    pub total: u64,
+    /// This page's documents.
+    pub hits: Vec<Hit>,
+    /// For each field that was asked for, its commonest values.
+    pub facets: BTreeMap<String, Vec<FacetValue>>,
+    /// The cursor of the page that follows.
+    pub next: Option<String>,
+}
+
+/// A document that a search found.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[non_exhaustive]
+pub struct Hit {
+    /// As the store has it now.
+    #[serde(flatten)]
+    pub document: Document,
+    /// HTML: a passage of the text, escaped, with `<mark>` around the words that matched. Only a
+    /// query for words gives one.
+    pub snippet: Option<String>,
+}
+
+/// One value of a field among the matches.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[non_exhaustive]
+pub struct FacetValue {
+    /// The value.
+    pub value: Scalar,
+    /// How many matches have it.
+    pub count: u64,
+}
