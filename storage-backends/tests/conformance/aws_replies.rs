@@ -64,6 +64,7 @@ async fn stored(repository: &Repository) -> (Document, Record) {
         .unwrap();
     let record = async || {
         repository
+            .index_source()
             .records(&[(repository.case_key(&case), first.id)])
             .await
             .unwrap()
@@ -71,11 +72,13 @@ async fn stored(repository: &Repository) -> (Document, Record) {
             .unwrap()
     };
     repository
-        .save_text(
+        .texts()
+        .save(
             &record().await,
             TextStatus::Done,
             None,
             &Text::new(1, vec![], "b".into()),
+            &Queue::Live,
         )
         .await
         .unwrap();
@@ -213,7 +216,7 @@ async fn an_archived_object_is_an_error_of_its_own_that_names_its_class() {
         );
     }
     // What an index reads, which must go on without it.
-    assert_eq!(repository.stored_text(&record).await.unwrap(), None);
+    assert_eq!(repository.texts().read(&record).await.unwrap(), None);
     let faults = repository.check(&admin, false, None).await.unwrap().faults;
     assert!(faults.len() == 2 && faults[0].problem.contains("DEEP_ARCHIVE"));
 }

@@ -157,17 +157,18 @@ async fn operations_cost_what_the_docs_say() {
     count("Fetch a record by its ID alone");
     repository.list_cases(&admin, "", 100, None).await.unwrap();
     count("List cases, when there are few");
-    let notes = repository.notes(&Lane::Live, 0, None, 100).await.unwrap();
-    repository
-        .current(
-            &notes
-                .iter()
-                .map(|queued| queued.note.clone())
-                .collect::<Vec<_>>(),
-        )
+    let queued = repository
+        .outbox()
+        .read(&Queue::Live, 0, None, 100)
         .await
         .unwrap();
-    repository.delete_notes(&Lane::Live, &notes).await.unwrap();
+    let entries: Vec<_> = queued.iter().map(|queued| queued.entry.clone()).collect();
+    repository.index_source().current(&entries).await.unwrap();
+    repository
+        .outbox()
+        .delete(&Queue::Live, &queued)
+        .await
+        .unwrap();
     count("Follow 25 changes in one case into one index");
     repository
         .edit(
@@ -183,7 +184,11 @@ async fn operations_cost_what_the_docs_say() {
         .await
         .unwrap();
     count("Move one to the trash");
-    repository.notes(&Lane::Ocr, 0, None, 100).await.unwrap();
+    repository
+        .outbox()
+        .read(&Queue::Ocr, 0, None, 100)
+        .await
+        .unwrap();
     count("Poll one idle lane of one queue shard");
 
     let table = rows.join("\n");

@@ -1,3 +1,5 @@
+//! Storing and changing documents, and refusing what is damaged.
+
 use casestore_core::{kv::KvStore, *};
 use futures::{TryStreamExt, future::join_all};
 
@@ -28,10 +30,9 @@ async fn racing_edits_all_land_and_only_one_wins_a_revision() {
             .count(),
         7
     );
-    join_all((10..30).map(|number| edit(number, None)))
-        .await
-        .into_iter()
-        .for_each(|result| drop(result.unwrap()));
+    for result in join_all((10..30).map(|number| edit(number, None))).await {
+        result.unwrap();
+    }
     let after = world
         .repository
         .document_by_id(&admin(), document.id)
@@ -82,7 +83,7 @@ async fn an_external_id_stores_one_document_and_resurrects_none() {
 }
 
 #[tokio::test]
-async fn each_write_commits_its_note() {
+async fn each_write_commits_its_outbox_entry() {
     let world = World::new().await;
     let document = world.put("X", "x").await;
     let target = Target::new(&document.case, document.id);
@@ -105,16 +106,9 @@ async fn each_write_commits_its_note() {
             .revision,
         3
     );
-    let notes =
-        join_all((0..4).map(|shard| world.repository.notes(&Lane::Live, shard, None, 10))).await;
-    assert_eq!(
-        notes
-            .into_iter()
-            .flat_map(Result::unwrap)
-            .map(|queued| queued.note.sequence)
-            .collect::<Vec<_>>(),
-        [1, 2, 3]
-    );
+    let entries = world.outbox_entries(&Queue::Live).await;
+    let sequences: Vec<_> = entries.iter().map(|entry| entry.sequence).collect();
+    assert_eq!(sequences, [1, 2, 3]);
 }
 
 #[tokio::test]
@@ -228,6 +222,7 @@ async fn a_history_entry_under_another_revision_is_damage() {
     assert_eq!(
         world
             .repository
+            .index_source()
             .trace(document.id)
             .await
             .unwrap_err()

@@ -1,9 +1,13 @@
 //! The repository's rules, on a real store.
 
+mod check;
 mod conditions;
 mod documents;
 mod growth;
+mod jobs;
 mod listing;
+mod merges;
 mod races;
-mod records;
+mod restore;
+mod retention;
 mod world;

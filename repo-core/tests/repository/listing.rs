@@ -1,3 +1,5 @@
+//! Listing cases and their documents.
+
 use casestore_core::*;
 
 use crate::world::*;
@@ -89,13 +91,20 @@ async fn cases_listings_and_crawl_groups_each_see_every_document_once() {
             break;
         }
     }
-    let groups = world.repository.plan_groups(200).await.unwrap().groups;
+    let groups = world
+        .repository
+        .index_source()
+        .plan_groups(200)
+        .await
+        .unwrap()
+        .groups;
     let mut crawled = Vec::new();
     for group in &groups {
         let mut cursor = None;
         loop {
             let page = world
                 .repository
+                .index_source()
                 .read_group(group, cursor.as_deref(), 64)
                 .await
                 .unwrap();
@@ -106,9 +115,9 @@ async fn cases_listings_and_crawl_groups_each_see_every_document_once() {
             }
         }
     }
-    [&mut stored, &mut listed, &mut crawled]
-        .into_iter()
-        .for_each(|ids| ids.sort());
+    stored.sort();
+    listed.sort();
+    crawled.sort();
     assert!(
         cases == 212 && groups.len() > 5,
         "{cases} cases, {} groups",

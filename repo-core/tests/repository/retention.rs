@@ -1,3 +1,5 @@
+//! Retention, check-out and purge.
+
 use std::time::Duration;
 
 use casestore_core::{content::stream_of, kv::KvStore, *};
@@ -190,17 +192,20 @@ async fn a_purge_leaves_only_nameless_events_even_after_a_crash() {
         .await
         .unwrap();
     let record = repository
+        .index_source()
         .records(&[(repository.case_key(&document.case), document.id)])
         .await
         .unwrap()
         .remove(0)
         .unwrap();
     repository
-        .save_text(
+        .texts()
+        .save(
             &record,
             TextStatus::Done,
             None,
             &Text::new(1, vec![], "SECRET".into()),
+            &Queue::Live,
         )
         .await
         .unwrap();
@@ -219,14 +224,16 @@ async fn a_purge_leaves_only_nameless_events_even_after_a_crash() {
     repository.purge(&admin, target(&document)).await.unwrap();
     *world.kv.commits_left.lock() = None;
     for shard in 0..4 {
-        repository.erase_purged(shard).await.unwrap();
+        repository.erasure().erase_shard(shard).await.unwrap();
     }
     repository
-        .save_text(
+        .texts()
+        .save(
             &record,
             TextStatus::Done,
             None,
             &Text::new(1, vec![], "late".into()),
+            &Queue::Live,
         )
         .await
         .unwrap();

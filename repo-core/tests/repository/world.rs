@@ -1,10 +1,12 @@
+//! A repository to test, on a store that can be watched, paused and made to fail.
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use casestore_core::{
     content::{ContentStore, stream_of},
-    kv::{Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
+    kv::{Abilities, Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
     *,
 };
 use casestore_storage::{FolderStore, RocksStore};
@@ -107,6 +109,10 @@ impl KvStore for Watched {
     fn is_shared(&self) -> bool {
         self.inner.is_shared()
     }
+
+    fn abilities(&self) -> Abilities {
+        self.inner.abilities()
+    }
 }
 
 pub struct World {
@@ -132,6 +138,17 @@ pub fn json<T: serde::de::DeserializeOwned>(text: &str) -> T {
     serde_json::from_str(text).unwrap()
 }
 
+#[track_caller]
+pub fn fails<T>(result: Result<T>, kind: ErrorKind, cause: &str) {
+    let Err(error) = result else {
+        panic!("it succeeded, and should have failed with {cause:?}");
+    };
+    assert!(
+        error.kind() == kind && error.to_string().contains(cause),
+        "{error}"
+    );
+}
+
 impl World {
     pub async fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -147,6 +164,7 @@ impl World {
         .await
     }
 
+    #[cfg(feature = "dynamodb-tests")]
     pub async fn on_dynamodb() -> Self {
         let settings =
             casestore_test_support::dynamodb_settings(&casestore_test_support::dynamodb());
@@ -256,7 +274,9 @@ impl World {
     ) -> Vec<Document> {
         let mut request = ListRequest::default();
         let mut documents = Vec::new();
-        (request.query, request.sort, request.limit) = (query.to_owned(), sort.to_owned(), limit);
+        request.query = query.to_owned();
+        request.sort = sort.to_owned();
+        request.limit = limit;
         loop {
             let page = self
                 .repository
@@ -269,6 +289,32 @@ impl World {
                 return documents;
             }
         }
+    }
+
+    /// A new `Jobs` each time, since all that a job needs is in the store.
+    pub fn jobs(&self) -> Jobs {
+        Jobs::new(&self.repository)
+    }
+
+    /// What waits in a queue, one shard after another.
+    pub async fn outbox_entries(&self, queue: &Queue) -> Vec<OutboxEntry> {
+        let outbox = self.repository.outbox();
+        let mut entries = Vec::new();
+        for shard in 0..outbox.shards().await.unwrap() {
+            for queued in outbox.read(queue, shard, None, 1000).await.unwrap() {
+                entries.push(queued.entry);
+            }
+        }
+        entries
+    }
+
+    /// Lets only the group `legal` see a case.
+    pub async fn restrict(&self, id: &str) {
+        let patch = json(r#"{"groups":["legal"]}"#);
+        self.repository
+            .edit_case(&admin(), &case(id), None, &patch)
+            .await
+            .unwrap();
     }
 
     pub async fn objects(&self) -> Vec<String> {

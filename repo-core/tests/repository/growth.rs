@@ -17,16 +17,16 @@ async fn import_versions(
     for chunk in versions.chunks(1000) {
         let item = |(label, _): &(usize, String)| json!({"case": "A", "file": true, "version": label.to_string(), "document": {"name": "a", "external_id": "1"}});
         let batch = json!({"items": chunk.iter().map(item).collect::<Vec<_>>()}).to_string();
-        let intake = world
+        let ingest = world
             .repository
             .begin_batch(&admin(), json(&batch))
             .await
             .unwrap();
         for (number, (_, content)) in chunk.iter().enumerate() {
-            intake.attach(number, stream_of(content.clone())).await;
+            ingest.attach(number, stream_of(content.clone())).await;
         }
         outcomes.extend(
-            intake
+            ingest
                 .commit()
                 .await
                 .results
@@ -71,7 +71,7 @@ async fn six_thousand_versions_are_imported_known_again_and_swept_in_linear_work
         );
     }
 
-    let claim = world
+    let idempotency_record = world
         .kv
         .scan(&kv::Scan::new(kv::Keyspace::Cases, "a", 1).with_prefix(b"x"))
         .await
@@ -79,7 +79,7 @@ async fn six_thousand_versions_are_imported_known_again_and_swept_in_linear_work
         .items
         .remove(0);
     assert!(
-        claim.value[0] == 2 && claim.value.len() < 8000,
+        idempotency_record.value[0] == 2 && idempotency_record.value.len() < 8000,
         "a release that cannot find the older labels must refuse it"
     );
 
@@ -168,7 +168,7 @@ async fn a_page_of_a_trail_whose_documents_are_all_hidden_ends_in_a_cursor() {
         .begin_merge(&admin, &from, &case("B"))
         .await
         .unwrap();
-    while repository.advance_merges().await.unwrap() {}
+    while world.jobs().advance().await.unwrap() {}
     let mut actions = Vec::new();
     let mut cursor = None;
     loop {
@@ -194,22 +194,17 @@ async fn a_follower_takes_large_records_a_few_at_a_time() {
     world
         .put_records((0..250).map(|_| ("A".to_owned(), large.clone())))
         .await;
-    let mut notes = Vec::new();
-    for shard in 0..4 {
-        notes.extend(
-            world
-                .repository
-                .notes(&Lane::Live, shard, None, 250)
-                .await
-                .unwrap()
-                .into_iter()
-                .map(|it| it.note),
-        );
-    }
+    let entries = world.outbox_entries(&Queue::Live).await;
     assert_eq!(
         (
-            notes.len(),
-            world.repository.current_page(&notes).await.unwrap().len()
+            entries.len(),
+            world
+                .repository
+                .index_source()
+                .current_page(&entries)
+                .await
+                .unwrap()
+                .len()
         ),
         (250, 35)
     );

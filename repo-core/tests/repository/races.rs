@@ -145,11 +145,11 @@ async fn a_merge_killed_halfway(world: &World) {
         .await
         .unwrap();
     *world.kv.commits_left.lock() = Some(100);
-    assert!(repository.advance_merges().await.is_err());
+    assert!(world.jobs().advance().await.is_err());
     *world.kv.commits_left.lock() = None;
     assert!((80..=100).contains(&world.list("target", "", "", 1000).await.len()));
 
-    while repository.advance_merges().await.unwrap() {}
+    while world.jobs().advance().await.unwrap() {}
     let merge = repository.merge(&admin, &case("source")).await.unwrap();
     let merged = world.list("target", "", "", 1000).await;
     assert!(
@@ -181,6 +181,7 @@ async fn races_end_well_on_rocksdb() {
     all_races(World::new().await).await;
 }
 
+#[cfg(feature = "dynamodb-tests")]
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn races_end_well_on_dynamodb() {
