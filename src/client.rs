@@ -51,6 +51,7 @@ pub struct Page<T> {
         alias = "tokens",
         alias = "indexes",
         alias = "events",
+        alias = "jobs",
         alias = "versions"
     )]
     pub items: Vec<Reply<T>>,

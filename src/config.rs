@@ -12,6 +12,14 @@ use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 /// Read from the data folder when no file is named.
 const DEFAULT_FILE_NAME: &str = "casestore.toml";
 
+/// The back ends that a build can leave out: each one's `kind`, and whether this build has it.
+const OPTIONAL_STORES: &[(&str, bool)] = &[("dynamodb", cfg!(feature = "aws"))];
+const OPTIONAL_CONTENT_STORES: &[(&str, bool)] = &[("s3", cfg!(feature = "aws"))];
+const OPTIONAL_ENGINES: &[(&str, bool)] = &[
+    ("elasticsearch", cfg!(feature = "elasticsearch")),
+    ("opensearch", cfg!(feature = "elasticsearch")),
+];
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -78,7 +86,7 @@ impl<'de> Deserialize<'de> for Root {
         let mut section = toml::Table::deserialize(deserializer)?;
         let prefix = take_key::<String, D::Error>(&mut section, "prefix")?;
         Ok(Self {
-            kind: with_kind(section, "folder")?,
+            kind: with_kind(section, "folder", OPTIONAL_CONTENT_STORES)?,
             prefix: prefix.unwrap_or_default(),
         })
     }
@@ -123,13 +131,26 @@ fn take_key<T: DeserializeOwned, E: serde::de::Error>(
 fn with_kind<'de, T: Deserialize<'de>, E: serde::de::Error>(
     mut section: toml::Table,
     default_kind: &str,
+    optional_kinds: &[(&str, bool)],
 ) -> Result<T, E> {
-    section.entry("kind").or_insert_with(|| default_kind.into());
+    let kind = section.entry("kind").or_insert_with(|| default_kind.into());
+    if let Some(kind) = kind.as_str()
+        && optional_kinds.contains(&(kind, false))
+    {
+        return Err(E::custom(format!(
+            "the back end {kind:?} was left out of this build of casestore; \
+             `cargo build --release` makes the full build, as target/release/casestore"
+        )));
+    }
     section.try_into().map_err(E::custom)
 }
 
 fn content<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ContentKind, D::Error> {
-    with_kind(toml::Table::deserialize(deserializer)?, "folder")
+    with_kind(
+        toml::Table::deserialize(deserializer)?,
+        "folder",
+        OPTIONAL_CONTENT_STORES,
+    )
 }
 
 fn search<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SearchKind, D::Error> {
@@ -150,7 +171,7 @@ fn search<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SearchKind, D::E
             section.entry(key).or_insert(secret.into());
         }
     }
-    with_kind(section, "tantivy")
+    with_kind(section, "tantivy", OPTIONAL_ENGINES)
 }
 
 impl<'de> Deserialize<'de> for Store {
@@ -159,7 +180,7 @@ impl<'de> Deserialize<'de> for Store {
         let case_ids = take_key::<CaseIds, D::Error>(&mut section, "case_ids")?;
         let queue_shards = take_key::<u16, D::Error>(&mut section, "queue_shards")?;
         Ok(Self {
-            kind: with_kind(section, "rocksdb")?,
+            kind: with_kind(section, "rocksdb", OPTIONAL_STORES)?,
             case_ids,
             queue_shards,
         })
@@ -201,5 +222,20 @@ impl Config {
             anyhow::bail!("correct the configuration {}: {fault}", path.display());
         }
         Ok(config)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_back_end_that_was_left_out_is_named_with_the_way_to_get_it() {
+        let section: toml::Table = toml::from_str("kind = 'dynamodb'").unwrap();
+        let parsed =
+            with_kind::<StoreKind, toml::de::Error>(section, "rocksdb", &[("dynamodb", false)]);
+        let message = parsed.unwrap_err().to_string();
+        assert!(message.contains("\"dynamodb\" was left out"), "{message}");
+        assert!(message.contains("cargo build --release"), "{message}");
     }
 }

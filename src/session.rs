@@ -4,25 +4,26 @@
 use std::{fs::File, time::Duration};
 
 use anyhow::{Result, bail};
-use casestore_crawler::Workers;
+use casestore_runtime::Runtime;
 use casestore_server::App;
 use tokio::{net::UnixListener, task::JoinHandle, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     client::Client,
-    commands::Globals,
     config::Config,
     data_folder::{DataFolder, Holder},
+    globals::Globals,
     node,
 };
 
-/// For another process to finish opening or closing the folder.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// How long to wait for another process to finish opening or closing the folder.
+const FOLDER_TIMEOUT: Duration = Duration::from_secs(120);
+const FOLDER_POLL: Duration = Duration::from_millis(25);
 
 pub struct Session {
     pub client: Client,
-    place: Place,
+    connection: Connection,
 }
 
 /// What a command does where there is no repository yet.
@@ -31,18 +32,18 @@ pub enum IfAbsent {
     Refuse,
     Create,
     /// It runs against an empty one that is thrown away.
-    Pretend,
+    UseScratch,
 }
 
-enum Place {
+enum Connection {
+    /// To the server at `--url`.
     Remote,
-    Guest {
-        _folder: DataFolder,
-        _visit: File,
-    },
+    /// To the process that holds the data folder, which does not exit while the lock is held.
+    Guest { _folder: DataFolder, _lock: File },
+    /// To this process, which holds the data folder and serves it on its socket.
     Host {
         folder: DataFolder,
-        workers: Workers,
+        runtime: Runtime,
         stop: CancellationToken,
         server: JoinHandle<()>,
     },
@@ -53,9 +54,10 @@ impl Session {
         if let Some(url) = &globals.url {
             return Ok(Self {
                 client: Client::remote(url, globals.token.as_deref())?,
-                place: Place::Remote,
+                connection: Connection::Remote,
             });
         }
+
         let config = globals.load_config()?;
         let is_absent = config.store.kind.is_local() && !DataFolder::exists(&globals.data);
         if is_absent && if_absent == IfAbsent::Refuse {
@@ -64,29 +66,31 @@ impl Session {
                 globals.data.display()
             );
         }
-        let folder = if config.is_stateless() || is_absent && if_absent == IfAbsent::Pretend {
+        let needs_no_folder =
+            config.is_stateless() || (is_absent && if_absent == IfAbsent::UseScratch);
+        let folder = if needs_no_folder {
             DataFolder::scratch()?
         } else {
             DataFolder::open(&globals.data)?
         };
+
         let started = Instant::now();
-        while started.elapsed() < PATIENCE {
-            if let Some(visit) = folder.try_visit().await?
-                && let client = Client::local(&folder.socket())?
-                && tokio::time::timeout(PATIENCE, client.is_answered()).await == Ok(true)
-            {
-                return Ok(Self {
-                    client,
-                    place: Place::Guest {
+        while started.elapsed() < FOLDER_TIMEOUT {
+            if let Some(lock) = folder.try_visit().await? {
+                let client = Client::local(&folder.socket())?;
+                let is_answered = tokio::time::timeout(FOLDER_TIMEOUT, client.is_answered()).await;
+                if is_answered == Ok(true) {
+                    let connection = Connection::Guest {
                         _folder: folder,
-                        _visit: visit,
-                    },
-                });
+                        _lock: lock,
+                    };
+                    return Ok(Self { client, connection });
+                }
             }
             if let Ok(listener) = folder.try_hold(Holder::Command)? {
                 return Self::host(&config, folder, listener).await;
             }
-            tokio::time::sleep(Duration::from_millis(25)).await;
+            tokio::time::sleep(FOLDER_POLL).await;
         }
         bail!(
             "another casestore holds {} and does not answer; stop it and try again",
@@ -95,20 +99,18 @@ impl Session {
     }
 
     async fn host(config: &Config, folder: DataFolder, listener: UnixListener) -> Result<Self> {
-        let workers = node::open(config, &folder, Holder::Command).await?;
+        let runtime = node::open(config, &folder, Holder::Command).await?;
         let mut options = casestore_server::Options::default();
         options.workers_on_demand = true;
+        let router = App::new(runtime.clone(), options)?.owner_router();
+
         let stop = CancellationToken::new();
-        let server = tokio::spawn(casestore_server::serve(
-            listener,
-            App::new(workers.clone(), options)?.owner_router(),
-            stop.clone(),
-        ));
+        let server = tokio::spawn(casestore_server::serve(listener, router, stop.clone()));
         Ok(Self {
             client: Client::local(&folder.socket())?,
-            place: Place::Host {
+            connection: Connection::Host {
                 folder,
-                workers,
+                runtime,
                 stop,
                 server,
             },
@@ -117,20 +119,21 @@ impl Session {
 
     pub async fn close(self) -> Result<()> {
         drop(self.client);
-        let Place::Host {
+        let Connection::Host {
             folder,
-            workers,
+            runtime,
             stop,
             server,
-        } = self.place
+        } = self.connection
         else {
             return Ok(());
         };
+
         let _no_guests = folder.see_guests_out().await?;
         stop.cancel();
         server.await?;
-        workers.stop().await?;
-        workers.crawler().indexes().tidy_up().await?;
+        runtime.stop().await?;
+        runtime.tidy_up().await?;
         Ok(())
     }
 }

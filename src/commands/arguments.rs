@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use casestore_core::{AttributeValue, Attributes, CaseId, DocumentId, Scalar};
 use clap::Args;
+use jiff::{Span, Timestamp, civil::Date, tz::TimeZone};
 use reqwest::Method;
 
 use crate::client::{Client, Request};
@@ -65,4 +66,17 @@ impl AttributeOptions {
         }
         edits
     }
+}
+
+/// A time, the start of a UTC date, or a length of time from now.
+pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let date = || text.parse::<Date>()?.to_zoned_datetime(TimeZone::UTC);
+    let length = || {
+        Timestamp::now()
+            .to_zoned_datetime(TimeZone::UTC)
+            .checked_add(text.parse::<Span>()?)
+    };
+    text.parse()
+        .or_else(|_| date().or_else(|_| length()).map(|time| time.timestamp()))
+        .map_err(|_| "write it like 2031-12-31, 2031-12-31T17:00:00Z, 30d or 12h")
 }

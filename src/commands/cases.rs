@@ -1,3 +1,5 @@
+//! `case`: showing, editing, closing and merging cases.
+
 use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, ensure};
@@ -7,8 +9,10 @@ use reqwest::Method;
 use serde::Serialize;
 use serde_json::json;
 
-use super::arguments::AttributeOptions;
-use super::protection::Guards;
+use super::{
+    arguments::AttributeOptions,
+    governance::protection::{self, Guards},
+};
 use crate::{
     client::{Client, Reply},
     output::{self, Output, Row, word},
@@ -78,61 +82,66 @@ impl Row for CaseSummary {
 
 impl Case {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        let read = |case: &CaseId| client.get(&["cases", case.as_str()]);
-        let patch = |case: &CaseId| client.request(Method::PATCH, &["cases", case.as_str()]);
-        let request = match self {
-            Self::Show { case } => read(&case),
-            Self::Edit(Edit {
-                case,
-                title,
-                attributes,
-                remove,
-                guards,
-                retain_after_close,
-            }) => patch(&case).body(&Patch {
-                title,
-                attributes: attributes.edits(&remove),
-                guards: guards.patch(),
-                retain_after_close,
-            }),
-            Self::Close { ref case } | Self::Reopen { ref case } => {
-                // A patch would start a case whose ID is mistyped.
-                read(case).send().await?;
-                patch(case).body(&json!({"status": if matches!(self, Self::Close { .. }) { "closed" } else { "open" }}))
+        match self {
+            Self::Show { case } => {
+                let reply = client.get(&["cases", case.as_str()]).json().await?;
+                show(reply, output)
             }
-            Self::Merge { from, into } => return merge(client, &from, &into, output).await,
-            Self::CancelMerge { from } => return cancel_merge(client, &from, output).await,
-        };
-        show(request.json().await?, output)
+            Self::Edit(edit) => edit.run(client, output).await,
+            Self::Close { case } => set_status(client, &case, "closed", output).await,
+            Self::Reopen { case } => set_status(client, &case, "open", output).await,
+            Self::Merge { from, into } => merge(client, &from, &into, output).await,
+            Self::CancelMerge { from } => cancel_merge(client, &from, output).await,
+        }
     }
+}
+
+impl Edit {
+    async fn run(self, client: &Client, output: Output) -> Result<()> {
+        let patch = Patch {
+            title: self.title,
+            attributes: self.attributes.edits(&self.remove),
+            guards: self.guards.patch(),
+            retain_after_close: self.retain_after_close,
+        };
+        let request = client.request(Method::PATCH, &["cases", self.case.as_str()]);
+        show(request.body(&patch).json().await?, output)
+    }
+}
+
+async fn set_status(client: &Client, case: &CaseId, status: &str, output: Output) -> Result<()> {
+    let route = ["cases", case.as_str()];
+    // Read it first: a patch would start a case whose ID is mistyped.
+    client.get(&route).send().await?;
+
+    let patch = json!({ "status": status });
+    let request = client.request(Method::PATCH, &route).body(&patch);
+    show(request.json().await?, output)
 }
 
 fn show(reply: Reply<casestore_core::Case>, output: Output) -> Result<()> {
     if output.is_json {
         return output::json(reply.json);
     }
+
     let case = reply.value;
     let period = case.period_in_words();
-    let facts = [
+    let status = match case.closed_at {
+        Some(at) => format!("closed at {at:.0}"),
+        None => "open".to_owned(),
+    };
+    let mut facts = vec![
         ("case", Some(case.case.to_string())),
         ("title", case.title),
-        (
-            "status",
-            Some(
-                case.closed_at
-                    .map_or("open".to_owned(), |at| format!("closed at {at:.0}")),
-            ),
-        ),
+        ("status", Some(status)),
         ("retained after closing", period),
     ];
-    output::facts(
-        facts.into_iter().chain(super::protection::facts(
-            &case.groups,
-            case.retain_until,
-            &case.holds,
-        )),
-        &case.attributes,
-    )
+    facts.extend(protection::facts(
+        &case.groups,
+        case.retain_until,
+        &case.holds,
+    ));
+    output::facts(facts, &case.attributes)
 }
 
 async fn merge(client: &Client, from: &CaseId, into: &CaseId, output: Output) -> Result<()> {
@@ -149,6 +158,7 @@ async fn merge(client: &Client, from: &CaseId, into: &CaseId, output: Output) ->
         reply = client.get(&route).json().await?;
     }
     drop(bar);
+
     let Merge {
         moved,
         left,

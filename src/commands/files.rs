@@ -57,7 +57,8 @@ pub async fn save(
         .tempfile_in(path.parent().unwrap_or(path))
         .with_context(cannot_write)?;
     copy(response, &mut file, inspect).await?;
-    file.persist(path).with_context(cannot_write).map(drop)
+    file.persist(path).with_context(cannot_write)?;
+    Ok(())
 }
 
 async fn copy(

@@ -1,9 +1,10 @@
+//! `completions` and `man`.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 
-use super::Cli;
 use crate::output;
 
 /// Print a shell's completions
@@ -14,9 +15,9 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, mut cli: Command) -> Result<()> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "casestore", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "casestore", &mut script);
         output::line(String::from_utf8(script)?)
     }
 }
@@ -30,9 +31,9 @@ pub struct Man {
 }
 
 impl Man {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, cli: Command) -> Result<()> {
         std::fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.folder))
+            .and_then(|()| clap_mangen::generate_to(cli, &self.folder))
             .with_context(|| format!("cannot write to {}", self.folder.display()))
     }
 }

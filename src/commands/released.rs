@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use clap::{Arg, Command, CommandFactory};
 
-use super::Cli;
+use super::cli::Cli;
 
 const RELEASES: [&str; 1] = [include_str!("../../tests/fixtures/commands-1.txt")];
 
@@ -53,45 +53,32 @@ fn describe(command: &Command, path: &str, facts: &mut BTreeSet<String>) {
 }
 
 fn traits(argument: &Arg) -> Vec<String> {
-    let takes_values = argument.get_action().takes_values();
-    let mut facts = vec![
-        if takes_values {
-            "takes a value"
-        } else {
-            "is a switch"
+    let mut facts = Vec::new();
+    if argument.get_action().takes_values() {
+        facts.push("takes a value".to_owned());
+        for value in argument.get_default_values() {
+            facts.push(format!("default {}", value.display()));
         }
-        .to_owned(),
-    ];
-    facts.extend(argument.is_required_set().then(|| "required".to_owned()));
-    facts.extend(
-        matches!(argument.get_action(), clap::ArgAction::Append).then(|| "repeats".to_owned()),
-    );
-    facts.extend(argument.get_short().map(|short| format!("alias -{short}")));
-    facts.extend(
-        argument
-            .get_all_aliases()
-            .into_iter()
-            .flatten()
-            .map(|alias| format!("alias --{alias}")),
-    );
-    facts.extend(
-        argument
-            .get_env()
-            .map(|name| format!("variable {}", name.display())),
-    );
-    if takes_values {
-        facts.extend(
-            argument
-                .get_default_values()
-                .iter()
-                .map(|value| format!("default {}", value.display())),
-        );
-        facts.extend(
-            argument
-                .get_possible_values()
-                .iter()
-                .map(|value| format!("accepts {}", value.get_name())),
-        );
+        for value in argument.get_possible_values() {
+            facts.push(format!("accepts {}", value.get_name()));
+        }
+    } else {
+        facts.push("is a switch".to_owned());
+    }
+    if argument.is_required_set() {
+        facts.push("required".to_owned());
+    }
+    if matches!(argument.get_action(), clap::ArgAction::Append) {
+        facts.push("repeats".to_owned());
+    }
+    if let Some(short) = argument.get_short() {
+        facts.push(format!("alias -{short}"));
+    }
+    for alias in argument.get_all_aliases().unwrap_or_default() {
+        facts.push(format!("alias --{alias}"));
+    }
+    if let Some(name) = argument.get_env() {
+        facts.push(format!("variable {}", name.display()));
     }
     facts
 }

@@ -1,3 +1,5 @@
+//! `audit`.
+
 use anyhow::Result;
 use casestore_core::AuditEvent;
 use clap::Args;

@@ -1,3 +1,5 @@
+//! `backup` and `restore`.
+
 use std::{collections::BTreeMap, fs::File, path::PathBuf};
 
 use anyhow::{Result, ensure};
@@ -43,8 +45,8 @@ impl Vault for Client {
         self.post(&["restore"])
             .body(&json!({"backup": backup, "case_ids": case_ids}))
             .send()
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
     async fn restore_object(&self, name: &str, file: File) -> casestore_core::Result<()> {
@@ -52,16 +54,16 @@ impl Vault for Client {
         self.request(Method::PUT, &["restore", "objects", name])
             .with(|request| request.body(body))
             .send()
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
     async fn restore_records(&self, records: &[DumpedRecord]) -> casestore_core::Result<()> {
         self.post(&["restore", "records"])
             .body(&BTreeMap::from([("records", records)]))
             .send()
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 
     async fn finish_restore(&self, indexes: &IndexDefinitions) -> casestore_core::Result<()> {

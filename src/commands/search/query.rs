@@ -1,3 +1,5 @@
+//! `search`.
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;

@@ -1,3 +1,5 @@
+//! `import`.
+
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -8,9 +10,9 @@ use clap::Args;
 use jiff::tz::TimeZone;
 use reqwest::multipart::{Form, Part};
 
-use super::arguments::AttributeOptions;
 use crate::{
     client::{Client, streamed},
+    commands::arguments::AttributeOptions,
     output::{self, Output, note},
 };
 

@@ -1,11 +1,13 @@
+//! `text`: reading and redoing extracted text.
+
 use anyhow::{Result, bail};
 use casestore_core::{Document, DocumentText, TextStatus};
 use clap::Subcommand;
 use reqwest::Method;
 
-use super::arguments::Address;
 use crate::{
     client::{Client, Page, Reply},
+    commands::arguments::Address,
     output::{self, Output, note, word},
 };
 

@@ -1,3 +1,5 @@
+//! `version`: versions and check-outs.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -7,9 +9,12 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{arguments::Address, files::open_source, tokens::moment};
 use crate::{
     client::{Client, Reply, Request, streamed},
+    commands::{
+        arguments::{Address, moment},
+        files::open_source,
+    },
     output::{self, Output, Row, list},
 };
 

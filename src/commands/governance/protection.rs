@@ -1,3 +1,5 @@
+//! `hold` and `dispose`, and the options for groups and retention that other commands share.
+
 use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
@@ -8,9 +10,9 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::arguments::Address;
 use crate::{
     client::{Client, Reply, Request},
+    commands::arguments::Address,
     output::{self, Output, Row, count, note},
 };
 

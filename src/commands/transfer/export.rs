@@ -1,3 +1,5 @@
+//! `export`.
+
 use std::{
     fs::File,
     io::{BufRead, BufReader},
@@ -11,9 +13,9 @@ use casestore_transfer::{ExportSummary, Exporter, Source};
 use clap::Args;
 use reqwest::Method;
 
-use super::files::save;
 use crate::{
     client::{Client, Page, Request},
+    commands::files::save,
     output::{self, Output, note},
 };
 

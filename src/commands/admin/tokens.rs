@@ -1,12 +1,15 @@
+//! `token`.
+
 use anyhow::Result;
 use casestore_core::{NewToken, Role, TokenInfo};
 use clap::Subcommand;
-use jiff::{Span, Timestamp, civil::Date, tz::TimeZone};
+use jiff::Timestamp;
 use reqwest::Method;
 use serde::Deserialize;
 
 use crate::{
     client::{Client, Page, Reply},
+    commands::arguments::moment,
     output::{self, Output, Row, list},
 };
 
@@ -36,19 +39,6 @@ pub enum Token {
     List,
     /// Revoke a token by its ID or secret, or all tokens of a name
     Revoke { id_or_name: String },
-}
-
-/// A time, the start of a UTC date, or a length of time from now.
-pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let date = || text.parse::<Date>()?.to_zoned_datetime(TimeZone::UTC);
-    let length = || {
-        Timestamp::now()
-            .to_zoned_datetime(TimeZone::UTC)
-            .checked_add(text.parse::<Span>()?)
-    };
-    text.parse()
-        .or_else(|_| date().or_else(|_| length()).map(|time| time.timestamp()))
-        .map_err(|_| "write it like 2031-12-31, 2031-12-31T17:00:00Z, 30d or 12h")
 }
 
 #[derive(Deserialize)]

@@ -1,3 +1,5 @@
+//! `init`.
+
 use anyhow::Result;
 
 use crate::{client::Client, output::note};

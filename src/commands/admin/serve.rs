@@ -1,22 +1,28 @@
-use std::{io::IsTerminal, time::Duration};
+//! `serve`.
+
+use std::{io::IsTerminal, net::SocketAddr, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use axum::serve::ListenerExt;
 use casestore_core::{Actor, NewToken, Repository, Role};
-use casestore_server::App;
+use casestore_runtime::{RunMode, Runtime};
+use casestore_server::{App, OidcSettings};
 use clap::{Args, ValueEnum};
 use tokio::{
-    net::{TcpListener, UnixListener},
+    net::{TcpListener, TcpStream, UnixListener},
     signal::unix::{SignalKind, signal},
 };
 use tokio_util::sync::CancellationToken;
 
-use super::Globals;
 use crate::{
     data_folder::{DataFolder, Holder},
+    globals::Globals,
     node,
     output::note,
 };
+
+const LOCK_POLL: Duration = Duration::from_millis(50);
+const POLLS_BEFORE_NOTICE: u32 = 20;
 
 /// Run the web pages, the API, the follower and the crawler
 #[derive(Args)]
@@ -50,10 +56,10 @@ impl Serve {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         let config = globals.load_config()?;
-        let (folder, socket) = match hold(DataFolder::open(&globals.data)).await {
+        let (folder, socket) = match lock_folder(DataFolder::open(&globals.data)).await {
             // Such nodes keep nothing in the folder, so any number may start beside each other.
-            Err(_) if config.is_stateless() => hold(DataFolder::scratch()).await?,
-            held => held?,
+            Err(_) if config.is_stateless() => lock_folder(DataFolder::scratch()).await?,
+            locked => locked?,
         };
         let network = TcpListener::bind(&self.listen).await.with_context(|| {
             format!(
@@ -61,66 +67,76 @@ impl Serve {
                 self.listen
             )
         })?;
-        let workers = node::open(&config, &folder, Holder::Server).await?;
-        let indexes = workers.crawler().indexes();
-        if self.role != NodeRole::All && !indexes.repository().is_shared() {
-            bail!(
-                "RocksDB serves one node, which must do all the work; leave out --role, or use DynamoDB"
-            );
-        }
-        if self.role != NodeRole::All
-            && indexes
-                .engine()
-                .is_ok_and(|engine| engine.local_place().is_some())
-        {
-            bail!(
-                "a Tantivy index can serve only one node, which must do all the work; leave out --role, or use a search server"
-            );
+        let address = network.local_addr()?;
+
+        let runtime = node::open(&config, &folder, Holder::Server).await?;
+        if self.role != NodeRole::All {
+            check_work_can_be_shared(&runtime)?;
         }
         if self.role != NodeRole::Api {
-            workers.start(casestore_search::Stay::Lasting).await?;
+            runtime.start(RunMode::Server).await?;
         }
-        offer_first_token(indexes.repository(), network.local_addr()?).await?;
+        offer_first_token(runtime.repository(), address).await?;
+
         let mut options = casestore_server::Options::default();
-        options.oidc = config.oidc;
-        if let Some(oidc) = &mut options.oidc {
-            let secret = std::env::var("CASESTORE_OIDC_CLIENT_SECRET")
-                .ok()
-                .filter(|secret| !secret.is_empty());
-            oidc.client_secret = oidc.client_secret.take().or(secret);
-        }
-        let app = App::new(workers.clone(), options)?;
-        let stop = CancellationToken::new();
-        note(format_args!(
-            "casestore is listening on http://{}",
-            network.local_addr()?
-        ));
+        options.oidc = config.oidc.map(with_secret_from_environment);
+        let app = App::new(runtime.clone(), options)?;
+        note(format_args!("casestore is listening on http://{address}"));
         let router = if self.role == NodeRole::Worker {
             app.health_router()
         } else {
             app.router()
         };
-        tokio::join!(
-            casestore_server::serve_with(
-                network.tap_io(tune),
-                router,
-                &config.server,
-                stop.clone()
-            ),
-            casestore_server::serve(socket, app.owner_router(), stop.clone()),
-            async {
-                tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-                stop.cancel();
+
+        let stop = CancellationToken::new();
+        let network = network.tap_io(set_socket_options);
+        let serve_network =
+            casestore_server::serve_with(network, router, &config.server, stop.clone());
+        let serve_socket = casestore_server::serve(socket, app.owner_router(), stop.clone());
+        let stop_on_signal = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
             }
-        );
-        if let Err(error) = workers.stop().await {
-            tracing::warn!(%error, "cannot hand this node's leases on; they will run out by themselves");
+            stop.cancel();
+        };
+        tokio::join!(serve_network, serve_socket, stop_on_signal);
+
+        if let Err(error) = runtime.stop().await {
+            tracing::warn!(%error, "cannot release this node's leases; they will expire by themselves");
         }
         Ok(())
     }
 }
 
-fn tune(connection: &mut tokio::net::TcpStream) {
+fn check_work_can_be_shared(runtime: &Runtime) -> Result<()> {
+    if !runtime.repository().is_shared() {
+        bail!(
+            "RocksDB serves one node, which must do all the work; leave out --role, or use DynamoDB"
+        );
+    }
+    if let Ok(engine) = runtime.indexes().engine()
+        && engine.local_place().is_some()
+    {
+        bail!(
+            "a Tantivy index can serve only one node, which must do all the work; leave out --role, or use a search server"
+        );
+    }
+    Ok(())
+}
+
+/// A secret in the configuration comes first.
+fn with_secret_from_environment(mut oidc: OidcSettings) -> OidcSettings {
+    if oidc.client_secret.is_none()
+        && let Ok(secret) = std::env::var("CASESTORE_OIDC_CLIENT_SECRET")
+        && !secret.is_empty()
+    {
+        oidc.client_secret = Some(secret);
+    }
+    oidc
+}
+
+fn set_socket_options(connection: &mut TcpStream) {
     let _ = connection.set_nodelay(true);
     // Otherwise a client that stops reading would keep its connection for ever.
     #[cfg(target_os = "linux")]
@@ -128,18 +144,19 @@ fn tune(connection: &mut tokio::net::TcpStream) {
         socket2::SockRef::from(&*connection).set_tcp_user_timeout(Some(Duration::from_secs(60)));
 }
 
-async fn hold(folder: Result<DataFolder>) -> Result<(DataFolder, UnixListener)> {
+/// Waits for a command that has the folder, but not for another server.
+async fn lock_folder(folder: Result<DataFolder>) -> Result<(DataFolder, UnixListener)> {
     let folder = folder?;
     for attempt in 0.. {
         match folder.try_hold(Holder::Server)? {
             Ok(socket) => return Ok((folder, socket)),
             Err(Holder::Server) => break,
-            Err(Holder::Command) if attempt == 20 => {
+            Err(Holder::Command) if attempt == POLLS_BEFORE_NOTICE => {
                 note("waiting for another casestore command to finish with the data folder")
             }
             Err(Holder::Command) => {}
         }
-        tokio::time::sleep(Duration::from_millis(50)).await;
+        tokio::time::sleep(LOCK_POLL).await;
     }
     bail!(
         "another casestore server is already using {}; stop it, or give this one its own folder with --data",
@@ -148,7 +165,7 @@ async fn hold(folder: Result<DataFolder>) -> Result<(DataFolder, UnixListener)> 
 }
 
 /// Only a person at a terminal is shown a secret: a service's output goes to a log.
-async fn offer_first_token(repository: &Repository, address: std::net::SocketAddr) -> Result<()> {
+async fn offer_first_token(repository: &Repository, address: SocketAddr) -> Result<()> {
     let admin = Actor::admin("admin");
     if !repository.tokens(&admin).await?.is_empty() {
         return Ok(());

@@ -1,11 +1,13 @@
+//! `rm` and `trash`.
+
 use anyhow::Result;
 use casestore_core::Document;
 use clap::{Args, Subcommand};
 use reqwest::Method;
 
-use super::arguments::Address;
 use crate::{
     client::Client,
+    commands::arguments::Address,
     output::{Output, list, note},
 };
 

@@ -1,3 +1,5 @@
+//! `check` and `gc`.
+
 use anyhow::{Result, ensure};
 use casestore_core::{CheckPage, Garbage};
 use clap::Args;
@@ -106,7 +108,9 @@ impl Gc {
                 garbage.objects_seen, garbage.spared
             ),
         )?;
-        garbage.warnings.iter().for_each(output::note);
+        for warning in &garbage.warnings {
+            output::note(warning);
+        }
         ensure!(
             garbage.warnings.is_empty(),
             "not everything could be erased"

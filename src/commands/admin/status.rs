@@ -1,0 +1,91 @@
+//! `status`.
+
+use anyhow::Result;
+use casestore_core::Attributes;
+use casestore_crawler::{CrawlStatus, Status};
+use casestore_search::IndexStatus;
+
+use crate::{
+    client::{Client, Reply},
+    output::{self, Output, Row, line},
+};
+
+/// A crawl older than these is shown only if it is still under way.
+const RECENT_CRAWLS: usize = 5;
+
+pub async fn run(client: &Client, output: Output) -> Result<()> {
+    let reply: Reply<Status> = client.get(&["status"]).json().await?;
+    if output.is_json {
+        return output::json(reply.json);
+    }
+
+    let status = reply.value;
+    line(format_args!("Repository {}\n", status.repository))?;
+    if status.is_restoring {
+        line(
+            "A restore has not finished, so only part of the repository is here, and changes are refused.",
+        )?;
+        line("If it was interrupted, run `casestore restore` again.\n")?;
+    }
+    show_indexes(&status)?;
+    show_crawls(&status.crawls)?;
+    line("")?;
+    show_workers(status)
+}
+
+fn show_indexes(status: &Status) -> Result<()> {
+    if !status.indexes.is_empty() {
+        output::table(IndexStatus::HEADINGS, status.indexes.iter().map(Row::cells))
+    } else if status.search_is_on {
+        line("There is no index yet. The first search, or a server, builds it.")
+    } else {
+        line("Search is turned off.")
+    }
+}
+
+fn show_crawls(crawls: &[CrawlStatus]) -> Result<()> {
+    if crawls.is_empty() {
+        return Ok(());
+    }
+
+    let mut rows = Vec::new();
+    for (position, status) in crawls.iter().enumerate() {
+        if position < RECENT_CRAWLS || !status.crawl.state.is_over() {
+            rows.push(status.cells());
+        }
+    }
+    line("")?;
+    output::table(CrawlStatus::HEADINGS, rows)
+}
+
+fn show_workers(status: Status) -> Result<()> {
+    let mut queues = Vec::new();
+    for queue in &status.queues {
+        let more = if queue.is_deeper { "+" } else { "" };
+        queues.push(format!("{} {}{more}", queue.lane, queue.depth));
+    }
+
+    let workers = &status.workers;
+    let states = format!(
+        "{} idle, {} waiting on a source, {} filtering, {} writing to an index",
+        workers.idle, workers.waiting_on_source, workers.filtering, workers.writing
+    );
+    let throttle = format!(
+        "{:.0} ms between steps; reads take {:.1} ms",
+        status.throttle_delay_ms, workers.read_latency_ms
+    );
+    let nodes = match status.nodes.len() {
+        0 => None,
+        count => Some(format!("{count} running workers")),
+    };
+
+    let facts = [
+        ("Queues", Some(queues.join(", "))),
+        ("Workers", Some(states)),
+        ("Throttle", Some(throttle)),
+        ("Nodes", nodes),
+        ("Diagnosis", Some(status.diagnosis.finding)),
+        ("Remedy", status.diagnosis.remedy),
+    ];
+    output::facts(facts, &Attributes::new())
+}

@@ -1,0 +1,5 @@
+//! Moving many documents in and out.
+
+pub mod backup;
+pub mod export;
+pub mod import;
