@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::{cluster, office::*};
+use crate::{cluster, installation::*};
 
 /// Routes that anyone signed in may call, and that must show an outsider nothing.
 const LISTINGS: [&str; 4] = [
@@ -61,15 +61,15 @@ fn body_for(operation: &str) -> Value {
 
 #[tokio::test]
 async fn every_route_is_guarded() {
-    let office = Office::new();
-    let server = office.serve();
+    let installation = Installation::new();
+    let server = installation.serve();
     let [reader, writer, outsider] = [
         ("reader", "legal"),
         ("writer", "legal"),
         ("writer", "claims"),
     ]
-    .map(|(role, group)| office.token(role, &[group]));
-    office.run(&["case", "edit", "elsewhere", "--group", "legal"]);
+    .map(|(role, group)| installation.token(role, &[group]));
+    installation.run(&["case", "edit", "elsewhere", "--group", "legal"]);
     let description = server.get("/openapi.json").await;
     let mut walked = 0;
     for (route, item) in description["paths"]
@@ -144,12 +144,12 @@ async fn every_route_is_guarded() {
     assert!(walked > FOR_READERS.len() + FOR_WRITERS.len());
 }
 
-async fn groups_narrow_what_is_seen(office: Office) {
-    let server = office.serve();
-    let clerk = office.token("writer", &["claims"]);
-    let counsel = office.token("reader", &["claims", "legal"]);
-    let open = office.put("X", "open.txt", "storm", &[]);
-    let privileged = office.put("X", "advice.txt", "storm", &["--group", "legal"]);
+async fn groups_narrow_what_is_seen(installation: Installation) {
+    let server = installation.serve();
+    let clerk = installation.token("writer", &["claims"]);
+    let counsel = installation.token("reader", &["claims", "legal"]);
+    let open = installation.put("X", "open.txt", "storm", &[]);
+    let privileged = installation.put("X", "advice.txt", "storm", &["--group", "legal"]);
     let get =
         async |token: &str, path: &str| expect(200, server.request_as(token, "GET", path)).await;
     let search = async |token: &str| {
@@ -166,7 +166,7 @@ async fn groups_narrow_what_is_seen(office: Office) {
         );
         found["total"].as_u64().unwrap()
     };
-    office.run(&["index", "wait"]);
+    installation.run(&["index", "wait"]);
     assert_eq!([search(&clerk).await, search(&counsel).await], [1, 2]);
     for path in ["/v1/cases/X/documents", "/v1/cases/X/audit"] {
         assert!(
@@ -182,11 +182,11 @@ async fn groups_narrow_what_is_seen(office: Office) {
     )
     .await;
 
-    office.run(&["index", "pause"]);
-    office.run(&["case", "edit", "X", "--group", "legal"]);
+    installation.run(&["index", "pause"]);
+    installation.run(&["case", "edit", "X", "--group", "legal"]);
     assert_eq!([search(&clerk).await, search(&counsel).await], [0, 2]);
-    office.run(&["case", "edit", "Y", "--title", "open to all"]);
-    office.run(&["mv", "X", &open, "Y"]);
+    installation.run(&["case", "edit", "Y", "--title", "open to all"]);
+    installation.run(&["mv", "X", &open, "Y"]);
     assert_eq!([search(&clerk).await, search(&counsel).await], [1, 2]);
     assert_eq!(
         get(&clerk, &format!("/v1/cases/X/documents/{open}")).await["case"],
@@ -211,7 +211,7 @@ async fn groups_narrow_what_is_seen(office: Office) {
 
 #[tokio::test]
 async fn groups_narrow_what_is_seen_locally() {
-    groups_narrow_what_is_seen(Office::new()).await;
+    groups_narrow_what_is_seen(Installation::new()).await;
 }
 
 #[tokio::test]
@@ -223,10 +223,10 @@ async fn groups_narrow_what_is_seen_on_remote_back_ends() {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn a_revoked_or_expired_token_stops_on_every_node() {
-    let office = cluster::initialised(&cluster::direct());
-    let first = office.serve();
-    let second = office.serve();
-    let brief = office.run(&[
+    let installation = cluster::initialised(&cluster::direct());
+    let first = installation.serve();
+    let second = installation.serve();
+    let brief = installation.run(&[
         "token",
         "create",
         "brief",
@@ -235,12 +235,12 @@ async fn a_revoked_or_expired_token_stops_on_every_node() {
         "--expires",
         "5s",
     ]);
-    let reader = office.token("reader", &[]);
+    let reader = installation.token("reader", &[]);
     expect(200, second.request_as(&reader, "GET", "/v1/cases")).await;
-    office.run(&first.remotely(&["token", "revoke", "reader"]));
+    installation.run(&first.remotely(&["token", "revoke", "reader"]));
     for token in [reader.as_str(), brief.trim()] {
         eventually("it is refused", || {
-            !office
+            !installation
                 .output(&["--url", &second.url, "--token", token, "ls"])
                 .status
                 .success()

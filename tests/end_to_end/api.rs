@@ -2,12 +2,12 @@ use std::{io::Write, net::TcpStream};
 
 use serde_json::json;
 
-use crate::office::*;
+use crate::installation::*;
 
 #[tokio::test]
 async fn a_document_is_stored_edited_read_in_ranges_and_deleted() {
-    let office = Office::new();
-    let server = office.serve();
+    let installation = Installation::new();
+    let server = installation.serve();
     let metadata = r#"{"external_id":"FN-1","attributes":{"big":9007199254740993001,"amount":10.00,"draft":true}}"#;
     let document = expect(201, server.upload("2024%2FCV%2F17", metadata, "0123456789")).await;
     assert_eq!(
@@ -94,10 +94,10 @@ async fn a_document_is_stored_edited_read_in_ranges_and_deleted() {
 
 #[tokio::test]
 async fn roles_are_kept_and_tokens_stored_only_as_hashes() {
-    let office = Office::new();
-    let server = office.serve();
-    let reader = office.token("reader", &[]);
-    let writer = office.token("writer", &[]);
+    let installation = Installation::new();
+    let server = installation.serve();
+    let reader = installation.token("reader", &[]);
+    let writer = installation.token("writer", &[]);
     for (token, statuses) in [
         ("wrong", [401, 401, 401]),
         (&reader, [200, 403, 403]),
@@ -113,12 +113,12 @@ async fn roles_are_kept_and_tokens_stored_only_as_hashes() {
         .await;
         expect(statuses[2], server.request_as(token, "GET", "/v1/tokens")).await;
     }
-    office.run(&["token", "revoke", "reader"]);
+    installation.run(&["token", "revoke", "reader"]);
     expect(401, server.request_as(&reader, "GET", "/v1/cases")).await;
     for path in ["/healthz", "/readyz", "/openapi.json", "/metrics"] {
         expect(200, server.request_as("", "GET", path)).await;
     }
-    for file in walkdir::WalkDir::new(office.path("casestore-data/store"))
+    for file in walkdir::WalkDir::new(installation.path("casestore-data/store"))
         .into_iter()
         .flatten()
     {
@@ -128,8 +128,8 @@ async fn roles_are_kept_and_tokens_stored_only_as_hashes() {
 
 #[tokio::test]
 async fn bad_input_is_named_and_leaves_nothing() {
-    let office = Office::new();
-    let server = office.serve();
+    let installation = Installation::new();
+    let server = installation.serve();
     let post = |body: &str| {
         server
             .request("POST", "/v1/cases/X/documents")
@@ -198,18 +198,20 @@ async fn bad_input_is_named_and_leaves_nothing() {
         "x".repeat(2_000_000)
     )
     .unwrap();
-    eventually("the upload begins", || !office.content_files().is_empty());
+    eventually("the upload begins", || {
+        !installation.content_files().is_empty()
+    });
     drop(socket);
     eventually("the cut-off upload is removed", || {
-        office.content_files().is_empty()
+        installation.content_files().is_empty()
     });
     assert_eq!(server.get("/v1/cases").await["cases"], json!([]));
 }
 
 #[tokio::test]
 async fn a_malformed_condition_or_item_is_a_bad_request() {
-    let office = Office::new();
-    let server = office.serve();
+    let installation = Installation::new();
+    let server = installation.serve();
     for (status, tag) in [(400, ""), (400, "x"), (412, "\"x\""), (200, "*")] {
         expect(
             status,
@@ -231,6 +233,6 @@ async fn a_malformed_condition_or_item_is_a_bad_request() {
         )
         .await;
     }
-    office.run(&["token", "revoke", &server.token]);
+    installation.run(&["token", "revoke", &server.token]);
     expect(401, server.request("GET", "/v1/cases")).await;
 }

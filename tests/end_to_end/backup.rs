@@ -6,11 +6,11 @@ use std::{
 
 use serde_json::Value;
 
-use crate::{cluster, office::*};
+use crate::{cluster, installation::*};
 
 /// A repository with every kind of record.
-pub fn fill(office: &Office) {
-    let id = office.put(
+pub fn fill(installation: &Installation) {
+    let id = installation.put(
         "A",
         "kept.txt",
         "first",
@@ -23,8 +23,8 @@ pub fn fill(office: &Office) {
             "legal",
         ],
     );
-    office.write("second.txt", "second hailstorm");
-    office.run(&[
+    installation.write("second.txt", "second hailstorm");
+    installation.run(&[
         "version",
         "add",
         "A",
@@ -33,18 +33,18 @@ pub fn fill(office: &Office) {
         "--comment",
         "revised",
     ]);
-    office.run(&["get", "A", &id]);
-    office.run(&["version", "checkout", "A", &id]);
+    installation.run(&["get", "A", &id]);
+    installation.run(&["version", "checkout", "A", &id]);
     let [trashed, purged, moved] = ["trashed", "purged", "moved"]
-        .map(|name| office.put("B", &format!("{name}.txt"), name, &[]));
-    office.run(&["rm", "B", &trashed]);
-    office.run(&["rm", "B", &purged]);
-    office.run(&["trash", "purge", "B", &purged]);
-    office.run(&["mv", "B", &moved, "Müller & Söhne"]);
-    office.write("m.csv", "case,name,created_at\nOLD,record,2009-03-14\n");
-    office.run(&["import", "m.csv"]);
-    office.run(&["case", "merge", "OLD", "A"]);
-    office.run(&[
+        .map(|name| installation.put("B", &format!("{name}.txt"), name, &[]));
+    installation.run(&["rm", "B", &trashed]);
+    installation.run(&["rm", "B", &purged]);
+    installation.run(&["trash", "purge", "B", &purged]);
+    installation.run(&["mv", "B", &moved, "Müller & Söhne"]);
+    installation.write("m.csv", "case,name,created_at\nOLD,record,2009-03-14\n");
+    installation.run(&["import", "m.csv"]);
+    installation.run(&["case", "merge", "OLD", "A"]);
+    installation.run(&[
         "case",
         "edit",
         "A",
@@ -53,12 +53,12 @@ pub fn fill(office: &Office) {
         "--retain-until",
         "2099-01-01",
     ]);
-    office.run(&["hold", "place", "A", "--reason", "litigation"]);
-    office.run(&["index", "add", "estimates", "--filter", "type:estimate"]);
-    office.run(&["index", "wait"]);
+    installation.run(&["hold", "place", "A", "--reason", "litigation"]);
+    installation.run(&["index", "add", "estimates", "--filter", "type:estimate"]);
+    installation.run(&["index", "wait"]);
 }
 
-/// Every record and every object's hash, but for fences, which come down by themselves.
+/// Every record and every object's hash, except pending access changes, which clear by themselves.
 pub fn contents(backup: &Path) -> Vec<String> {
     let description: Value =
         serde_json::from_slice(&fs::read(backup.join("backup.json")).unwrap()).unwrap();
@@ -77,7 +77,7 @@ pub fn contents(backup: &Path) -> Vec<String> {
     lines
 }
 
-fn moved(from: &Office, to: &Office) -> Vec<String> {
+fn moved(from: &Installation, to: &Installation) -> Vec<String> {
     from.run(&["backup", "backup"]);
     to.run(&["restore", from.path("backup").to_str().unwrap()]);
     to.run(&["check", "--hashes"]);
@@ -88,26 +88,26 @@ fn moved(from: &Office, to: &Office) -> Vec<String> {
 #[test]
 #[ignore = "needs infra/servers"]
 fn a_repository_moved_to_dynamodb_and_back_is_equal() {
-    let first = Office::new();
+    let first = Installation::new();
     let remote = cluster::initialised(&cluster::direct());
-    let last = Office::new();
+    let last = Installation::new();
     fill(&first);
     first.token("reader", &[]);
     let original = moved(&first, &remote);
     assert!(original.len() > 40);
     assert_eq!(moved(&remote, &last), original);
-    assert_eq!(moved(&last, &Office::new()), original);
+    assert_eq!(moved(&last, &Installation::new()), original);
 }
 
 #[test]
 fn a_backup_of_a_running_server_copies_only_what_is_new_and_restores_whole() {
-    let office = Office::configured("[store]\ncase_ids = 'exact'\n");
-    let other = Office::new();
-    let server = office.serve();
-    fill(&office);
-    let backup = || office.json(&["backup", "backup"]).remove(0);
+    let installation = Installation::configured("[store]\ncase_ids = 'exact'\n");
+    let other = Installation::new();
+    let server = installation.serve();
+    fill(&installation);
+    let backup = || installation.json(&["backup", "backup"]).remove(0);
     assert!(backup()["objects_copied"].as_u64() >= Some(4) && backup()["objects_copied"] == 0);
-    moved(&office, &other);
+    moved(&installation, &other);
     for arguments in [
         &["ls", "A"][..],
         &["case", "show", "A"],
@@ -115,7 +115,7 @@ fn a_backup_of_a_running_server_copies_only_what_is_new_and_restores_whole() {
         &["trash", "list", "B"],
         &["token", "list"],
     ] {
-        assert_eq!(other.json(arguments), office.json(arguments));
+        assert_eq!(other.json(arguments), installation.json(arguments));
     }
     assert_eq!(
         field(&other.json(&["index", "list"]), "name"),
@@ -124,10 +124,10 @@ fn a_backup_of_a_running_server_copies_only_what_is_new_and_restores_whole() {
     let restored = other.serve();
     other.run(&["--url", &restored.url, "--token", &server.token, "ls"]);
 
-    let folder = office.path("backup").display().to_string();
+    let folder = installation.path("backup").display().to_string();
     other.fails(&["restore", &folder], 1, "not empty");
     other.fails(&["backup", &folder], 1, "another repository");
-    let trashed = field(&office.json(&["trash", "list", "B"]), "id").remove(0);
+    let trashed = field(&installation.json(&["trash", "list", "B"]), "id").remove(0);
     let holds_it = || {
         walkdir::WalkDir::new(&folder).into_iter().any(|entry| {
             entry
@@ -138,18 +138,18 @@ fn a_backup_of_a_running_server_copies_only_what_is_new_and_restores_whole() {
         })
     };
     assert!(holds_it());
-    office.run(&["trash", "purge", "B", &trashed]);
+    installation.run(&["trash", "purge", "B", &trashed]);
     backup();
     assert!(!holds_it());
 }
 
 #[test]
 fn damage_to_any_file_of_a_backup_is_named_before_anything_is_restored() {
-    let office = Office::new();
-    let other = Office::new();
-    office.put("A", "a.txt", "content", &[]);
-    office.run(&["backup", "backup"]);
-    let folder = office.path("backup").display().to_string();
+    let installation = Installation::new();
+    let other = Installation::new();
+    installation.put("A", "a.txt", "content", &[]);
+    installation.run(&["backup", "backup"]);
+    let folder = installation.path("backup").display().to_string();
     let files = walkdir::WalkDir::new(&folder)
         .into_iter()
         .flatten()
@@ -169,36 +169,36 @@ fn damage_to_any_file_of_a_backup_is_named_before_anything_is_restored() {
 
 #[test]
 fn check_finds_lost_content_and_gc_removes_only_old_strays() {
-    let office = Office::new();
-    let id = office.put("A", "a.txt", "content", &[]);
-    let file = office.content_files().remove(0);
+    let installation = Installation::new();
+    let id = installation.put("A", "a.txt", "content", &[]);
+    let file = installation.content_files().remove(0);
     let [old, young] =
         ["0000000000000000", "1111111111111111"].map(|random| file.with_extension(random));
-    [&old, &young]
-        .iter()
-        .for_each(|stray| fs::write(stray, "stray").unwrap());
+    for stray in [&old, &young] {
+        fs::write(stray, "stray").unwrap();
+    }
     for path in [&file, &old] {
         fs::File::open(path)
             .unwrap()
             .set_modified(SystemTime::now() - Duration::from_secs(25 * 3600))
             .unwrap();
     }
-    office.run(&["check", "--hashes"]);
-    assert!(office.json(&["gc", "--dry-run"])[0]["unreferenced"] == 1 && old.exists());
-    office.run(&["gc"]);
+    installation.run(&["check", "--hashes"]);
+    assert!(installation.json(&["gc", "--dry-run"])[0]["unreferenced"] == 1 && old.exists());
+    installation.run(&["gc"]);
     assert_eq!(
         [file.exists(), young.exists(), old.exists()],
         [true, true, false]
     );
 
     fs::write(&file, "CONTENT").unwrap();
-    office.run(&["check"]);
-    assert!(text(&office.output(&["check", "--hashes"]).stdout).contains(&id));
-    office.fails(&["backup", "backup"], 1, "lacks some content");
+    installation.run(&["check"]);
+    assert!(text(&installation.output(&["check", "--hashes"]).stdout).contains(&id));
+    installation.fails(&["backup", "backup"], 1, "lacks some content");
     for damage in [Some("content+"), Some("conten"), None] {
         damage
             .map_or_else(|| fs::remove_file(&file), |bytes| fs::write(&file, bytes))
             .unwrap();
-        office.fails(&["check"], 1, "missing or damaged");
+        installation.fails(&["check"], 1, "missing or damaged");
     }
 }

@@ -10,7 +10,7 @@ use casestore_test_support::{self as support, Call, Proxy, Reply};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::office::*;
+use crate::installation::*;
 
 /// A configuration with these three endpoints, and names that no other test has.
 pub fn remote(store: &str, content: &str, search: &str) -> String {
@@ -35,10 +35,10 @@ pub fn direct() -> String {
     remote(&support::dynamodb(), &support::s3(), &support::opensearch())
 }
 
-pub fn initialised(config: &str) -> Office {
-    let office = Office::configured(config);
-    office.run(&["init"]);
-    office
+pub fn initialised(config: &str) -> Installation {
+    let installation = Installation::configured(config);
+    installation.run(&["init"]);
+    installation
 }
 
 #[tokio::test]
@@ -46,9 +46,11 @@ pub fn initialised(config: &str) -> Office {
 async fn a_node_killed_during_a_rebuild_is_taken_over() {
     let stalls = Arc::new(AtomicBool::new(false));
     let stalled = Arc::new(AtomicBool::new(false));
-    let flags = (stalls.clone(), stalled.clone());
+    let proxy_stalls = stalls.clone();
+    let proxy_stalled = stalled.clone();
     let proxy = Proxy::new(&support::opensearch(), move |call| {
-        let (stalls, stalled) = flags.clone();
+        let stalls = proxy_stalls.clone();
+        let stalled = proxy_stalled.clone();
         async move {
             if stalls.load(Ordering::SeqCst) && call.uri.path().ends_with("_bulk") {
                 stalled.store(true, Ordering::SeqCst);
@@ -59,9 +61,11 @@ async fn a_node_killed_during_a_rebuild_is_taken_over() {
     });
     let config = remote(&support::dynamodb(), &support::s3(), &proxy.url());
     let one = initialised(&config);
-    let two = Office::configured(&config.replace(&proxy.url(), &support::opensearch()));
+    let two = Installation::configured(&config.replace(&proxy.url(), &support::opensearch()));
     let first = one.serve();
-    (0..200).for_each(|number| drop(one.write(&format!("in/C{}/{number}.txt", number % 25), "x")));
+    for number in 0..200 {
+        one.write(&format!("in/C{}/{number}.txt", number % 25), "x");
+    }
     one.run(&first.remotely(&["import", "in"]));
     one.run(&first.remotely(&["index", "wait"]));
 
@@ -110,10 +114,10 @@ async fn a_node_killed_during_a_rebuild_is_taken_over() {
 async fn each_service_can_be_cut_off_and_brought_back() {
     let [mut store, mut content, mut search] =
         [support::dynamodb(), support::s3(), support::opensearch()].map(|url| Proxy::plain(&url));
-    let office = initialised(&remote(&store.url(), &content.url(), &search.url()));
-    let server = office.serve_with(&["--role", "api"]);
-    let _worker = office.serve_with(&["--role", "worker"]);
-    office.run(&server.remotely(&["index", "wait"]));
+    let installation = initialised(&remote(&store.url(), &content.url(), &search.url()));
+    let server = installation.serve_with(&["--role", "api"]);
+    let _worker = installation.serve_with(&["--role", "worker"]);
+    installation.run(&server.remotely(&["index", "wait"]));
 
     search.cut();
     expect(201, server.upload("X", r#"{"name":"unseen"}"#, "x")).await;
@@ -125,7 +129,10 @@ async fn each_service_can_be_cut_off_and_brought_back() {
     expect(503, server.request("GET", "/v1/search")).await;
     search.restore();
     eventually("the index catches up by itself", || {
-        office.json(&server.remotely(&["search", "unseen"])).len() == 1
+        installation
+            .json(&server.remotely(&["search", "unseen"]))
+            .len()
+            == 1
     });
 
     for (service, readiness) in [(&mut content, 200), (&mut store, 503)] {
@@ -139,7 +146,10 @@ async fn each_service_can_be_cut_off_and_brought_back() {
         service.restore();
         expect(201, server.upload("X", "{}", "x")).await;
     }
-    assert_eq!(office.search("case:x"), ["file.txt", "file.txt", "unseen"]);
+    assert_eq!(
+        installation.search("case:x"),
+        ["file.txt", "file.txt", "unseen"]
+    );
 }
 
 #[test]
@@ -147,11 +157,11 @@ async fn each_service_can_be_cut_off_and_brought_back() {
 fn what_is_wrong_is_named_at_start() {
     let config = direct();
     let serve = ["serve", "--listen", "127.0.0.1:0"];
-    let office = Office::configured(&config);
-    office.fails(&serve, 1, "run `casestore init`");
-    assert!(text(&office.output(&["init"]).stderr).contains("created the bucket"));
+    let installation = Installation::configured(&config);
+    installation.fails(&serve, 1, "run `casestore init`");
+    assert!(text(&installation.output(&["init"]).stderr).contains("created the bucket"));
     assert_eq!(
-        text(&office.output(&["init"]).stderr),
+        text(&installation.output(&["init"]).stderr),
         "the repository is ready\n"
     );
 
@@ -175,14 +185,14 @@ fn what_is_wrong_is_named_at_start() {
         ),
     ];
     for (right, wrong, message) in mistakes {
-        Office::configured(&config.replace(&right, &wrong)).fails(&serve, 1, message);
+        Installation::configured(&config.replace(&right, &wrong)).fails(&serve, 1, message);
     }
-    Office::configured(&config.replace(&support::opensearch(), &nobody.url())).fails(
+    Installation::configured(&config.replace(&support::opensearch(), &nobody.url())).fails(
         &["init"],
         1,
         "check search.url",
     );
-    Office::configured(&config.replace("table_prefix", "table_prefx")).fails(
+    Installation::configured(&config.replace("table_prefix", "table_prefx")).fails(
         &serve,
         1,
         "table_prefx",
@@ -193,11 +203,11 @@ fn what_is_wrong_is_named_at_start() {
 #[ignore = "needs infra/servers"]
 fn a_local_index_refuses_a_second_node() {
     let config = direct().split("[search]").next().unwrap().to_owned();
-    let office = initialised(&config);
-    let mut first = office.serve();
-    office.put("X", "a.txt", "a", &[]);
-    assert_eq!(office.search("case:x"), ["a.txt"]);
-    let other = Office::configured(&config);
+    let installation = initialised(&config);
+    let mut first = installation.serve();
+    installation.put("X", "a.txt", "a", &[]);
+    assert_eq!(installation.search("case:x"), ["a.txt"]);
+    let other = Installation::configured(&config);
     for role in ["all", "api"] {
         other.fails(
             &["serve", "--listen", "127.0.0.1:0", "--role", role],
@@ -215,9 +225,11 @@ async fn a_stopped_node_is_gone_however_late_its_last_heartbeat_lands() {
     for lands_before_removal in [true, false] {
         let delays = Arc::new(AtomicBool::new(false));
         let delayed = Arc::new(Mutex::new(None::<Call>));
-        let shared = (delays.clone(), delayed.clone());
+        let proxy_delays = delays.clone();
+        let proxy_delayed = delayed.clone();
         let proxy = Proxy::new(&support::dynamodb(), move |call| {
-            let (delays, delayed) = shared.clone();
+            let delays = proxy_delays.clone();
+            let delayed = proxy_delayed.clone();
             async move {
                 let write = call.json()["TransactItems"][0].clone();
                 let nodes = BASE64_STANDARD.encode("nodes");
@@ -226,18 +238,18 @@ async fn a_stopped_node_is_gone_however_late_its_last_heartbeat_lands() {
                     std::future::pending::<()>().await;
                 }
                 let is_removal = write["Delete"]["Key"]["p"]["B"] == nodes;
-                let heartbeat = delayed
-                    .lock()
-                    .take_if(|_| is_removal && lands_before_removal);
-                if let Some(heartbeat) = heartbeat {
-                    assert_eq!(heartbeat.forward().await.status, 200);
+                if is_removal && lands_before_removal {
+                    let heartbeat = delayed.lock().take();
+                    if let Some(heartbeat) = heartbeat {
+                        assert_eq!(heartbeat.forward().await.status, 200);
+                    }
                 }
                 call.forward().await
             }
         });
         let config = remote(&proxy.url(), &support::s3(), &support::opensearch());
-        let office = initialised(&config);
-        let mut server = office.serve();
+        let installation = initialised(&config);
+        let mut server = installation.serve();
         assert_eq!(
             server.get("/v1/status").await["nodes"]
                 .as_array()
@@ -254,6 +266,6 @@ async fn a_stopped_node_is_gone_however_late_its_last_heartbeat_lands() {
         if let Some(heartbeat) = heartbeat {
             heartbeat.forward().await;
         }
-        assert_eq!(office.json(&["status"])[0]["nodes"], json!([]));
+        assert_eq!(installation.json(&["status"])[0]["nodes"], json!([]));
     }
 }

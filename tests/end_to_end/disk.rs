@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use serde_json::json;
 
-use crate::office::*;
+use crate::installation::*;
 
 /// A system call, and the lines of the trace at which it began and returned.
 struct Call {
@@ -41,9 +41,10 @@ fn assert_order(calls: &[Call], steps: &[&[&str]]) {
         found.unwrap_or_else(|| panic!("no call with {parts:?} follows line {after}"))
     };
     let (last, earlier) = steps.split_last().unwrap();
-    let returned = earlier
-        .iter()
-        .fold(0, |after, parts| find(parts, after).returned + 1);
+    let mut returned = 0;
+    for parts in earlier {
+        returned = find(parts, returned).returned + 1;
+    }
     assert!(
         returned <= find(last, 0).began,
         "{last:?} came before {earlier:?}"
@@ -53,12 +54,12 @@ fn assert_order(calls: &[Call], steps: &[&[&str]]) {
 #[test]
 #[ignore = "needs strace"]
 fn content_is_synced_before_its_record_and_the_record_before_the_reply() {
-    let office = Office::new();
-    office.run(&["init"]);
-    office.run(&["index", "wait"]);
-    office.write("m.csv", "case,file\nX,imported.txt\n");
-    office.write("imported.txt", "IMPORTED");
-    office.write("put.txt", "UPLOADED");
+    let installation = Installation::new();
+    installation.run(&["init"]);
+    installation.run(&["index", "wait"]);
+    installation.write("m.csv", "case,file\nX,imported.txt\n");
+    installation.write("imported.txt", "IMPORTED");
+    installation.write("put.txt", "UPLOADED");
     let traced =
         "trace=write,writev,pwrite64,sendto,fsync,fdatasync,syncfs,rename,renameat,renameat2";
     let trace = |arguments: &[&str]| {
@@ -66,14 +67,14 @@ fn content_is_synced_before_its_record_and_the_record_before_the_reply() {
             "strace", "-f", "-y", "-s", "4000", "-e", traced, "-o", "trace",
         ];
         assert!(
-            office
+            installation
                 .command_under(&strace, arguments)
                 .output()
                 .unwrap()
                 .status
                 .success()
         );
-        calls(&text(&fs::read(office.path("trace")).unwrap()))
+        calls(&text(&fs::read(installation.path("trace")).unwrap()))
     };
     for (arguments, content, name, reply) in [
         (
@@ -90,7 +91,7 @@ fn content_is_synced_before_its_record_and_the_record_before_the_reply() {
         ),
     ] {
         let calls = trace(arguments);
-        let object = office
+        let object = installation
             .content_files()
             .into_iter()
             .find(|file| fs::read(file).unwrap() == content.as_bytes())
@@ -113,12 +114,12 @@ fn content_is_synced_before_its_record_and_the_record_before_the_reply() {
     }
 
     // Many files share one sync of their file system, where it is one that can be trusted with that.
-    (0..20).for_each(|number| {
-        drop(office.write(
+    for number in 0..20 {
+        installation.write(
             &format!("many/Y/batched{number}.mp4"),
             format!("BATCHED {number}."),
-        ))
-    });
+        );
+    }
     let calls = trace(&["import", "many"]);
     for number in 0..20 {
         let content = format!("BATCHED {number}.");
@@ -142,11 +143,11 @@ fn content_is_synced_before_its_record_and_the_record_before_the_reply() {
         );
     }
 
-    // A note's key is in the store's log once more when it is deleted, and only then without its value.
+    // An outbox entry's key is in the store's log once more when it is deleted, and only then without its value.
     let calls = trace(&["index", "wait"]);
     let generation = format!(
         "{}>",
-        office.json(&["status"])[0]["indexes"][0]["generation"]
+        installation.json(&["status"])[0]["indexes"][0]["generation"]
             .as_str()
             .unwrap()
     );
@@ -162,19 +163,19 @@ fn content_is_synced_before_its_record_and_the_record_before_the_reply() {
     );
 }
 
-/// How strace shows RocksDB's mark for a delete in the queues' column family, and the length of a note's key.
+/// How strace shows RocksDB's mark for a delete in the queues' column family, and the length of an outbox entry's key.
 const DELETE: &str = r"\4\4\30live/";
 
 #[tokio::test]
 #[ignore = "needs user namespaces"]
 async fn a_full_disk_refuses_writes_loses_nothing_and_recovers() {
-    let office = Office::new();
-    fs::create_dir(office.path("casestore-data")).unwrap();
+    let installation = Installation::new();
+    fs::create_dir(installation.path("casestore-data")).unwrap();
     let mount = "mount -t tmpfs -o size=400m none casestore-data && \"$0\" token create a --role admin >token && exec \"$0\" \"$@\"";
     let serve = ["serve", "--listen", "127.0.0.1:0"];
-    let mut server =
-        office.launch(&mut office.command_under(&["unshare", "-Urm", "sh", "-c", mount], &serve));
-    server.token = fs::read_to_string(office.path("token"))
+    let mut server = installation
+        .launch(&mut installation.command_under(&["unshare", "-Urm", "sh", "-c", mount], &serve));
+    server.token = fs::read_to_string(installation.path("token"))
         .unwrap()
         .trim()
         .to_owned();
@@ -183,12 +184,12 @@ async fn a_full_disk_refuses_writes_loses_nothing_and_recovers() {
         server.child.id()
     ));
     let mut answered = vec![expect(201, server.upload("X", "{}", "before")).await];
-    office.run(&server.remotely(&["index", "wait"]));
+    installation.run(&server.remotely(&["index", "wait"]));
 
     assert!(fs::write(&ballast, vec![1; 400 << 20]).is_err());
     let refusal = expect(507, server.upload("X", "{}", vec![b'x'; 100_000])).await;
     assert!(refusal["detail"].as_str().unwrap().contains("disk is full"));
-    // The store's log has some room set aside, which must be used up too.
+    // The store's log has some room reserved, which must be used up too.
     let record = json!({"name": "r", "attributes": {"a": "x".repeat(120_000)}});
     let store = || {
         server
@@ -203,7 +204,7 @@ async fn a_full_disk_refuses_writes_loses_nothing_and_recovers() {
         }
     }
     assert_eq!(
-        field(&office.json(&server.remotely(&["ls", "X"])), "id"),
+        field(&installation.json(&server.remotely(&["ls", "X"])), "id"),
         field(&answered, "id")
     );
     assert_eq!(
@@ -217,9 +218,9 @@ async fn a_full_disk_refuses_writes_loses_nothing_and_recovers() {
     );
 
     fs::remove_file(ballast).unwrap();
-    office.write("after.txt", "after");
+    installation.write("after.txt", "after");
     eventually("writes work again", || {
-        office
+        installation
             .output(&server.remotely(&["put", "Y", "after.txt"]))
             .status
             .success()
@@ -229,20 +230,20 @@ async fn a_full_disk_refuses_writes_loses_nothing_and_recovers() {
         &["index", "verify"],
         &["check", "--hashes"],
     ] {
-        office.run(&server.remotely(command));
+        installation.run(&server.remotely(command));
     }
-    let listed = field(&office.json(&server.remotely(&["ls", "X"])), "id");
+    let listed = field(&installation.json(&server.remotely(&["ls", "X"])), "id");
     assert!(field(&answered, "id").iter().all(|id| listed.contains(id)));
 }
 
 #[tokio::test]
 async fn damaged_content_is_never_passed_off_as_whole() {
     for size in [100, 5 << 20] {
-        let office = Office::new();
-        let server = office.serve();
+        let installation = Installation::new();
+        let server = installation.serve();
         let whole = vec![7; size];
-        let id = office.put("X", "film.mp4", &whole, &[]);
-        let file = office.content_files().remove(0);
+        let id = installation.put("X", "film.mp4", &whole, &[]);
+        let file = installation.content_files().remove(0);
         let route = format!("/v1/cases/X/documents/{id}/content");
         let fetch = async |route: &str| {
             server
@@ -271,38 +272,39 @@ async fn damaged_content_is_never_passed_off_as_whole() {
                 2,
                 "only the manifest, and the list of what was left out"
             );
-            office.fails(&["get", "X", &id, "-o", "copy"], 1, "error");
-            assert!(!office.path("copy").exists());
-            office.fails(&["check", "--hashes"], 1, "damaged");
+            installation.fails(&["get", "X", &id, "-o", "copy"], 1, "error");
+            assert!(!installation.path("copy").exists());
+            installation.fails(&["check", "--hashes"], 1, "damaged");
         }
     }
 }
 
 #[tokio::test]
 async fn a_server_whose_index_is_ruined_serves_cases_and_rebuilds_it() {
-    let office = Office::new();
-    office.put("X", "a.txt", "hail", &[]);
-    let index = office.path("casestore-data/index");
+    let installation = Installation::new();
+    installation.put("X", "a.txt", "hail", &[]);
+    let index = installation.path("casestore-data/index");
     for ruin in [Some(&b""[..]), Some(&[0xFF; 300]), None] {
-        assert_eq!(office.search("hail"), ["a.txt"]);
+        assert_eq!(installation.search("hail"), ["a.txt"]);
         let files = walkdir::WalkDir::new(&index).into_iter().flatten();
         match ruin {
-            Some(bytes) => files
-                .filter(|file| {
-                    file.path()
-                        .extension()
-                        .is_some_and(|ending| ending == "term" || ending == "fast")
-                })
-                .for_each(|file| fs::write(file.path(), bytes).unwrap()),
+            Some(bytes) => {
+                for file in files {
+                    let extension = file.path().extension().unwrap_or_default();
+                    if extension == "term" || extension == "fast" {
+                        fs::write(file.path(), bytes).unwrap();
+                    }
+                }
+            }
             None => fs::remove_dir_all(&index).unwrap(),
         }
-        let mut server = office.serve();
+        let mut server = installation.serve();
         assert_eq!(
             server.get("/v1/cases/X/documents").await["documents"][0]["name"],
             "a.txt"
         );
         eventually("it is searchable", || {
-            text(&office.output(&["search", "hail"]).stdout).contains("a.txt")
+            text(&installation.output(&["search", "hail"]).stdout).contains("a.txt")
         });
         server.terminate();
     }

@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use crate::{office::*, samples};
+use crate::{installation::*, samples};
 
-fn office_with(settings: &str, one_at_a_time: bool) -> Office {
+fn installation_with(settings: &str, one_at_a_time: bool) -> Installation {
     let filter = format!(
         "[[filters.external]]\nmedia_type = 'application/x-sh'\ncommand = ['sh', '{{}}']\none_at_a_time = {one_at_a_time}"
     );
-    Office::configured(&format!("[filters]\n{settings}\n{filter}"))
+    Installation::configured(&format!("[filters]\n{settings}\n{filter}"))
 }
 
 fn is_running(id: &str) -> bool {
@@ -18,11 +18,11 @@ fn is_running(id: &str) -> bool {
 
 #[tokio::test]
 async fn filters_that_hang_crash_flood_and_swell_hurt_only_their_own_files() {
-    let office = office_with(
+    let installation = installation_with(
         "workers = 2\ntimeout_seconds = 20\nmemory_mb = 300\nmax_text_mb = 1\nfiles_per_worker = 7",
         false,
     );
-    let sleeper = office.path("sleeper");
+    let sleeper = installation.path("sleeper");
     let scripts = [
         (
             "hang.sh",
@@ -55,13 +55,15 @@ async fn filters_that_hang_crash_flood_and_swell_hurt_only_their_own_files() {
             "no licence",
         ),
     ];
-    scripts
-        .iter()
-        .for_each(|(name, script, ..)| drop(office.write(&format!("in/bad/{name}"), script)));
-    (0..99).for_each(|number| drop(office.write(&format!("in/good/{number}.txt"), "innocent")));
-    let server = office.serve();
-    office.run(&["import", "in"]);
-    let mut waiting = office.command(&["index", "wait"]).spawn().unwrap();
+    for (name, script, ..) in &scripts {
+        installation.write(&format!("in/bad/{name}"), script);
+    }
+    for number in 0..99 {
+        installation.write(&format!("in/good/{number}.txt"), "innocent");
+    }
+    let server = installation.serve();
+    installation.run(&["import", "in"]);
+    let mut waiting = installation.command(&["index", "wait"]).spawn().unwrap();
     while waiting.try_wait().unwrap().is_none() {
         assert_eq!(
             server.get("/v1/cases/good/documents").await["documents"]
@@ -72,13 +74,13 @@ async fn filters_that_hang_crash_flood_and_swell_hurt_only_their_own_files() {
         );
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }
-    assert_eq!(office.search("innocent @text:done").len(), 99);
+    assert_eq!(installation.search("innocent @text:done").len(), 99);
     for (name, _, status, reason) in scripts {
         let id = field(
-            &office.json(&["search", &format!("@text:{status} name:{name}")]),
+            &installation.json(&["search", &format!("@text:{status} name:{name}")]),
             "id",
         );
-        let text = office
+        let text = installation
             .json(&["text", "get", "bad", id.first().expect(name)])
             .remove(0);
         assert!(
@@ -94,10 +96,10 @@ async fn filters_that_hang_crash_flood_and_swell_hurt_only_their_own_files() {
 
 #[test]
 fn a_hung_filter_does_not_outlive_a_killed_server() {
-    let office = office_with("", false);
-    let server = office.serve();
-    let sleeper = office.path("sleeper");
-    office.put(
+    let installation = installation_with("", false);
+    let server = installation.serve();
+    let sleeper = installation.path("sleeper");
+    installation.put(
         "X",
         "hang.sh",
         format!("sleep 600 & echo $! > {}; wait", sleeper.display()),
@@ -114,24 +116,24 @@ fn a_hung_filter_does_not_outlive_a_killed_server() {
 
 #[test]
 fn a_rebuild_an_edit_and_a_new_index_run_no_filter() {
-    let office = office_with("", false);
-    let runs = office.path("runs");
-    let id = office.put(
+    let installation = installation_with("", false);
+    let runs = installation.path("runs");
+    let id = installation.put(
         "X",
         "a.sh",
         format!("echo run >> {}; echo extracted; env", runs.display()),
         &[],
     );
     assert_eq!(
-        office.search("extracted -testtest -aws -casestore_config"),
+        installation.search("extracted -testtest -aws -casestore_config"),
         ["a.sh"]
     );
-    office.run(&["edit", "X", &id, "--attr", "n=1"]);
-    office.run(&["index", "rebuild"]);
-    office.run(&["index", "add", "second"]);
-    office.run(&["index", "add", "light", "--no-text"]);
+    installation.run(&["edit", "X", &id, "--attr", "n=1"]);
+    installation.run(&["index", "rebuild"]);
+    installation.run(&["index", "add", "second"]);
+    installation.run(&["index", "add", "light", "--no-text"]);
     let hits = |index| {
-        office
+        installation
             .json(&["search", "extracted n:1", "--index", index])
             .len()
     };
@@ -146,20 +148,22 @@ fn a_rebuild_an_edit_and_a_new_index_run_no_filter() {
 
 #[test]
 fn a_filter_marked_so_runs_one_at_a_time() {
-    let office = office_with("workers = 4", true);
+    let installation = installation_with("workers = 4", true);
     let script = format!(
         "mkdir {0} && sleep 0.1 && rmdir {0} && echo alone",
-        office.path("lock").display()
+        installation.path("lock").display()
     );
-    (0..8).for_each(|number| drop(office.write(&format!("in/X/{number}.sh"), &script)));
-    office.run(&["import", "in"]);
-    assert_eq!(office.search("alone").len(), 8);
+    for number in 0..8 {
+        installation.write(&format!("in/X/{number}.sh"), &script);
+    }
+    installation.run(&["import", "in"]);
+    assert_eq!(installation.search("alone").len(), 8);
 }
 
 #[test]
 fn slow_ocr_holds_up_no_other_file() {
-    let office = Office::configured("[filters]\nworkers = 1");
-    let stand_in = office.write("bin/tesseract", "#!/bin/sh\nexec sleep 600");
+    let installation = Installation::configured("[filters]\nworkers = 1");
+    let stand_in = installation.write("bin/tesseract", "#!/bin/sh\nexec sleep 600");
     fs::set_permissions(
         stand_in,
         std::os::unix::fs::PermissionsExt::from_mode(0o755),
@@ -167,25 +171,25 @@ fn slow_ocr_holds_up_no_other_file() {
     .unwrap();
     let path = format!(
         "{}:{}",
-        office.path("bin").display(),
+        installation.path("bin").display(),
         std::env::var("PATH").unwrap()
     );
-    let _server = office.start(
-        office
+    let _server = installation.start(
+        installation
             .command(&["serve", "--listen", "127.0.0.1:0"])
             .env("PATH", path),
     );
-    office.run(&["index", "wait"]);
-    let id = office.put("X", "a.jpg", samples::picture("slow"), &[]);
+    installation.run(&["index", "wait"]);
+    let id = installation.put("X", "a.jpg", samples::picture("slow"), &[]);
     eventually("OCR has it", || {
-        office.json(&["text", "get", "X", &id])[0]["reason"] == "it is waiting for OCR"
+        installation.json(&["text", "get", "X", &id])[0]["reason"] == "it is waiting for OCR"
     });
-    office.put("X", "b.txt", "prompt", &[]);
+    installation.put("X", "b.txt", "prompt", &[]);
     eventually("the other is found", || {
-        office.json(&["search", "prompt"]).len() == 1
+        installation.json(&["search", "prompt"]).len() == 1
     });
     assert_eq!(
-        field(&office.json(&["search", "@text:pending"]), "id"),
+        field(&installation.json(&["search", "@text:pending"]), "id"),
         [id]
     );
 }

@@ -1,8 +1,8 @@
 //! What can be found inside each kind of file.
 
-use crate::{cluster, office::*, samples::*};
+use crate::{cluster, installation::*, samples::*};
 
-fn each_format_is_searchable(office: &Office) {
+fn each_format_is_searchable(installation: &Installation) {
     let utf16: Vec<u8> = "\u{FEFF}seen in sixteen bits"
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -59,23 +59,23 @@ fn each_format_is_searchable(office: &Office) {
         ("photo.jpg", picture("Photographed invoice number"), &["\"photographed invoice\""]),
         ("scan.pdf", scanned_pdf("Scanned settlement agreement"), &["\"scanned settlement\" @text:done"]),
     ];
-    files
-        .iter()
-        .for_each(|(name, bytes, _)| drop(office.write(&format!("in/X/{name}"), bytes)));
-    office.run(&["import", "in"]);
-    office.run(&["index", "wait"]);
+    for (name, bytes, _) in &files {
+        installation.write(&format!("in/X/{name}"), bytes);
+    }
+    installation.run(&["import", "in"]);
+    installation.run(&["index", "wait"]);
     for (name, _, queries) in files {
         for query in queries {
             assert_eq!(
-                field(&office.json(&["search", query]), "name"),
+                field(&installation.json(&["search", query]), "name"),
                 [name],
                 "{query}"
             );
         }
     }
-    assert!(office.search("hidden OR headery OR 720").is_empty());
+    assert!(installation.search("hidden OR headery OR 720").is_empty());
     assert_eq!(
-        office.json(&["search", "leak"])[0]["snippet"],
+        installation.json(&["search", "leak"])[0]["snippet"],
         "the roof has a small <mark>leak</mark>"
     );
 
@@ -86,36 +86,42 @@ fn each_format_is_searchable(office: &Office) {
         ),
         ("often.txt", "storm storm storm"),
     ] {
-        office.put("Y", name, text, &[]);
+        installation.put("Y", name, text, &[]);
     }
-    office.run(&["index", "wait"]);
-    assert_eq!(office.json(&["search", "storm"])[0]["name"], "often.txt");
+    installation.run(&["index", "wait"]);
+    assert_eq!(
+        installation.json(&["search", "storm"])[0]["name"],
+        "often.txt"
+    );
 }
 
 #[test]
 fn each_format_is_searchable_on_tantivy() {
-    let office = Office::new();
-    let _server = office.serve();
-    each_format_is_searchable(&office);
+    let installation = Installation::new();
+    let _server = installation.serve();
+    each_format_is_searchable(&installation);
 }
 
 #[test]
 #[ignore = "needs infra/servers"]
 fn each_format_is_searchable_on_opensearch() {
-    let office = cluster::initialised(&cluster::search_only(
+    let installation = cluster::initialised(&cluster::search_only(
         "elasticsearch",
         &casestore_test_support::opensearch(),
     ));
-    let _server = office.serve();
-    each_format_is_searchable(&office);
+    let _server = installation.serve();
+    each_format_is_searchable(&installation);
 }
 
 #[test]
 fn a_file_with_no_text_says_why_and_comes_back_unchanged() {
-    let office = Office::configured(
+    let installation = Installation::configured(
         "[filters]\nocr = false\nmax_text_mb = 1\nmax_file_mb = 4\nmax_nesting = 3",
     );
-    let nested = (0..5).fold(b"core".to_vec(), |inner, _| zip(&[("layer", &inner)]));
+    let mut nested = b"core".to_vec();
+    for _ in 0..5 {
+        nested = zip(&[("layer", &nested)]);
+    }
     let files = [
         ("locked.pdf", locked_pdf(), "encrypted", "password"),
         ("empty.pdf", vec![], "empty", "empty"),
@@ -144,21 +150,21 @@ fn a_file_with_no_text_says_why_and_comes_back_unchanged() {
         ),
     ];
     for (name, bytes, status, reason) in &files {
-        let id = office.put("X", name, bytes, &[]);
-        let text = &office.json(&["text", "get", "X", &id])[0];
+        let id = installation.put("X", name, bytes, &[]);
+        let text = &installation.json(&["text", "get", "X", &id])[0];
         assert!(
             text["status"] == *status && text["reason"].as_str().unwrap().contains(reason),
             "{name}: {} {}",
             text["status"],
             text["reason"]
         );
-        assert!(office.output(&["get", "X", &id]).stdout == *bytes);
+        assert!(installation.output(&["get", "X", &id]).stdout == *bytes);
     }
     assert_eq!(
-        office.search("@text:empty OR @text:needs_ocr"),
+        installation.search("@text:empty OR @text:needs_ocr"),
         ["blank.txt", "empty.pdf", "scan.pdf"]
     );
-    let counts = office
+    let counts = installation
         .json(&["search", "", "--facet", "@text"])
         .pop()
         .unwrap();
@@ -167,18 +173,18 @@ fn a_file_with_no_text_says_why_and_comes_back_unchanged() {
         serde_json::json!({"value": "truncated", "count": 3})
     );
 
-    office.write("config.toml", "");
-    assert_eq!(office.json(&["text", "retry"])[0]["queued"], 3);
-    assert_eq!(office.search("\"read at last\""), ["scan.pdf"]);
+    installation.write("config.toml", "");
+    assert_eq!(installation.json(&["text", "retry"])[0]["queued"], 3);
+    assert_eq!(installation.search("\"read at last\""), ["scan.pdf"]);
 }
 
 #[test]
 fn a_pdf_is_read_without_poppler() {
-    let office = Office::new();
-    let id = office.put("X", "a.pdf", pdf("built in reader"), &[]);
+    let installation = Installation::new();
+    let id = installation.put("X", "a.pdf", pdf("built in reader"), &[]);
     assert!(
         text(
-            &office
+            &installation
                 .command(&["text", "get", "X", &id])
                 .env("PATH", "")
                 .output()

@@ -15,7 +15,7 @@ use futures::{StreamExt, future::join_all, stream};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
-use crate::{office::*, overload::capped, web::Browser};
+use crate::{installation::*, overload::capped, web::Browser};
 
 const PAGE_BYTES: usize = 4 << 20;
 
@@ -32,10 +32,10 @@ fn many_names(prefix: usize) -> Value {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn search_goes_on_through_more_moves_than_there_can_be_fences() {
-    let office = Office::new();
-    let server = capped(&office);
-    let reader = office.token("reader", &[]);
+async fn search_goes_on_through_more_moves_than_there_can_be_pending_access_changes() {
+    let installation = Installation::new();
+    let server = capped(&installation);
+    let reader = installation.token("reader", &[]);
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let mut ids = Vec::new();
     for _ in 0..23 {
@@ -48,8 +48,8 @@ async fn search_goes_on_through_more_moves_than_there_can_be_fences() {
         .await;
         ids.extend(field(stored["results"].as_array().unwrap(), "id"));
     }
-    office.run(&["case", "edit", "B", "--group", "legal"]);
-    office.run(&["index", "wait"]);
+    installation.run(&["case", "edit", "B", "--group", "legal"]);
+    installation.run(&["index", "wait"]);
     let is_over = AtomicBool::new(false);
     let moves = async {
         let send = |id: &String| {
@@ -83,8 +83,8 @@ async fn search_goes_on_through_more_moves_than_there_can_be_fences() {
 
 #[tokio::test]
 async fn every_page_of_large_records_is_bounded_in_bytes_and_none_is_lost() {
-    let office = Office::new();
-    let server = capped(&office);
+    let installation = Installation::new();
+    let server = capped(&installation);
     let large = || json!({"notes": "-".repeat(120_000)});
     for _ in 0..2 {
         expect(
@@ -107,8 +107,8 @@ async fn every_page_of_large_records_is_bounded_in_bytes_and_none_is_lost() {
         let edit = json!({"groups": groups[number % 2..]});
         expect(200, server.request("PATCH", "/v1/cases/T").json(&edit)).await;
     }
-    office.run(&["case", "edit", "A", "--retain-until", "2020-01-01"]);
-    office.run(&["index", "wait"]);
+    installation.run(&["case", "edit", "A", "--retain-until", "2020-01-01"]);
+    installation.run(&["index", "wait"]);
     let lists = [
         ("/v1/search?q=large", "hits"),
         ("/v1/cases/A/documents?sort=name", "documents"),
@@ -160,8 +160,8 @@ async fn every_page_of_large_records_is_bounded_in_bytes_and_none_is_lost() {
 
 #[tokio::test]
 async fn sixteen_of_the_largest_batches_at_once_fit_in_memory() {
-    let office = Office::configured("[search]\nkind = 'none'");
-    let server = capped(&office);
+    let installation = Installation::configured("[search]\nkind = 'none'");
+    let server = capped(&installation);
     let largest = batch("A", 75, many_names);
     assert!(largest.len() > 7 << 20);
     let answers = join_all((0..16).map(|_| {
@@ -183,8 +183,8 @@ async fn sixteen_of_the_largest_batches_at_once_fit_in_memory() {
 
 #[tokio::test]
 async fn a_cases_page_reads_a_bounded_part_of_very_wide_records() {
-    let office = Office::configured("[search]\nkind = 'none'");
-    let server = capped(&office);
+    let installation = Installation::configured("[search]\nkind = 'none'");
+    let server = capped(&installation);
     for round in 0..4 {
         let wide = batch("A", 60, |number| many_names(round * 60 + number));
         expect(200, server.request("POST", "/v1/batch").body(wide)).await;
@@ -198,26 +198,26 @@ async fn a_cases_page_reads_a_bounded_part_of_very_wide_records() {
 
 #[tokio::test]
 async fn a_zip_is_whole_and_names_what_it_left_out() {
-    let office = Office::new();
-    let server = office.serve();
+    let installation = Installation::new();
+    let server = installation.serve();
     // Too large for the connection's buffers, so the ZIP waits here for its reader.
     let mut noise = vec![0_u8; 24 << 20];
     rand::fill(&mut noise[..]);
-    office.put("A", "first.bin", noise, &[]);
-    let deleted = office.put("A", "deleted.txt", "deleted", &[]);
-    let lost = office.put("A", "lost.txt", "lost", &[]);
-    office.put("A", "kept.txt", "kept", &[]);
+    installation.put("A", "first.bin", noise, &[]);
+    let deleted = installation.put("A", "deleted.txt", "deleted", &[]);
+    let lost = installation.put("A", "lost.txt", "lost", &[]);
+    installation.put("A", "kept.txt", "kept", &[]);
     let answer = server
         .request("GET", "/v1/cases/A/export")
         .send()
         .await
         .unwrap();
-    office.run(&["rm", "A", &deleted]);
-    let files = office
-        .content_files()
-        .into_iter()
-        .filter(|file| file.to_str().unwrap().contains(&lost));
-    files.for_each(|file| fs::remove_file(file).unwrap());
+    installation.run(&["rm", "A", &deleted]);
+    for file in installation.content_files() {
+        if file.to_str().unwrap().contains(&lost) {
+            fs::remove_file(file).unwrap();
+        }
+    }
 
     let mut zip = zip::ZipArchive::new(Cursor::new(answer.bytes().await.unwrap())).unwrap();
     assert_eq!(zip.len(), 4);
@@ -236,18 +236,18 @@ async fn a_zip_is_whole_and_names_what_it_left_out() {
             && left_out.contains("lost.txt")
     );
     assert_eq!((manifest.lines().count(), kept.as_str()), (3, "kept"));
-    office.fails(
+    installation.fails(
         &["export", "A", "a.zip", "--query", "-name:first.bin"],
         1,
         "left out lost.txt",
     );
-    office.fails(
+    installation.fails(
         &["export", "A", "--query", "name:lost.txt", "-"],
         1,
         "lacks some documents",
     );
     assert!(
-        office
+        installation
             .output(&["export", "A", "--query", "name:kept.txt", "-"])
             .status
             .success()
@@ -256,7 +256,7 @@ async fn a_zip_is_whole_and_names_what_it_left_out() {
 
 #[tokio::test]
 async fn a_sorted_listing_reads_its_case_once_and_gives_the_servers_order() {
-    let office = Office::new();
+    let installation = Installation::new();
     let amount = |number: usize| {
         if number.is_multiple_of(7) {
             String::new()
@@ -267,17 +267,17 @@ async fn a_sorted_listing_reads_its_case_once_and_gives_the_servers_order() {
     let rows: String = (0..2500)
         .map(|number| format!("A,n{},{}\n", number * 13 % 2500, amount(number)))
         .collect();
-    office.write("m.csv", format!("case,name,Amount\n{rows}"));
-    office.run(&["import", "m.csv"]);
+    installation.write("m.csv", format!("case,name,Amount\n{rows}"));
+    installation.run(&["import", "m.csv"]);
     for (name, content) in [
         ("empty.txt", ""),
         ("done.txt", "words"),
         ("unsupported.bin", "\0\u{1}\0\u{2}"),
     ] {
-        office.put("A", name, content, &[]);
+        installation.put("A", name, content, &[]);
     }
-    office.run(&["index", "wait"]);
-    let server = office.serve();
+    installation.run(&["index", "wait"]);
+    let server = installation.serve();
     let asked = Arc::new(Mutex::new(Vec::new()));
     let seen = asked.clone();
     let proxy = Proxy::new(&server.url, move |call| {
@@ -298,7 +298,7 @@ async fn a_sorted_listing_reads_its_case_once_and_gives_the_servers_order() {
             cursor = page["next"].take();
         }
         assert!(
-            office.json(&[
+            installation.json(&[
                 "--url",
                 &proxy.url(),
                 "--token",
@@ -315,7 +315,7 @@ async fn a_sorted_listing_reads_its_case_once_and_gives_the_servers_order() {
             "{asked:?}"
         );
     }
-    let files = office.json(&[
+    let files = installation.json(&[
         "ls",
         "A",
         "--query",
@@ -330,17 +330,17 @@ async fn a_sorted_listing_reads_its_case_once_and_gives_the_servers_order() {
 
 #[test]
 fn an_audit_opens_in_a_spreadsheet_and_json_lines_may_have_a_stray_first_line() {
-    let office = Office::new();
+    let installation = Installation::new();
     for (case, first) in [("A", "Export of 3 May"), ("B", "[export] begun")] {
-        office.write(
+        installation.write(
             "m.jsonl",
             format!("{first}\n{}\n", json!({"case": case, "name": "a"})),
         );
-        office.fails(&["import", "m.jsonl"], 1, "not a JSON object");
-        assert_eq!(field(&office.json(&["ls", case]), "name"), ["a"]);
+        installation.fails(&["import", "m.jsonl"], 1, "not a JSON object");
+        assert_eq!(field(&installation.json(&["ls", case]), "name"), ["a"]);
     }
     assert!(
-        office
+        installation
             .run(&["audit", "A", "--csv"])
             .starts_with("\u{FEFF}at,by,")
     );

@@ -2,10 +2,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::{office::*, samples};
+use crate::{installation::*, samples};
 
-fn summary(office: &Office, arguments: &[&str]) -> Value {
-    let output = office.output(&[&["--json", "import"], arguments].concat());
+fn summary(installation: &Installation, arguments: &[&str]) -> Value {
+    let output = installation.output(&[&["--json", "import"], arguments].concat());
     let summary: Value =
         serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
     let sum = |names: &[&str]| {
@@ -40,7 +40,7 @@ fn summary(office: &Office, arguments: &[&str]) -> Value {
 }
 
 /// What an import is meant to keep of a case's documents.
-pub fn kept(office: &Office, case: &str) -> Vec<String> {
+pub fn kept(installation: &Installation, case: &str) -> Vec<String> {
     let fields = [
         "case",
         "name",
@@ -52,7 +52,7 @@ pub fn kept(office: &Office, case: &str) -> Vec<String> {
         "created_by",
         "groups",
     ];
-    let mut rows: Vec<_> = office
+    let mut rows: Vec<_> = installation
         .json(&["ls", case])
         .iter()
         .map(|row| json!(fields.map(|name| &row[name])).to_string())
@@ -114,11 +114,16 @@ fn every_way_of_saving_a_manifest_gives_the_same_documents() {
         lines.into(),
         workbook,
     ] {
-        let office = Office::new();
-        office.write("docs/Müller.txt", "letter");
-        office.write("m", &manifest);
-        assert_eq!(summary(&office, &["m"])["stored"], 2, "{}", text(&manifest));
-        let rows = office.json(&["ls", "A"]).into_iter().map(|row| {
+        let installation = Installation::new();
+        installation.write("docs/Müller.txt", "letter");
+        installation.write("m", &manifest);
+        assert_eq!(
+            summary(&installation, &["m"])["stored"],
+            2,
+            "{}",
+            text(&manifest)
+        );
+        let rows = installation.json(&["ls", "A"]).into_iter().map(|row| {
             json!([
                 row["name"],
                 row["created_at"],
@@ -137,74 +142,84 @@ fn every_way_of_saving_a_manifest_gives_the_same_documents() {
 
 #[test]
 fn an_ambiguous_column_stops_the_run_and_names_its_option() {
-    let office = Office::new();
-    office.write(
+    let installation = Installation::new();
+    installation.write(
         "m.csv",
         "Claim No,name,due,amount\nA,a,03/04/2024,\"1,234\"\n",
     );
-    office.fails(&["import", "m.csv"], 1, "--column case=");
+    installation.fails(&["import", "m.csv"], 1, "--column case=");
     let mut arguments = vec!["import", "m.csv", "--column", "case=claim no"];
     for (option, value) in [("--date-order", "dmy"), ("--decimal", "point")] {
-        office.fails(&arguments, 1, option);
-        assert!(office.json(&["ls"]).is_empty());
+        installation.fails(&arguments, 1, option);
+        assert!(installation.json(&["ls"]).is_empty());
         arguments.extend([option, value]);
     }
-    office.run(&arguments);
+    installation.run(&arguments);
     assert_eq!(
-        office.json(&["ls", "A"])[0]["attributes"],
+        installation.json(&["ls", "A"])[0]["attributes"],
         json!({"due": "2024-04-03", "amount": 1234})
     );
 }
 
 #[test]
 fn a_bad_row_is_rejected_alone_and_can_be_corrected() {
-    let office = Office::new();
+    let installation = Installation::new();
     let row = |number| {
         format!(
             "A,same,{},{number:04}\n",
             if number == 500 { "never" } else { "2009-01-01" }
         )
     };
-    office.write(
+    installation.write(
         "in/m.csv",
         "case,name,created_at,ref\n".to_owned() + &(1..=1000).map(row).collect::<String>(),
     );
-    assert_eq!(summary(&office, &["in/m.csv", "--dry-run"])["stored"], 999);
-    assert!(!office.path("casestore-data").exists() && !office.path("in/m.rejects.csv").exists());
+    assert_eq!(
+        summary(&installation, &["in/m.csv", "--dry-run"])["stored"],
+        999
+    );
+    assert!(
+        !installation.path("casestore-data").exists()
+            && !installation.path("in/m.rejects.csv").exists()
+    );
 
-    assert_eq!(summary(&office, &["in/m.csv"])["stored"], 999);
-    assert_eq!(summary(&office, &["in/m.csv"])["unchanged"], 999);
-    let rejects = fs::read_to_string(office.path("in/m.rejects.csv")).unwrap();
+    assert_eq!(summary(&installation, &["in/m.csv"])["stored"], 999);
+    assert_eq!(summary(&installation, &["in/m.csv"])["unchanged"], 999);
+    let rejects = fs::read_to_string(installation.path("in/m.rejects.csv")).unwrap();
     assert!(
         rejects.lines().count() == 2
             && rejects.contains(",501,")
             && rejects.contains("is not a date"),
         "{rejects}"
     );
-    office.write(
+    installation.write(
         "in/m.rejects.csv",
         rejects.replacen("never", "2009-01-01", 1),
     );
-    assert_eq!(summary(&office, &["in/m.rejects.csv"])["stored"], 1);
-    office.write(
+    assert_eq!(summary(&installation, &["in/m.rejects.csv"])["stored"], 1);
+    installation.write(
         "in/m.csv",
-        fs::read_to_string(office.path("in/m.csv"))
+        fs::read_to_string(installation.path("in/m.csv"))
             .unwrap()
             .replace("never", "2009-01-01"),
     );
-    assert_eq!(summary(&office, &["in/m.csv"])["unchanged"], 1000);
+    assert_eq!(summary(&installation, &["in/m.csv"])["unchanged"], 1000);
 }
 
 #[test]
 fn rows_that_cannot_be_trusted_are_each_rejected() {
-    let office = Office::new();
-    office.write("secret.txt", "secret");
-    office.write("in/a.txt", "a");
-    std::os::unix::fs::symlink(office.path("secret.txt"), office.path("in/link.txt")).unwrap();
+    let installation = Installation::new();
+    installation.write("secret.txt", "secret");
+    installation.write("in/a.txt", "a");
+    std::os::unix::fs::symlink(
+        installation.path("secret.txt"),
+        installation.path("in/link.txt"),
+    )
+    .unwrap();
     let bad = [
         ("A,../secret.txt,,".to_owned(), "outside"),
         (
-            format!("A,{},,", office.path("secret.txt").display()),
+            format!("A,{},,", installation.path("secret.txt").display()),
             "outside",
         ),
         ("A,link.txt,,".to_owned(), "outside"),
@@ -217,12 +232,12 @@ fn rows_that_cannot_be_trusted_are_each_rejected() {
         ("A,a.txt,,X".to_owned(), "line 2 has the same"),
     ];
     let rows: String = bad.iter().map(|(row, _)| format!("{row}\n")).collect();
-    office.write(
+    installation.write(
         "in/m.csv",
         format!("case,file,sha256,external_id\nA,a.txt,,X\n{rows}A,\"a.txt\",,Y\n"),
     );
-    assert_eq!(summary(&office, &["in/m.csv"])["stored"], 2);
-    let rejects = fs::read_to_string(office.path("in/m.rejects.csv")).unwrap();
+    assert_eq!(summary(&installation, &["in/m.csv"])["stored"], 2);
+    let rejects = fs::read_to_string(installation.path("in/m.rejects.csv")).unwrap();
     assert!(
         rejects
             .lines()
@@ -233,32 +248,37 @@ fn rows_that_cannot_be_trusted_are_each_rejected() {
             .all(|(line, (_, why))| line.unwrap().contains(why)),
         "{rejects}"
     );
-    assert_eq!(office.content_files().len(), 2);
+    assert_eq!(installation.content_files().len(), 2);
 }
 
 #[test]
 fn versions_become_one_history_and_a_repeat_applies_only_what_changed() {
-    let office = Office::new();
-    let server = office.serve();
-    ["1", "2", "10", "other"]
-        .iter()
-        .for_each(|name| drop(office.write(name, name)));
+    let installation = Installation::new();
+    let server = installation.serve();
+    for name in ["1", "2", "10", "other"] {
+        installation.write(name, name);
+    }
     let manifest = "case,external_id,version,file,name,created_at,status\nA,X,10,10,x,2011-01-01,final\nA,X,1,1,x,2009-01-01,draft\nA,X,2,2,x,2010-01-01,\nA,,,other,y,2012-01-01,open\nA,Z,,,z,2013-01-01,open\n";
-    office.write("m.csv", manifest);
-    let import = || summary(&office, &[&["m.csv"], &server.remotely(&[])[..]].concat());
+    installation.write("m.csv", manifest);
+    let import = || {
+        summary(
+            &installation,
+            &[&["m.csv"], &server.remotely(&[])[..]].concat(),
+        )
+    };
     let first = import();
     assert_eq!(
         [&first["stored"], &first["versions"], &import()["unchanged"]],
         [3, 2, 5]
     );
-    let ids: Vec<_> = office
+    let ids: Vec<_> = installation
         .json(&["ls", "A"])
         .iter()
         .map(|row| row["id"].as_str().unwrap().to_owned())
         .collect();
     assert_eq!(
         field(
-            &office.json(&["version", "list", "A", &ids[0]]),
+            &installation.json(&["version", "list", "A", &ids[0]]),
             "created_at"
         ),
         [
@@ -269,16 +289,16 @@ fn versions_become_one_history_and_a_repeat_applies_only_what_changed() {
     );
     assert_eq!(
         [
-            office.run(&["get", "A", &ids[0], "--version", "2"]),
-            office.run(&["get", "A", &ids[0]])
+            installation.run(&["get", "A", &ids[0], "--version", "2"]),
+            installation.run(&["get", "A", &ids[0]])
         ],
         ["2", "10"]
     );
 
-    office.run(&["edit", "A", &ids[1], "--name", "renamed by a person"]);
-    office.run(&["rm", "A", &ids[2]]);
-    office.write("other", "changed");
-    office.write(
+    installation.run(&["edit", "A", &ids[1], "--name", "renamed by a person"]);
+    installation.run(&["rm", "A", &ids[2]]);
+    installation.write("other", "changed");
+    installation.write(
         "m.csv",
         manifest
             .replace("final", "")
@@ -294,7 +314,7 @@ fn versions_become_one_history_and_a_repeat_applies_only_what_changed() {
         ],
         [1, 1, 1, 2]
     );
-    let rows = office.json(&["ls", "A"]);
+    let rows = installation.json(&["ls", "A"]);
     assert_eq!(
         json!([
             rows.len(),
@@ -308,19 +328,22 @@ fn versions_become_one_history_and_a_repeat_applies_only_what_changed() {
 
 #[tokio::test]
 async fn only_files_under_a_root_can_be_linked_and_they_are_never_changed() {
-    let office = Office::configured("[roots.san]\npath = '../san'\n");
-    let file = office.write("san/old/A/letter.txt", "hailstorm");
-    std::os::unix::fs::symlink(office.write("secret.txt", "x"), office.path("san/link.txt"))
-        .unwrap();
+    let installation = Installation::configured("[roots.san]\npath = '../san'\n");
+    let file = installation.write("san/old/A/letter.txt", "hailstorm");
+    std::os::unix::fs::symlink(
+        installation.write("secret.txt", "x"),
+        installation.path("san/link.txt"),
+    )
+    .unwrap();
     assert_eq!(
-        summary(&office, &["san/old", "--link", "san/old"])["bytes_linked"],
+        summary(&installation, &["san/old", "--link", "san/old"])["bytes_linked"],
         9
     );
-    assert!(office.content_files().is_empty());
-    let id = field(&office.json(&["search", "hailstorm"]), "id").remove(0);
-    assert_eq!(office.run(&["get", "A", &id]), "hailstorm");
+    assert!(installation.content_files().is_empty());
+    let id = field(&installation.json(&["search", "hailstorm"]), "id").remove(0);
+    assert_eq!(installation.run(&["get", "A", &id]), "hailstorm");
 
-    let server = office.serve();
+    let server = installation.serve();
     let item = |root, path| json!({"case": "B", "document": {"name": "x"}, "link": {"root": root, "path": path}});
     let items = [
         item("san", "old/A/letter.txt"),
@@ -332,7 +355,7 @@ async fn only_files_under_a_root_can_be_linked_and_they_are_never_changed() {
     ];
     for (token, first) in [
         (server.token.clone(), "created"),
-        (office.token("writer", &[]), "refused"),
+        (installation.token("writer", &[]), "refused"),
     ] {
         let answer = expect(
             200,
@@ -352,7 +375,7 @@ async fn only_files_under_a_root_can_be_linked_and_they_are_never_changed() {
             [first, "refused", "refused", "refused", "refused", "refused"]
         );
     }
-    office.run(&["rm", "A", &id]);
+    installation.run(&["rm", "A", &id]);
     expect(
         204,
         server.request("POST", &format!("/v1/cases/A/documents/{id}/purge")),
@@ -363,9 +386,9 @@ async fn only_files_under_a_root_can_be_linked_and_they_are_never_changed() {
 
 #[tokio::test]
 async fn an_export_imports_back_to_the_same_documents() {
-    let office = Office::new();
-    let other = Office::new();
-    let server = office.serve();
+    let installation = Installation::new();
+    let other = Installation::new();
+    let server = installation.serve();
     let attributes = r#"{"name":"=1+1","a":"123","b":-1.50,"c":["x",2],"d":"03/04/2024","e":"","f":" x ","g":"true","h":true,"=i":"'","j":"1,234","k":1e3,"l":"a\r\nb"}"#;
     for name in ["a.txt", "A.TXT", "../../up", "=cmd|' /C calc'!A0", "NUL"] {
         let metadata = format!(
@@ -380,9 +403,9 @@ async fn an_export_imports_back_to_the_same_documents() {
             .json(&json!({"name": "bare", "external_id": "007"})),
     )
     .await;
-    let out = office.path("out");
-    office.run(&["export", "2024/CV", "out"]);
-    office.fails(&["export", "2024/CV", "out"], 1, "not empty");
+    let out = installation.path("out");
+    installation.run(&["export", "2024/CV", "out"]);
+    installation.fails(&["export", "2024/CV", "out"], 1, "not empty");
     let mut manifest = csv::Reader::from_path(out.join("manifest.csv")).unwrap();
     assert!(manifest.records().all(|row| {
         row.unwrap()
@@ -390,12 +413,12 @@ async fn an_export_imports_back_to_the_same_documents() {
             .all(|cell| !cell.starts_with(['=', '+', '@']))
     }));
     other.run(&["import", out.to_str().unwrap()]);
-    assert_eq!(kept(&other, "2024/CV"), kept(&office, "2024/CV"));
-    assert_eq!(summary(&office, &["out"])["unchanged"], 6);
+    assert_eq!(kept(&other, "2024/CV"), kept(&installation, "2024/CV"));
+    assert_eq!(summary(&installation, &["out"])["unchanged"], 6);
 
-    office.run(&["index", "wait"]);
-    office.run(&["export", "--query", "h:true", "hits.zip"]);
-    zip::ZipArchive::new(fs::File::open(office.path("hits.zip")).unwrap())
+    installation.run(&["index", "wait"]);
+    installation.run(&["export", "--query", "h:true", "hits.zip"]);
+    zip::ZipArchive::new(fs::File::open(installation.path("hits.zip")).unwrap())
         .unwrap()
         .extract(other.path("hits"))
         .unwrap();
@@ -404,20 +427,20 @@ async fn an_export_imports_back_to_the_same_documents() {
 
 #[test]
 fn a_killed_import_ends_with_each_row_once() {
-    let office = Office::configured("[search]\nkind = 'none'\n");
-    office.write(
+    let installation = Installation::configured("[search]\nkind = 'none'\n");
+    installation.write(
         "m.csv",
         "case,name\n".to_owned()
             + &(0..9000)
                 .map(|number| format!("A,n{}\n", number % 4000))
                 .collect::<String>(),
     );
-    let server = office.serve();
-    let mut import = office.command(&["import", "m.csv"]).spawn().unwrap();
-    eventually("it has begun", || !office.json(&["ls"]).is_empty());
+    let server = installation.serve();
+    let mut import = installation.command(&["import", "m.csv"]).spawn().unwrap();
+    eventually("it has begun", || !installation.json(&["ls"]).is_empty());
     drop(server);
     import.kill().unwrap();
     import.wait().unwrap();
-    office.run(&["import", "m.csv"]);
-    assert_eq!(office.json(&["ls", "A"]).len(), 9000);
+    installation.run(&["import", "m.csv"]);
+    assert_eq!(installation.json(&["ls", "A"]).len(), 9000);
 }

@@ -6,7 +6,7 @@ use casestore_test_support::{Proxy, Reply};
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use crate::{office::*, web::*};
+use crate::{installation::*, web::*};
 
 async fn send_item(server: &Server, token: &str, item: Value) -> Value {
     expect(
@@ -19,8 +19,8 @@ async fn send_item(server: &Server, token: &str, item: Value) -> Value {
         .take()
 }
 
-fn show(office: &Office, id: &str) -> Value {
-    office.json(&["show", id]).remove(0)
+fn show(installation: &Installation, id: &str) -> Value {
+    installation.json(&["show", id]).remove(0)
 }
 
 /// The files under a folder that hold these bytes.
@@ -40,13 +40,13 @@ fn files_with(folder: &Path, word: &str) -> Vec<String> {
 
 #[tokio::test]
 async fn of_merges_that_would_form_a_circle_one_is_refused_and_any_can_be_cancelled() {
-    let office = Office::new();
+    let installation = Installation::new();
     let rows: String = (0..3000)
         .map(|number| format!("C{},n{number}\n", number % 3))
         .collect();
-    office.write("m.csv", format!("case,name\n{rows}"));
-    office.run(&["import", "m.csv"]);
-    let server = office.serve();
+    installation.write("m.csv", format!("case,name\n{rows}"));
+    installation.run(&["import", "m.csv"]);
+    let server = installation.serve();
     let merge = async |from: usize| {
         let request = server.request("POST", &format!("/v1/cases/C{from}/merge"));
         request
@@ -64,7 +64,7 @@ async fn of_merges_that_would_form_a_circle_one_is_refused_and_any_can_be_cancel
     );
     for from in (0..3).filter(|from| statuses[*from] == 202) {
         let cancel = || {
-            office
+            installation
                 .json(&["case", "cancel-merge", &format!("C{from}")])
                 .remove(0)
         };
@@ -74,7 +74,7 @@ async fn of_merges_that_would_form_a_circle_one_is_refused_and_any_can_be_cancel
     assert_eq!(
         ["C0", "C1", "C2"]
             .iter()
-            .map(|case| office.json(&["ls", case]).len())
+            .map(|case| installation.json(&["ls", case]).len())
             .sum::<usize>(),
         3000
     );
@@ -82,12 +82,12 @@ async fn of_merges_that_would_form_a_circle_one_is_refused_and_any_can_be_cancel
 
 #[tokio::test]
 async fn nothing_changes_until_an_interrupted_restore_is_finished() {
-    let source = Office::new();
-    let office = Office::new();
+    let source = Installation::new();
+    let installation = Installation::new();
     let id = source.put("A", "a.txt", "first", &[]);
     let token = source.token("writer", &[]);
-    source.run(&["backup", office.path("backup").to_str().unwrap()]);
-    let server = office.serve();
+    source.run(&["backup", installation.path("backup").to_str().unwrap()]);
+    let server = installation.serve();
     let cut_off = Proxy::new(&server.url, |call| async move {
         if call.method == "DELETE" {
             Reply::new(502, &json!({}))
@@ -95,7 +95,7 @@ async fn nothing_changes_until_an_interrupted_restore_is_finished() {
             call.forward().await
         }
     });
-    office.fails(
+    installation.fails(
         &[
             "--url",
             &cut_off.url(),
@@ -108,8 +108,8 @@ async fn nothing_changes_until_an_interrupted_restore_is_finished() {
         "502",
     );
 
-    office.write("new.txt", "second");
-    office.write("m.csv", "case,name\nA,imported\n");
+    installation.write("new.txt", "second");
+    installation.write("m.csv", "case,name\nA,imported\n");
     let writes: [&[&str]; 10] = [
         &["hold", "place", "A", "--reason", "suit"],
         &["hold", "place", "A", &id, "--reason", "suit"],
@@ -122,32 +122,32 @@ async fn nothing_changes_until_an_interrupted_restore_is_finished() {
         &["case", "merge", "A", "B"],
         &["token", "revoke", &token],
     ];
-    writes.iter().for_each(|write| {
-        office.fails(write, 1, "a restore into this repository has not finished")
-    });
-    assert_eq!(office.run(&["get", "A", &id]), "first");
+    for write in writes {
+        installation.fails(write, 1, "a restore into this repository has not finished");
+    }
+    assert_eq!(installation.run(&["get", "A", &id]), "first");
     for to in ["a.zip", "folder"] {
-        office.fails(&["export", "A", to], 1, "has not finished");
-        office.fails(&["export", "--query", "*", to], 1, "has not finished");
+        installation.fails(&["export", "A", to], 1, "has not finished");
+        installation.fails(&["export", "--query", "*", to], 1, "has not finished");
     }
     assert!(
-        office
+        installation
             .run(&["status"])
             .contains("A restore has not finished")
     );
 
-    office.run(&["restore", "backup"]);
-    office.run(writes[2]);
-    assert_eq!(office.json(&["check"])[0]["faults"], 0);
-    office.fails(&["restore", "backup"], 1, "not empty");
+    installation.run(&["restore", "backup"]);
+    installation.run(writes[2]);
+    assert_eq!(installation.json(&["check"])[0]["faults"], 0);
+    installation.fails(&["restore", "backup"], 1, "not empty");
 }
 
 #[tokio::test]
 async fn provenance_is_the_importers_to_correct_and_nobodys_once_protected() {
-    let office = Office::new();
-    let server = office.serve();
+    let installation = Installation::new();
+    let server = installation.serve();
     let [importer, other] = ["importer", "other"]
-        .map(|name| office.run(&["token", "create", name, "--role", "writer"]));
+        .map(|name| installation.run(&["token", "create", name, "--role", "writer"]));
     let importer = importer.trim();
     let other = other.trim();
     let item = |key: &str, year: u32| {
@@ -185,7 +185,7 @@ async fn provenance_is_the_importers_to_correct_and_nobodys_once_protected() {
         "refused"
     );
 
-    office.run(&["hold", "place", "A", "--reason", "suit"]);
+    installation.run(&["hold", "place", "A", "--reason", "suit"]);
     for token in [importer, &server.token] {
         let problem = send_item(&server, token, item("key", 1999)).await["problem"].to_string();
         assert!(
@@ -216,13 +216,16 @@ async fn provenance_is_the_importers_to_correct_and_nobodys_once_protected() {
             .unwrap()
             .contains("legal hold")
     );
-    assert_eq!(show(&office, &id)["created_at"], "2011-01-01T00:00:00Z");
+    assert_eq!(
+        show(&installation, &id)["created_at"],
+        "2011-01-01T00:00:00Z"
+    );
 }
 
 #[tokio::test]
 async fn an_import_changes_groups_only_when_its_own_have_changed() {
-    let office = Office::new();
-    let server = office.serve();
+    let installation = Installation::new();
+    let server = installation.serve();
     let import = async |groups: &[&str], amount: u32| {
         let document = json!({"name": "a", "external_id": "1", "groups": groups, "attributes": {"amount": amount}});
         let result = send_item(
@@ -231,13 +234,13 @@ async fn an_import_changes_groups_only_when_its_own_have_changed() {
             json!({"case": "A", "document": document}),
         )
         .await;
-        show(&office, result["id"].as_str().unwrap())
+        show(&installation, result["id"].as_str().unwrap())
     };
     let id = import(&["claims"], 1).await["id"]
         .as_str()
         .unwrap()
         .to_owned();
-    office.run(&["edit", "A", &id, "--group", "legal"]);
+    installation.run(&["edit", "A", &id, "--group", "legal"]);
     for (groups, amount) in [(&["claims"][..], 2), (&[], 3), (&["claims"], 4)] {
         let document = import(groups, amount).await;
         assert_eq!(
@@ -248,25 +251,25 @@ async fn an_import_changes_groups_only_when_its_own_have_changed() {
     assert_eq!(import(&["audit"], 4).await["groups"], json!(["audit"]));
 
     // An old export of a document that was uploaded, and restricted since.
-    let id = office.put("B", "b.txt", "b", &["--group", "claims"]);
-    office.run(&["export", "B", "out"]);
-    office.run(&["edit", "B", &id, "--group", "legal"]);
-    let import = office.output(&["import", "out/manifest.csv"]);
+    let id = installation.put("B", "b.txt", "b", &["--group", "claims"]);
+    installation.run(&["export", "B", "out"]);
+    installation.run(&["edit", "B", &id, "--group", "legal"]);
+    let import = installation.output(&["import", "out/manifest.csv"]);
     assert!(
         import.status.success()
             && text(&import.stderr).contains("line 2: its groups were not applied")
     );
-    assert_eq!(show(&office, &id)["groups"], json!(["legal"]));
+    assert_eq!(show(&installation, &id)["groups"], json!(["legal"]));
 }
 
 #[tokio::test]
 async fn a_case_that_a_move_starts_is_as_closed_as_its_source() {
-    let office = Office::new();
-    let server = office.serve();
-    let id = office.put("SECRET-1", "a.txt", "a", &[]);
-    let writer = office.token("writer", &["legal"]);
-    office.run(&["case", "edit", "SECRET-1", "--group", "legal"]);
-    office.run(&[
+    let installation = Installation::new();
+    let server = installation.serve();
+    let id = installation.put("SECRET-1", "a.txt", "a", &[]);
+    let writer = installation.token("writer", &["legal"]);
+    installation.run(&["case", "edit", "SECRET-1", "--group", "legal"]);
+    installation.run(&[
         "--url",
         &server.url,
         "--token",
@@ -277,36 +280,36 @@ async fn a_case_that_a_move_starts_is_as_closed_as_its_source() {
         "SECRET2",
     ]);
     assert_eq!(
-        office.json(&["case", "show", "SECRET2"])[0]["groups"],
+        installation.json(&["case", "show", "SECRET2"])[0]["groups"],
         json!(["legal"])
     );
     expect(
         404,
         server.request_as(
-            &office.token("reader", &[]),
+            &installation.token("reader", &[]),
             "GET",
             &format!("/v1/documents/{id}"),
         ),
     )
     .await;
 
-    office.run(&["hold", "place", "SECRET2", &id, "--reason", "suit"]);
-    office.fails(&["mv", "SECRET2", &id, "SECRET3"], 1, "legal hold");
-    office.fails(&["case", "show", "SECRET3"], 1, "no such case");
+    installation.run(&["hold", "place", "SECRET2", &id, "--reason", "suit"]);
+    installation.fails(&["mv", "SECRET2", &id, "SECRET3"], 1, "legal hold");
+    installation.fails(&["case", "show", "SECRET3"], 1, "no such case");
 }
 
 #[tokio::test]
 async fn a_guess_at_a_hidden_documents_hash_gets_one_answer() {
-    let office = Office::new();
-    let server = office.serve();
-    let id = office.put(
+    let installation = Installation::new();
+    let server = installation.serve();
+    let id = installation.put(
         "A",
         "a.txt",
         "secret",
         &["--external-id", "1", "--group", "legal"],
     );
-    let right = show(&office, &id)["content"]["sha256"].take();
-    let outsider = office.token("writer", &[]);
+    let right = show(&installation, &id)["content"]["sha256"].take();
+    let outsider = installation.token("writer", &[]);
     for (key, exported_id) in [("1", None), ("another", Some(&id))] {
         let guess = |sha256: &Value| {
             let document = json!({"name": "a", "external_id": key});
@@ -322,38 +325,38 @@ async fn a_guess_at_a_hidden_documents_hash_gets_one_answer() {
 
 #[test]
 fn what_was_stored_after_its_retention_ended_is_disposed_of_only_when_asked_for() {
-    let office = Office::new();
-    office.put("A", "old.txt", "a", &[]);
-    office.run(&["case", "edit", "A", "--retain-until", "2020-01-01"]);
-    office.put("A", "new.txt", "a", &[]);
-    office.run(&["case", "edit", "A", "--retain-until", "2020-01-02"]);
-    let output = office.output(&["dispose"]);
+    let installation = Installation::new();
+    installation.put("A", "old.txt", "a", &[]);
+    installation.run(&["case", "edit", "A", "--retain-until", "2020-01-01"]);
+    installation.put("A", "new.txt", "a", &[]);
+    installation.run(&["case", "edit", "A", "--retain-until", "2020-01-02"]);
+    let output = installation.output(&["dispose"]);
     let list = text(&output.stdout);
-    let notes = text(&output.stderr);
+    let warnings = text(&output.stderr);
     assert!(
         list.contains("old.txt")
             && !list.contains("new.txt")
-            && notes.contains("left out 1 document"),
+            && warnings.contains("left out 1 document"),
         "{output:?}"
     );
     assert!(
         list.contains("open") && list.contains("its case was retained until 2020-01-03"),
         "{list}"
     );
-    office.run(&["dispose", "--yes"]);
-    assert_eq!(field(&office.json(&["ls", "A"]), "name"), ["new.txt"]);
+    installation.run(&["dispose", "--yes"]);
+    assert_eq!(field(&installation.json(&["ls", "A"]), "name"), ["new.txt"]);
     assert_eq!(
-        office.json(&["dispose", "--include-late", "--yes"])[0]["due"]["is_late"],
+        installation.json(&["dispose", "--include-late", "--yes"])[0]["due"]["is_late"],
         true
     );
-    assert!(office.json(&["ls", "A"]).is_empty());
+    assert!(installation.json(&["ls", "A"]).is_empty());
 }
 
 #[tokio::test]
 async fn a_retention_period_is_never_ambiguous_and_reads_back_in_words() {
-    let office = Office::new();
+    let installation = Installation::new();
     for period in ["6m", "6M", "6 m", "1y 6m"] {
-        office.fails(
+        installation.fails(
             &["case", "edit", "A", "--retain-after-close", period],
             1,
             "months or minutes",
@@ -366,17 +369,17 @@ async fn a_retention_period_is_never_ambiguous_and_reads_back_in_words() {
         ("7Y", "7 years"),
     ] {
         assert!(
-            office
+            installation
                 .run(&["case", "edit", "A", "--retain-after-close", period])
                 .contains(words),
             "{period}"
         );
     }
     assert_eq!(
-        office.json(&["case", "show", "A"])[0]["retain_after_close"],
+        installation.json(&["case", "show", "A"])[0]["retain_after_close"],
         "P7Y"
     );
-    office.run(&[
+    installation.run(&[
         "token",
         "create",
         "brief",
@@ -385,7 +388,7 @@ async fn a_retention_period_is_never_ambiguous_and_reads_back_in_words() {
         "--expires",
         "30m",
     ]);
-    let server = office.serve();
+    let server = installation.serve();
     let page = Browser::signed_in(&server, &server.token)
         .await
         .page("/cases/A/details")
@@ -398,26 +401,28 @@ fn gc_leaves_no_trace_of_a_purged_document() {
     // Random letters, which no compression hides.
     const WORDS: [&str; 3] = ["qzjvxkwf", "hxbgyquz", "wkfzpjmv"];
     for is_served in [false, true] {
-        let office = Office::new();
-        let _server = is_served.then(|| office.serve());
-        let data = office.path("casestore-data");
-        (0..9).for_each(|number| drop(office.write(&format!("in/A/{number}.txt"), "kept")));
-        office.write(&format!("in/A/{}.txt", WORDS[0]), WORDS[1]);
-        office.run(&["import", "in"]);
-        let id = field(&office.json(&["ls", "A", "--query", WORDS[0]]), "id").remove(0);
-        office.run(&["edit", "A", &id, "--attr", &format!("insured={}", WORDS[2])]);
-        assert_eq!(office.search(WORDS[1]).len(), 1);
-        office.run(&["index", "rebuild"]);
+        let installation = Installation::new();
+        let _server = is_served.then(|| installation.serve());
+        let data = installation.path("casestore-data");
+        for number in 0..9 {
+            installation.write(&format!("in/A/{number}.txt"), "kept");
+        }
+        installation.write(&format!("in/A/{}.txt", WORDS[0]), WORDS[1]);
+        installation.run(&["import", "in"]);
+        let id = field(&installation.json(&["ls", "A", "--query", WORDS[0]]), "id").remove(0);
+        installation.run(&["edit", "A", &id, "--attr", &format!("insured={}", WORDS[2])]);
+        assert_eq!(installation.search(WORDS[1]).len(), 1);
+        installation.run(&["index", "rebuild"]);
         assert!(WORDS.iter().all(|word| !files_with(&data, word).is_empty()));
 
-        office.run(&["rm", "A", &id]);
-        office.run(&["trash", "purge", "A", &id]);
-        office.run(&["gc"]);
+        installation.run(&["rm", "A", &id]);
+        installation.run(&["trash", "purge", "A", &id]);
+        installation.run(&["gc"]);
         assert_eq!(WORDS.map(|word| files_with(&data, word)).concat(), [""; 0]);
-        assert_eq!(office.search("kept").len(), 9);
-        office.run(&["index", "pause"]);
-        office.put("A", "later.txt", "a", &[]);
-        office.fails(
+        assert_eq!(installation.search("kept").len(), 9);
+        installation.run(&["index", "pause"]);
+        installation.put("A", "later.txt", "a", &[]);
+        installation.fails(
             &["gc"],
             1,
             "may still hold purged documents: the index default is paused",
@@ -427,18 +432,18 @@ fn gc_leaves_no_trace_of_a_purged_document() {
 
 #[test]
 fn a_kill_during_extraction_leaves_no_copy() {
-    let office = Office::configured(
+    let installation = Installation::configured(
         "[[filters.external]]\nmedia_type = 'application/x-sh'\ncommand = ['sh', '{}']",
     );
-    let temporary = office.path("tmp");
-    let started = office.path("started");
+    let temporary = installation.path("tmp");
+    let started = installation.path("started");
     fs::create_dir(&temporary).unwrap();
-    let server = office.start(
-        office
+    let server = installation.start(
+        installation
             .command(&["serve", "--listen", "127.0.0.1:0"])
             .env("TMPDIR", &temporary),
     );
-    office.put(
+    installation.put(
         "X",
         "slow.sh",
         format!("touch {}; sleep 600 # confidential", started.display()),
@@ -452,9 +457,9 @@ fn a_kill_during_extraction_leaves_no_copy() {
     });
 
     // As when the workers are killed with their server.
-    office.write("tmp/casestore-worker-1/copy", "confidential");
+    installation.write("tmp/casestore-worker-1/copy", "confidential");
     assert!(
-        office
+        installation
             .command(&["ls"])
             .env("TMPDIR", &temporary)
             .output()
@@ -467,13 +472,13 @@ fn a_kill_during_extraction_leaves_no_copy() {
 
 #[tokio::test]
 async fn a_cached_download_learns_the_new_name_and_is_audited() {
-    let office = Office::new();
-    let server = office.serve();
-    let id = office.put("A", "old.png", "picture", &[]);
+    let installation = Installation::new();
+    let server = installation.serve();
+    let id = installation.put("A", "old.png", "picture", &[]);
     let route = format!("/v1/cases/A/documents/{id}/content");
     let tag = header(&server.request("GET", &route).send().await.unwrap(), "etag").to_owned();
-    office.run(&["edit", "A", &id, "--name", "new.png"]);
-    let browser = Browser::signed_in(&server, &office.token("reader", &[])).await;
+    installation.run(&["edit", "A", &id, "--name", "new.png"]);
+    let browser = Browser::signed_in(&server, &installation.token("reader", &[])).await;
     for request in [
         server.request("GET", &route),
         browser.request("GET", &route[3..]),
@@ -483,7 +488,7 @@ async fn a_cached_download_learns_the_new_name_and_is_audited() {
             cached.status() == 304 && header(&cached, "content-disposition").contains("new.png")
         );
     }
-    let mut downloads = office.json(&["audit", "A", &id]);
+    let mut downloads = installation.json(&["audit", "A", &id]);
     downloads.retain(|event| event["action"] == "downloaded");
     assert_eq!(field(&downloads, "by"), ["admin", "admin", "reader"]);
 
@@ -500,10 +505,10 @@ async fn a_cached_download_learns_the_new_name_and_is_audited() {
 
 #[tokio::test]
 async fn a_parameter_that_a_route_does_not_know_is_named() {
-    let office = Office::new();
-    let server = office.serve();
-    office.put("A", "a.txt", "a", &[]);
-    office.run(&["index", "wait"]);
+    let installation = Installation::new();
+    let server = installation.serve();
+    installation.put("A", "a.txt", "a", &[]);
+    installation.run(&["index", "wait"]);
     let ignored = async |method: &str, path: &str| {
         let response = server
             .request(method, path)
@@ -536,7 +541,7 @@ async fn a_parameter_that_a_route_does_not_know_is_named() {
         None
     );
     assert_eq!(ignored("PATCH", "/v1/cases/A?lane=bulk").await, None);
-    let output = office.output(&[
+    let output = installation.output(&[
         "--url",
         &format!("{}/?colour=red", server.url),
         "--token",
@@ -551,16 +556,16 @@ async fn a_parameter_that_a_route_does_not_know_is_named() {
 
 #[tokio::test]
 async fn a_name_cannot_reverse_what_is_shown() {
-    let office = Office::new();
-    let server = office.serve();
+    let installation = Installation::new();
+    let server = installation.serve();
     let name = "invoice\u{202E}fdp.exe";
-    let id = office.put(
+    let id = installation.put(
         "A",
         "a.txt",
         "a",
         &["--name", name, "--attr", &format!("{name}={name}")],
     );
-    office.run(&["index", "wait"]);
+    installation.run(&["index", "wait"]);
     let mut browser = Browser::signed_in(&server, &server.token).await;
     let download = server
         .request("GET", &format!("/v1/cases/A/documents/{id}/content"))
@@ -580,7 +585,7 @@ async fn a_name_cannot_reverse_what_is_shown() {
         &["search", "exe"],
     ];
     for shown in commands
-        .map(|command| office.run(command))
+        .map(|command| installation.run(command))
         .into_iter()
         .chain([form, browser.page("/cases/A").await])
     {
@@ -589,23 +594,23 @@ async fn a_name_cannot_reverse_what_is_shown() {
             "{shown}"
         );
     }
-    assert_eq!(show(&office, &id)["name"], name);
+    assert_eq!(show(&installation, &id)["name"], name);
 }
 
 #[tokio::test]
 async fn asking_whether_an_export_is_allowed_records_no_download() {
-    let office = Office::new();
-    office.put("A", "a.txt", "a", &[]);
-    let server = office.serve();
+    let installation = Installation::new();
+    installation.put("A", "a.txt", "a", &[]);
+    let server = installation.serve();
     let asked = server
         .request("HEAD", "/v1/cases/A/export")
         .send()
         .await
         .unwrap();
     assert!(asked.status() == 200 && asked.headers()["content-type"] == "application/zip");
-    office.run(&["export", "A", "folder"]);
+    installation.run(&["export", "A", "folder"]);
     assert_eq!(
-        field(&office.json(&["audit", "A"]), "action")
+        field(&installation.json(&["audit", "A"]), "action")
             .iter()
             .filter(|action| *action == "downloaded")
             .count(),

@@ -6,13 +6,13 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use crate::office::*;
+use crate::installation::*;
 
 const WRITERS: usize = 3;
 const ROWS: usize = 300;
 
-/// The last that was heard of a document.
-struct Told {
+/// What the server last acknowledged about a document.
+struct Acknowledged {
     record: Value,
     content: String,
     /// `None` if a delete went unanswered.
@@ -34,36 +34,40 @@ fn route(record: &Value) -> String {
     )
 }
 
-async fn write_until_killed(server: &Server, name: String, told: &mut Vec<Told>) -> Option<()> {
+async fn write_until_killed(
+    server: &Server,
+    name: String,
+    acknowledged: &mut Vec<Acknowledged>,
+) -> Option<()> {
     for number in 0.. {
         let content = format!("{name} {number}");
         let record =
             answer(server.upload(&format!("W{}", number % 5), "{}", content.clone())).await?;
         let route = route(&record);
-        let told = told.push_mut(Told {
+        let document = acknowledged.push_mut(Acknowledged {
             record,
             content,
             is_deleted: Some(false),
         });
-        told.record = answer(
+        document.record = answer(
             server
                 .request("PATCH", &route)
                 .json(&json!({"attributes": {"by": name}})),
         )
         .await?;
         if number % 3 == 1 {
-            let content = format!("{} revised", told.content);
-            told.record = answer(
+            let content = format!("{} revised", document.content);
+            document.record = answer(
                 server
                     .request("PUT", &format!("{route}/content"))
                     .body(content.clone()),
             )
             .await?;
-            told.content = content;
+            document.content = content;
         } else if number % 3 == 2 {
-            told.is_deleted = None;
+            document.is_deleted = None;
             answer(server.request("DELETE", &route)).await?;
-            told.is_deleted = Some(true);
+            document.is_deleted = Some(true);
         }
     }
     Some(())
@@ -79,13 +83,13 @@ fn by_id(records: Vec<Value>) -> BTreeMap<String, Value> {
 #[tokio::test]
 async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
     let kills = std::env::var("CASESTORE_KILLS").map_or(8, |count| count.parse().unwrap());
-    let office = Office::configured("[crawler]\ngroup_size = 500\n");
+    let installation = Installation::configured("[crawler]\ngroup_size = 500\n");
     let mut random = StdRng::seed_from_u64(1);
-    let mut told = Vec::new();
+    let mut acknowledged = Vec::new();
     let mut manifest = String::new();
     let mut finished_imports = Vec::new();
     let mut cut_rebuilds = 0;
-    office.write("file.txt", "imported");
+    installation.write("file.txt", "imported");
     for round in 0..kills {
         let row = |number| {
             format!(
@@ -95,21 +99,20 @@ async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
             )
         };
         let rows: String = (0..ROWS).map(row).collect();
-        office.write("round.csv", format!("case,external_id,file\n{rows}"));
+        installation.write("round.csv", format!("case,external_id,file\n{rows}"));
         manifest += &rows;
-        let server = office.serve();
+        let server = installation.serve();
         expect(202, server.request("POST", "/v1/indexes/default/rebuild")).await;
-        let mut import = office.command(&server.remotely(&["import", "round.csv"]));
+        let mut import = installation.command(&server.remotely(&["import", "round.csv"]));
         let mut import = import
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let mut heard: [Vec<Told>; WRITERS] = Default::default();
-        let writers = heard
-            .iter_mut()
-            .zip(0..)
-            .map(|(told, writer)| write_until_killed(&server, format!("{round}.{writer}"), told));
+        let mut by_writer: [Vec<Acknowledged>; WRITERS] = Default::default();
+        let writers = by_writer.iter_mut().zip(0..).map(|(acknowledged, writer)| {
+            write_until_killed(&server, format!("{round}.{writer}"), acknowledged)
+        });
 
         let kill = async {
             tokio::time::sleep(Duration::from_secs_f64(random.random::<f64>().powi(3))).await;
@@ -117,25 +120,24 @@ async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
             while round % 2 == 1 && import.try_wait().unwrap().is_none() {
                 tokio::time::sleep(Duration::from_millis(1)).await;
             }
-            finished_imports.extend(
-                import
-                    .try_wait()
-                    .unwrap()
-                    .filter(|status| status.success())
-                    .map(|_| round),
-            );
+            let exit = import.try_wait().unwrap();
+            if exit.is_some_and(|status| status.success()) {
+                finished_imports.push(round);
+            }
             server.signal(rustix::process::Signal::KILL);
         };
         tokio::join!(futures::future::join_all(writers), kill);
-        import.kill().and_then(|()| import.wait()).unwrap();
-        told.extend(heard.into_iter().flatten());
+        import.kill().unwrap();
+        import.wait().unwrap();
+        acknowledged.extend(by_writer.into_iter().flatten());
         // Asked while no server runs, since the next one would carry on with the rebuild.
         drop(server);
-        cut_rebuilds += usize::from(office.json(&["status"])[0]["crawls"][0]["state"] == "running");
+        cut_rebuilds +=
+            usize::from(installation.json(&["status"])[0]["crawls"][0]["state"] == "running");
     }
 
-    let server = office.serve();
-    let imported = |name: &str| office.json(&["ls", name]);
+    let server = installation.serve();
+    let imported = |name: &str| installation.json(&["ls", name]);
     let present = field(
         &(0..7)
             .flat_map(|case| imported(&format!("I{case}")))
@@ -151,13 +153,13 @@ async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
             ROWS
         );
     }
-    office.write("all.csv", format!("case,external_id,file\n{manifest}"));
-    office.run(&["import", "all.csv"]);
-    let cases = field(&office.json(&["ls"]), "case");
+    installation.write("all.csv", format!("case,external_id,file\n{manifest}"));
+    installation.run(&["import", "all.csv"]);
+    let cases = field(&installation.json(&["ls"]), "case");
     let stored = by_id(
         cases
             .iter()
-            .flat_map(|case| office.json(&["ls", case]))
+            .flat_map(|case| installation.json(&["ls", case]))
             .collect(),
     );
     assert_eq!(
@@ -167,11 +169,11 @@ async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
             .count(),
         kills * ROWS
     );
-    for Told {
+    for Acknowledged {
         record,
         content,
         is_deleted,
-    } in &told
+    } in &acknowledged
     {
         let now = stored.get(record["id"].as_str().unwrap());
         assert!(
@@ -194,21 +196,22 @@ async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
             *content
         );
     }
-    office.run(&["check", "--hashes"]);
+    installation.run(&["check", "--hashes"]);
     eventually("the last rebuild ends", || {
-        office.json(&["status"])[0]["crawls"][0]["state"] == "done"
+        installation.json(&["status"])[0]["crawls"][0]["state"] == "done"
     });
-    office.run(&["index", "wait"]);
-    office.run(&["index", "verify"]);
+    installation.run(&["index", "wait"]);
+    installation.run(&["index", "verify"]);
     assert!(
-        by_id(office.json(&["search", "", "--limit", "1000000"]))
+        by_id(installation.json(&["search", "", "--limit", "1000000"]))
             .keys()
             .eq(stored.keys())
     );
-    let answered: u64 = told
+    let answered: u64 = acknowledged
         .iter()
-        .map(|told| {
-            told.record["revision"].as_u64().unwrap() + u64::from(told.is_deleted == Some(true))
+        .map(|document| {
+            document.record["revision"].as_u64().unwrap()
+                + u64::from(document.is_deleted == Some(true))
         })
         .sum();
     let cut_imports = kills - finished_imports.len();

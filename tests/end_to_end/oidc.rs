@@ -8,7 +8,7 @@ use casestore_test_support::{Proxy, Reply};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::office::*;
+use crate::installation::*;
 
 fn key(number: u8) -> Ed25519KeyPair {
     Ed25519KeyPair::from_seed_unchecked(&[number; 32]).unwrap()
@@ -21,11 +21,9 @@ pub struct Issuer {
 
 pub fn token(issuer: &str, (key_id, signer): (u8, u8), changes: &Value) -> String {
     let mut claims = json!({"iss": issuer, "aud": "casestore", "exp": jiff::Timestamp::now().as_second() + 600, "sub": "adjuster", "realm": {"roles": ["desk"]}, "groups": ["claims"]});
-    changes
-        .as_object()
-        .unwrap()
-        .iter()
-        .for_each(|(name, value)| claims[name] = value.clone());
+    for (name, value) in changes.as_object().unwrap() {
+        claims[name] = value.clone();
+    }
     let signed = [json!({"alg": "EdDSA", "kid": key_id.to_string()}), claims]
         .map(|part| URL_SAFE_NO_PAD.encode(part.to_string()))
         .join(".");
@@ -64,15 +62,15 @@ impl Issuer {
 #[tokio::test]
 async fn an_issuers_tokens_are_checked_and_mapped() {
     let issuer = Issuer::start();
-    let office = Office::configured(&issuer.config());
-    let server = office.serve();
+    let installation = Installation::configured(&issuer.config());
+    let server = installation.serve();
     let store = |token: &str| {
         server
             .request_as(token, "POST", "/v1/cases/X/documents")
             .json(&json!({"name": "x"}))
     };
     let signed = |keys, changes: Value| token(&issuer.server.url(), keys, &changes);
-    office.run(&["case", "edit", "X", "--group", "claims"]);
+    installation.run(&["case", "edit", "X", "--group", "claims"]);
     assert_eq!(
         expect(201, store(&signed((1, 1), json!({})))).await["created_by"],
         "adjuster"
@@ -105,7 +103,7 @@ async fn an_issuers_tokens_are_checked_and_mapped() {
     *issuer.published.lock() = 2;
     let rotated = signed((2, 2), json!({}));
     eventually("the new key is taken up", || {
-        office
+        installation
             .output(&["--url", &server.url, "--token", &rotated, "ls"])
             .status
             .success()

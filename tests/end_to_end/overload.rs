@@ -8,15 +8,15 @@ use tokio::{
     net::TcpStream,
 };
 
-use crate::office::*;
+use crate::installation::*;
 
-pub fn capped(office: &Office) -> Server {
-    let mut serve = office.command_under(
+pub fn capped(installation: &Installation) -> Server {
+    let mut serve = installation.command_under(
         &["prlimit", "--data=1073741824"],
         &["serve", "--listen", "127.0.0.1:0"],
     );
     // The allocator's usual reserve would count against the cap, though it is never touched.
-    office.start(
+    installation.start(
         serve
             .env("MIMALLOC_ARENA_RESERVE", "32MiB")
             .env("TOKIO_WORKER_THREADS", "4"),
@@ -58,9 +58,9 @@ async fn status(connection: &mut TcpStream) -> String {
 }
 
 #[tokio::test]
-async fn writes_beyond_the_places_for_them_are_shed_while_reads_go_on() {
-    let office = Office::new();
-    let server = capped(&office);
+async fn writes_beyond_the_limit_are_shed_while_reads_go_on() {
+    let installation = Installation::new();
+    let server = capped(&installation);
     let mut slow = Vec::new();
     let store = || {
         server
@@ -89,21 +89,21 @@ async fn writes_beyond_the_places_for_them_are_shed_while_reads_go_on() {
         server.get("/v1/cases/X/documents").await["documents"],
         json!([])
     );
-    office.token("reader", &[]);
+    installation.token("reader", &[]);
 
     let mut stored = 0;
     for connection in &mut slow {
         let _ = connection.write_all(br#""a"}"#).await;
         stored += usize::from(status(connection).await == "201");
     }
-    assert_eq!((stored, office.json(&["ls", "X"]).len()), (256, 256));
+    assert_eq!((stored, installation.json(&["ls", "X"]).len()), (256, 256));
     expect(201, store()).await;
 }
 
 #[tokio::test]
 async fn connections_beyond_the_limit_are_told_to_come_back() {
-    let office = Office::new();
-    let server = capped(&office);
+    let installation = Installation::new();
+    let server = capped(&installation);
     let mut held = Vec::new();
     for _ in 0..2048 {
         let connection = held.push_mut(connect(&server, "GET /healthz HTTP/1.1\r\n\r\n").await);
@@ -112,14 +112,17 @@ async fn connections_beyond_the_limit_are_told_to_come_back() {
     expect(503, server.request("GET", "/v1/cases")).await;
     drop(held);
     eventually("it recovers", || {
-        office.output(&server.remotely(&["ls"])).status.success()
+        installation
+            .output(&server.remotely(&["ls"]))
+            .status
+            .success()
     });
 }
 
 #[tokio::test]
 async fn what_is_too_large_is_refused_before_it_has_all_come() {
-    let office = Office::new();
-    let server = capped(&office);
+    let installation = Installation::new();
+    let server = capped(&installation);
     for (route, sent) in [
         ("/v1/cases/X/documents", 1 << 20),
         ("/v1/batch", 8 << 20),
@@ -169,11 +172,11 @@ async fn what_is_too_large_is_refused_before_it_has_all_come() {
 async fn a_refused_upload_gets_its_answer_and_not_a_broken_connection() {
     // More than the connection's buffers hold.
     const SIZE: usize = 32 << 20;
-    let office = Office::new();
-    let server = capped(&office);
+    let installation = Installation::new();
+    let server = capped(&installation);
     for (token, expected) in [
         ("unknown".to_owned(), "401"),
-        (office.token("reader", &[]), "403"),
+        (installation.token("reader", &[]), "403"),
     ] {
         let mut upload = connect(&server, &head_as(&token, "/v1/cases/X/documents", SIZE)).await;
         upload.write_all(&vec![b' '; SIZE]).await.unwrap();
@@ -183,8 +186,8 @@ async fn a_refused_upload_gets_its_answer_and_not_a_broken_connection() {
 
 #[tokio::test]
 async fn a_client_that_falls_silent_is_let_go() {
-    let office = Office::new();
-    let server = capped(&office);
+    let installation = Installation::new();
+    let server = capped(&installation);
     let mut idle = connect(&server, "GET /healthz HTTP/1.1\r\n\r\n").await;
     let mut in_headers = connect(&server, "GET /healthz HTTP/1.1\r\nX: ").await;
     let mut in_body = connect(&server, &head(&server, "/v1/cases/X/documents", 10)).await;
@@ -200,8 +203,8 @@ async fn a_client_that_falls_silent_is_let_go() {
 
 #[tokio::test]
 async fn the_idle_timeout_is_a_setting() {
-    let office = Office::configured("[server]\nidle_timeout_seconds = 1");
-    let server = office.serve();
+    let installation = Installation::configured("[server]\nidle_timeout_seconds = 1");
+    let server = installation.serve();
     let mut idle = connect(&server, "GET /healthz HTTP/1.1\r\n\r\n").await;
     let closed = tokio::time::timeout(
         std::time::Duration::from_secs(60),
@@ -209,7 +212,7 @@ async fn the_idle_timeout_is_a_setting() {
     )
     .await;
     assert!(closed.is_ok());
-    Office::configured("[server]\nidle_timeout_seconds = 0").fails(
+    Installation::configured("[server]\nidle_timeout_seconds = 0").fails(
         &["init"],
         1,
         "idle_timeout_seconds",
@@ -218,11 +221,11 @@ async fn the_idle_timeout_is_a_setting() {
 
 #[tokio::test]
 async fn no_caller_keeps_the_others_from_writing() {
-    let office = Office::new();
-    office.put("X", "a.txt", "a", &[]);
-    let server = capped(&office);
+    let installation = Installation::new();
+    installation.put("X", "a.txt", "a", &[]);
+    let server = capped(&installation);
     let token = |name: &str, role: &str| {
-        office
+        installation
             .run(&["token", "create", name, "--role", role])
             .trim()
             .to_owned()
@@ -247,7 +250,7 @@ async fn no_caller_keeps_the_others_from_writing() {
         for _ in 0..260 {
             slow.push(trickle(&greedy).await);
         }
-        // Its last is refused, so by then all its others have their places.
+        // Its last is refused, so by then all its others have been admitted.
         let last_ones = slow
             .iter()
             .rev()
@@ -262,9 +265,9 @@ async fn no_caller_keeps_the_others_from_writing() {
 #[tokio::test]
 async fn a_client_that_stops_reading_is_let_go() {
     const SIZE: usize = 32 << 20;
-    let office = Office::new();
-    let id = office.put("X", "film.mp4", vec![0; SIZE], &[]);
-    let server = capped(&office);
+    let installation = Installation::new();
+    let id = installation.put("X", "film.mp4", vec![0; SIZE], &[]);
+    let server = capped(&installation);
     let request = format!(
         "GET /v1/cases/X/documents/{id}/content HTTP/1.1\r\nAuthorization: Bearer {}\r\n\r\n",
         server.token

@@ -1,18 +1,18 @@
-use crate::{cluster, office::*};
+use crate::{cluster, installation::*};
 
-fn a_records_life(office: &Office) {
-    let id = office.put("A", "letter.txt", "first", &["--external-id", "L-1"]);
+fn a_records_life(installation: &Installation) {
+    let id = installation.put("A", "letter.txt", "first", &["--external-id", "L-1"]);
     let with = |before: &[&'static str], after: &[&'static str]| {
         [before, &["A", id.as_str()], after].concat()
     };
-    office.write("new.txt", "second");
-    office.run(&with(&["version", "checkout"], &[]));
-    office.run(&with(
+    installation.write("new.txt", "second");
+    installation.run(&with(&["version", "checkout"], &[]));
+    installation.run(&with(
         &["version", "checkin"],
         &["new.txt", "-m", "=SUM(1)"],
     ));
-    office.run(&with(&["version", "revert"], &["1"]));
-    let comments: Vec<_> = office
+    installation.run(&with(&["version", "revert"], &["1"]));
+    let comments: Vec<_> = installation
         .json(&with(&["version", "list"], &[]))
         .iter()
         .map(|version| version["comment"].to_string())
@@ -21,13 +21,13 @@ fn a_records_life(office: &Office) {
         comments,
         ["null", "\"=SUM(1)\"", "\"Reverted to version 1\""]
     );
-    office.fails(
+    installation.fails(
         &with(&["get"], &["--version", "4"]),
         1,
         "no content at version 4",
     );
 
-    office.run(&[
+    installation.run(&[
         "case",
         "edit",
         "A",
@@ -38,28 +38,28 @@ fn a_records_life(office: &Office) {
     ]);
     let holds = ["=cmd|x", "audit"].map(|reason| {
         field(
-            &office.json(&["hold", "place", "A", "--reason", reason]),
+            &installation.json(&["hold", "place", "A", "--reason", reason]),
             "id",
         )
         .remove(0)
     });
     for hold in holds {
-        office.fails(&with(&["rm"], &[]), 1, "legal hold");
-        office.fails(&with(&["mv"], &["B"]), 1, "legal hold");
-        office.run(&["hold", "release", "A", "--hold", &hold]);
+        installation.fails(&with(&["rm"], &[]), 1, "legal hold");
+        installation.fails(&with(&["mv"], &["B"]), 1, "legal hold");
+        installation.run(&["hold", "release", "A", "--hold", &hold]);
     }
-    office.run(&with(&["mv"], &["B"]));
-    office.run(&["case", "merge", "B", "C"]);
+    installation.run(&with(&["mv"], &["B"]));
+    installation.run(&["case", "merge", "B", "C"]);
     assert_eq!(
         [
-            office.run(&with(&["get"], &[])),
-            office.run(&with(&["get"], &["--version", "2"]))
+            installation.run(&with(&["get"], &[])),
+            installation.run(&with(&["get"], &["--version", "2"]))
         ],
         ["first", "second"]
     );
-    assert_eq!(field(&office.json(&["ls", "C"]), "id"), [id.as_str()]);
+    assert_eq!(field(&installation.json(&["ls", "C"]), "id"), [id.as_str()]);
 
-    let actions: Vec<_> = office
+    let actions: Vec<_> = installation
         .json(&with(&["audit"], &[]))
         .iter()
         .map(|event| event["action"].as_str().unwrap().to_owned())
@@ -78,26 +78,26 @@ fn a_records_life(office: &Office) {
         ]
     );
     assert!(
-        office
+        installation
             .run(&["audit", "A", "--csv"])
             .contains(",hold placed,,,'=cmd|x\n")
     );
 
-    office.run(&with(&["edit"], &["--retain-until", "2020-01-01"]));
+    installation.run(&with(&["edit"], &["--retain-until", "2020-01-01"]));
     assert_eq!(
         (
-            office.json(&["dispose"]).len(),
-            office.json(&["ls", "C"]).len()
+            installation.json(&["dispose"]).len(),
+            installation.json(&["ls", "C"]).len()
         ),
         (1, 1)
     );
-    office.run(&["dispose", "--yes"]);
+    installation.run(&["dispose", "--yes"]);
     assert!(
-        office.json(&["ls", "C"]).is_empty()
-            && office.json(&["trash", "list", "C"]).is_empty()
-            && office.content_files().is_empty()
+        installation.json(&["ls", "C"]).is_empty()
+            && installation.json(&["trash", "list", "C"]).is_empty()
+            && installation.content_files().is_empty()
     );
-    office.fails(
+    installation.fails(
         &["put", "A", "letter.txt", "--external-id", "L-1"],
         1,
         "no longer available",
@@ -106,7 +106,7 @@ fn a_records_life(office: &Office) {
 
 #[test]
 fn a_records_life_needs_no_index() {
-    a_records_life(&Office::configured("[search]\nkind = 'none'"));
+    a_records_life(&Installation::configured("[search]\nkind = 'none'"));
 }
 
 #[test]

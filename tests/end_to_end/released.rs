@@ -5,20 +5,20 @@ use std::{fs, io::Write, path::Path};
 use serde_json::Value;
 use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use crate::{backup, office::*};
+use crate::{backup, installation::*};
 
 const FORMATS: [&str; 2] = ["format-1.zip", "format-2.zip"];
 const DESCRIPTIONS: [&str; 1] = ["openapi-1.json"];
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 /// Everything that a user can ask, as commands that change nothing.
-fn questions(office: &Office) -> Vec<Vec<String>> {
+fn questions(installation: &Installation) -> Vec<Vec<String>> {
     let mut questions = vec![
         vec!["ls".to_owned()],
         vec!["token".to_owned(), "list".to_owned()],
     ];
     let mut ask = |words: &[&str]| questions.push(words.iter().map(ToString::to_string).collect());
-    for case in field(&office.json(&["ls"]), "case") {
+    for case in field(&installation.json(&["ls"]), "case") {
         for command in [
             &["ls"][..],
             &["case", "show"],
@@ -27,7 +27,7 @@ fn questions(office: &Office) -> Vec<Vec<String>> {
         ] {
             ask(&[command, &[&case]].concat());
         }
-        for id in field(&office.json(&["ls", &case]), "id") {
+        for id in field(&installation.json(&["ls", &case]), "id") {
             ask(&["audit", &case, &id]);
             ask(&["version", "list", &case, &id]);
         }
@@ -36,61 +36,71 @@ fn questions(office: &Office) -> Vec<Vec<String>> {
 }
 
 /// Later releases may add fields, and may not lose or change one.
-fn holds(now: &Value, then: &Value) -> bool {
-    match (then.as_object(), then.as_array().zip(now.as_array())) {
-        (Some(fields), _) => fields.iter().all(|(name, then)| holds(&now[name], then)),
-        (_, Some((then, now))) => {
-            then.len() == now.len() && now.iter().zip(then).all(|(now, then)| holds(now, then))
+fn includes(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (_, Value::Object(fields)) => fields.iter().all(|(name, then)| includes(&now[name], then)),
+        (Value::Array(now), Value::Array(then)) => {
+            then.len() == now.len() && now.iter().zip(then).all(|(now, then)| includes(now, then))
         }
         _ => now == then,
     }
 }
 
-fn check_whole(office: &Office, fixture: &Path) {
+fn check_whole(installation: &Installation, fixture: &Path) {
     let answers: Vec<(Vec<String>, Value)> =
         serde_json::from_slice(&fs::read(fixture.join("answers.json")).unwrap()).unwrap();
     assert!(answers.len() > 20);
     for (question, then) in answers {
-        let now = office
+        let now = installation
             .json(&question.iter().map(String::as_str).collect::<Vec<_>>())
             .into();
         assert!(
-            holds(&now, &then),
+            includes(&now, &then),
             "{question:?} gave {then}, and now gives {now}"
         );
     }
-    assert_eq!(office.json(&["check", "--hashes"])[0]["checked"], 6);
-    let kept = field(&office.json(&["ls", "A", "--query", "name:kept.txt"]), "id").remove(0);
+    assert_eq!(installation.json(&["check", "--hashes"])[0]["checked"], 6);
+    let kept = field(
+        &installation.json(&["ls", "A", "--query", "name:kept.txt"]),
+        "id",
+    )
+    .remove(0);
     assert_eq!(
-        office
+        installation
             .run(&[
                 "get",
                 "B",
-                &field(&office.json(&["ls", "B", "--query", "film"]), "id")[0]
+                &field(&installation.json(&["ls", "B", "--query", "film"]), "id")[0]
             ])
             .len(),
         5 << 20
     );
-    assert_eq!(office.run(&["get", "A", &kept, "--version", "1"]), "first");
-    office.fails(&["rm", "A", &kept], 1, "legal hold");
-    office.write("m.csv", "case,name,created_at\nOLD,record,2009-03-14\n");
-    assert_eq!(office.json(&["import", "m.csv"])[0]["unchanged"], 1);
+    assert_eq!(
+        installation.run(&["get", "A", &kept, "--version", "1"]),
+        "first"
+    );
+    installation.fails(&["rm", "A", &kept], 1, "legal hold");
+    installation.write("m.csv", "case,name,created_at\nOLD,record,2009-03-14\n");
+    assert_eq!(installation.json(&["import", "m.csv"])[0]["unchanged"], 1);
     if fixture.join("versions.csv").exists() {
         assert_eq!(
-            office.json(&["import", fixture.join("versions.csv").to_str().unwrap()])[0]["unchanged"],
+            installation.json(&["import", fixture.join("versions.csv").to_str().unwrap()])[0]["unchanged"],
             70
         );
     }
 
-    let server = office.serve();
-    office.run(&["index", "resume", "estimates"]);
+    let server = installation.serve();
+    installation.run(&["index", "resume", "estimates"]);
     assert_eq!(
-        [office.search("hailstorm"), office.search("unindexed")],
+        [
+            installation.search("hailstorm"),
+            installation.search("unindexed")
+        ],
         [["kept.txt"], ["late.txt"]]
     );
     let token = fs::read_to_string(fixture.join("token")).unwrap();
     assert_eq!(
-        office
+        installation
             .json(&[
                 "--url",
                 &server.url,
@@ -102,23 +112,23 @@ fn check_whole(office: &Office, fixture: &Path) {
             .len(),
         1
     );
-    office.run(&["index", "wait"]);
-    ["default", "estimates"]
-        .iter()
-        .for_each(|index| drop(office.run(&["index", "verify", index])));
+    installation.run(&["index", "wait"]);
+    for index in ["default", "estimates"] {
+        installation.run(&["index", "verify", index]);
+    }
 }
 
 #[test]
 fn a_repository_and_a_backup_of_each_release_open_whole() {
     for format in FORMATS {
-        let office = Office::new();
-        let restored = Office::new();
-        let fixture = office.folder.path();
+        let installation = Installation::new();
+        let restored = Installation::new();
+        let fixture = installation.folder.path();
         ZipArchive::new(fs::File::open(Path::new(FIXTURES).join(format)).unwrap())
             .unwrap()
             .extract(fixture)
             .unwrap();
-        check_whole(&office, fixture);
+        check_whole(&installation, fixture);
         restored.run(&["restore", fixture.join("backup").to_str().unwrap()]);
         check_whole(&restored, fixture);
     }
@@ -127,41 +137,41 @@ fn a_repository_and_a_backup_of_each_release_open_whole() {
 /// Also shows that the test above would pass on what this build writes.
 #[tokio::test]
 async fn this_build_writes_a_fixture() {
-    let office = Office::new();
-    backup::fill(&office);
-    office.put("B", "film.mp4", vec![b'0'; 5 << 20], &[]);
+    let installation = Installation::new();
+    backup::fill(&installation);
+    installation.put("B", "film.mp4", vec![b'0'; 5 << 20], &[]);
     // So many versions are what format 2 is for.
     let rows: String = (1..=70)
         .map(|version| format!("OLD,revised,1,{version}\n"))
         .collect();
-    office.write(
+    installation.write(
         "versions.csv",
         format!("case,name,external_id,version\n{rows}"),
     );
-    office.run(&["import", "versions.csv"]);
-    let mut server = office.serve();
-    office.write("token", office.token("reader", &["claims"]));
+    installation.run(&["import", "versions.csv"]);
+    let mut server = installation.serve();
+    installation.write("token", installation.token("reader", &["claims"]));
     expect(
         303,
         server.request("GET", &format!("/sign-in?token={}", server.token)),
     )
     .await;
-    office.run(&["index", "verify"]);
-    office.run(&["index", "pause", "estimates"]);
-    office.run(&["case", "edit", "B", "--group", "claims"]);
-    office.run(&["index", "wait", "default"]);
+    installation.run(&["index", "verify"]);
+    installation.run(&["index", "pause", "estimates"]);
+    installation.run(&["case", "edit", "B", "--group", "claims"]);
+    installation.run(&["index", "wait", "default"]);
     server.terminate();
-    // Its notes are left in the queues.
-    office.put("B", "late.txt", "unindexed", &[]);
-    office.run(&["backup", "backup"]);
+    // Its outbox entries are left in the queues.
+    installation.put("B", "late.txt", "unindexed", &[]);
+    installation.run(&["backup", "backup"]);
     let answer = |question: Vec<String>| {
-        let answer = office.json(&question.iter().map(String::as_str).collect::<Vec<_>>());
+        let answer = installation.json(&question.iter().map(String::as_str).collect::<Vec<_>>());
         (question, answer)
     };
-    office.write(
+    installation.write(
         "answers.json",
         serde_json::to_vec(
-            &questions(&office)
+            &questions(&installation)
                 .into_iter()
                 .map(answer)
                 .collect::<Vec<_>>(),
@@ -169,7 +179,8 @@ async fn this_build_writes_a_fixture() {
         .unwrap(),
     );
 
-    let to = std::env::var_os("CASESTORE_FIXTURE").map_or(office.path("fixture.zip"), Into::into);
+    let to =
+        std::env::var_os("CASESTORE_FIXTURE").map_or(installation.path("fixture.zip"), Into::into);
     let mut zip = ZipWriter::new(fs::File::create(to).unwrap());
     let parts = [
         "answers.json",
@@ -182,13 +193,15 @@ async fn this_build_writes_a_fixture() {
     ];
     for file in parts
         .iter()
-        .flat_map(|part| walkdir::WalkDir::new(office.path(part)))
+        .flat_map(|part| walkdir::WalkDir::new(installation.path(part)))
         .flatten()
     {
         // RocksDB's own log names the machine.
         if file.file_type().is_file() && !file.file_name().to_string_lossy().starts_with("LOG") {
             zip.start_file_from_path(
-                file.path().strip_prefix(office.folder.path()).unwrap(),
+                file.path()
+                    .strip_prefix(installation.folder.path())
+                    .unwrap(),
                 SimpleFileOptions::default(),
             )
             .unwrap();
@@ -196,7 +209,7 @@ async fn this_build_writes_a_fixture() {
         }
     }
     zip.finish().unwrap();
-    check_whole(&office, office.folder.path());
+    check_whole(&installation, installation.folder.path());
 }
 
 /// What a client of the old description could miss in the new one, by its path there.
@@ -229,39 +242,38 @@ fn losses(now: &Value, then: &Value, path: &str) -> Vec<String> {
 }
 
 /// Every parameter, and every field of a request's body, that a client must send.
-fn demands(description: &Value, operation: &Value) -> Vec<String> {
+fn required_inputs(description: &Value, operation: &Value) -> Vec<String> {
     fn required(description: &Value, part: &Value, found: &mut Vec<String>) {
         if let Some(name) = part["$ref"].as_str() {
             return required(description, description.pointer(&name[1..]).unwrap(), found);
         }
-        found.extend((part["required"] == true).then(|| part["name"].to_string()));
-        found.extend(
-            part["required"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(Value::to_string),
-        );
-        let inner = part
-            .as_object()
-            .into_iter()
-            .flat_map(|fields| fields.values());
-        inner
-            .chain(part.as_array().into_iter().flatten())
-            .for_each(|inner| required(description, inner, found));
+        if part["required"] == true {
+            found.push(part["name"].to_string());
+        }
+        if let Some(names) = part["required"].as_array() {
+            found.extend(names.iter().map(Value::to_string));
+        }
+        let inner_parts = match part {
+            Value::Object(fields) => fields.values().collect(),
+            Value::Array(items) => items.iter().collect(),
+            _ => Vec::new(),
+        };
+        for inner in inner_parts {
+            required(description, inner, found);
+        }
     }
     let mut found = Vec::new();
-    ["parameters", "requestBody"]
-        .iter()
-        .for_each(|part| required(description, &operation[part], &mut found));
+    for part in ["parameters", "requestBody"] {
+        required(description, &operation[part], &mut found);
+    }
     found.sort();
     found
 }
 
 #[tokio::test]
 async fn every_released_route_parameter_and_field_is_still_there() {
-    let office = Office::new();
-    let now = office.serve().get("/openapi.json").await;
+    let installation = Installation::new();
+    let now = installation.serve().get("/openapi.json").await;
     for name in DESCRIPTIONS {
         let then: Value =
             serde_json::from_slice(&fs::read(Path::new(FIXTURES).join(name)).unwrap()).unwrap();
@@ -270,8 +282,8 @@ async fn every_released_route_parameter_and_field_is_still_there() {
         }
         for (route, item) in then["paths"].as_object().unwrap() {
             for (method, operation) in item.as_object().unwrap() {
-                let new = demands(&now, &now["paths"][route][method]);
-                let old = demands(&then, operation);
+                let new = required_inputs(&now, &now["paths"][route][method]);
+                let old = required_inputs(&then, operation);
                 assert!(
                     new.iter().all(|demand| old.contains(demand)),
                     "{method} {route} now needs {new:?}"

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use reqwest::{RequestBuilder, Response, Url};
 use serde_json::json;
 
-use crate::{office::*, oidc};
+use crate::{installation::*, oidc};
 
 pub struct Browser<'a> {
     server: &'a Server,
@@ -85,9 +85,9 @@ impl<'a> Browser<'a> {
 
 #[tokio::test]
 async fn a_session_is_kept_from_scripts_and_other_sites() {
-    let office = Office::new();
-    let server = office.serve();
-    office.put("X", "a.txt", "a", &[]);
+    let installation = Installation::new();
+    let server = installation.serve();
+    installation.put("X", "a.txt", "a", &[]);
     let address = format!("/sign-in?token={}&next=//elsewhere.example", server.token);
     let (mut browser, arrival) = Browser::arriving(&server, &address).await;
     assert_eq!(header(&arrival, "location"), "/");
@@ -139,14 +139,14 @@ async fn a_session_is_kept_from_scripts_and_other_sites() {
 
 #[tokio::test]
 async fn pages_keep_the_rules_of_access_and_need_no_index() {
-    let office = Office::configured("[search]\nkind = 'none'\n");
-    let server = office.serve();
-    let open = office.put("OPEN", "a.txt", "a", &[]);
-    let closed = office.put("SHUT", "secret.txt", "a", &[]);
-    office.run(&[
+    let installation = Installation::configured("[search]\nkind = 'none'\n");
+    let server = installation.serve();
+    let open = installation.put("OPEN", "a.txt", "a", &[]);
+    let closed = installation.put("SHUT", "secret.txt", "a", &[]);
+    installation.run(&[
         "case", "edit", "SHUT", "--group", "legal", "--title", "secret",
     ]);
-    let mut reader = Browser::signed_in(&server, &office.token("reader", &[])).await;
+    let mut reader = Browser::signed_in(&server, &installation.token("reader", &[])).await;
     assert_eq!(
         header(&reader.visit("/?q=open").await, "location"),
         "/cases/OPEN"
@@ -187,30 +187,30 @@ async fn pages_keep_the_rules_of_access_and_need_no_index() {
         .form(&trash);
     assert_eq!(refused.send().await.unwrap().status(), 403);
 
-    office.run(&["token", "revoke", "reader"]);
+    installation.run(&["token", "revoke", "reader"]);
     assert_eq!(reader.status("/cases/OPEN").await, 303);
 }
 
 #[tokio::test]
 async fn a_case_pages_both_ways_in_any_order() {
-    let office = Office::new();
+    let installation = Installation::new();
     let row = |number: u32| format!("X,n{:03},{}-01-01\n", number * 7 % 120, 1980 + number);
-    office.write(
+    installation.write(
         "m.csv",
         format!(
             "case,name,created_at\n{}",
             (0..120).map(row).collect::<String>()
         ),
     );
-    office.run(&["import", "m.csv"]);
-    let server = office.serve();
+    installation.run(&["import", "m.csv"]);
+    let server = installation.serve();
     let mut browser = Browser::signed_in(&server, &server.token).await;
     for (sort, listed_as) in [
         ("", "-created_at"),
         ("created_at", "created_at"),
         ("-name", "-name"),
     ] {
-        let listed = office.json(&["ls", "X", "--sort", listed_as]);
+        let listed = installation.json(&["ls", "X", "--sort", listed_as]);
         let pages: Vec<Vec<_>> = listed
             .chunks(50)
             .map(|page| {
@@ -266,10 +266,10 @@ async fn a_browser_signs_in_through_an_issuer() {
         };
         async move { Reply::new(200, &answer) }
     });
-    let office = Office::configured(
+    let installation = Installation::configured(
         &(keys.config().replace(&keys.server.url(), &issuer.url()) + "client_id = 'site'"),
     );
-    let server = office.serve();
+    let server = installation.serve();
     let (mut browser, departure) = Browser::arriving(&server, "/sign-in/oidc?next=/cases/X").await;
     *asked.lock() = Url::parse(header(&departure, "location"))
         .unwrap()

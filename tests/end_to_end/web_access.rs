@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{office::*, web::*};
+use crate::{installation::*, web::*};
 
 const ROUTER: &str = include_str!("../../server/src/web/mod.rs");
 
@@ -73,9 +73,9 @@ fn calls() -> Vec<(&'static str, &'static str)> {
 
 #[tokio::test]
 async fn every_page_and_form_is_guarded() {
-    let office = Office::new();
-    let server = office.serve();
-    office.run(&["case", "edit", "elsewhere", "--group", "legal"]);
+    let installation = Installation::new();
+    let server = installation.serve();
+    installation.run(&["case", "edit", "elsewhere", "--group", "legal"]);
     let mut browsers = vec![(
         Browser::arriving(&server, "/sign-in").await.0,
         String::new(),
@@ -85,7 +85,7 @@ async fn every_page_and_form_is_guarded() {
         ("reader", "legal"),
         ("writer", "legal"),
     ] {
-        let mut browser = Browser::signed_in(&server, &office.token(role, &[group])).await;
+        let mut browser = Browser::signed_in(&server, &installation.token(role, &[group])).await;
         let csrf = browser.csrf().await;
         browsers.push((browser, csrf));
     }

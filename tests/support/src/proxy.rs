@@ -1,3 +1,5 @@
+//! An HTTP proxy whose every answer a test can delay, change or lose.
+
 use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
@@ -12,22 +14,32 @@ use tokio::{
     runtime::{Builder, Runtime},
 };
 
+/// A request that has reached the proxy.
 #[derive(Clone)]
 pub struct Call {
+    /// The HTTP method.
     pub method: Method,
+    /// The path and query.
     pub uri: Uri,
+    /// Its headers.
     pub headers: HeaderMap,
+    /// Its whole body.
     pub body: Bytes,
     upstream: Arc<(String, reqwest::Client)>,
 }
 
+/// What the proxy answers.
 pub struct Reply {
+    /// The HTTP status.
     pub status: u16,
+    /// Its headers.
     pub headers: HeaderMap,
+    /// Its whole body.
     pub body: Bytes,
 }
 
 impl Reply {
+    /// A reply with a JSON body and no headers.
     pub fn new(status: u16, body: &Value) -> Self {
         Self {
             status,
@@ -36,26 +48,31 @@ impl Reply {
         }
     }
 
+    /// The body, which must be JSON.
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap()
     }
 }
 
 impl Call {
+    /// A header's value, or an empty string.
     pub fn header(&self, name: &str) -> &str {
         self.headers
             .get(name)
             .map_or("", |value| value.to_str().unwrap())
     }
 
+    /// The body, which must be JSON.
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap()
     }
 
+    /// Sends it on to the real server.
     pub async fn forward(&self) -> Reply {
         self.forward_with(self.body.clone()).await
     }
 
+    /// Sends it on with another body.
     pub async fn forward_with(&self, body: impl Into<Bytes>) -> Reply {
         let (upstream, client) = &*self.upstream;
         let body = body.into();
@@ -89,10 +106,12 @@ pub struct Proxy {
 }
 
 impl Proxy {
+    /// Forwards every request unchanged.
     pub fn plain(upstream: &str) -> Self {
         Self::new(upstream, |call| async move { call.forward().await })
     }
 
+    /// Answers each request with `handle`, which may forward it to `upstream`.
     pub fn new<F: Future<Output = Reply> + Send + 'static>(
         upstream: &str,
         handle: impl Fn(Call) -> F + Send + Sync + 'static,
@@ -133,6 +152,7 @@ impl Proxy {
         proxy
     }
 
+    /// Where the proxy listens.
     pub fn url(&self) -> String {
         format!("http://{}", self.reservation.local_addr().unwrap())
     }
@@ -143,6 +163,7 @@ impl Proxy {
         std::thread::spawn(|| drop(runtime)).join().unwrap();
     }
 
+    /// Listens again, at the same address.
     pub fn restore(&mut self) {
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)

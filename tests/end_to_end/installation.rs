@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub struct Office {
+pub struct Installation {
     pub folder: TempDir,
 }
 
@@ -41,17 +41,17 @@ pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
     }
 }
 
-impl Office {
+impl Installation {
     pub fn new() -> Self {
         Self::configured("")
     }
 
     pub fn configured(config: &str) -> Self {
-        let office = Self {
+        let installation = Self {
             folder: tempfile::tempdir().unwrap(),
         };
-        office.write("config.toml", config);
-        office
+        installation.write("config.toml", config);
+        installation
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -172,6 +172,7 @@ impl Office {
             .map_while(Result::ok)
             .inspect(|line| eprintln!("server: {line}"));
         let url = log.find_map(|line| Some(line.split_once("listening on ")?.1.to_owned()));
+        // Keep reading, or the server would block on a full pipe.
         std::thread::spawn(move || log.count());
         let server = Server {
             child,
