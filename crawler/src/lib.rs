@@ -1,24 +1,29 @@
-//! The crawler fills and checks indexes in bounded groups that any node can lease, finish or redo.
+//! The crawler rebuilds and verifies indexes. A crawl splits the store into bounded groups of
+//! documents, which any node can lease, finish or redo.
+//!
+//! Start at [`Crawler`]. The crate `casestore-runtime` runs it beside the other background work.
 
-mod coordinator;
-mod crawl;
+mod background;
+mod compat;
 mod crawler;
-mod groups;
-mod scheduler;
+mod crawls;
+mod execution;
+mod pacing;
 mod settings;
-mod spare_time;
-mod starvation;
-mod throttle;
-mod timetable;
-mod trend;
-mod unit;
-mod verify;
-mod workers;
+mod status;
 
-pub use crawl::{Crawl, CrawlKind, CrawlState, CrawlStatus, Difference, Findings};
+#[allow(deprecated)]
+pub use compat::Workers;
 pub use crawler::Crawler;
-pub use scheduler::{Load, SourceLoad};
+pub use crawls::{
+    findings::{Difference, Findings},
+    progress::CrawlStatus,
+    record::{Crawl, CrawlKind, CrawlState},
+};
+pub use pacing::load::{Load, SourceLoad};
 pub use settings::{Level, Schedule, Settings, ThrottleSettings};
-pub use starvation::{Diagnosis, Starvation};
-pub use trend::Reading;
-pub use workers::{Status, Workers};
+pub use status::{
+    diagnosis::{Diagnosis, Starvation},
+    report::Status,
+    trend::Reading,
+};

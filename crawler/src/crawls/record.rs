@@ -1,121 +1,87 @@
 //! The stored record of a crawl.
 
-use casestore_core::{CaseKey, DocumentId, Environment, Table};
-use casestore_search::{Generation, Standing};
+use casestore_core::{Environment, Table};
+use casestore_search::Generation;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub(crate) const CRAWLS: Table = Table::new("crawls");
+use super::findings::Findings;
 
-const MOST_EXAMPLES: usize = 50;
-
+/// What a crawl does with the documents that it reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CrawlKind {
+    /// Fills a new generation of an index, which then replaces the old one.
     Rebuild,
+    /// Compares an index with the store.
     Verify,
 }
 
+/// Whether a crawl is under way, or else how it ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CrawlState {
+    /// Any node may work on it.
     Running,
+    /// It keeps its progress until it is resumed.
     Paused,
+    /// Every group is finished.
     Done,
+    /// An operator ended it, or its index was dropped or replaced.
     Cancelled,
+    /// It gave up after repeated errors.
     Failed,
 }
 
 impl CrawlState {
+    /// Whether the state is final.
     pub fn is_over(self) -> bool {
         !matches!(self, Self::Running | Self::Paused)
     }
 }
 
+/// One pass over every document, for one index.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Crawl {
+    /// Names it in commands and routes.
     pub id: String,
+    /// What it does.
     pub kind: CrawlKind,
+    /// The name of its index.
     pub index: String,
+    /// The generation of that index which it fills or checks.
     pub generation: String,
+    /// Whether a verify also repairs what it finds.
     pub repair: bool,
+    /// Whether it is under way, or else how it ended.
     pub state: CrawlState,
     /// Names its set of groups, once they are planned.
     pub plan: Option<String>,
+    /// How many groups it has. The remainder of an oversized group counts as one more.
     pub groups: u64,
+    /// How many groups are finished.
     pub groups_done: u64,
+    /// The store's estimate when the groups were planned.
     pub documents_estimated: u64,
     /// In finished groups.
     pub documents: u64,
     /// While a verify walks the index, how many of its entries it has looked for in the store.
     pub entries: Option<u64>,
+    /// What a verify has found so far.
     pub findings: Findings,
+    /// When it was asked for.
     pub started_at: Timestamp,
+    /// When it ended.
     pub finished_at: Option<Timestamp>,
     /// Why it ended early, or what it is trying to get past.
     pub problem: Option<String>,
 }
 
-/// What a verify found.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
-pub struct Findings {
-    pub missing: u64,
-    pub stale: u64,
-    pub orphaned: u64,
-    pub repaired: u64,
-    /// The first fifty.
-    pub examples: Vec<Difference>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
-pub struct Difference {
-    #[schema(value_type = String)]
-    pub case: CaseKey,
-    pub id: DocumentId,
-    pub standing: Standing,
-}
-
-impl Findings {
-    /// Differences that are still there.
-    pub fn left(&self) -> u64 {
-        (self.missing + self.stale + self.orphaned).saturating_sub(self.repaired)
-    }
-
-    pub(crate) fn record(&mut self, difference: Difference) {
-        match difference.standing {
-            Standing::Missing => self.missing += 1,
-            Standing::Stale => self.stale += 1,
-            _ => self.orphaned += 1,
-        }
-        self.examples.push(difference);
-        self.examples.truncate(MOST_EXAMPLES);
-    }
-
-    pub(crate) fn add(&mut self, more: &Self) {
-        self.missing += more.missing;
-        self.stale += more.stale;
-        self.orphaned += more.orphaned;
-        self.repaired += more.repaired;
-        self.examples.extend(more.examples.iter().cloned());
-        self.examples.truncate(MOST_EXAMPLES);
-    }
-}
-
 impl Crawl {
-    /// A generation has one rebuild, whichever node first sees that it needs one.
-    pub(crate) fn rebuild_id(generation: &Generation) -> String {
-        format!(
-            "rebuild-{}",
-            generation.name.rsplit('-').next().unwrap_or_default()
-        )
-    }
-
     pub(crate) fn new(kind: CrawlKind, generation: &Generation, environment: &Environment) -> Self {
         let id = match kind {
             CrawlKind::Rebuild => Self::rebuild_id(generation),
@@ -140,18 +106,15 @@ impl Crawl {
             problem: None,
         }
     }
-}
 
-/// A crawl, with how fast it is going.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
-pub struct CrawlStatus {
-    #[serde(flatten)]
-    pub crawl: Crawl,
-    /// Including those of the groups that are in hand.
-    pub documents_read: u64,
-    /// The numbers of the groups that are in hand, on any node.
-    pub groups_in_hand: Vec<u64>,
-    pub documents_per_second: f64,
-    pub seconds_left: Option<u64>,
+    /// A generation has one rebuild, whichever node first sees that it needs one.
+    pub(crate) fn rebuild_id(generation: &Generation) -> String {
+        let suffix = generation.name.rsplit('-').next().unwrap_or_default();
+        format!("rebuild-{suffix}")
+    }
+
+    /// The control table that holds its unfinished groups.
+    pub(crate) fn groups_table(&self) -> Table {
+        Table::new("groups").shard(self.plan.as_deref().unwrap_or_default())
+    }
 }

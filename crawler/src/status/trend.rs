@@ -5,13 +5,17 @@ use std::{collections::VecDeque, time::Duration};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-const EVERY: Duration = Duration::from_secs(1);
+const INTERVAL: Duration = Duration::from_secs(1);
 
+/// One second of this node's background work.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Reading {
+    /// How fast crawls read documents.
     pub documents_per_second: f64,
+    /// The highest latency that the throttle saw.
     pub read_latency_ms: f64,
+    /// How long background work waited between its steps.
     pub throttle_delay_ms: f64,
 }
 
@@ -46,17 +50,21 @@ impl Trend {
     pub fn observe(&self, latency: Duration, delay: Duration) {
         let mut state = self.0.lock();
         state.latency = state.latency.max(latency);
-        if state.since.elapsed() < EVERY {
+        if state.since.elapsed() < INTERVAL {
             return;
         }
+
         let reading = Reading {
             documents_per_second: state.documents as f64 / state.since.elapsed().as_secs_f64(),
             read_latency_ms: state.latency.as_secs_f64() * 1000.0,
             throttle_delay_ms: delay.as_secs_f64() * 1000.0,
         };
-        (state.since, state.documents, state.latency) = (Instant::now(), 0, Duration::ZERO);
         state.readings.push_front(reading);
         state.readings.truncate(Reading::KEPT);
+
+        state.since = Instant::now();
+        state.documents = 0;
+        state.latency = Duration::ZERO;
     }
 
     pub fn readings(&self) -> Vec<Reading> {

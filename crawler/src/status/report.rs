@@ -1,0 +1,71 @@
+//! The answer to `casestore status`.
+
+use casestore_core::{Actor, Result, Role};
+use casestore_search::{IndexStatus, NodeInfo, QueueStatus};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::diagnosis::Diagnosis;
+use crate::{crawler::Crawler, crawls::progress::CrawlStatus, pacing::load::Load};
+
+/// How the indexes and the background work are doing.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Status {
+    /// The repository's ID.
+    pub repository: String,
+    /// A restore has not finished, so only part of the repository is there.
+    #[serde(default)]
+    pub is_restoring: bool,
+    /// Whether a search engine is configured.
+    pub search_is_on: bool,
+    /// The state of each index.
+    pub indexes: Vec<IndexStatus>,
+    /// The backlog in each queue of the outbox.
+    pub queues: Vec<QueueStatus>,
+    /// The newest first.
+    pub crawls: Vec<CrawlStatus>,
+    /// Those of the node that answered, as are the delay and the diagnosis.
+    pub workers: Load,
+    /// How long background work waits between its steps.
+    pub throttle_delay_ms: f64,
+    /// What is holding background work up, if anything.
+    pub diagnosis: Diagnosis,
+    /// On a shared store, the nodes that run workers.
+    pub nodes: Vec<NodeInfo>,
+}
+
+impl Crawler {
+    /// `is_running` says whether this node runs background work: if not, a lag is no sign of a slow
+    /// index. The load leaves the filter processes out, which [`Load::add_filters`] adds.
+    pub async fn status(&self, actor: &Actor, is_running: bool) -> Result<Status> {
+        actor.require(Role::Admin)?;
+        let repository = self.repository();
+        let (indexes, queues) = self.indexes().status().await?;
+        let mut crawls = Vec::new();
+        for crawl in self.crawls().await? {
+            crawls.push(self.describe(crawl).await?);
+        }
+
+        let workers = self.pool().load();
+        let search_is_on = self.indexes().engine().is_ok();
+        let live_lag_seconds = match queues.first() {
+            Some(live) if is_running && search_is_on => live.lag_seconds,
+            _ => 0.0,
+        };
+        let diagnosis = Diagnosis::of(&workers, live_lag_seconds);
+
+        Ok(Status {
+            repository: repository.id().to_owned(),
+            is_restoring: repository.is_restoring().await?,
+            search_is_on,
+            indexes,
+            queues,
+            crawls,
+            workers,
+            throttle_delay_ms: repository.throttle().delay().as_secs_f64() * 1000.0,
+            diagnosis,
+            nodes: self.indexes().nodes().await?,
+        })
+    }
+}
