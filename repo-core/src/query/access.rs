@@ -2,7 +2,8 @@
 
 use super::{
     Field, Filter, Searchable,
-    terms::{self, SEPARATOR, Type},
+    field::SEPARATOR,
+    terms::{self, Type},
 };
 use crate::{CaseIds, CaseKey, DocumentId};
 

@@ -4,6 +4,7 @@ use jiff::{ToSpan, civil::DateTime};
 
 use super::{
     Field, Filter, LAST_CHARACTER,
+    field::SEPARATOR,
     terms::{self, Type},
 };
 use crate::{
@@ -71,7 +72,7 @@ pub(super) fn field(field: &Field, value: &Value<'_>, case_ids: CaseIds) -> Filt
             }
             None => Filter::Terms(vec![text(value)]),
         },
-        Value::Prefix("") => Filter::prefix(format!("{}{}", field.as_str(), terms::SEPARATOR)),
+        Value::Prefix("") => Filter::prefix(format!("{}{SEPARATOR}", field.as_str())),
         Value::Prefix(prefix) => {
             if field.is_time()
                 && let Some(Span { from, to, .. }) = typed_span(field, prefix.trim_end_matches('-'))

@@ -1,11 +1,13 @@
 //! The fields that a query can name, and the columns that hold their values.
 
-use super::terms::SEPARATOR;
 use crate::{Error, Result, model::case_id::fold_case};
 
 /// Values for sorting and facets are spread over this many columns. Attribute names are data
 /// inside them, so no number of names can outgrow an engine's schema.
 pub const COLUMNS: usize = 64;
+
+/// Ends a field's name in a term. Sorts below every character that a key can hold.
+pub(super) const SEPARATOR: char = '\u{1F}';
 
 /// Written bare in a query. Each has the column of its position here.
 const BUILT_IN: [&str; 8] = [

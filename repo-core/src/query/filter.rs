@@ -1,7 +1,6 @@
 //! A parsed query.
 
-use super::{LAST_CHARACTER, parse};
-use crate::{CaseIds, Error, Result, limits};
+use super::terms::LAST_CHARACTER;
 
 /// A parsed query: the few kinds of match that an engine must answer.
 ///
@@ -44,29 +43,6 @@ impl Filter {
     /// Matches no document.
     pub const NOTHING: Self = Self::Or(Vec::new());
 
-    /// Any text is a query; only one past a limit is refused. An empty one matches everything.
-    pub fn parse(query: &str, case_ids: CaseIds) -> Result<Self> {
-        if query.len() > limits::QUERY_BYTES {
-            return Err(Error::invalid(format!(
-                "the query takes {} bytes; shorten it to {}",
-                query.len(),
-                limits::QUERY_BYTES
-            )));
-        }
-        if query.trim().is_empty() {
-            return Ok(Self::EVERYTHING);
-        }
-        let filter = parse::parse(query, case_ids)?.unwrap_or(Self::NOTHING);
-        let leaves = filter.leaves();
-        if leaves > limits::QUERY_TERMS {
-            return Err(Error::invalid(format!(
-                "the query has {leaves} terms; shorten it to {}",
-                limits::QUERY_TERMS
-            )));
-        }
-        Ok(filter)
-    }
-
     pub(super) fn all(mut filters: Vec<Self>) -> Self {
         if filters.len() == 1 {
             filters.remove(0)
@@ -98,14 +74,6 @@ impl Filter {
             }
             Self::Phrase(_) | Self::Near { .. } | Self::WordPrefix(_) => vec![self],
             Self::Not(_) | Self::Terms(_) | Self::Range { .. } => Vec::new(),
-        }
-    }
-
-    fn leaves(&self) -> usize {
-        match self {
-            Self::And(filters) | Self::Or(filters) => filters.iter().map(Self::leaves).sum(),
-            Self::Not(filter) => filter.leaves(),
-            _ => 1,
         }
     }
 }

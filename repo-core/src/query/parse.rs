@@ -6,8 +6,41 @@ use super::{
 };
 use crate::{CaseIds, Error, Result, limits};
 
+impl Filter {
+    /// Any text is a query; only one past a limit is refused. An empty one matches everything.
+    pub fn parse(query: &str, case_ids: CaseIds) -> Result<Self> {
+        if query.len() > limits::QUERY_BYTES {
+            return Err(Error::invalid(format!(
+                "the query takes {} bytes; shorten it to {}",
+                query.len(),
+                limits::QUERY_BYTES
+            )));
+        }
+        if query.trim().is_empty() {
+            return Ok(Self::EVERYTHING);
+        }
+        let filter = parse(query, case_ids)?.unwrap_or(Self::NOTHING);
+        let leaves = filter.leaves();
+        if leaves > limits::QUERY_TERMS {
+            return Err(Error::invalid(format!(
+                "the query has {leaves} terms; shorten it to {}",
+                limits::QUERY_TERMS
+            )));
+        }
+        Ok(filter)
+    }
+
+    fn leaves(&self) -> usize {
+        match self {
+            Self::And(filters) | Self::Or(filters) => filters.iter().map(Self::leaves).sum(),
+            Self::Not(filter) => filter.leaves(),
+            _ => 1,
+        }
+    }
+}
+
 /// `None` if the query holds nothing to match, such as punctuation alone.
-pub(super) fn parse(query: &str, case_ids: CaseIds) -> Result<Option<Filter>> {
+fn parse(query: &str, case_ids: CaseIds) -> Result<Option<Filter>> {
     Parser {
         rest: query,
         case_ids,

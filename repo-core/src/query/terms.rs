@@ -7,11 +7,8 @@ use jiff::{
 };
 use sha2::{Digest, Sha256};
 
-use super::Field;
+use super::field::{Field, SEPARATOR};
 use crate::{CaseIds, Scalar};
-
-/// Sorts below every character that a key can hold.
-pub(super) const SEPARATOR: char = '\u{1F}';
 
 /// Sorts above every character that a key can hold, so `prefix..prefix + this` is a prefix's range.
 pub const LAST_CHARACTER: char = char::MAX;

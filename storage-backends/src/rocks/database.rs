@@ -14,7 +14,7 @@ use rocksdb::{
 };
 
 use super::{
-    case_cache::CaseCache, groups::KeyRange, low_water_marks::LowWaterMarks, options,
+    case_cache::CaseCache, key_range::KeyRange, low_water_marks::LowWaterMarks, options,
     read_latency::ReadLatency,
 };
 

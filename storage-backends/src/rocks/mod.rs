@@ -3,7 +3,8 @@
 mod case_cache;
 mod committer;
 mod database;
-pub(crate) mod groups;
+mod groups;
+pub(crate) mod key_range;
 mod low_water_marks;
 mod options;
 mod packed;
@@ -19,7 +20,7 @@ use casestore_core::{
 };
 use futures::stream::BoxStream;
 
-use self::{committer::Committer, database::Database, groups::KeyRange};
+use self::{committer::Committer, database::Database, key_range::KeyRange};
 
 /// A longer scan is worth a thread of its own even when nothing comes from the disk.
 const INLINE_ITEMS: usize = 128;

@@ -22,7 +22,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::ElasticsearchSettings;
+use super::settings::ElasticsearchSettings;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const BULK_TIMEOUT: Duration = Duration::from_secs(60);

@@ -7,7 +7,7 @@ use reqwest::{Certificate, Client, Method, RequestBuilder, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::SolrSettings;
+use super::settings::SolrSettings;
 use crate::engines::remote;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
