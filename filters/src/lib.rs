@@ -2,6 +2,7 @@
 
 mod extraction;
 mod formats;
+mod job;
 mod pool;
 mod process;
 mod scratch;

@@ -8,9 +8,9 @@ use tokio::{fs::File, sync::Semaphore};
 use crate::{
     Extraction, Settings, Status,
     formats::is_installed,
+    job::Job,
     process::{Worker, WorkerError},
     scratch,
-    worker::Job,
 };
 
 /// Extracts text from files, in two pools of worker processes: one for OCR and one for the rest.

@@ -10,7 +10,7 @@ use tokio::{
     process::{Child, ChildStdin, ChildStdout, Command},
 };
 
-use crate::{Extraction, Settings, scratch::Scratch, worker::Job};
+use crate::{Extraction, Settings, job::Job, scratch::Scratch};
 
 /// All that a worker is told of the server's environment.
 const INHERITED: [&str; 2] = ["PATH", "TESSDATA_PREFIX"];

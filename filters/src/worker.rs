@@ -7,23 +7,12 @@ use std::{
 };
 
 use rustix::process::{self, Resource, Rlimit, Signal};
-use serde::{Deserialize, Serialize};
 
-use crate::{Extraction, Settings, formats, scratch};
+use crate::{Extraction, Settings, formats, job::Job, scratch};
 
 /// Parsers recurse as deep as their input nests.
 const STACK_BYTES: usize = 32 * 1024 * 1024;
 const NICENESS: i32 = 10;
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Job {
-    pub size: u64,
-    pub name: String,
-    pub media_type: String,
-    pub with_ocr: bool,
-    /// The operator's filter for this file, if there is one.
-    pub command: Option<Vec<String>>,
-}
 
 /// The whole of a worker's `main`. The first line of its input holds its settings.
 pub fn run_worker() -> io::Result<()> {

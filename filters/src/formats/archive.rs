@@ -1,6 +1,6 @@
 use std::io::Cursor;
 
-use super::{Outcome, Sink, Stop};
+use super::sink::{Outcome, Sink, Stop};
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
@@ -18,7 +18,7 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
                 return Err(Stop::Encrypted);
             }
             let bytes = sink.unpack(archive.by_index(number)?)?;
-            super::read(&bytes, &name, "", sink)
+            sink.read_nested(&bytes, &name, "")
         })?;
     }
     if !sink.is_member() && sink.found_only_encrypted_members() {

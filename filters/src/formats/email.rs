@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use mail_parser::{Address, ContentType, Message, MessageParser, MimeHeaders, PartType};
 
-use super::{Outcome, Sink, Stop, html, plain};
+use super::{
+    html, plain,
+    sink::{Outcome, Sink, Stop},
+};
 
 const ENCRYPTED_SUBTYPES: [&str; 3] = ["pkcs7-mime", "x-pkcs7-mime", "encrypted"];
 
@@ -100,7 +103,7 @@ fn read_parts(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
                 html::read(&raw.map_or(text.clone(), plain::decode), sink)?;
             }
             PartType::Message(inner) => sink.member(name, |sink| read_message(inner, sink))?,
-            _ => sink.member(name, |sink| super::read(part.contents(), name, "", sink))?,
+            _ => sink.member(name, |sink| sink.read_nested(part.contents(), name, ""))?,
         }
     }
     Ok(())

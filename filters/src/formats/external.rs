@@ -4,7 +4,10 @@ use std::{fs::File, io::Seek, process::Command};
 
 use tempfile::NamedTempFile;
 
-use super::{Outcome, Sink, Stop, plain, program};
+use super::{
+    plain, program,
+    sink::{Outcome, Sink, Stop},
+};
 
 pub(super) fn read(command: &[String], mut file: File, sink: &mut Sink<'_>) -> Outcome {
     let (name, arguments) = command

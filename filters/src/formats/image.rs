@@ -2,7 +2,10 @@
 
 use std::process::Command;
 
-use super::{Outcome, Sink, program};
+use super::{
+    program,
+    sink::{Outcome, Sink},
+};
 
 /// A smaller picture inside an email or an archive is a logo or an icon.
 const SMALLEST_MEMBER_BYTES: usize = 10_000;

@@ -5,7 +5,8 @@ use std::io::Cursor;
 use office_oxide::{Document, DocumentFormat};
 
 use super::{
-    Outcome, Sink, Stop, rtf,
+    rtf,
+    sink::{Outcome, Sink, Stop},
     xml::{Element, text_of},
 };
 

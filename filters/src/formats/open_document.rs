@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use super::{
-    Outcome, Sink, Stop,
+    sink::{Outcome, Sink, Stop},
     xml::{Element, text_of},
 };
 

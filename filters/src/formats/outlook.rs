@@ -2,7 +2,11 @@
 
 use msg_parser::Outlook;
 
-use super::{Outcome, Sink, Stop, email::correspondent, html, rtf};
+use super::{
+    email::correspondent,
+    html, rtf,
+    sink::{Outcome, Sink, Stop},
+};
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     let message = Outlook::from_slice(bytes)?;
@@ -38,7 +42,7 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
             if attachment.is_embedded_message() {
                 read(&attachment.payload_bytes, sink)
             } else {
-                super::read(&attachment.payload_bytes, name, &attachment.mime_tag, sink)
+                sink.read_nested(&attachment.payload_bytes, name, &attachment.mime_tag)
             }
         })?;
     }

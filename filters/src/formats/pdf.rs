@@ -4,7 +4,10 @@ use std::{collections::HashSet, fs::File, process::Command};
 
 use anydoc::ConvertError;
 
-use super::{Outcome, Sink, Stop, image, program};
+use super::{
+    image, program,
+    sink::{Outcome, Sink, Stop},
+};
 
 /// A scan may carry this much real text: a stamp, a Bates number, a fax header.
 const STAMP_LETTERS: usize = 100;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
-use super::{Outcome, Sink};
+use super::sink::{Outcome, Sink};
 
 /// More than enough to tell encodings apart.
 const SAMPLE_BYTES: usize = 4 * 1024 * 1024;

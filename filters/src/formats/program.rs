@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::Stop;
+use super::sink::Stop;
 
 const STDERR_TAIL_BYTES: u64 = 400;
 

@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use anydoc::model::{Block, CellSlot, Document, inlines_to_plain_text};
 use regex::bytes::Regex;
 
-use super::{Outcome, Sink};
+use super::sink::{Outcome, Sink};
 
 /// Groups that the parser passes over, unless they are made ordinary paragraphs.
 static SKIPPED_GROUPS: LazyLock<Option<Regex>> = LazyLock::new(|| {

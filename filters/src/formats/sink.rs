@@ -2,7 +2,6 @@
 
 use std::io::Read;
 
-use super::Outcome;
 use crate::{Extraction, Settings, Status};
 
 const MAX_MEMBERS: u32 = 100_000;
@@ -10,6 +9,11 @@ const MAX_FIELD_VALUES: usize = 500;
 const FIELD_BYTES: usize = 1000;
 const NEEDS_OCR: &str =
     "it has pictures of text, which Tesseract and Poppler must be installed to read";
+
+pub(super) type Outcome = Result<(), Stop>;
+
+/// Reads a file of any format, given its bytes, name and media type.
+type ReadFile = fn(&[u8], &str, &str, &mut Sink<'_>) -> Outcome;
 
 /// Why a file, or one member, was not read to its end.
 pub(super) enum Stop {
@@ -30,6 +34,7 @@ pub(super) struct Sink<'a> {
     pub settings: &'a Settings,
     pub with_ocr: bool,
     pub needs_ocr: bool,
+    read_file: ReadFile,
     text: String,
     fields: Vec<(String, String)>,
     depth: u32,
@@ -41,11 +46,12 @@ pub(super) struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(settings: &'a Settings, with_ocr: bool) -> Self {
+    pub fn new(settings: &'a Settings, with_ocr: bool, read_file: ReadFile) -> Self {
         Self {
             settings,
             with_ocr,
             needs_ocr: false,
+            read_file,
             text: String::new(),
             fields: Vec::new(),
             depth: 0,
@@ -143,6 +149,11 @@ impl<'a> Sink<'a> {
             Err(limit @ Stop::Limit(_)) => return Err(limit),
         }
         Ok(())
+    }
+
+    /// Reads a nested file of any format. Call it inside [`Self::member`], which limits the depth.
+    pub fn read_nested(&mut self, bytes: &[u8], name: &str, media_type: &str) -> Outcome {
+        (self.read_file)(bytes, name, media_type, self)
     }
 
     pub fn omit(&mut self, reason: String) {

@@ -1,6 +1,6 @@
 use quick_xml::{Reader, XmlVersion, escape::unescape, events::Event};
 
-use super::{Outcome, Sink};
+use super::sink::{Outcome, Sink};
 
 /// What an element means for the text around it.
 #[derive(PartialEq, Eq)]
