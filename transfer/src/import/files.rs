@@ -172,3 +172,9 @@ impl Listings {
         self.folders.insert(folder.to_owned(), names);
     }
 }
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}

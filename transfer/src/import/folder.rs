@@ -5,7 +5,11 @@ use std::path::Path;
 use casestore_core::{Error, Result};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Emit, Import, Origin, Outcome, Task, files::composed};
+use super::{
+    files::composed,
+    options::Import,
+    task::{Emit, Origin, Outcome, Task},
+};
 
 /// Files that an operating system or an open editor leaves about.
 fn is_junk(name: &str) -> bool {

@@ -9,7 +9,7 @@ use std::{
 
 use casestore_core::{Error, Result};
 
-use super::{folder_of, identity::Relation, rows::Table};
+use super::{files::folder_of, identity::Relation, rows::Table};
 use crate::{
     cells,
     manifest::{Column, Known, Row, attribute_heading},

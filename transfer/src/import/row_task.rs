@@ -3,10 +3,10 @@
 use casestore_core::{Error, Result, Scalar};
 
 use super::{
-    Origin, Outcome, Task,
     files::{Listings, composed},
     identity::Relation,
     rows::{Table, case_of, import_key},
+    task::{Origin, Outcome, Task},
 };
 use crate::manifest::{Column, Known, Row};
 

@@ -11,10 +11,10 @@ use std::{
 use casestore_core::{CaseId, CaseIds, Error, Result};
 
 use super::{
-    Emit, Import,
-    files::{Listings, Root, composed},
-    folder_of,
+    files::{Listings, Root, composed, folder_of},
     identity::{Identity, Relations, RelationsBuilder},
+    options::Import,
+    task::Emit,
 };
 use crate::manifest::{Column, ColumnFormats, Headings, Known, Manifest, Row, TableStats};
 

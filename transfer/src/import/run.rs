@@ -1,15 +1,24 @@
-//! Groups an import's tasks into batches, sends several at once, and counts their outcomes.
+//! Runs an import: groups its tasks into batches, sends several at once, and counts their outcomes.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use casestore_core::{Batch, Error, ItemOutcome, Result};
 use futures::{StreamExt, stream};
 use tokio::{sync::mpsc, task::spawn_blocking};
 
 use super::{
-    Destination, Emit, Event, Origin, Outcome, Summary, Task, identity::Identity, rejects::Rejects,
+    destination::Destination,
+    files::folder_of,
+    folder,
+    identity::Identity,
+    options::Import,
+    rejects::Rejects,
+    report::{Event, Summary},
+    rows::Table,
     send::send_with_retries,
+    task::{Emit, Origin, Outcome, Task},
 };
+use crate::export::MANIFEST;
 
 const CONCURRENT_BATCHES: usize = 8;
 /// A batch closes at this many rows, files or bytes of content and metadata.
@@ -17,20 +26,88 @@ const BATCH_ROWS: usize = 500;
 const BATCH_FILES: usize = 100;
 const BATCH_BYTES: u64 = 4 * 1024 * 1024;
 
+impl Import {
+    /// Runs the import, and calls `report` as it goes.
+    ///
+    /// A bad row is reported and passed over. A failure that would repeat for every row ends the run.
+    pub async fn run(
+        &self,
+        destination: &dyn Destination,
+        mut report: impl FnMut(Event<'_>),
+    ) -> Result<Summary> {
+        let mut template = Batch::default();
+        template.dry_run = self.dry_run;
+        let case_ids = destination.send(&template, Vec::new()).await?.case_ids;
+        let summary = Summary {
+            dry_run: self.dry_run,
+            ..Summary::default()
+        };
+        let import = self.clone();
+        let mut run = Run {
+            destination,
+            template,
+            summary,
+            rejects: None,
+            rejected_histories: HashSet::new(),
+            report: &mut report,
+        };
+
+        let manifest = if self.path.is_dir() {
+            self.path.join(MANIFEST)
+        } else {
+            self.path.clone()
+        };
+        if self.path.is_dir() && !manifest.is_file() {
+            run.send(move |emit| folder::walk(&import, emit)).await?;
+            return Ok(run.summary);
+        }
+
+        let table = spawn_blocking(move || Table::scan(import, manifest, case_ids)).await??;
+        let table = Arc::new(table);
+        run.template.columns = table.attribute_names();
+        run.rejects = Some(Rejects::new(table.clone()));
+
+        let first = table.clone();
+        let mut later = run.send(move |emit| first.first_versions(emit)).await?;
+        // A document's versions go in rounds, so that they arrive in order however the rows were sorted.
+        while later.has_more() {
+            let table = table.clone();
+            let rejected_histories = run.rejected_histories.clone();
+            later = run
+                .send(move |emit| table.next_versions(later, &rejected_histories, emit))
+                .await?;
+        }
+
+        if let Some(rejects) = run.rejects {
+            run.summary.reject_file = rejects.finish()?;
+        }
+        let root = self
+            .root
+            .as_deref()
+            .unwrap_or(folder_of(&table.manifest.path));
+        if let Some(file) = &run.summary.reject_file
+            && folder_of(file) != root
+        {
+            run.summary.root_for_rejects = Some(root.to_owned());
+        }
+        Ok(run.summary)
+    }
+}
+
 /// The state of one import while it runs.
-pub(super) struct Run<'a> {
-    pub destination: &'a dyn Destination,
-    pub template: Batch,
-    pub summary: Summary,
-    pub rejects: Option<Rejects>,
+struct Run<'a> {
+    destination: &'a dyn Destination,
+    template: Batch,
+    summary: Summary,
+    rejects: Option<Rejects>,
     /// Documents with a rejected version, whose later ones must wait.
-    pub rejected_histories: HashSet<Identity>,
-    pub report: &'a mut dyn FnMut(Event<'_>),
+    rejected_histories: HashSet<Identity>,
+    report: &'a mut dyn FnMut(Event<'_>),
 }
 
 impl Run<'_> {
     /// Runs `produce` on a blocking thread, and sends the tasks that it emits.
-    pub async fn send<T: Send + 'static>(
+    async fn send<T: Send + 'static>(
         &mut self,
         produce: impl FnOnce(Emit<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {

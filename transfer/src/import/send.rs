@@ -9,7 +9,10 @@ use std::{
 use casestore_core::{Batch, Error, ErrorKind, ItemOutcome, ItemResult, Result};
 use tokio::task::spawn_blocking;
 
-use super::{Destination, Outcome, Payload, Task};
+use super::{
+    destination::{Destination, Payload},
+    task::{Outcome, Task},
+};
 use crate::backup::sha256_of;
 
 /// Waits of 1, 2, 4 and 8 seconds outlast a restart or a burst of throttling.

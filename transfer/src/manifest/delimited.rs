@@ -14,8 +14,13 @@ use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memchr2;
 
-use super::{Cell, EachRow, HEADER_ROWS, Headings, Manifest, ROW_BYTES, Row, open, unreadable};
+use super::{
+    file::{HEADER_ROWS, Manifest, open, unreadable},
+    headings::{EachRow, Headings},
+    row::{Cell, Row},
+};
 
+const ROW_BYTES: usize = 4 * 1024 * 1024;
 const CONCORDANCE: char = '\u{14}';
 const SEPARATORS: [char; 6] = ['|', ';', ',', '\t', '¶', CONCORDANCE];
 const SAMPLE_BYTES: usize = 1024 * 1024;

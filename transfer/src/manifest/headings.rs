@@ -4,8 +4,14 @@ use std::collections::HashMap;
 
 use casestore_core::Result;
 
-use super::{Cell, Manifest, Row};
+use super::{
+    file::Manifest,
+    row::{Cell, Row},
+};
 use crate::cells;
+
+/// Returns false to stop the reading.
+pub(super) type EachRow<'a> = &'a mut dyn FnMut(&Headings, Row) -> Result<bool>;
 
 const MAX_COLUMNS: usize = 20_000;
 

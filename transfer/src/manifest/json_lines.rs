@@ -6,8 +6,10 @@ use casestore_core::{AttributeValue, Result};
 use serde_json::value::RawValue;
 
 use super::{
-    Cell, EachRow, HEADER_ROWS, Headings, Manifest, Row,
     delimited::{Lines, encoding},
+    file::{HEADER_ROWS, Manifest},
+    headings::{EachRow, Headings},
+    row::{Cell, Row},
 };
 
 type Object<'a> = BTreeMap<String, &'a RawValue>;

@@ -4,9 +4,12 @@ use casestore_core::{AttributeValue, Error, Result, Scalar};
 use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
-    Cell, Column, DateOrder, Decimal, Headings, Known, Manifest, Row,
-    dates::{self, ParsedDate},
-    numbers,
+    dates::{self, DateOrder, ParsedDate},
+    file::Manifest,
+    headings::{Column, Headings, Known},
+    literals::{boolean, is_iso},
+    numbers::{self, Decimal},
+    row::{Cell, Row},
 };
 use crate::cells;
 
@@ -87,28 +90,6 @@ fn pick<T>([first, second]: [Option<T>; 2], way: Option<usize>) -> Option<T> {
         Some(_) => second,
         None => first.or(second),
     }
-}
-
-fn boolean(text: &str) -> Option<&'static str> {
-    ["true", "false"]
-        .into_iter()
-        .find(|word| word.eq_ignore_ascii_case(text))
-}
-
-fn is_iso(text: &str) -> bool {
-    matches!(
-        text.as_bytes(),
-        [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _]
-            | [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b'T', ..]
-    )
-}
-
-/// Whether no column could take this text for anything else.
-pub(crate) fn stays_text(text: &str) -> bool {
-    is_iso(text)
-        || (boolean(text).is_none()
-            && numbers::readings(text).0 == [None, None]
-            && dates::readings(text) == [None; 2])
 }
 
 /// `created_at` is certainly a date, so there `20090314` is one too.

@@ -5,7 +5,11 @@ use std::{fs::File, io::BufReader};
 use calamine::{DataRef, Reader, SheetVisible, Xlsx, XlsxError};
 use casestore_core::{Result, Scalar};
 
-use super::{Cell, EachRow, HEADER_ROWS, Headings, Manifest, Row, open};
+use super::{
+    file::{HEADER_ROWS, Manifest, open},
+    headings::{EachRow, Headings},
+    row::{Cell, Row},
+};
 
 type Workbook = Xlsx<BufReader<File>>;
 
