@@ -57,7 +57,7 @@ impl Crawler {
 
         Ok(Status {
             repository: repository.id().to_owned(),
-            is_restoring: repository.is_restoring().await?,
+            is_restoring: repository.backup().is_restoring().await?,
             search_is_on,
             indexes,
             queues,
