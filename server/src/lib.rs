@@ -1,24 +1,21 @@
-//! The web pages, and the HTTP API: over TCP with tokens or over a local socket whose owner is the admin.
+//! The web pages, and the HTTP API: over TCP with tokens, or over a local socket whose owner is
+//! the admin.
+//!
+//! Make an [`App`] from a runtime, and give one of its routers to [`serve`].
 
 mod admission;
-mod answers;
 mod api;
-mod app;
-mod archive;
-mod body;
-mod connections;
-mod extract;
-mod form;
-mod ignored;
+mod auth;
+mod files;
+mod http;
 mod metrics;
-mod oidc;
-mod openapi;
-mod pool;
-mod problem;
-mod sign_in;
-mod transfer;
+mod names;
+mod router;
+mod state;
 mod web;
 
-pub use app::{App, Options};
-pub use connections::{ConnectionSettings, serve, serve_with};
-pub use oidc::OidcSettings;
+pub use crate::{
+    auth::oidc_settings::OidcSettings,
+    http::connections::{ConnectionSettings, serve, serve_with},
+    state::{App, Options},
+};

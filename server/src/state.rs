@@ -1,123 +1,92 @@
-//! What every request handler shares, and the routers made of it.
+//! What every request handler shares.
 
 use std::sync::Arc;
 
-use axum::{
-    Extension, Router,
-    extract::Request,
-    middleware::{self, Next},
-};
-use casestore_core::{Actor, ErrorKind, Repository, Result};
-use casestore_crawler::{Crawler, Workers};
-use casestore_search::{Indexes, Stay};
+use casestore_core::{Credentials, ErrorKind, Repository, Result};
+use casestore_crawler::Crawler;
+use casestore_runtime::{RunMode, Runtime};
+use casestore_search::Indexes;
 
-use crate::admission::Admission;
 use crate::{
-    OidcSettings, answers, api, connections, ignored, metrics::Metrics, oidc::Oidc,
-    problem::Answer, sign_in,
+    admission::control::Admission,
+    auth::{oidc::Oidc, oidc_settings::OidcSettings, token_cache::TokenCache},
+    metrics::collector::Metrics,
 };
 
+/// How an [`App`] behaves.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// For a process that serves one command: workers start when a request needs them, and a search
     /// lets the index catch up first.
     pub workers_on_demand: bool,
+    /// An OpenID Connect issuer whose tokens are accepted beside the repository's own.
     pub oidc: Option<OidcSettings>,
 }
 
-/// Marks a request that came through the owner's socket.
-#[derive(Clone)]
-pub(crate) struct Owner;
-
+/// A server's state, from which its routers are made. Clones share it.
 #[derive(Clone)]
 pub struct App(Arc<Shared>);
 
 struct Shared {
-    workers: Workers,
+    runtime: Runtime,
     options: Options,
-    tokens: sign_in::TokenCache,
+    token_cache: TokenCache,
     oidc: Option<Oidc>,
     metrics: Metrics,
     admission: Admission,
 }
 
 impl App {
-    pub fn new(workers: Workers, options: Options) -> Result<Self> {
+    /// The caller starts the runtime's background work, unless [`Options::workers_on_demand`] is
+    /// set, and stops it in either case.
+    pub fn new(runtime: impl Into<Runtime>, options: Options) -> Result<Self> {
         let oidc = options.oidc.clone().map(Oidc::new).transpose()?;
         Ok(Self(Arc::new(Shared {
-            workers,
+            runtime: runtime.into(),
             options,
             oidc,
-            tokens: sign_in::TokenCache::default(),
+            token_cache: TokenCache::default(),
             metrics: Metrics::default(),
             admission: Admission::default(),
         })))
     }
 
-    pub(crate) fn oidc(&self) -> Option<&Oidc> {
-        self.0.oidc.as_ref()
-    }
-
-    /// For the network: the web pages, and the API with a token needed for every `/v1` route.
-    pub fn router(&self) -> Router {
-        let signed_in = api::routes(self).layer(middleware::from_fn_with_state(
-            self.clone(),
-            sign_in::require_token,
-        ));
-        self.finish(signed_in.merge(crate::web::routes(self)))
-    }
-
-    /// For a socket that only the repository's owner can open.
-    pub fn owner_router(&self) -> Router {
-        self.finish(
-            api::routes(self)
-                .layer(Extension(Actor::admin("admin")))
-                .layer(Extension(Owner)),
-        )
-    }
-
-    /// Health checks and metrics alone, for a node that only runs workers.
-    pub fn health_router(&self) -> Router {
-        self.finish(Router::new())
-    }
-
-    fn finish(&self, routes: Router<Self>) -> Router {
-        let routes = routes
-            .merge(api::public_routes())
-            .fallback(api::no_such_route)
-            .method_not_allowed_fallback(api::no_such_method);
-        routes
-            .layer(middleware::from_fn(around_every_route))
-            .layer(middleware::from_fn_with_state(
-                self.clone(),
-                crate::metrics::measure,
-            ))
-            .with_state(self.clone())
-    }
-
-    pub(crate) fn workers(&self) -> &Workers {
-        &self.0.workers
-    }
-
-    pub(crate) fn crawler(&self) -> &Crawler {
-        self.workers().crawler()
-    }
-
-    pub(crate) fn indexes(&self) -> &Indexes {
-        self.crawler().indexes()
+    pub(crate) fn runtime(&self) -> &Runtime {
+        &self.0.runtime
     }
 
     pub(crate) fn repository(&self) -> &Repository {
-        self.indexes().repository()
+        self.runtime().repository()
+    }
+
+    pub(crate) fn indexes(&self) -> &Indexes {
+        self.runtime().indexes()
+    }
+
+    pub(crate) fn crawler(&self) -> &Crawler {
+        self.runtime().crawler()
+    }
+
+    /// For signing in and out, and nothing else: it checks no role.
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "there is no actor before sign-in"
+    )]
+    pub(crate) fn credentials(&self) -> &Credentials {
+        self.repository().credentials()
     }
 
     pub(crate) fn options(&self) -> &Options {
         &self.0.options
     }
 
-    pub(crate) fn tokens(&self) -> &sign_in::TokenCache {
-        &self.0.tokens
+    pub(crate) fn oidc(&self) -> Option<&Oidc> {
+        self.0.oidc.as_ref()
+    }
+
+    pub(crate) fn token_cache(&self) -> &TokenCache {
+        &self.0.token_cache
     }
 
     pub(crate) fn admission(&self) -> &Admission {
@@ -128,8 +97,16 @@ impl App {
         &self.0.metrics
     }
 
-    /// Called by a request that waits on the follower or the crawler.
-    pub(crate) async fn need_workers(&self) -> Result<()> {
+    /// For background work that needs no search engine.
+    pub(crate) async fn start_workers(&self) -> Result<()> {
+        if self.options().workers_on_demand {
+            self.runtime().start(RunMode::Command).await?;
+        }
+        Ok(())
+    }
+
+    /// For a request that waits on indexing or on a crawl. It fails if there is no search engine.
+    pub(crate) async fn start_indexing(&self) -> Result<()> {
         self.indexes().engine()?;
         self.start_workers().await
     }
@@ -139,29 +116,11 @@ impl App {
         if !self.options().workers_on_demand {
             return Ok(());
         }
-        self.need_workers().await?;
+        self.start_indexing().await?;
         match self.indexes().wait(Some(index)).await {
             // A paused index still answers.
             Err(error) if error.kind() == ErrorKind::Conflict => Ok(()),
             waited => waited,
         }
     }
-
-    /// For background work that needs no search engine.
-    pub(crate) async fn start_workers(&self) -> Result<()> {
-        if self.options().workers_on_demand {
-            self.workers().start(Stay::Brief).await?;
-        }
-        Ok(())
-    }
-}
-
-async fn around_every_route(request: Request, next: Next) -> Answer {
-    connections::check_head(&request)?;
-    let ignored = ignored::parameters(&request);
-    let mut response = answers::bound(next.run(request).await).await?;
-    if let Some(names) = ignored {
-        response.headers_mut().insert(ignored::HEADER, names);
-    }
-    Ok(response)
 }

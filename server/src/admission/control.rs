@@ -2,35 +2,36 @@
 
 use std::time::Duration;
 
-use axum::{
-    extract::{MatchedPath, Request},
-    http::Method,
-};
-use casestore_core::{Actor, Error, Result, Role, limits};
+use axum::{extract::Request, http::Uri};
+use casestore_core::{Actor, Error, Result, limits};
 use tokio::time::timeout;
 
-use crate::pool::{Permit, Pool};
+use crate::admission::{
+    policy::{Class, Policy},
+    pool::{Permit, Pool},
+};
 
-/// How long a request waits for a place, which smooths a burst over.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// How long a request waits for a permit, which smooths a burst.
+const PERMIT_WAIT: Duration = Duration::from_secs(1);
 /// An import has several batches under way, and each takes a while.
-const BATCH_PATIENCE: Duration = Duration::from_secs(5);
+const BATCH_WAIT: Duration = Duration::from_secs(5);
 
-/// For the bodies ahead to be dealt with. The request has a place by then, so few can wait.
-const BODY_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a body waits for memory. Its request has a permit by then, so few can be waiting.
+const BODY_WAIT: Duration = Duration::from_secs(10);
 
-/// For each kind of work, so that one kind's waiting requests cannot hold all the connections.
+/// For each class, so that one class's waiting requests cannot hold all the connections.
 const MOST_WAITING: usize = 512;
 
 /// Parsed, a body can take twenty times its size.
 const BODY_BYTES: usize = limits::BATCH_BYTES + limits::BATCH_BYTES / 4;
 
-struct Places {
+/// The permits of one class, and a bounded queue for them.
+struct Limiter {
     working: Pool,
     waiting: Pool,
 }
 
-impl Places {
+impl Limiter {
     fn new(share: usize) -> Self {
         Self {
             working: Pool::new(share),
@@ -38,23 +39,23 @@ impl Places {
         }
     }
 
-    async fn take(&self, actor: &Actor, patience: Duration) -> Option<Permit> {
-        if let Some(place) = self.working.try_take(actor, 1) {
-            return Some(place);
+    async fn take(&self, actor: &Actor, wait: Duration) -> Option<Permit> {
+        if let Some(permit) = self.working.try_take(actor, 1) {
+            return Some(permit);
         }
         let _waiting = self.waiting.try_take(actor, 1)?;
-        timeout(patience, self.working.take(actor, 1)).await.ok()?
+        timeout(wait, self.working.take(actor, 1)).await.ok()?
     }
 }
 
-/// Each kind of work has places of its own, so that a flood of one leaves the others working.
+/// A limiter for each [`Class`], and limits on what takes memory.
 pub(crate) struct Admission {
-    reads: Places,
-    writes: Places,
-    searches: Places,
-    siftings: Places,
-    batches: Places,
-    downloads: Places,
+    reads: Limiter,
+    writes: Limiter,
+    searches: Limiter,
+    filters: Limiter,
+    batches: Limiter,
+    downloads: Limiter,
     exports: Pool,
     body_bytes: Pool,
 }
@@ -63,12 +64,12 @@ impl Default for Admission {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
-            reads: Places::new(256),
-            writes: Places::new(256),
-            searches: Places::new(16 * cores),
-            siftings: Places::new(16 * cores),
-            batches: Places::new(16),
-            downloads: Places::new(256),
+            reads: Limiter::new(256),
+            writes: Limiter::new(256),
+            searches: Limiter::new(16 * cores),
+            filters: Limiter::new(16 * cores),
+            batches: Limiter::new(16),
+            downloads: Limiter::new(256),
             exports: Pool::new(16),
             // Whatever one caller holds, another's largest body fits beside it.
             body_bytes: Pool::with_spare(BODY_BYTES, limits::BATCH_BYTES),
@@ -82,70 +83,60 @@ impl Admission {
         self.exports.try_take(actor, 1).ok_or_else(busy)
     }
 
-    /// So do the blocks of a large file.
+    /// A large file's blocks take memory for as long as it is being sent.
     pub async fn admit_download(&self, actor: &Actor) -> Result<Permit> {
-        self.downloads.take(actor, PATIENCE).await.ok_or_else(busy)
-    }
-
-    /// Room to parse a body that has arrived, and to work on it.
-    pub async fn admit_body(&self, actor: &Actor, bytes: usize) -> Result<Permit> {
-        let room = self.body_bytes.take(actor, bytes.min(BODY_BYTES) as u32);
-        timeout(BODY_PATIENCE, room)
+        self.downloads
+            .take(actor, PERMIT_WAIT)
             .await
-            .ok()
-            .flatten()
             .ok_or_else(busy)
     }
 
-    /// The place is held until the reply's headers are ready. A caller without the role gets none.
+    /// Memory to parse a body that has arrived, and to work on it.
+    pub async fn admit_body(&self, actor: &Actor, bytes: usize) -> Result<Permit> {
+        let take = self.body_bytes.take(actor, bytes.min(BODY_BYTES) as u32);
+        match timeout(BODY_WAIT, take).await {
+            Ok(Some(permit)) => Ok(permit),
+            _ => Err(busy()),
+        }
+    }
+
+    /// Applies the route's [`Policy`]. The permit is held until the response's headers are ready.
+    /// A caller without the role gets none, and so cannot use up those of others.
     pub fn admit<'a>(
         &'a self,
         actor: &'a Actor,
         request: &Request,
     ) -> impl Future<Output = Result<Permit>> + use<'a> {
-        let mut parameters =
-            form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-        let is_sifted =
-            parameters.any(|(name, value)| matches!(&*name, "q" | "sort") && !value.is_empty());
-        let route = request
-            .extensions()
-            .get::<MatchedPath>()
-            .map_or("", MatchedPath::as_str);
-        let role = least_role(request.method(), route);
-        let (places, patience) = match route {
-            "/v1/batch" | "/v1/restore/records" => (&self.batches, BATCH_PATIENCE),
-            // All that waits on a search engine, which must never keep a case from opening.
-            "/v1/search" | "/v1/export" | "/v1/wait" | "/search" | "/export" => {
-                (&self.searches, PATIENCE)
-            }
-            _ if !request.method().is_safe() => (&self.writes, PATIENCE),
-            _ if is_sifted || route == "/cases/{case}" => (&self.siftings, PATIENCE),
-            _ => (&self.reads, PATIENCE),
-        };
+        // A request is not `Sync`, so the future must not borrow it.
+        let policy = request.extensions().get::<Policy>().copied();
+        let is_filtered = is_filtered(request.uri());
         async move {
+            let Some(Policy {
+                role: Some(role),
+                class,
+            }) = policy
+            else {
+                return Err(Error::internal("this route declares no role"));
+            };
             actor.require(role)?;
-            places.take(actor, patience).await.ok_or_else(busy)
+
+            let (limiter, wait) = match class {
+                Class::Read if is_filtered => (&self.filters, PERMIT_WAIT),
+                Class::Read => (&self.reads, PERMIT_WAIT),
+                Class::Filter => (&self.filters, PERMIT_WAIT),
+                Class::Write => (&self.writes, PERMIT_WAIT),
+                Class::Search => (&self.searches, PERMIT_WAIT),
+                Class::Batch => (&self.batches, BATCH_WAIT),
+            };
+            limiter.take(actor, wait).await.ok_or_else(busy)
         }
     }
 }
 
-/// Below this role, nothing that the route does is allowed. Its operation checks again, and may ask for more.
-fn least_role(method: &Method, route: &str) -> Role {
-    let route = route.strip_prefix("/v1").unwrap_or(route);
-    let first = route.split('/').nth(1).unwrap_or_default();
-    let last = route.rsplit('/').next().unwrap_or_default();
-    match (first, last) {
-        (
-            "backup" | "check" | "crawls" | "disposals" | "gc" | "indexes" | "init" | "operations",
-            _,
-        )
-        | ("restore" | "status" | "tokens", _)
-        | ("cases", "dispose" | "indexes" | "merge" | "purge" | "reindex" | "{hold}") => {
-            Role::Admin
-        }
-        _ if method.is_safe() || first == "sign-out" => Role::Reader,
-        _ => Role::Writer,
-    }
+fn is_filtered(uri: &Uri) -> bool {
+    let query = uri.query().unwrap_or_default();
+    form_urlencoded::parse(query.as_bytes())
+        .any(|(name, value)| matches!(&*name, "q" | "sort") && !value.is_empty())
 }
 
 pub(crate) fn busy() -> Error {
@@ -156,7 +147,33 @@ pub(crate) fn busy() -> Error {
 
 #[cfg(test)]
 mod tests {
+    use axum::body::Body;
+    use casestore_core::{ErrorKind, Role};
+
     use super::*;
+
+    #[tokio::test]
+    async fn a_request_is_refused_without_the_role_or_without_a_policy() {
+        let admission = Admission::default();
+        let writer = Actor::new("writer", Role::Writer, Vec::new());
+        let policies = [
+            (Some(Policy::writer(Class::Write)), None),
+            (
+                Some(Policy::admin(Class::Write)),
+                Some(ErrorKind::Forbidden),
+            ),
+            (Some(Policy::PUBLIC), Some(ErrorKind::Internal)),
+            (None, Some(ErrorKind::Internal)),
+        ];
+        for (policy, expected) in policies {
+            let mut request = Request::new(Body::empty());
+            if let Some(policy) = policy {
+                request.extensions_mut().insert(policy);
+            }
+            let refusal = admission.admit(&writer, &request).await.err();
+            assert_eq!(refusal.map(|error| error.kind()), expected, "{policy:?}");
+        }
+    }
 
     #[tokio::test(start_paused = true)]
     async fn the_largest_body_gets_room_beside_a_caller_who_holds_their_whole_share() {
@@ -180,22 +197,20 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn those_beyond_the_waiting_room_are_refused_at_once() {
-        let places = Places::new(1);
+    async fn requests_that_do_not_fit_the_queue_are_refused_at_once() {
+        let limiter = Limiter::new(1);
         let started = tokio::time::Instant::now();
         let actor = Actor::admin("admin");
-        let _taken = places.take(&actor, PATIENCE).await.unwrap();
+        let _taken = limiter.take(&actor, PERMIT_WAIT).await.unwrap();
         let wait = async || {
             (
-                places.take(&actor, PATIENCE).await.is_none(),
+                limiter.take(&actor, PERMIT_WAIT).await.is_none(),
                 started.elapsed(),
             )
         };
         let waits = futures::future::join_all((0..MOST_WAITING + 3).map(|_| wait())).await;
         let refused_after = |time| waits.iter().filter(|wait| **wait == (true, time)).count();
-        assert_eq!(
-            (refused_after(PATIENCE), refused_after(Duration::ZERO)),
-            (MOST_WAITING, 3)
-        );
+        assert_eq!(refused_after(PERMIT_WAIT), MOST_WAITING);
+        assert_eq!(refused_after(Duration::ZERO), 3);
     }
 }

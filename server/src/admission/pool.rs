@@ -1,4 +1,4 @@
-//! Something scarce, such as places or bytes, shared out so that no caller can take it all.
+//! Something scarce, such as permits or bytes, shared out so that no caller can take it all.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -9,7 +9,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 /// Beyond this many, callers that hold nothing are forgotten.
 const CALLERS_KEPT: usize = 1024;
 
-/// Besides one caller's share it has some to spare for the other callers, and as much again for admins alone.
+/// Besides one caller's share it has some to spare for the other callers, and as much again for
+/// admins alone.
 pub(crate) struct Pool {
     share: usize,
     callers: Mutex<HashMap<String, Arc<Semaphore>>>,
@@ -37,12 +38,11 @@ impl Pool {
     }
 
     pub fn try_take(&self, actor: &Actor, amount: u32) -> Option<Permit> {
-        let held = self
-            .limits(actor)
-            .map(|limit| limit.try_acquire_many_owned(amount).ok());
-        Some(Permit {
-            _held: held.collect::<Option<_>>()?,
-        })
+        let mut held = Vec::new();
+        for limit in self.limits(actor) {
+            held.push(limit.try_acquire_many_owned(amount).ok()?);
+        }
+        Some(Permit { _held: held })
     }
 
     /// Callers are served in the order that they came.
@@ -54,16 +54,14 @@ impl Pool {
         Some(Permit { _held: held })
     }
 
-    /// The narrowest first, so that a caller who waits for their own share keeps nobody else waiting.
-    fn limits(&self, actor: &Actor) -> impl Iterator<Item = Arc<Semaphore>> + use<> {
-        let all_but_admins = (actor.role != Role::Admin).then(|| self.all_but_admins.clone());
-        [
-            Some(self.share_of(&actor.name)),
-            all_but_admins,
-            Some(self.all.clone()),
-        ]
-        .into_iter()
-        .flatten()
+    /// The narrowest first, so that a caller waiting for their own share keeps nobody else waiting.
+    fn limits(&self, actor: &Actor) -> Vec<Arc<Semaphore>> {
+        let share = self.share_of(&actor.name);
+        if actor.role == Role::Admin {
+            vec![share, self.all.clone()]
+        } else {
+            vec![share, self.all_but_admins.clone(), self.all.clone()]
+        }
     }
 
     fn share_of(&self, caller: &str) -> Arc<Semaphore> {

@@ -1,76 +1,58 @@
+//! Dumping the repository for a backup, and restoring one.
+
 use axum::{
-    Json,
-    body::Body,
-    extract::{Request, State},
+    body::Body, extract::Request,
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use casestore_core::{CaseIds, CheckPage, DumpLine, DumpedRecord, Error, Garbage, Role, limits};
+use casestore_core::{Backup, CaseIds, DumpLine, DumpedRecord, Error, Result, Role, limits};
 use futures::{StreamExt, TryStreamExt};
 use serde::Deserialize;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{Routes, content::Binary};
-use crate::{
-    App,
-    body::BodyRoom,
-    extract::{Caller, InBody, InPath, InQuery, incoming},
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{body::{BodyBudget, incoming}, extract::{Caller, InBody, InPath}, problem::Answer, routes::Routes}, api::content::Binary};
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(dump))
-        .routes(routes!(get_object))
-        .routes(routes!(begin_restore, finish_restore))
-        .routes(routes!(restore_object))
-        .routes(routes!(restore_records))
-        .routes(routes!(check))
-        .routes(routes!(collect_garbage))
+Routes::new().api(routes!(dump), Policy::admin(Class::Read)).api(routes!(get_object), Policy::admin(Class::Read)).api(routes!(begin_restore), Policy::admin(Class::Write)).api(routes!(finish_restore), Policy::admin(Class::Write)).api(routes!(restore_object), Policy::admin(Class::Write)).api(routes!(restore_records), Policy::admin(Class::Batch))
+}
+
+#[expect(clippy::disallowed_methods, reason = "these are the backup routes")]
+fn backup(caller: &Caller) -> &Backup {
+    caller.repository.backup()
 }
 
 /// Stream every record for a backup, as JSON Lines
 #[utoipa::path(get, path = "/v1/backup/records", tag = "backup", responses((status = OK, body = Binary, content_type = "application/x-ndjson")))]
 async fn dump(caller: Caller) -> Answer {
-    let encode = |lines: Vec<DumpLine>| {
-        let mut json = Vec::new();
-        for line in lines {
-            serde_json::to_writer(&mut json, &line)
-                .map_err(|cause| Error::internal("cannot encode a record").caused_by(&cause))?;
-            json.push(b'\n');
-        }
-        Ok::<_, Error>(json)
-    };
-    let lines = caller
-        .repository
-        .dump(&caller.actor)
-        .await?
-        .map(move |lines| encode(lines?));
-    let body = Body::from_stream(
-        lines.inspect_err(|error| tracing::error!(%error, "a backup was cut off")),
-    );
+    let chunks = backup(&caller).dump(&caller.actor).await?;
+    let json = chunks
+        .map(|lines| json_lines(lines?))
+        .inspect_err(|error| tracing::error!(%error, "a backup was cut off"));
+    let body = Body::from_stream(json);
     Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], body).into_response())
+}
+
+fn json_lines(lines: Vec<DumpLine>) -> Result<Vec<u8>> {
+    let mut json = Vec::new();
+    for line in lines {
+        serde_json::to_writer(&mut json, &line)
+            .map_err(|cause| Error::internal("cannot encode a record").caused_by(&cause))?;
+        json.push(b'\n');
+    }
+    Ok(json)
 }
 
 /// Fetch an object that a backup's records name
 #[utoipa::path(get, path = "/v1/backup/objects/{object}", tag = "backup", params(("object" = String, Path)),
     responses((status = OK, body = Binary, content_type = "application/octet-stream")))]
 async fn get_object(caller: Caller, InPath(object): InPath<String>) -> Answer {
-    let body = Body::from_stream(
-        caller
-            .repository
-            .dumped_object(&caller.actor, &object)
-            .await?,
-    );
-    Ok((
-        [
-            (header::CONTENT_TYPE, "application/octet-stream"),
-            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        ],
-        body,
-    )
-        .into_response())
+    let bytes = backup(&caller).object(&caller.actor, &object).await?;
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    Ok((headers, Body::from_stream(bytes)).into_response())
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -87,9 +69,7 @@ struct NewRestore {
 async fn begin_restore(caller: Caller, new: Answer<InBody<NewRestore>>) -> Answer<StatusCode> {
     caller.actor.require(Role::Admin)?;
     let InBody(new) = new?;
-    caller
-        .repository
-        .begin_restore(&caller.actor, &new.backup, new.case_ids)
+    backup(&caller).begin_restore(&caller.actor, &new.backup, new.case_ids)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -97,7 +77,7 @@ async fn begin_restore(caller: Caller, new: Answer<InBody<NewRestore>>) -> Answe
 /// Mark the restore as finished
 #[utoipa::path(delete, path = "/v1/restore", tag = "backup", responses((status = NO_CONTENT)))]
 async fn finish_restore(caller: Caller) -> Answer<StatusCode> {
-    caller.repository.finish_restore(&caller.actor).await?;
+    backup(&caller).finish_restore(&caller.actor).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -109,13 +89,8 @@ async fn restore_object(
     InPath(object): InPath<String>,
     request: Request,
 ) -> Answer<StatusCode> {
-    caller
-        .repository
-        .restore_object(
-            &caller.actor,
-            &object,
-            incoming(request.into_body().into_data_stream()),
-        )
+    let body = incoming(request.into_body().into_data_stream());
+backup(&caller).restore_object(&caller.actor, &object, body)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -131,65 +106,14 @@ struct Records {
 #[utoipa::path(post, path = "/v1/restore/records", tag = "backup", request_body = Records, responses((status = NO_CONTENT)))]
 async fn restore_records(caller: Caller, request: Request) -> Answer<StatusCode> {
     caller.actor.require(Role::Admin)?;
-    let room = BodyRoom::of(&request)?;
-    let Records { records } = room
-        .read_json(
-            incoming(request.into_body().into_data_stream()),
+    let budget = BodyBudget::of(&request)?;
+    let body = incoming(request.into_body().into_data_stream());
+let Records { records } = budget.read_json(body,
             limits::BATCH_BYTES,
         )
         .await?;
-    caller
-        .repository
-        .restore_records(&caller.actor, records)
+    backup(&caller).restore_records(&caller.actor, records)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct CheckOptions {
-    /// Also read all content, and compare its hash.
-    #[serde(default)]
-    hashes: bool,
-    cursor: Option<String>,
-}
-
-/// Check that each version's content is there and each record agrees with its history, a page at a time
-#[utoipa::path(get, path = "/v1/check", tag = "backup", params(CheckOptions), responses((status = OK, body = CheckPage)))]
-async fn check(caller: Caller, InQuery(options): InQuery<CheckOptions>) -> Answer<Json<CheckPage>> {
-    Ok(Json(
-        caller
-            .repository
-            .check(&caller.actor, options.hashes, options.cursor.as_deref())
-            .await?,
-    ))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct DryRun {
-    #[serde(default)]
-    dry_run: bool,
-}
-
-/// Remove content that no record names and that is a day old, and every trace of purged documents
-#[utoipa::path(post, path = "/v1/gc", tag = "backup", params(DryRun), responses((status = OK, body = Garbage)))]
-async fn collect_garbage(
-    State(app): State<App>,
-    caller: Caller,
-    InQuery(options): InQuery<DryRun>,
-) -> Answer<Json<Garbage>> {
-    caller.actor.require(Role::Admin)?;
-    // An index forgets a purged document only once the follower has told it.
-    if !options.dry_run
-        && app.indexes().engine().is_ok()
-        && !app.indexes().generations().await?.is_empty()
-    {
-        app.start_workers().await?;
-    }
-    Ok(Json(
-        app.indexes()
-            .collect_garbage(&caller.actor, options.dry_run)
-            .await?,
-    ))
-}

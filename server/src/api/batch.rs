@@ -1,24 +1,20 @@
+//! Storing many documents in one request.
+
 use axum::{Json, extract::Request};
-use casestore_core::{Batch, BatchResults, Error, Intake, Result, Role, limits};
+use casestore_core::{Batch, BatchIngest, BatchResults, Error, Result, Role, content::{ByteStream, stream_of}, limits};
 use futures::{StreamExt, TryStreamExt};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{Routes, content::Binary};
-use crate::{
-    body::BodyRoom,
-    extract::{Caller, WriteOptions},
-    form::Form,
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{body::BodyBudget, extract::Caller, multipart::{Form, RequestBody}, params::WriteOptions, problem::Answer, routes::Routes}, api::content::Binary};
 
-/// Files up to this size are gathered in memory and stored together, so that they share their syncs.
+/// Files up to this size are gathered in memory and stored together, to share their syncs.
 const SMALL_BYTES: usize = 256 * 1024;
 const GATHERED_BYTES: usize = 5 * 1024 * 1024;
 const GATHERED_FILES: usize = 100;
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(store_batch))
+Routes::new().api(routes!(store_batch), Policy::writer(Class::Batch))
 }
 
 #[derive(ToSchema)]
@@ -42,30 +38,21 @@ async fn store_batch(
     request: Request,
 ) -> Answer<Json<BatchResults>> {
     actor.require(Role::Writer)?;
-    let room = BodyRoom::of(&request)?;
-    let intake = match Form::of(request)? {
-        Err(body) => {
-            repository
-                .begin_batch(&actor, room.read_json(body, limits::BATCH_BYTES).await?)
-                .await?
+    let budget = BodyBudget::of(&request)?;
+    let ingest = match RequestBody::of(request)? {
+        RequestBody::Plain(body) => {
+            let batch = budget.read_json(body, limits::BATCH_BYTES).await?;
+            repository.begin_batch(&actor, batch).await?
         }
-        Ok(mut form) => {
-            let first = form
-                .next()
-                .await?
-                .filter(|part| part.is("batch"))
-                .ok_or_else(out_of_place)?;
-            let intake = repository
-                .begin_batch(
-                    &actor,
-                    room.read_json(first.body(), limits::BATCH_BYTES).await?,
-                )
-                .await?;
-            receive_files(&intake, &mut form).await?;
-            intake
+        RequestBody::Multipart(mut form) => {
+            let body = next_part(&mut form, "batch").await?;
+            let batch = budget.read_json(body, limits::BATCH_BYTES).await?;
+            let ingest = repository.begin_batch(&actor, batch).await?;
+            receive_files(&ingest, &mut form).await?;
+            ingest
         }
     };
-    Ok(Json(intake.commit().await))
+    Ok(Json(ingest.commit().await))
 }
 
 fn out_of_place() -> Error {
@@ -74,16 +61,19 @@ fn out_of_place() -> Error {
     )
 }
 
-async fn receive_files(intake: &Intake, form: &mut Form) -> Result<()> {
+/// The content of the next part, which must have this name.
+async fn next_part<'a>(form: &'a mut Form, name: &str) -> Result<ByteStream<'a>> {
+    match form.next().await? {
+        Some(part) if part.is(name) => Ok(part.body()),
+        _ => Err(out_of_place()),
+    }
+}
+
+async fn receive_files(ingest: &BatchIngest, form: &mut Form) -> Result<()> {
     let mut gathered = Vec::new();
     let mut gathered_bytes = 0;
-    for number in 0..intake.files() {
-        let mut body = form
-            .next()
-            .await?
-            .filter(|part| part.is("file"))
-            .ok_or_else(out_of_place)?
-            .body();
+    for number in 0..ingest.files() {
+        let mut body = next_part(form, "file").await?;
         let mut start = Vec::new();
         while start.len() <= SMALL_BYTES
             && let Some(chunk) = body.try_next().await?
@@ -91,10 +81,10 @@ async fn receive_files(intake: &Intake, form: &mut Form) -> Result<()> {
             start.extend_from_slice(&chunk);
         }
         if start.len() > SMALL_BYTES {
-            intake
+            ingest
                 .attach(
                     number,
-                    casestore_core::content::stream_of(start)
+                    casestore_core::content::{ByteStream, stream_of}(start)
                         .chain(body)
                         .boxed(),
                 )
@@ -104,10 +94,12 @@ async fn receive_files(intake: &Intake, form: &mut Form) -> Result<()> {
         gathered_bytes += start.len();
         gathered.push((number, start.into()));
         if gathered_bytes >= GATHERED_BYTES || gathered.len() >= GATHERED_FILES {
-            intake.attach_many(std::mem::take(&mut gathered)).await;
+            ingest.attach_many(std::mem::take(&mut gathered)).await;
             gathered_bytes = 0;
         }
     }
-    intake.attach_many(gathered).await;
-    form.next().await?.map_or(Ok(()), |_| Err(out_of_place()))
+    ingest.attach_many(gathered).await;
+    
+if form.next().await?.is_some() { return Err(out_of_place()); }
+Ok(())
 }

@@ -1,3 +1,5 @@
+//! Cases: their records, audit trails and merges.
+
 use axum::{
     Json,
     extract::State,
@@ -9,19 +11,10 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{CasePath, Paging, Routes, documents::IfMatch};
-use crate::{
-    App,
-    extract::{Caller, InBody, InPath, InQuery, if_match},
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath, InQuery}, params::{CasePath, IfMatch, Paging, if_match}, problem::Answer, routes::Routes}, state::App};
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_cases))
-        .routes(routes!(get_case, edit_case))
-        .routes(routes!(get_case_audit))
-        .routes(routes!(get_merge, merge_case, cancel_merge))
+Routes::new().api(routes!(list_cases), Policy::reader(Class::Read)).api(routes!(get_case), Policy::reader(Class::Read)).api(routes!(edit_case), Policy::writer(Class::Write)).api(routes!(get_case_audit), Policy::reader(Class::Read)).api(routes!(get_merge), Policy::admin(Class::Read)).api(routes!(merge_case), Policy::admin(Class::Write)).api(routes!(cancel_merge), Policy::admin(Class::Write))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -39,77 +32,68 @@ pub(super) struct Destination {
     pub case: CaseId,
 }
 
+/// The record, with its revision as the ETag.
 pub(super) fn tagged(case: Case) -> Response {
-    (
-        [(header::ETAG, format!("\"{}\"", case.revision))],
-        Json(case),
-    )
-        .into_response()
+let etag = format!("\"{}\"", case.revision);
+([(header::ETAG, etag)], Json(case)).into_response()
 }
 
 /// List cases
 #[utoipa::path(get, path = "/v1/cases", tag = "cases", params(Prefix, Paging), responses((status = OK, body = CaseList)))]
 async fn list_cases(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InQuery(query): InQuery<Prefix>,
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<CaseList>> {
-    Ok(Json(
-        caller
-            .repository
+    let cases = repository
             .list_cases(
-                &caller.actor,
+                &actor,
                 &query.prefix,
                 paging.limit(),
-                paging.cursor.as_deref(),
+                paging.cursor(),
             )
-            .await?,
-    ))
+            .await?;
+Ok(Json(cases))
 }
 
 /// Fetch a case's record
 #[utoipa::path(get, path = "/v1/cases/{case}", tag = "cases", params(CasePath), responses((status = OK, body = Case)))]
-async fn get_case(caller: Caller, InPath(path): InPath<CasePath>) -> Answer {
-    Ok(tagged(
-        caller.repository.case(&caller.actor, &path.case).await?,
-    ))
+async fn get_case(Caller { actor, repository }: Caller, InPath(path): InPath<CasePath>) -> Answer {
+    let case = repository.case(&actor, &path.case).await?;
+Ok(tagged(case))
 }
 
 /// Edit a case, or start one
 #[utoipa::path(patch, path = "/v1/cases/{case}", tag = "cases", params(CasePath, IfMatch),
     request_body(content = CasePatch, content_type = "application/merge-patch+json"), responses((status = OK, body = Case)))]
 async fn edit_case(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,
     headers: HeaderMap,
     InBody(patch): InBody<CasePatch>,
 ) -> Answer {
-    Ok(tagged(
-        caller
-            .repository
-            .edit_case(&caller.actor, &path.case, if_match(&headers)?, &patch)
-            .await?,
-    ))
+    let case = repository
+            .edit_case(&actor, &path.case, if_match(&headers)?, &patch)
+            .await?;
+Ok(tagged(case))
 }
 
 /// Page through what has happened to a case and its documents
 #[utoipa::path(get, path = "/v1/cases/{case}/audit", tag = "audit", params(CasePath, Paging), responses((status = OK, body = AuditTrail)))]
 async fn get_case_audit(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<AuditTrail>> {
-    Ok(Json(
-        caller
-            .repository
+    let trail = repository
             .case_audit(
-                &caller.actor,
+                &actor,
                 &path.case,
                 paging.limit(),
-                paging.cursor.as_deref(),
+                paging.cursor(),
             )
-            .await?,
-    ))
+            .await?;
+Ok(Json(trail))
 }
 
 /// Merge a case into another
@@ -118,13 +102,12 @@ async fn get_case_audit(
 #[utoipa::path(post, path = "/v1/cases/{case}/merge", tag = "cases", params(CasePath), request_body = Destination, responses((status = ACCEPTED, body = Merge)))]
 async fn merge_case(
     State(app): State<App>,
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,
     InBody(into): InBody<Destination>,
 ) -> Answer<(StatusCode, Json<Merge>)> {
-    let merge = caller
-        .repository
-        .begin_merge(&caller.actor, &path.case, &into.case)
+    let merge = repository
+        .begin_merge(&actor, &path.case, &into.case)
         .await?;
     app.start_workers().await?;
     Ok((StatusCode::ACCEPTED, Json(merge)))
@@ -132,21 +115,18 @@ async fn merge_case(
 
 /// Show how far a case's merge has come
 #[utoipa::path(get, path = "/v1/cases/{case}/merge", tag = "cases", params(CasePath), responses((status = OK, body = Merge)))]
-async fn get_merge(caller: Caller, InPath(path): InPath<CasePath>) -> Answer<Json<Merge>> {
-    Ok(Json(
-        caller.repository.merge(&caller.actor, &path.case).await?,
-    ))
+async fn get_merge(Caller { actor, repository }: Caller, InPath(path): InPath<CasePath>) -> Answer<Json<Merge>> {
+    let merge = repository.merge(&actor, &path.case).await?;
+Ok(Json(merge))
 }
 
 /// Cancel a case's merge
 ///
 /// What has moved stays where it is. A merge that has ended is given as it is.
 #[utoipa::path(delete, path = "/v1/cases/{case}/merge", tag = "cases", params(CasePath), responses((status = OK, body = Merge)))]
-async fn cancel_merge(caller: Caller, InPath(path): InPath<CasePath>) -> Answer<Json<Merge>> {
-    Ok(Json(
-        caller
-            .repository
-            .cancel_merge(&caller.actor, &path.case)
-            .await?,
-    ))
+async fn cancel_merge(Caller { actor, repository }: Caller, InPath(path): InPath<CasePath>) -> Answer<Json<Merge>> {
+    let merge = repository
+            .cancel_merge(&actor, &path.case)
+            .await?;
+Ok(Json(merge))
 }

@@ -1,3 +1,5 @@
+//! A document's content: downloads, links and new versions.
+
 use std::time::Duration;
 
 use axum::{
@@ -5,30 +7,19 @@ use axum::{
     extract::{Request, State},
     http::{HeaderMap, Method, header},
 };
-use casestore_core::{Document, Error, NewVersion, Target, content::LinkOptions};
+use casestore_core::{Document, Error, NewVersion, Result, Target, content::LinkOptions};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{
-    DocumentPath, Routes,
-    documents::{IfMatch, tagged},
-};
-use crate::{
-    App,
-    extract::{Caller, InPath, InQuery, WriteOptions, incoming},
-    problem::Answer,
-    transfer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{body::incoming, extract::{Caller, InPath, InQuery}, params::{DocumentPath, IfMatch, WriteOptions}, problem::Answer, routes::Routes}, state::App, api::documents::tagged, files::download};
 
 const SHA256_DIGITS: usize = 64;
 const LINK_LIFE: Duration = Duration::from_secs(300);
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(get_content, put_content))
-        .routes(routes!(get_link))
+Routes::new().api(routes!(get_content), Policy::reader(Class::Read)).api(routes!(put_content), Policy::writer(Class::Write)).api(routes!(get_link), Policy::reader(Class::Read))
 }
 
 #[derive(ToSchema)]
@@ -53,7 +44,7 @@ pub(crate) async fn get_content(
         .repository
         .download(&caller.actor, &path.case, path.id, which.version)
         .await?;
-    transfer::send(&app, &caller, &download, &method, &headers).await
+    download::send(&app, &caller, &download, &method, &headers).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -92,35 +83,32 @@ pub(super) async fn receive_version(
 ) -> Answer {
     let Caller { actor, repository } = caller;
     let (head, body) = request.into_parts();
-    let text = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
-    let target = match text(header::IF_MATCH)
-        .map(|tag| tag.trim_matches('"'))
-        .filter(|tag| tag.len() == SHA256_DIGITS)
-    {
-        None => path.target(&head.headers)?,
-        Some(sha256) => {
-            let document = repository.document(actor, &path.case, path.id).await?;
-            let is_same = document
-                .content
-                .is_some_and(|content| content.sha256 == sha256);
-            Target::new(&path.case, path.id).at_revision(Some(if is_same {
-                document.revision
-            } else {
-                0
-            }))
-        }
-    };
+    let target = version_target(caller, path, &head.headers).await?;
+
+    let media_type = head.headers.get(header::CONTENT_TYPE);
     let mut new = NewVersion::default();
-    (new.comment, new.media_type, new.check_in) = (
-        options.comment.filter(|comment| !comment.is_empty()),
-        text(header::CONTENT_TYPE).map(str::to_owned),
-        check_in,
-    );
-    Ok(tagged(
-        repository
-            .add_version(actor, target, &new, incoming(body.into_data_stream()))
-            .await?,
-    ))
+    new.comment = options.comment.filter(|comment| !comment.is_empty());
+    new.media_type = media_type.and_then(|value| value.to_str().ok()).map(str::to_owned);
+    new.check_in = check_in;
+
+    let body = incoming(body.into_data_stream());
+    let document = repository.add_version(actor, target, &new, body).await?;
+    Ok(tagged(document))
+}
+
+/// The document to add a version to. `If-Match` may give the record's ETag or the content's.
+async fn version_target<'a>(caller: &Caller, path: &'a DocumentPath, headers: &HeaderMap) -> Result<Target<'a>> {
+    let if_match = headers.get(header::IF_MATCH).and_then(|value| value.to_str().ok());
+    let tag = if_match.unwrap_or_default().trim_matches('"');
+    if tag.len() != SHA256_DIGITS {
+        return path.target(headers);
+    }
+
+    let document = caller.repository.document(&caller.actor, &path.case, path.id).await?;
+    let is_same = document.content.is_some_and(|content| content.sha256 == tag);
+    // No record is at revision 0, so the change is refused as stale.
+    let revision = if is_same { document.revision } else { 0 };
+    Ok(Target::new(&path.case, path.id).at_revision(Some(revision)))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -134,36 +122,27 @@ struct Link {
 /// It leads straight to S3, needs no token, and lasts five minutes. With content in a folder, the answer is 409.
 #[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}/link", tag = "content", params(DocumentPath, WhichVersion), responses((status = OK, body = Link)))]
 async fn get_link(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     InQuery(which): InQuery<WhichVersion>,
 ) -> Answer<Json<Link>> {
-    let download = caller
-        .repository
-        .download(&caller.actor, &path.case, path.id, which.version)
+    let download = repository
+        .download(&actor, &path.case, path.id, which.version)
         .await?;
-    let media_type = download.content.media_type.clone();
-    let disposition = transfer::disposition("attachment", &download.document.name);
-    let url = caller
-        .repository
-        .link(
-            &download,
-            &LinkOptions {
-                valid_for: LINK_LIFE,
-                media_type,
-                disposition,
-            },
-        )
-        .await?;
+    let options = LinkOptions {
+        valid_for: LINK_LIFE,
+        media_type: download.content.media_type.clone(),
+        disposition: download::disposition("attachment", &download.document.name),
+    };
+    let url = repository.link(&download, &options).await?;
     let url = url.ok_or_else(|| {
         Error::conflict("only content in S3 has links; download this from its /content route")
     })?;
-    caller
-        .repository
-        .record_download(&caller.actor, &download)
+    repository
+        .record_download(&actor, &download)
         .await?;
     Ok(Json(Link {
         url,
-        expires_at: caller.repository.environment().after(LINK_LIFE),
+        expires_at: repository.environment().after(LINK_LIFE),
     }))
 }

@@ -1,3 +1,5 @@
+//! Storing, listing, editing and deleting documents.
+
 use axum::{
     Json,
     extract::Request,
@@ -5,60 +7,22 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use casestore_core::{
-    CaseId, Document, DocumentId, DocumentPatch, Draft, Error, ListRequest, Listing, NewDocument,
-    Result, Role, Target,
+    CaseId, Document, DocumentId, DocumentPatch, Draft, Error, Listing, NewDocument,
+    Result, Role,
 };
-use serde::Deserialize;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{CasePath, DocumentPath, Paging, Routes};
-use crate::{
-    body::BodyRoom,
-    extract::{Caller, InBody, InPath, InQuery, JSON_BYTES, WriteOptions, if_match},
-    form::Form,
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{body::{BodyBudget, JSON_BYTES}, extract::{Caller, InBody, InPath, InQuery}, multipart::{Form, RequestBody}, params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, WriteOptions}, problem::Answer, routes::Routes}, api::content::Binary};
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_documents, create_document))
-        .routes(routes!(get_document, edit_document, delete_document))
-        .routes(routes!(find_document))
+Routes::new().api(routes!(list_documents), Policy::reader(Class::Read)).api(routes!(create_document), Policy::writer(Class::Write)).api(routes!(get_document), Policy::reader(Class::Read)).api(routes!(edit_document), Policy::writer(Class::Write)).api(routes!(delete_document), Policy::writer(Class::Write)).api(routes!(find_document), Policy::reader(Class::Read))
 }
 
-impl DocumentPath {
-    pub fn target(&self, headers: &HeaderMap) -> Result<Target<'_>> {
-        Ok(Target::new(&self.case, self.id).at_revision(if_match(headers)?))
-    }
-}
-
-#[derive(IntoParams)]
-#[into_params(parameter_in = Header, names("If-Match"))]
-#[expect(dead_code, reason = "it only describes the header")]
-pub(super) struct IfMatch(
-    /// The record's ETag. The change is refused with 412 if the record has moved on.
-    #[param(example = "*")]
-    Option<String>,
-);
-
+/// The record, with its revision as the ETag.
 pub(super) fn tagged(document: Document) -> Response {
-    (
-        [(header::ETAG, format!("\"{}\"", document.revision))],
-        Json(document),
-    )
-        .into_response()
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub(crate) struct Sifting {
-    /// A query, such as `roof type:estimate amount:>1000`.
-    #[serde(default)]
-    pub q: String,
-    /// A field or attribute, with `-` before it for descending order.
-    #[serde(default)]
-    pub sort: String,
+let etag = format!("\"{}\"", document.revision);
+([(header::ETAG, etag)], Json(document)).into_response()
 }
 
 #[derive(ToSchema)]
@@ -71,36 +35,23 @@ pub(super) struct DocumentList {
 /// List a case's documents
 ///
 /// One range scan, with no index. `q` sees names and attributes, not text. An unknown case is empty.
-#[utoipa::path(get, path = "/v1/cases/{case}/documents", tag = "documents", params(CasePath, Paging, Sifting), responses((status = OK, body = DocumentList)))]
+#[utoipa::path(get, path = "/v1/cases/{case}/documents", tag = "documents", params(CasePath, Paging, FilterAndSort), responses((status = OK, body = DocumentList)))]
 async fn list_documents(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,
     InQuery(paging): InQuery<Paging>,
-    InQuery(sifting): InQuery<Sifting>,
+    InQuery(filter): InQuery<FilterAndSort>,
 ) -> Answer {
-    listed(
-        &caller
-            .repository
-            .list(&caller.actor, &path.case, &sifting.request(paging))
-            .await?,
-    )
+    let request = filter.request(paging);
+    let listing = repository
+            .list(&actor, &path.case, &request)
+            .await?;
+listed(&listing)
 }
 
 pub(super) fn listed(listing: &Listing) -> Answer {
-    Ok((
-        [(header::CONTENT_TYPE, "application/json")],
-        listing.to_json()?,
-    )
-        .into_response())
-}
-
-impl Sifting {
-    pub fn request(self, paging: Paging) -> ListRequest {
-        let mut request = ListRequest::default();
-        (request.limit, request.cursor, request.query, request.sort) =
-            (paging.limit(), paging.cursor, self.q, self.sort);
-        request
-    }
+    let json = listing.to_json()?;
+Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
 }
 
 #[derive(ToSchema)]
@@ -125,39 +76,30 @@ pub(crate) async fn create_document(
     request: Request,
 ) -> Answer {
     caller.actor.require(Role::Writer)?;
-    let room = BodyRoom::of(&request)?;
-    let draft = match Form::of(request)? {
-        Ok(form) => receive(&caller, &path.case, form, &room).await?,
-        Err(body) => caller.repository.draft(
-            &caller.actor,
-            &path.case,
-            room.read_json(body, JSON_BYTES).await?,
-        )?,
+    let budget = BodyBudget::of(&request)?;
+    let draft = match RequestBody::of(request)? {
+        RequestBody::Multipart(form) => receive(&caller, &path.case, form, &budget).await?,
+        RequestBody::Plain(body) => {
+            let new = budget.read_json(body, JSON_BYTES).await?;
+            caller.repository.draft(&caller.actor, &path.case, new)?
+        }
     };
     let stored = caller.repository.commit(draft).await?;
-    let location = [(
-        header::LOCATION,
-        format!("/v1/documents/{}", stored.document.id),
-    )];
-    Ok((
-        if stored.is_new {
-            StatusCode::CREATED
-        } else {
-            StatusCode::OK
-        },
-        location,
-        tagged(stored.document),
-    )
-        .into_response())
+
+    let status = if stored.is_new { StatusCode::CREATED } else { StatusCode::OK };
+    let location = format!("/v1/documents/{}", stored.document.id);
+    let headers = [(header::LOCATION, location)];
+    Ok((status, headers, tagged(stored.document)).into_response())
 }
 
-async fn receive(caller: &Caller, case: &CaseId, mut form: Form, room: &BodyRoom) -> Result<Draft> {
+fn out_of_place() -> Error {
+    Error::invalid(
+        "a multipart upload has the parts `metadata` (optional) and then `content`, and no other",
+    )
+}
+
+async fn receive(caller: &Caller, case: &CaseId, mut form: Form, budget: &BodyBudget) -> Result<Draft> {
     let Caller { actor, repository } = caller;
-    let out_of_place = || {
-        Error::invalid(
-            "a multipart upload has the parts `metadata` (optional) and then `content`, and no other",
-        )
-    };
     let mut metadata: Option<NewDocument> = None;
     let draft = loop {
         let Some(part) = form.next().await? else {
@@ -165,20 +107,13 @@ async fn receive(caller: &Caller, case: &CaseId, mut form: Form, room: &BodyRoom
         };
         match part.head.name() {
             Some("metadata") if metadata.is_none() => {
-                metadata = Some(room.read_json(part.body(), JSON_BYTES).await?)
+                metadata = Some(budget.read_json(part.body(), JSON_BYTES).await?);
             }
             Some("content") => {
                 let mut new = metadata.unwrap_or_default();
-                // Some browsers send the whole path.
-                new.name = new.name.or_else(|| {
-                    Some(
-                        part.head
-                            .file_name()?
-                            .rsplit(['/', '\\'])
-                            .next()?
-                            .to_owned(),
-                    )
-                });
+                if new.name.is_none() {
+                    new.name = part.head.file_name().map(base_name);
+                }
                 let mut draft = repository.draft(actor, case, new)?;
                 let media_type = part.head.content_type().map(ToString::to_string);
                 repository
@@ -189,61 +124,63 @@ async fn receive(caller: &Caller, case: &CaseId, mut form: Form, room: &BodyRoom
             _ => return Err(out_of_place()),
         }
     };
-    match form.next().await.map(|part| part.is_none()) {
-        Ok(true) => Ok(draft),
-        ending => {
-            repository.discard(draft).await;
-            Err(ending.err().unwrap_or_else(out_of_place))
-        }
-    }
+
+    let error = match form.next().await {
+        Ok(None) => return Ok(draft),
+        Ok(Some(_)) => out_of_place(),
+        Err(error) => error,
+    };
+    repository.discard(draft).await;
+    Err(error)
+}
+
+/// Some browsers send a file's whole path.
+fn base_name(path: &str) -> String {
+    path.rsplit(['/', '\\']).next().unwrap_or(path).to_owned()
 }
 
 /// Fetch a document's record
 #[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}", tag = "documents", params(DocumentPath), responses((status = OK, body = Document)))]
-async fn get_document(caller: Caller, InPath(path): InPath<DocumentPath>) -> Answer {
-    Ok(tagged(
-        caller
-            .repository
-            .document(&caller.actor, &path.case, path.id)
-            .await?,
-    ))
+async fn get_document(Caller { actor, repository }: Caller, InPath(path): InPath<DocumentPath>) -> Answer {
+    let document = repository
+            .document(&actor, &path.case, path.id)
+            .await?;
+Ok(tagged(document))
 }
 
 /// Fetch a document's record by its ID alone
 #[utoipa::path(get, path = "/v1/documents/{id}", tag = "documents", params(("id" = DocumentId, Path)), responses((status = OK, body = Document)))]
-async fn find_document(caller: Caller, InPath(id): InPath<DocumentId>) -> Answer {
-    Ok(tagged(
-        caller.repository.document_by_id(&caller.actor, id).await?,
-    ))
+async fn find_document(Caller { actor, repository }: Caller, InPath(id): InPath<DocumentId>) -> Answer {
+    let document = repository.document_by_id(&actor, id).await?;
+Ok(tagged(document))
 }
 
 /// Edit a document's record
 #[utoipa::path(patch, path = "/v1/cases/{case}/documents/{id}", tag = "documents", params(DocumentPath, IfMatch, WriteOptions),
     request_body(content = DocumentPatch, content_type = "application/merge-patch+json"), responses((status = OK, body = Document)))]
 async fn edit_document(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
     InBody(patch): InBody<DocumentPatch>,
 ) -> Answer {
-    Ok(tagged(
-        caller
-            .repository
-            .edit(&caller.actor, path.target(&headers)?, &patch)
-            .await?,
-    ))
+let target = path.target(&headers)?;
+    let document = repository
+            .edit(&actor, target, &patch)
+            .await?;
+Ok(tagged(document))
 }
 
 /// Move a document to the trash
 #[utoipa::path(delete, path = "/v1/cases/{case}/documents/{id}", tag = "documents", params(DocumentPath, IfMatch, WriteOptions), responses((status = NO_CONTENT)))]
 async fn delete_document(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
 ) -> Answer<StatusCode> {
-    caller
-        .repository
-        .delete(&caller.actor, path.target(&headers)?)
+let target = path.target(&headers)?;
+    repository
+        .delete(&actor, target)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,3 +1,5 @@
+//! A case or a search as a ZIP.
+
 use axum::{extract::State, http::Method};
 use casestore_core::ListRequest;
 use casestore_search::SearchRequest;
@@ -5,18 +7,10 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{CasePath, Routes, content::Binary};
-use crate::{
-    App,
-    archive::{self, Selection},
-    extract::{Caller, InPath, InQuery},
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InPath, InQuery}, params::CasePath, problem::Answer, routes::Routes}, state::App, api::content::Binary, files::export::{self, Selection}};
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(export_case))
-        .routes(routes!(export_search))
+Routes::new().api(routes!(export_case), Policy::reader(Class::Read)).api(routes!(export_search), Policy::reader(Class::Search))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -33,24 +27,16 @@ pub(crate) struct Matching {
 pub(crate) async fn export_case(
     State(app): State<App>,
     method: Method,
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,
     InQuery(matching): InQuery<Matching>,
 ) -> Answer {
-    let case = caller
-        .repository
-        .case(&caller.actor, &path.case)
-        .await?
-        .case;
+    let record = repository.case(&actor, &path.case).await?;
+    let name = format!("{}.zip", record.case);
     let mut request = ListRequest::default();
     request.query = matching.q;
-    archive::send(
-        app,
-        caller.actor,
-        &method,
-        &format!("{case}.zip"),
-        Selection::Case(case, request),
-    )
+    let selection = Selection::Case(record.case, request);
+export::send(app, actor, &method, &name, selection)
     .await
 }
 
@@ -59,19 +45,14 @@ pub(crate) async fn export_case(
 pub(crate) async fn export_search(
     State(app): State<App>,
     method: Method,
-    caller: Caller,
+    Caller { actor, .. }: Caller,
     InQuery(matching): InQuery<Matching>,
 ) -> Answer {
     let mut request = SearchRequest::new(matching.q);
     // Relevance shifts as the index changes, and a page could then skip a hit.
     "created_at".clone_into(&mut request.sort);
     app.catch_up(&request.index).await?;
-    archive::send(
-        app,
-        caller.actor,
-        &method,
-        "search.zip",
-        Selection::Search(request),
-    )
+    let selection = Selection::Search(request);
+export::send(app, actor, &method, "search.zip", selection)
     .await
 }

@@ -1,3 +1,5 @@
+//! Moving a document, the trash, and a document's audit trail.
+
 use axum::{
     Json,
     http::{HeaderMap, StatusCode},
@@ -5,23 +7,10 @@ use axum::{
 use casestore_core::{AuditTrail, Document};
 use utoipa_axum::routes;
 
-use super::{
-    CasePath, DocumentPath, Paging, Routes,
-    cases::Destination,
-    documents::{DocumentList, IfMatch, Sifting, listed, tagged},
-};
-use crate::{
-    extract::{Caller, InBody, InPath, InQuery, WriteOptions},
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath, InQuery}, params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, WriteOptions}, problem::Answer, routes::Routes}, api::{documents::{DocumentList, listed, tagged}, cases::Destination}};
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(move_document))
-        .routes(routes!(list_trash))
-        .routes(routes!(restore_document))
-        .routes(routes!(purge_document))
-        .routes(routes!(get_document_audit))
+Routes::new().api(routes!(move_document), Policy::writer(Class::Write)).api(routes!(list_trash), Policy::reader(Class::Read)).api(routes!(restore_document), Policy::writer(Class::Write)).api(routes!(purge_document), Policy::admin(Class::Write)).api(routes!(get_document_audit), Policy::reader(Class::Read))
 }
 
 /// Move a document to another case
@@ -29,60 +18,57 @@ pub(super) fn routes() -> Routes {
 /// It keeps its ID, versions and history, and its old address still leads to it.
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/move", tag = "documents", params(DocumentPath, IfMatch, WriteOptions), request_body = Destination, responses((status = OK, body = Document)))]
 async fn move_document(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
     InBody(to): InBody<Destination>,
 ) -> Answer {
-    Ok(tagged(
-        caller
-            .repository
-            .move_document(&caller.actor, path.target(&headers)?, &to.case)
-            .await?,
-    ))
+let target = path.target(&headers)?;
+    let document = repository
+            .move_document(&actor, target, &to.case)
+            .await?;
+Ok(tagged(document))
 }
 
 /// List a case's trash
-#[utoipa::path(get, path = "/v1/cases/{case}/trash", tag = "trash", params(CasePath, Paging, Sifting), responses((status = OK, body = DocumentList)))]
+#[utoipa::path(get, path = "/v1/cases/{case}/trash", tag = "trash", params(CasePath, Paging, FilterAndSort), responses((status = OK, body = DocumentList)))]
 async fn list_trash(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,
     InQuery(paging): InQuery<Paging>,
-    InQuery(sifting): InQuery<Sifting>,
+    InQuery(filter): InQuery<FilterAndSort>,
 ) -> Answer {
-    listed(
-        &caller
-            .repository
-            .list_trash(&caller.actor, &path.case, &sifting.request(paging))
-            .await?,
-    )
+    let request = filter.request(paging);
+    let listing = repository
+            .list_trash(&actor, &path.case, &request)
+            .await?;
+listed(&listing)
 }
 
 /// Bring a document back from the trash
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/restore", tag = "trash", params(DocumentPath, IfMatch, WriteOptions), responses((status = OK, body = Document)))]
 async fn restore_document(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
 ) -> Answer {
-    Ok(tagged(
-        caller
-            .repository
-            .restore(&caller.actor, path.target(&headers)?)
-            .await?,
-    ))
+let target = path.target(&headers)?;
+    let document = repository
+            .restore(&actor, target)
+            .await?;
+Ok(tagged(document))
 }
 
 /// Erase a document in the trash for good
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/purge", tag = "trash", params(DocumentPath, IfMatch, WriteOptions), responses((status = NO_CONTENT)))]
 async fn purge_document(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
 ) -> Answer<StatusCode> {
-    caller
-        .repository
-        .purge(&caller.actor, path.target(&headers)?)
+let target = path.target(&headers)?;
+    repository
+        .purge(&actor, target)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -90,20 +76,18 @@ async fn purge_document(
 /// Page through a document's revisions and downloads
 #[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}/audit", tag = "audit", params(DocumentPath, Paging), responses((status = OK, body = AuditTrail)))]
 async fn get_document_audit(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<AuditTrail>> {
-    Ok(Json(
-        caller
-            .repository
+    let trail = repository
             .document_audit(
-                &caller.actor,
+                &actor,
                 &path.case,
                 path.id,
                 paging.limit(),
-                paging.cursor.as_deref(),
+                paging.cursor(),
             )
-            .await?,
-    ))
+            .await?;
+Ok(Json(trail))
 }

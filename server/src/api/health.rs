@@ -1,25 +1,19 @@
+//! Health checks and metrics, which need no token.
+
 use std::time::Duration;
 
 use axum::{
-    Json,
-    extract::State,
-    http::header,
-    response::{IntoResponse, Response},
+    extract::State, http::header, response::IntoResponse,
 };
 use casestore_core::Error;
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::{App, problem::Answer};
+use crate::{admission::policy::Policy, http::{problem::Answer, routes::Routes}, state::App};
 
 const READY_WITHIN: Duration = Duration::from_secs(3);
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(health))
-        .routes(routes!(readiness))
-        .routes(routes!(metrics))
-        .routes(routes!(description))
+Routes::new().api(routes!(health), Policy::PUBLIC).api(routes!(readiness), Policy::PUBLIC).api(routes!(metrics), Policy::PUBLIC)
 }
 
 /// Whether the process is alive
@@ -43,18 +37,7 @@ async fn readiness(State(app): State<App>) -> Answer<&'static str> {
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", tag = "operations", responses((status = OK, body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(State(app): State<App>) -> Answer {
-    Ok((
-        [(
-            header::CONTENT_TYPE,
-            "application/openmetrics-text; version=1.0.0; charset=utf-8",
-        )],
-        crate::metrics::render(&app).await?,
-    )
-        .into_response())
-}
-
-/// This description
-#[utoipa::path(get, path = "/openapi.json", tag = "operations", responses((status = OK, body = Object)))]
-async fn description() -> Response {
-    Json(crate::openapi::description()).into_response()
+    let text = app.metrics().render(app.runtime()).await?;
+    let media_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
 }

@@ -1,16 +1,26 @@
 //! The API's description: the routes' own, with what they all have in common added once.
 
+use axum::{
+    Json,
+    response::{IntoResponse, Response},
+};
 use utoipa::{
     OpenApi,
     openapi::{
-        Content, Ref, ResponseBuilder,
+        Content, Ref, RefOr, ResponseBuilder,
+        path::Operation,
         security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
     },
 };
+use utoipa_axum::routes;
 
 use crate::{
-    api,
-    problem::{self, Problem},
+    admission::policy::Policy,
+    api::routes::{public, signed_in},
+    http::{
+        problem::{self, Problem},
+        routes::Routes,
+    },
 };
 
 #[derive(OpenApi)]
@@ -21,49 +31,60 @@ use crate::{
     ),
     components(schemas(Problem))
 )]
-struct Frame;
+struct Base;
+
+pub(crate) fn routes() -> Routes {
+    Routes::new().api(routes!(get_description), Policy::PUBLIC)
+}
+
+/// This description
+#[utoipa::path(get, path = "/openapi.json", operation_id = "description", tag = "operations", responses((status = OK, body = Object)))]
+async fn get_description() -> Response {
+    Json(description()).into_response()
+}
 
 pub(crate) fn description() -> utoipa::openapi::OpenApi {
-    let mut description = Frame::openapi()
-        .merge_from(api::signed_in().into_openapi())
-        .merge_from(api::public().into_openapi());
-    description
-        .components
-        .get_or_insert_default()
-        .add_security_scheme(
-            "token",
-            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
-        );
-    let problem = Content::new(Some(Ref::from_schema_name("Problem")));
-    let failure = ResponseBuilder::new()
-        .description("The cause, and what to do next")
-        .content(problem::MEDIA_TYPE, problem)
-        .build();
+    let all_routes = signed_in().merge(public()).merge(routes());
+    let mut description = Base::openapi().merge_from(all_routes.into_openapi());
+
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    let components = description.components.get_or_insert_default();
+    components.add_security_scheme("token", bearer);
+
     for (path, item) in &mut description.paths.paths {
-        for operation in [
+        let operations = [
             &mut item.get,
             &mut item.put,
             &mut item.post,
             &mut item.patch,
             &mut item.delete,
-        ]
-        .into_iter()
-        .flatten()
-        {
-            operation
-                .responses
-                .responses
-                .extend(["4XX", "5XX"].map(|class| (class.to_owned(), failure.clone().into())));
-            // No body is an empty patch, or an empty file.
-            if let Some(utoipa::openapi::RefOr::T(body)) = &mut operation.request_body
-                && !body.content.contains_key("application/json")
-            {
-                body.required = None;
-            }
-            operation.security = path
-                .starts_with("/v1/")
-                .then(|| vec![SecurityRequirement::new::<_, _, &str>("token", [])]);
+        ];
+        for operation in operations.into_iter().flatten() {
+            add_common_parts(path, operation);
         }
     }
     description
+}
+
+fn add_common_parts(path: &str, operation: &mut Operation) {
+    let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+    let failure = ResponseBuilder::new()
+        .description("The cause, and what to do next")
+        .content(problem::MEDIA_TYPE, problem)
+        .build();
+    let responses = &mut operation.responses.responses;
+    for statuses in ["4XX", "5XX"] {
+        responses.insert(statuses.to_owned(), failure.clone().into());
+    }
+
+    // A missing body counts as an empty patch, or an empty file.
+    if let Some(RefOr::T(body)) = &mut operation.request_body
+        && !body.content.contains_key("application/json")
+    {
+        body.required = None;
+    }
+
+    if path.starts_with("/v1/") {
+        operation.security = Some(vec![SecurityRequirement::new::<_, _, &str>("token", [])]);
+    }
 }

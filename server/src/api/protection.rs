@@ -1,3 +1,5 @@
+//! Legal holds, and disposal once retention has ended.
+
 use axum::{
     Json,
     http::{HeaderMap, StatusCode},
@@ -7,20 +9,10 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{CasePath, DocumentPath, Paging, Routes, cases, documents};
-use crate::{
-    extract::{Caller, InBody, InPath, InQuery, if_match},
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath, InQuery}, params::{CasePath, DocumentPath, IfMatch, Paging, if_match}, problem::Answer, routes::Routes}, api::{cases, documents}};
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(hold_case))
-        .routes(routes!(release_case_hold))
-        .routes(routes!(hold_document))
-        .routes(routes!(release_document_hold))
-        .routes(routes!(list_disposals))
-        .routes(routes!(dispose_of_document))
+Routes::new().api(routes!(hold_case), Policy::writer(Class::Write)).api(routes!(release_case_hold), Policy::admin(Class::Write)).api(routes!(hold_document), Policy::writer(Class::Write)).api(routes!(release_document_hold), Policy::admin(Class::Write)).api(routes!(list_disposals), Policy::admin(Class::Read)).api(routes!(dispose_of_document), Policy::admin(Class::Write))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -32,68 +24,55 @@ struct NewHold {
 /// Place a legal hold on a case
 #[utoipa::path(post, path = "/v1/cases/{case}/holds", tag = "holds", params(CasePath), request_body = NewHold, responses((status = CREATED, body = Hold)))]
 async fn hold_case(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,
     InBody(new): InBody<NewHold>,
 ) -> Answer<(StatusCode, Json<Hold>)> {
-    Ok((
-        StatusCode::CREATED,
-        Json(
-            caller
-                .repository
-                .hold_case(&caller.actor, &path.case, &new.reason)
-                .await?,
-        ),
-    ))
+    let hold = repository
+                .hold_case(&actor, &path.case, &new.reason)
+                .await?;
+Ok((StatusCode::CREATED, Json(hold)))
 }
 
 /// Release one of a case's holds
 #[utoipa::path(delete, path = "/v1/cases/{case}/holds/{hold}", tag = "holds", params(CasePath, ("hold" = String, Path)), responses((status = OK, body = Case)))]
 async fn release_case_hold(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath((case, hold)): InPath<(CaseId, String)>,
 ) -> Answer {
-    Ok(cases::tagged(
-        caller
-            .repository
-            .release_case_hold(&caller.actor, &case, &hold)
-            .await?,
-    ))
+    let case = repository
+            .release_case_hold(&actor, &case, &hold)
+            .await?;
+Ok(cases::tagged(case))
 }
 
 /// Place a legal hold on a document
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/holds", tag = "holds", params(DocumentPath), request_body = NewHold, responses((status = CREATED, body = Hold)))]
 async fn hold_document(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
     InBody(new): InBody<NewHold>,
 ) -> Answer<(StatusCode, Json<Hold>)> {
-    Ok((
-        StatusCode::CREATED,
-        Json(
-            caller
-                .repository
-                .hold_document(&caller.actor, path.target(&headers)?, &new.reason)
-                .await?,
-        ),
-    ))
+let target = path.target(&headers)?;
+    let hold = repository
+                .hold_document(&actor, target, &new.reason)
+                .await?;
+Ok((StatusCode::CREATED, Json(hold)))
 }
 
 /// Release one of a document's holds
 #[utoipa::path(delete, path = "/v1/cases/{case}/documents/{id}/holds/{hold}", tag = "holds", params(DocumentPath, ("hold" = String, Path)), responses((status = OK, body = Document)))]
 async fn release_document_hold(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath((case, id, hold)): InPath<(CaseId, DocumentId, String)>,
     headers: HeaderMap,
 ) -> Answer {
     let target = Target::new(&case, id).at_revision(if_match(&headers)?);
-    Ok(documents::tagged(
-        caller
-            .repository
-            .release_document_hold(&caller.actor, target, &hold)
-            .await?,
-    ))
+    let document = repository
+            .release_document_hold(&actor, target, &hold)
+            .await?;
+Ok(documents::tagged(document))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -112,34 +91,24 @@ async fn list_disposals(
     InQuery(lateness): InQuery<Lateness>,
 ) -> Answer<Json<Disposals>> {
     let limit = paging.limit();
-    let cursor = paging.cursor.as_deref();
-    Ok(Json(match lateness.include_late {
-        true => {
-            repository
-                .disposals_including_late(&actor, limit, cursor)
-                .await?
-        }
-        false => repository.disposals(&actor, limit, cursor).await?,
-    }))
+    let cursor = paging.cursor();
+    let disposals = if lateness.include_late {
+        repository.disposals_including_late(&actor, limit, cursor).await?
+    } else {
+        repository.disposals(&actor, limit, cursor).await?
+    };
+    Ok(Json(disposals))
 }
 
 /// Purge a document, if it is past its retention
-#[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/dispose", tag = "holds", params(DocumentPath, Lateness, documents::IfMatch), responses((status = NO_CONTENT)))]
+#[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/dispose", tag = "holds", params(DocumentPath, Lateness, IfMatch), responses((status = NO_CONTENT)))]
 async fn dispose_of_document(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     InQuery(lateness): InQuery<Lateness>,
     headers: HeaderMap,
 ) -> Answer<StatusCode> {
     let target = path.target(&headers)?;
-    match lateness.include_late {
-        true => {
-            caller
-                .repository
-                .dispose_even_if_late(&caller.actor, target)
-                .await?
-        }
-        false => caller.repository.dispose(&caller.actor, target).await?,
-    }
+if lateness.include_late { repository.dispose_even_if_late(&actor, target).await?; } else { repository.dispose(&actor, target).await?; }
     Ok(StatusCode::NO_CONTENT)
 }

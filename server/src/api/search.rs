@@ -1,37 +1,32 @@
-use axum::{Json, extract::State};
+//! Searching all cases.
 
+use axum::{Json, extract::State};
 use casestore_search::{SearchRequest, SearchResults};
 use utoipa_axum::routes;
 
-use super::{Paging, Routes, documents::Sifting};
-use crate::{
-    App,
-    extract::{Caller, InQuery},
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InQuery}, params::{FilterAndSort, Paging}, problem::Answer, routes::Routes}, state::App};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(search))
+Routes::new().api(routes!(search), Policy::reader(Class::Search))
 }
 
 /// Search all cases
-#[utoipa::path(get, path = "/v1/search", tag = "search", responses((status = OK, body = SearchResults)), params(Sifting, Paging,
+#[utoipa::path(get, path = "/v1/search", tag = "search", responses((status = OK, body = SearchResults)), params(FilterAndSort, Paging,
     ("facet" = Option<Vec<String>>, Query, description = "Fields to count values of; repeat it, or separate them with commas"),
     ("index" = Option<String>, Query, description = "`default`, unless another is named")))]
 async fn search(
     State(app): State<App>,
-    caller: Caller,
-    InQuery(sifting): InQuery<Sifting>,
+    Caller { actor, .. }: Caller,
+    InQuery(filter): InQuery<FilterAndSort>,
     InQuery(paging): InQuery<Paging>,
     InQuery(pairs): InQuery<Vec<(String, String)>>,
 ) -> Answer<Json<SearchResults>> {
-    let mut request = SearchRequest::new(sifting.q);
-    (request.limit, request.cursor, request.sort) = (
-        paging.limit.unwrap_or(request.limit),
-        paging.cursor,
-        sifting.sort,
-    );
-    for (name, value) in pairs.into_iter().filter(|(_, value)| !value.is_empty()) {
+    let mut request = SearchRequest::new(filter.q);
+request.limit = paging.limit.unwrap_or(request.limit);
+request.cursor = paging.cursor;
+request.sort = filter.sort;
+    for (name, value) in pairs {
+if value.is_empty() { continue; }
         match name.as_str() {
             "facet" if value.contains('"') => request.facets.push(value),
             "facet" => request
@@ -41,8 +36,10 @@ async fn search(
             _ => {}
         }
     }
-    if request.cursor.is_none() {
+    
+if request.cursor.is_none() {
         app.catch_up(&request.index).await?;
     }
-    Ok(Json(app.indexes().search(&caller.actor, &request).await?))
+    let results = app.indexes().search(&actor, &request).await?;
+Ok(Json(results))
 }

@@ -1,20 +1,15 @@
+//! Making, listing and revoking tokens.
+
 use axum::{Json, extract::State, http::StatusCode};
 use casestore_core::{NewToken, TokenInfo};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::{
-    App,
-    extract::{Caller, InBody, InPath},
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath}, problem::Answer, routes::Routes}, state::App};
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_tokens, create_token))
-        .routes(routes!(revoke_token))
+Routes::new().api(routes!(list_tokens), Policy::admin(Class::Read)).api(routes!(create_token), Policy::admin(Class::Write)).api(routes!(revoke_token), Policy::admin(Class::Write))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -33,32 +28,30 @@ struct TokenList {
 /// Make a token
 #[utoipa::path(post, path = "/v1/tokens", tag = "tokens", request_body = NewToken, responses((status = CREATED, body = CreatedToken)))]
 async fn create_token(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InBody(new): InBody<NewToken>,
 ) -> Answer<(StatusCode, Json<CreatedToken>)> {
-    let (token, info) = caller.repository.create_token(&caller.actor, new).await?;
+    let (token, info) = repository.create_token(&actor, new).await?;
     Ok((StatusCode::CREATED, Json(CreatedToken { token, info })))
 }
 
 /// List tokens
 #[utoipa::path(get, path = "/v1/tokens", tag = "tokens", responses((status = OK, body = TokenList)))]
-async fn list_tokens(caller: Caller) -> Answer<Json<TokenList>> {
-    Ok(Json(TokenList {
-        tokens: caller.repository.tokens(&caller.actor).await?,
-    }))
+async fn list_tokens(Caller { actor, repository }: Caller) -> Answer<Json<TokenList>> {
+    let tokens = repository.tokens(&actor).await?;
+Ok(Json(TokenList { tokens }))
 }
 
 /// Revoke a token by its ID or secret, or all tokens of a name
 #[utoipa::path(delete, path = "/v1/tokens/{token}", tag = "tokens", params(("token" = String, Path)), responses((status = OK, body = TokenList)))]
 async fn revoke_token(
     State(app): State<App>,
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(token): InPath<String>,
 ) -> Answer<Json<TokenList>> {
-    let tokens = caller
-        .repository
-        .revoke_tokens(&caller.actor, &token)
+    let tokens = repository
+        .revoke_tokens(&actor, &token)
         .await?;
-    app.tokens().clear();
+    app.token_cache().clear();
     Ok(Json(TokenList { tokens }))
 }

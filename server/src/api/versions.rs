@@ -1,3 +1,5 @@
+//! Versions and check-outs.
+
 use axum::{Json, extract::Request, http::HeaderMap};
 use casestore_core::{Document, VersionList};
 use jiff::Timestamp;
@@ -5,22 +7,10 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{
-    DocumentPath, Paging, Routes,
-    content::{Binary, VersionOptions, receive_version},
-    documents::{IfMatch, tagged},
-};
-use crate::{
-    extract::{Caller, InBody, InPath, InQuery, WriteOptions},
-    problem::Answer,
-};
+use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath, InQuery}, params::{DocumentPath, IfMatch, Paging, WriteOptions}, problem::Answer, routes::Routes}, api::{content::{Binary, VersionOptions, receive_version}, documents::tagged}};
 
 pub(super) fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_versions))
-        .routes(routes!(revert))
-        .routes(routes!(check_out, cancel_checkout))
-        .routes(routes!(check_in))
+Routes::new().api(routes!(list_versions), Policy::reader(Class::Read)).api(routes!(revert), Policy::writer(Class::Write)).api(routes!(check_out), Policy::writer(Class::Write)).api(routes!(cancel_checkout), Policy::writer(Class::Write)).api(routes!(check_in), Policy::writer(Class::Write))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -40,43 +30,39 @@ struct NewCheckout {
 /// List a document's versions
 #[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}/versions", tag = "versions", params(DocumentPath, Paging), responses((status = OK, body = VersionList)))]
 async fn list_versions(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<VersionList>> {
-    Ok(Json(
-        caller
-            .repository
+    let versions = repository
             .versions(
-                &caller.actor,
+                &actor,
                 &path.case,
                 path.id,
                 paging.limit(),
-                paging.cursor.as_deref(),
+                paging.cursor(),
             )
-            .await?,
-    ))
+            .await?;
+Ok(Json(versions))
 }
 
 /// Make an old version's content the newest version
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/revert", tag = "versions", params(DocumentPath, IfMatch, WriteOptions), request_body = Revert, responses((status = OK, body = Document)))]
 async fn revert(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
     InBody(revert): InBody<Revert>,
 ) -> Answer {
-    Ok(tagged(
-        caller
-            .repository
+    let document = repository
             .revert(
-                &caller.actor,
+                &actor,
                 path.target(&headers)?,
                 revert.version,
                 revert.comment,
             )
-            .await?,
-    ))
+            .await?;
+Ok(tagged(document))
 }
 
 /// Check a document out
@@ -84,32 +70,30 @@ async fn revert(
 /// Nobody else can change, move or delete it until it is checked in, cancelled or expired.
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/checkout", tag = "versions", params(DocumentPath, IfMatch), request_body = Option<NewCheckout>, responses((status = OK, body = Document)))]
 async fn check_out(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
     InBody(new): InBody<NewCheckout>,
 ) -> Answer {
-    Ok(tagged(
-        caller
-            .repository
-            .check_out(&caller.actor, path.target(&headers)?, new.expires_at)
-            .await?,
-    ))
+let target = path.target(&headers)?;
+    let document = repository
+            .check_out(&actor, target, new.expires_at)
+            .await?;
+Ok(tagged(document))
 }
 
 /// Cancel a check-out: your own, or as an admin anyone's
 #[utoipa::path(delete, path = "/v1/cases/{case}/documents/{id}/checkout", tag = "versions", params(DocumentPath, IfMatch), responses((status = OK, body = Document)))]
 async fn cancel_checkout(
-    caller: Caller,
+    Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
 ) -> Answer {
-    Ok(tagged(
-        caller
-            .repository
-            .cancel_checkout(&caller.actor, path.target(&headers)?)
-            .await?,
-    ))
+let target = path.target(&headers)?;
+    let document = repository
+            .cancel_checkout(&actor, target)
+            .await?;
+Ok(tagged(document))
 }
 
 /// Add a version, and end your check-out

@@ -1,27 +1,29 @@
-//! Content on its way out: ranges, validators, and headers that keep a file from running as the site.
+//! Sends content, with ranges, validators, and headers that keep a file from running as the site.
 
-use bytes::Bytes;
 use std::ops::Range;
 
 use axum::{
     body::Body,
-    http::{HeaderMap, HeaderValue, Method, StatusCode, header},
-    response::IntoResponse,
+    http::{HeaderMap, HeaderName, Method, StatusCode, header},
+    response::{IntoResponse, Response},
 };
+use bytes::Bytes;
 use casestore_core::{Download, Error, ErrorKind, Result, content::ByteStream, shown};
-use futures::Stream;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use http_range_header::{EndPosition, StartPosition};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{
-    App,
-    extract::Caller,
-    problem::{Answer, Problem},
+    http::{
+        extract::Caller,
+        problem::{Answer, Problem},
+    },
+    state::App,
 };
 
-/// A download that is no larger is sent in one piece, and needs no place.
+/// A download that is no larger is sent in one piece, and needs no permit.
 const SMALL_BYTES: u64 = 64 * 1024;
+/// A larger file is read by a task of its own.
 const PIPELINED_BYTES: u64 = 64 * 1024 * 1024;
 
 /// `attachment` or `inline`, with a name in both the plain form and that of RFC 8187.
@@ -45,29 +47,15 @@ pub(crate) fn disposition(kind: &str, name: &str) -> String {
 
 pub(crate) async fn send(
     app: &App,
-    Caller { actor, repository }: &Caller,
+    caller: &Caller,
     download: &Download,
     method: &Method,
     request: &HeaderMap,
 ) -> Answer {
     let size = download.content.size;
     let tag = format!("\"{}\"", download.content.sha256);
-    let text = |name| {
-        request
-            .get(name)
-            .and_then(|value: &HeaderValue| value.to_str().ok())
-    };
-    let is_among = |tags: &str, tag: &str| tags == "*" || tags.contains(tag);
-    let revision = format!("\"{}\"", download.document.revision);
-    if text(header::IF_MATCH)
-        .is_some_and(|tags| !is_among(tags, &tag) && !is_among(tags, &revision))
-    {
-        return Err(Error::new(
-            ErrorKind::Stale,
-            "the content is not what If-Match names; fetch it afresh",
-        )
-        .into());
-    }
+    check_if_match(request, &tag, download.document.revision)?;
+
     // A cache takes these from a 304 too, and so learns of a new name.
     let headers = [
         (
@@ -82,45 +70,31 @@ pub(crate) async fn send(
             "sandbox; default-src 'none'".to_owned(),
         ),
     ];
-    let record = async || {
-        if method == Method::HEAD {
-            Ok(())
-        } else {
-            repository.record_download(actor, download).await
-        }
-    };
-    if text(header::IF_NONE_MATCH).is_some_and(|tags| is_among(tags, &tag)) {
-        record().await?;
+    if text(request, header::IF_NONE_MATCH).is_some_and(|tags| is_among(tags, &tag)) {
+        record(caller, download, method).await?;
         return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
     }
-    let range = text(header::RANGE)
-        .filter(|_| text(header::IF_RANGE).is_none_or(|wanted| wanted == tag))
-        .and_then(|range| single_range(range, size));
+
+    let range = requested_range(request, &tag, size);
     if range.as_ref().is_some_and(Range::is_empty) {
-        let problem = Problem::new(
-            StatusCode::RANGE_NOT_SATISFIABLE,
-            format!("the content has {size} bytes; ask for a range inside them"),
-        );
-        return Ok((
-            [(header::CONTENT_RANGE, format!("bytes */{size}"))],
-            problem,
-        )
-            .into_response());
+        return Ok(range_not_satisfiable(size));
     }
     let length = range.as_ref().map_or(size, |range| range.end - range.start);
-    let place = if length > SMALL_BYTES {
-        Some(app.admission().admit_download(actor).await?)
+    let permit = if length > SMALL_BYTES {
+        Some(app.admission().admit_download(&caller.actor).await?)
     } else {
         None
     };
-    let mut body = repository
-        .read_content(download, range.clone().filter(|range| *range != (0..size)))
-        .await?;
-    // Read before the status is sent, so that a small damaged file gets an error and not a cut-off reply.
+
+    let partial = range.clone().filter(|range| *range != (0..size));
+    let mut body = caller.repository.read_content(download, partial).await?;
+    // Read before the status is sent, so that a small damaged file gets an error and not a cut-off
+    // response.
     let first = body.try_next().await?;
-    record().await?;
+    record(caller, download, method).await?;
+
     let rest = body.inspect_err(move |error| {
-        let _held_until_the_end = &place;
+        let _held_until_the_end = &permit;
         tracing::error!(%error, "a download was cut off");
     });
     let body = stream::iter(first.map(Ok)).chain(rest);
@@ -129,23 +103,80 @@ pub(crate) async fn send(
     } else {
         body.boxed()
     };
-    let of_body = [
+
+    let body_headers = [
         (header::CONTENT_TYPE, download.content.media_type.clone()),
         (header::CONTENT_LENGTH, length.to_string()),
         (header::ACCEPT_RANGES, "bytes".to_owned()),
     ];
-    let part = range.map(|range| {
+    let content_range = range.map(|range| {
         [(
             header::CONTENT_RANGE,
             format!("bytes {}-{}/{size}", range.start, range.end - 1),
         )]
     });
-    let status = if part.is_some() {
+    let status = if content_range.is_some() {
         StatusCode::PARTIAL_CONTENT
     } else {
         StatusCode::OK
     };
-    Ok((status, headers, of_body, part, Body::from_stream(body)).into_response())
+    Ok((
+        status,
+        headers,
+        body_headers,
+        content_range,
+        Body::from_stream(body),
+    )
+        .into_response())
+}
+
+fn text(request: &HeaderMap, name: HeaderName) -> Option<&str> {
+    request.get(name)?.to_str().ok()
+}
+
+fn is_among(tags: &str, tag: &str) -> bool {
+    tags == "*" || tags.contains(tag)
+}
+
+/// The header may give the content's ETag or the record's.
+fn check_if_match(request: &HeaderMap, tag: &str, revision: u64) -> Result<()> {
+    let Some(tags) = text(request, header::IF_MATCH) else {
+        return Ok(());
+    };
+    if is_among(tags, tag) || is_among(tags, &format!("\"{revision}\"")) {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::Stale,
+        "the content is not what If-Match names; fetch it afresh",
+    ))
+}
+
+/// Adds the download to the audit trail, unless only the headers were asked for.
+async fn record(caller: &Caller, download: &Download, method: &Method) -> Result<()> {
+    if method == Method::HEAD {
+        return Ok(());
+    }
+    caller
+        .repository
+        .record_download(&caller.actor, download)
+        .await
+}
+
+fn requested_range(request: &HeaderMap, tag: &str, size: u64) -> Option<Range<u64>> {
+    if text(request, header::IF_RANGE).is_some_and(|wanted| wanted != tag) {
+        return None;
+    }
+    single_range(text(request, header::RANGE)?, size)
+}
+
+fn range_not_satisfiable(size: u64) -> Response {
+    let problem = Problem::new(
+        StatusCode::RANGE_NOT_SATISFIABLE,
+        format!("the content has {size} bytes; ask for a range inside them"),
+    );
+    let headers = [(header::CONTENT_RANGE, format!("bytes */{size}"))];
+    (headers, problem).into_response()
 }
 
 /// Reads and checks the next blocks on another core while the last is being sent.
@@ -153,16 +184,16 @@ fn in_a_task(body: impl Stream<Item = Result<Bytes>> + Send + 'static) -> ByteSt
     let (blocks, mut receiver) = tokio::sync::mpsc::channel(1);
     tokio::spawn(async move {
         let mut body = std::pin::pin!(body);
-        while let Ok(room) = blocks.reserve().await
+        while let Ok(slot) = blocks.reserve().await
             && let Some(block) = body.next().await
         {
-            room.send(block);
+            slot.send(block);
         }
     });
     stream::poll_fn(move |context| receiver.poll_recv(context)).boxed()
 }
 
-/// `None` for a header that is malformed or asks for several ranges, which HTTP lets a server ignore.
+/// `None` if the header is malformed or asks for several ranges. HTTP lets a server ignore those.
 fn single_range(header: &str, size: u64) -> Option<Range<u64>> {
     let [range] = http_range_header::parse_range_header(header).ok()?.ranges[..] else {
         return None;

@@ -1,35 +1,64 @@
-//! Reading a body that must be held whole, such as JSON, within the memory that all such bodies share.
+//! Reads a request's body: as a stream, or whole within the memory that all bodies share.
 
 use std::{
     io::{Read, Seek, Write},
     sync::Arc,
+    time::Duration,
 };
 
 use axum::extract::Request;
-use casestore_core::{Actor, Error, Result, content::ByteStream};
-use futures::TryStreamExt;
+use bytes::Bytes;
+use casestore_core::{Actor, Error, Result, content::ByteStream, limits};
+use futures::{
+    Stream, StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tempfile::SpooledTempFile;
 
-use crate::{App, pool::Permit};
+use crate::{admission::pool::Permit, state::App};
 
-/// A body that is no larger needs no room, since the places bound how many there are.
+/// Leaves room for white space and escapes around the largest metadata.
+pub(crate) const JSON_BYTES: usize = 8 * limits::METADATA_BYTES;
+
+/// A body that is no larger is not counted, since admission bounds how many there are.
 const SMALL_BYTES: usize = 8 * 1024;
 
-/// The room that one request's bodies have taken. It lasts as long as any clone.
-#[derive(Clone)]
-pub(crate) struct BodyRoom(Arc<Taken>);
+/// A body that sends nothing for this long is given up.
+const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 
-struct Taken {
+/// A request's bytes. A failure to receive them is the sender's to put right.
+pub(crate) fn incoming<'a, E: std::error::Error + 'static>(
+    body: impl Stream<Item = Result<Bytes, E>> + Send + 'a,
+) -> ByteStream<'a> {
+    let next = |mut body: BoxStream<'a, _>| async move {
+        let chunk = tokio::time::timeout(STALL_TIMEOUT, body.try_next())
+            .await
+            .map_err(|_| Error::invalid("the upload stalled for a minute; send it again"))?;
+        Ok(chunk?.map(|chunk| (chunk, body)))
+    };
+    stream::try_unfold(body.map_err(|cause| cut_off(&cause)).boxed(), next).boxed()
+}
+
+pub(super) fn cut_off(cause: &(dyn std::error::Error + 'static)) -> Error {
+    Error::invalid("the upload was cut off or malformed, and nothing was stored (send it again)")
+        .caused_by(cause)
+}
+
+/// The memory that one request's bodies have reserved. It is released with the last clone.
+#[derive(Clone)]
+pub(crate) struct BodyBudget(Arc<Reserved>);
+
+struct Reserved {
     app: App,
     actor: Actor,
     permits: Mutex<Vec<Permit>>,
 }
 
-impl BodyRoom {
+impl BodyBudget {
     pub fn new(app: &App, actor: Actor) -> Self {
-        Self(Arc::new(Taken {
+        Self(Arc::new(Reserved {
             app: app.clone(),
             actor,
             permits: Mutex::default(),
@@ -44,7 +73,7 @@ impl BodyRoom {
             .ok_or_else(|| Error::internal("this request was not admitted with a body"))
     }
 
-    /// A large body waits on the disk until it has all come, so that a slow sender holds no memory.
+    /// A large body waits on disk until it has all come, so that a slow sender holds no memory.
     pub async fn read_whole(
         &self,
         mut body: ByteStream<'_>,
@@ -63,20 +92,20 @@ impl BodyRoom {
             }
             spool.write_all(&chunk).map_err(failed)?;
         }
+
         if size > SMALL_BYTES {
-            let permit = self
-                .0
-                .app
-                .admission()
-                .admit_body(&self.0.actor, size)
-                .await?;
-            self.0.permits.lock().push(permit);
+            let Reserved {
+                app,
+                actor,
+                permits,
+            } = &*self.0;
+            let permit = app.admission().admit_body(actor, size).await?;
+            permits.lock().push(permit);
         }
+
         let mut whole = Vec::with_capacity(size);
-        spool
-            .rewind()
-            .and_then(|()| spool.read_to_end(&mut whole))
-            .map_err(failed)?;
+        spool.rewind().map_err(failed)?;
+        spool.read_to_end(&mut whole).map_err(failed)?;
         Ok(whole)
     }
 

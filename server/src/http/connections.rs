@@ -11,21 +11,21 @@ use hyper_util::{
 use serde::Deserialize;
 use tokio::{
     io::{self, AsyncRead, AsyncWrite, AsyncWriteExt},
-    sync::Semaphore,
+    sync::{OwnedSemaphorePermit, Semaphore},
     task::JoinSet,
     time::timeout,
 };
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    admission,
-    problem::{Answer, Problem},
+    admission::control::busy,
+    http::problem::{Answer, Problem},
 };
 
 const MOST_CONNECTIONS: usize = 2048;
-/// This many more are told to come back, if they ask within a moment. Any further one is closed.
-const MOST_TURNED_AWAY: usize = 2048;
-const TURNED_AWAY_WAIT: Duration = Duration::from_secs(2);
+/// This many more get a 503, if they send a request within a moment. Any further one is closed.
+const MOST_REFUSED: usize = 2048;
+const REFUSED_WAIT: Duration = Duration::from_secs(2);
 
 /// Holds the longest query and token, and bounds each connection's memory.
 const BUFFER_BYTES: usize = 128 * 1024;
@@ -36,11 +36,12 @@ const LINGER: Duration = Duration::from_secs(10);
 /// How long requests under way may take to finish once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(8);
 
+/// The `[server]` section of the configuration.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ConnectionSettings {
-    /// For an idle connection to be used again, and for a request's headers to arrive.
+    /// How long to wait for an idle connection to be used again, and for a request's headers.
     pub idle_timeout_seconds: NonZeroU32,
 }
 
@@ -60,13 +61,11 @@ pub(crate) fn check_head(request: &Request) -> Answer<()> {
         .iter()
         .map(|(name, value)| name.as_str().len() + value.len() + 4)
         .sum();
-    if headers
-        + request
-            .uri()
-            .path_and_query()
-            .map_or(0, |address| address.as_str().len())
-        <= BUFFER_BYTES
-    {
+    let address = request
+        .uri()
+        .path_and_query()
+        .map_or(0, |address| address.as_str().len());
+    if headers + address <= BUFFER_BYTES {
         return Ok(());
     }
     Err(Problem::new(
@@ -82,6 +81,7 @@ pub async fn serve(listener: impl Listener, router: Router, stop: CancellationTo
     serve_with(listener, router, &ConnectionSettings::default(), stop).await;
 }
 
+/// As [`serve`], with settings other than the defaults.
 pub async fn serve_with(
     mut listener: impl Listener,
     router: Router,
@@ -89,55 +89,61 @@ pub async fn serve_with(
     stop: CancellationToken,
 ) {
     let idle = Duration::from_secs(settings.idle_timeout_seconds.get().into());
-    let refusal = Router::new().fallback(async || Problem::from(admission::busy()));
-    let doors = [
-        Arc::new(Door {
-            places: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
+    let refusal = Router::new().fallback(async || Problem::from(busy()));
+    let tiers = [
+        Arc::new(Tier {
+            permits: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
             wait: idle,
             keep_alive: true,
             router,
         }),
-        Arc::new(Door {
-            places: Arc::new(Semaphore::new(MOST_TURNED_AWAY)),
-            wait: TURNED_AWAY_WAIT,
+        Arc::new(Tier {
+            permits: Arc::new(Semaphore::new(MOST_REFUSED)),
+            wait: REFUSED_WAIT,
             keep_alive: false,
             router: refusal,
         }),
     ];
+
     let mut connections = JoinSet::new();
     while let Some((socket, _)) = stop.run_until_cancelled(listener.accept()).await {
         while connections.try_join_next().is_some() {}
-        let open = doors
-            .iter()
-            .find_map(|door| Some((door.places.clone().try_acquire_owned().ok()?, door.clone())));
-        let Some((place, door)) = open else { continue };
+        let Some((permit, tier)) = first_with_room(&tiers) else {
+            continue;
+        };
         let stop = stop.child_token();
         connections.spawn(async move {
-            door.serve(socket, stop).await;
-            drop(place);
+            tier.serve(socket, stop).await;
+            drop(permit);
         });
     }
     drop(listener);
-    if timeout(GRACE, async {
-        while connections.join_next().await.is_some() {}
-    })
-    .await
-    .is_err()
-    {
+
+    let all_finished = async { while connections.join_next().await.is_some() {} };
+    if timeout(GRACE, all_finished).await.is_err() {
         tracing::warn!("requests still under way were cut off");
     }
     connections.shutdown().await;
 }
 
+fn first_with_room(tiers: &[Arc<Tier>]) -> Option<(OwnedSemaphorePermit, Arc<Tier>)> {
+    for tier in tiers {
+        if let Ok(permit) = tier.permits.clone().try_acquire_owned() {
+            return Some((permit, tier.clone()));
+        }
+    }
+    None
+}
+
 /// A number of connections, and how they are treated.
-struct Door {
-    places: Arc<Semaphore>,
+struct Tier {
+    permits: Arc<Semaphore>,
     wait: Duration,
     keep_alive: bool,
     router: Router,
 }
 
-impl Door {
+impl Tier {
     async fn serve(
         &self,
         mut socket: impl AsyncRead + AsyncWrite + Unpin,
@@ -149,7 +155,8 @@ impl Door {
                 return;
             }
         }
-        // To close with bytes unread resets the connection, and the client never learns why its upload was refused.
+        // Closing with bytes unread resets the connection, and the client never learns why its
+        // upload was refused.
         let discard_rest = async {
             socket.shutdown().await?;
             io::copy(&mut socket, &mut io::sink()).await

@@ -9,10 +9,17 @@ use futures::{StreamExt, TryStreamExt, stream};
 use multer::{Field, Multipart};
 use parking_lot::Mutex;
 
-use crate::extract::{cut_off, incoming};
+use crate::http::body::{cut_off, incoming};
 
-/// The parser holds whatever comes before a part's content. This allows for headers and a read's worth more.
+/// The parser holds whatever comes before a part's content. This allows for the headers and one
+/// more read.
 const HELD_BYTES: usize = 1024 * 1024;
+
+/// A body that a route takes in either of two forms.
+pub(crate) enum RequestBody {
+    Multipart(Form),
+    Plain(ByteStream<'static>),
+}
 
 pub(crate) struct Form {
     parts: Multipart<'static>,
@@ -49,21 +56,25 @@ impl Feed {
     }
 }
 
-impl Form {
-    /// The body as it is, if it is not multipart.
-    pub fn of(request: Request) -> Result<Result<Self, ByteStream<'static>>> {
+impl RequestBody {
+    pub fn of(request: Request) -> Result<Self> {
         let (head, body) = request.into_parts();
         let body = incoming(body.into_data_stream());
         let media_type = head
             .headers
             .get(header::CONTENT_TYPE)
-            .and_then(|value| value.to_str().ok());
-        let Some(media_type) =
-            media_type.filter(|text| text.to_ascii_lowercase().starts_with("multipart/"))
-        else {
-            return Ok(Err(body));
-        };
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default();
+        if !media_type.to_ascii_lowercase().starts_with("multipart/") {
+            return Ok(Self::Plain(body));
+        }
         let boundary = multer::parse_boundary(media_type).map_err(|cause| cut_off(&cause))?;
+        Ok(Self::Multipart(Form::new(body, boundary)))
+    }
+}
+
+impl Form {
+    fn new(body: ByteStream<'static>, boundary: String) -> Self {
         let feed = Feed {
             body: body.fuse().boxed(),
             offer: Arc::new(Mutex::new(Poll::Pending)),
@@ -71,10 +82,10 @@ impl Form {
         let offer = feed.offer.clone();
         let offered =
             stream::poll_fn(move |_| std::mem::replace(&mut *offer.lock(), Poll::Pending));
-        Ok(Ok(Self {
+        Self {
             parts: Multipart::new(offered.map(Ok::<_, Error>), boundary),
             feed,
-        }))
+        }
     }
 
     pub async fn next(&mut self) -> Result<Option<Part<'_>>> {
@@ -93,11 +104,8 @@ impl<'a> Part<'a> {
 
     pub fn body(self) -> ByteStream<'a> {
         let next = |mut part: Self| async {
-            Ok(part
-                .feed
-                .until(part.head.chunk())
-                .await?
-                .map(|chunk| (chunk, part)))
+            let chunk = part.feed.until(part.head.chunk()).await?;
+            Ok(chunk.map(|chunk| (chunk, part)))
         };
         stream::try_unfold(self, next).boxed()
     }

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 
+/// What a handler returns.
 pub(crate) type Answer<T = Response> = Result<T, Problem>;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -69,15 +70,19 @@ impl IntoResponse for Problem {
             (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(&self)).into_response();
         // For the web pages, which show it in their own way.
         response.extensions_mut().insert(self);
-        match status {
-            StatusCode::UNAUTHORIZED => response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
-            StatusCode::SERVICE_UNAVAILABLE => response
-                .headers_mut()
-                .insert(header::RETRY_AFTER, HeaderValue::from_static("2")),
-            _ => None,
-        };
+
+        let headers = response.headers_mut();
+        if status == StatusCode::UNAUTHORIZED {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if status == StatusCode::SERVICE_UNAVAILABLE {
+            headers.insert(header::RETRY_AFTER, HeaderValue::from_static("2"));
+        }
         response
     }
+}
+
+/// An error that is answered with 401.
+pub(crate) fn unauthenticated(message: &str) -> Error {
+    Error::new(ErrorKind::Unauthenticated, message)
 }

@@ -1,112 +1,41 @@
-//! Prometheus metrics. Labels are routes' patterns and indexes' names, never a case or a document.
+//! The name, help and value of every metric. `infra/lint` checks the alerts against this file.
 
-use std::{sync::atomic::AtomicU64, time::Duration};
+use std::sync::atomic::AtomicU64;
 
-use axum::{
-    extract::{MatchedPath, Request, State},
-    http::Method,
-    middleware::Next,
-    response::Response,
-};
-use casestore_core::{Actor, Error, Result};
 use casestore_crawler::{CrawlKind, CrawlState, Starvation, Status};
 use casestore_search::IndexState;
 use prometheus_client::{
-    metrics::{
-        family::Family,
-        gauge::Gauge,
-        histogram::{Histogram, exponential_buckets},
-    },
+    metrics::{family::Family, gauge::Gauge, histogram::Histogram},
     registry::Registry,
 };
-use serde::Serialize;
-use tokio::{sync::Mutex, time::Instant};
 
-use crate::App;
+use crate::names::variant_name;
 
-/// The route needs no token, so however often it is asked it reads the store only this often.
-const FRESH_FOR: Duration = Duration::from_secs(1);
+pub(super) type Labels = Vec<(&'static str, String)>;
 
-/// Requests that take the same short time whatever is stored. When they slow down, the CPU is full.
-const QUICK_ROUTES: [&str; 2] = [
-    "/v1/cases/{case}/documents",
-    "/v1/cases/{case}/documents/{id}",
-];
-
-type Labels = Vec<(&'static str, String)>;
-
-pub(crate) struct Metrics {
-    requests: Family<Labels, Histogram>,
-    status: Mutex<Option<(Instant, Option<Status>)>>,
-}
-
-impl Default for Metrics {
-    fn default() -> Self {
-        Self {
-            requests: Family::new_with_constructor(|| {
-                Histogram::new(exponential_buckets(0.001, 4.0, 8))
-            }),
-            status: Mutex::default(),
-        }
-    }
-}
-
-pub(crate) async fn measure(State(app): State<App>, request: Request, next: Next) -> Response {
-    let started = Instant::now();
-    let route = request.extensions().get::<MatchedPath>().cloned();
-    let method = request.method().clone();
-    let is_plain_read = method == Method::GET && request.uri().query().is_none();
-    let response = next.run(request).await;
-    if let Some(route) = route
-        .as_ref()
-        .map(MatchedPath::as_str)
-        .filter(|_| response.status() != 405)
-    {
-        if is_plain_read && QUICK_ROUTES.contains(&route) {
-            app.repository().pace().observe_request(started.elapsed());
-        }
-        let method = if method.is_safe() { "read" } else { "write" };
-        let labels = vec![
-            ("route", route.to_owned()),
-            ("kind", method.to_owned()),
-            ("status", response.status().as_str().to_owned()),
-        ];
-        app.metrics()
-            .requests
-            .get_or_create(&labels)
-            .observe(started.elapsed().as_secs_f64());
-    }
-    response
-}
-
-pub(crate) async fn render(app: &App) -> Result<String> {
-    let mut cached = app.metrics().status.lock().await;
-    if cached
-        .as_ref()
-        .is_none_or(|(at, _)| at.elapsed() > FRESH_FOR)
-    {
-        let status = app.workers().status(&Actor::admin("metrics")).await.ok();
-        *cached = Some((Instant::now(), status));
-    }
-    let status = cached.as_ref().and_then(|(_, status)| status.as_ref());
-    let mut gauges = Gauges(Registry::with_prefix("casestore"));
-    gauges.0.register(
+/// `status` is `None` if the store did not answer.
+pub(super) fn registry(requests: &Family<Labels, Histogram>, status: Option<&Status>) -> Registry {
+    let mut registry = Registry::with_prefix("casestore");
+    registry.register(
         "http_request_seconds",
         "Time to a response's headers",
-        app.metrics().requests.clone(),
+        requests.clone(),
     );
-    gauges.add(
+
+    let mut gauges = Gauges(registry);
+    gauges.add_one(
         "store_up",
         "Whether the store answered",
-        [(vec![], flag(status.is_some()))],
+        flag(status.is_some()),
     );
-    status
-        .into_iter()
-        .for_each(|status| gauges.add_status(status));
-    let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &gauges.0)
-        .map_err(|cause| Error::internal("cannot write metrics").caused_by(&cause))?;
-    Ok(text)
+    if let Some(status) = status {
+        gauges.add_indexes(status);
+        gauges.add_queues(status);
+        gauges.add_crawls(status);
+        gauges.add_workers(status);
+        gauges.add_throttle(status);
+    }
+    gauges.0
 }
 
 struct Gauges(Registry);
@@ -118,21 +47,17 @@ fn flag(is_set: bool) -> f64 {
     f64::from(u8::from(is_set))
 }
 
-/// A variant's name as the API spells it.
-pub(crate) fn word(value: impl Serialize) -> String {
-    serde_json::to_string(&value)
-        .unwrap_or_default()
-        .trim_matches('"')
-        .to_owned()
-}
-
 impl Gauges {
     fn add(&mut self, name: &str, help: &str, values: impl IntoIterator<Item = (Labels, f64)>) {
         let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
-        values
-            .into_iter()
-            .for_each(|(labels, value)| _ = family.get_or_create(&labels).set(value));
+        for (labels, value) in values {
+            family.get_or_create(&labels).set(value);
+        }
         self.0.register(name, help, family);
+    }
+
+    fn add_one(&mut self, name: &str, help: &str, value: f64) {
+        self.add(name, help, [(Labels::new(), value)]);
     }
 
     fn add_each<T>(&mut self, items: &[T], labels: impl Fn(&T) -> Labels, gauges: &[Reading<T>]) {
@@ -145,7 +70,7 @@ impl Gauges {
         }
     }
 
-    fn add_status(&mut self, status: &Status) {
+    fn add_indexes(&mut self, status: &Status) {
         self.add_each(
             &status.indexes,
             |index| vec![("index", index.name.clone())],
@@ -175,28 +100,36 @@ impl Gauges {
                 ),
             ],
         );
+    }
+
+    fn add_queues(&mut self, status: &Status) {
         self.add_each(
             &status.queues,
             |queue| vec![("lane", queue.lane.clone())],
             &[
-                ("queue_depth", "Notes in the lane, at least", |queue| {
-                    queue.depth as f64
-                }),
+                (
+                    "queue_depth",
+                    "Outbox entries in the queue, at least",
+                    |queue| queue.depth as f64,
+                ),
                 (
                     "queue_lag_seconds",
-                    "Age of the lane's oldest note",
+                    "Age of the queue's oldest entry",
                     |queue| queue.lag_seconds,
                 ),
             ],
         );
-        // Oldest first, so that each index's newest crawl of a kind is the one that stands.
+    }
+
+    fn add_crawls(&mut self, status: &Status) {
+        // Oldest first, so that each index's newest crawl of a kind overwrites the others.
         let crawls: Vec<_> = status.crawls.iter().rev().cloned().collect();
         self.add_each(
             &crawls,
             |status| {
                 vec![
                     ("index", status.crawl.index.clone()),
-                    ("kind", word(status.crawl.kind)),
+                    ("kind", variant_name(status.crawl.kind)),
                 ]
             },
             &[
@@ -223,6 +156,7 @@ impl Gauges {
                 }),
             ],
         );
+
         let verifies = crawls
             .iter()
             .map(|status| &status.crawl)
@@ -238,6 +172,9 @@ impl Gauges {
             "Differences that the newest verify left",
             left,
         );
+    }
+
+    fn add_workers(&mut self, status: &Status) {
         let load = &status.workers;
         self.add_each(
             &load.sources,
@@ -256,6 +193,7 @@ impl Gauges {
                 ),
             ],
         );
+
         let states = [
             ("idle", load.idle),
             ("waiting_on_source", load.waiting_on_source),
@@ -267,6 +205,7 @@ impl Gauges {
             "Workers in each state",
             states.map(|(state, count)| (vec![("state", state.to_owned())], count as f64)),
         );
+
         let causes = [
             Starvation::IndexBottleneck,
             Starvation::HungrySource,
@@ -278,20 +217,23 @@ impl Gauges {
             "Whether this is the diagnosis",
             causes.map(|cause| {
                 (
-                    vec![("cause", word(cause))],
+                    vec![("cause", variant_name(cause))],
                     flag(status.diagnosis.starvation == cause),
                 )
             }),
         );
-        self.add(
+    }
+
+    fn add_throttle(&mut self, status: &Status) {
+        self.add_one(
             "throttle_delay_seconds",
             "What background work waits between steps",
-            [(vec![], status.throttle_delay_ms / 1000.0)],
+            status.throttle_delay_ms / 1000.0,
         );
-        self.add(
+        self.add_one(
             "read_latency_seconds",
             "The latency that steers the throttle",
-            [(vec![], load.read_latency_ms / 1000.0)],
+            status.workers.read_latency_ms / 1000.0,
         );
     }
 }

@@ -1,0 +1,35 @@
+//! Lists the API's subjects. Each declares its own routes and their policies.
+
+use crate::{
+    api::{
+        backup, batch, cases, content, crawls, documents, export, filing, health, indexes, jobs,
+        maintenance, protection, search, text, tokens, versions,
+    },
+    http::routes::Routes,
+};
+
+/// The `/v1` routes.
+pub(crate) fn signed_in() -> Routes {
+    Routes::new()
+        .merge(documents::routes())
+        .merge(content::routes())
+        .merge(text::routes())
+        .merge(versions::routes())
+        .merge(filing::routes())
+        .merge(protection::routes())
+        .merge(cases::routes())
+        .merge(jobs::routes())
+        .merge(search::routes())
+        .merge(indexes::routes())
+        .merge(crawls::routes())
+        .merge(tokens::routes())
+        .merge(batch::routes())
+        .merge(export::routes())
+        .merge(backup::routes())
+        .merge(maintenance::routes())
+}
+
+/// The routes that need no token.
+pub(crate) fn public() -> Routes {
+    health::routes()
+}

@@ -1,0 +1,6 @@
+//! Sends files: one document's content, or many documents as a ZIP.
+
+pub(crate) mod download;
+pub(crate) mod export;
+mod spool;
+mod zip_stream;

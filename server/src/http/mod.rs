@@ -1,0 +1,10 @@
+//! The HTTP plumbing that the API and the web pages share.
+
+pub(crate) mod body;
+pub(crate) mod connections;
+pub(crate) mod extract;
+pub(crate) mod multipart;
+pub(crate) mod params;
+pub(crate) mod problem;
+pub(crate) mod response_buffer;
+pub(crate) mod routes;
