@@ -46,7 +46,8 @@ impl Crawler {
         }
     }
 
-    /// Brings the crawls into line with the generations, and gives the IDs of those that should run.
+    /// Brings the crawls into line with the generations, and gives the IDs of those that should
+    /// run.
     async fn reconcile(&self) -> Result<Vec<String>> {
         let mut crawls = self.crawls().await?;
         // Read after the crawls, so that a crawl's generation is here unless it has been given up.

@@ -112,7 +112,8 @@ impl Unit<'_> {
         drop(writing);
 
         if self.crawl.kind == CrawlKind::Rebuild {
-            // Before the checkpoint: progress that the index could still lose would never be redone.
+            // Before the checkpoint: progress that the index could still lose would never be
+            // redone.
             self.commit_index().await?;
         }
         Ok(progress)

@@ -1,27 +1,20 @@
+//! A search never shows or counts what its actor may not see, however far the index lags.
+
 use casestore_core::*;
 use casestore_search::SearchRequest;
 
-use crate::world::*;
+use crate::support::world::*;
 
 /// The total, the hits, and the sum of a facet, which must agree.
 async fn seen(node: &Node, group: &str) -> usize {
     let mut request = SearchRequest::new("");
-    (request.limit, request.facets) = (1000, vec!["name".into()]);
-    let found = node
-        .indexes
-        .search(
-            &Actor::new("someone", Role::Reader, vec![group.into()]),
-            &request,
-        )
-        .await
-        .unwrap();
-    assert_eq!(
-        (
-            found.total,
-            found.facets["name"].iter().map(|value| value.count).sum()
-        ),
-        (found.hits.len() as u64, found.total)
-    );
+    request.limit = 1000;
+    request.facets = vec!["name".into()];
+    let actor = Actor::new("someone", Role::Reader, vec![group.into()]);
+    let found = node.indexes.search(&actor, &request).await.unwrap();
+    let facet_sum: u64 = found.facets["name"].iter().map(|value| value.count).sum();
+    assert_eq!(found.total, found.hits.len() as u64);
+    assert_eq!(facet_sum, found.total);
     found.hits.len()
 }
 
@@ -105,7 +98,10 @@ async fn a_paused_index_shows_only_what_the_store_allows_now() {
         .set_paused(&admin(), "default", false)
         .await
         .unwrap();
-    eventually("the fences come down", async || !world.has_fences().await).await;
+    eventually("no access change is pending", async || {
+        !world.has_pending_access_changes().await
+    })
+    .await;
     check([3, 0]).await;
 }
 
@@ -124,15 +120,15 @@ async fn a_page_is_full_though_the_best_thousand_matches_are_hidden() {
             .search(&Actor::new("outsider", Role::Reader, vec![]), &request)
             .await
             .unwrap();
-        assert!(
-            found.total == 1200
-                && found.hits.len() == 20
-                && found
-                    .hits
-                    .iter()
-                    .all(|hit| hit.document.case.as_str() != "huge")
-        );
-        eventually("the fence comes down", async || !world.has_fences().await).await;
+        assert_eq!(found.total, 1200);
+        assert_eq!(found.hits.len(), 20);
+        for hit in &found.hits {
+            assert_ne!(hit.document.case.as_str(), "huge");
+        }
+        eventually("no access change is pending", async || {
+            !world.has_pending_access_changes().await
+        })
+        .await;
     }
 }
 
@@ -170,20 +166,23 @@ async fn a_flood_of_changes_of_access_slows_its_writers_and_refuses_no_search() 
         .await
         .unwrap();
     time_to_move(&documents[1400..3900]).await;
-    eventually("the fences come down", async || !world.has_fences().await).await;
+    eventually("no access change is pending", async || {
+        !world.has_pending_access_changes().await
+    })
+    .await;
     tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     assert!(time_to_move(&documents[3900..]).await.is_zero());
     assert_eq!(total_for(&node, "claims").await, 0);
 }
 
 #[tokio::test(start_paused = true)]
-async fn fences_come_down_as_they_ripen_while_a_large_case_is_still_being_queued() {
+async fn a_small_access_change_completes_while_a_large_case_is_still_being_queued() {
     let world = World::new(4);
     let mut node = world.node().await;
     node.load(6000).await;
     let document = node.put("a", "{}").await;
     node.indexes.wait(None).await.unwrap();
-    node.halt().await;
+    node.stop().await;
     set_groups(&node, "huge", r#"["legal"]"#).await;
     node.repository
         .edit(
@@ -195,16 +194,9 @@ async fn fences_come_down_as_they_ripen_while_a_large_case_is_still_being_queued
         .unwrap();
     world.faults.plan().read_latency = std::time::Duration::from_millis(20);
     node.start();
-    let fences = async || {
-        world
-            .kv
-            .scan(&kv::Scan::new(kv::Keyspace::Control, "fences", 9))
-            .await
-            .unwrap()
-            .items
-    };
-    eventually("one comes down", async || fences().await.len() < 2).await;
-    let left = fences().await;
+    let pending = async || world.pending_access_changes(9).await;
+    eventually("one is complete", async || pending().await.len() < 2).await;
+    let left = pending().await;
     assert!(
         left.len() == 1 && String::from_utf8_lossy(&left[0].value).contains(r#""is_queued":false"#),
         "{left:?}"

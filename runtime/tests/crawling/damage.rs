@@ -1,5 +1,5 @@
-//! Mutated stored values, queries, keys and cursors: each may bring an error, and none a panic or a hang.
-//! `CASESTORE_MUTATIONS` asks for more of them.
+//! Mutated stored values, queries, keys and cursors: each may bring an error, and none a panic or a
+//! hang. `CASESTORE_MUTATIONS` asks for more of them.
 
 use std::{
     sync::mpsc::{self, RecvTimeoutError},
@@ -15,7 +15,7 @@ use casestore_search::SearchRequest;
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use tokio::time::{sleep, timeout};
 
-use crate::{model::*, world::*};
+use crate::support::{model::*, world::*};
 
 const NUMBERS: [&str; 6] = [
     "0",
@@ -52,9 +52,10 @@ const PIECES: [&str; 24] = [
     "9999-12-31",
 ];
 
-fn seeds(share: u64) -> impl Iterator<Item = StdRng> {
+/// One generator for each trial. A costly test runs only one trial in `divisor`.
+fn seeds(divisor: u64) -> impl Iterator<Item = StdRng> {
     let count = std::env::var("CASESTORE_MUTATIONS").map_or(20_000, |count| count.parse().unwrap());
-    (0..count / share).map(StdRng::seed_from_u64)
+    (0..count / divisor).map(StdRng::seed_from_u64)
 }
 
 fn mutated(bytes: &[u8], random: &mut StdRng) -> Vec<u8> {
@@ -106,7 +107,10 @@ async fn a_mutated_query_is_answered_or_refused() {
         let query = mutated(queries.choose(&mut random).unwrap().as_bytes(), &mut random);
         let query = String::from_utf8_lossy(&query);
         match Filter::parse(&query, CaseIds::Exact) {
-            Ok(filter) => drop((filter.matches(&document), filter.snippet(text))),
+            Ok(filter) => {
+                let _ = filter.matches(&document);
+                let _ = filter.snippet(text);
+            }
             Err(error) => assert!(error.to_string().contains("too far"), "{query}: {error}"),
         }
     }
@@ -137,28 +141,27 @@ async fn filled() -> (World, Node, Document) {
             .await
             .unwrap();
     }
-    let deeds = [
-        Deed::Store("B"),
-        Deed::Delete,
-        Deed::Store("A"),
-        Deed::AddVersion,
-        Deed::Move("A1"),
-        Deed::Restrict(true),
+    let changes = [
+        Change::Store("B"),
+        Change::Delete,
+        Change::Store("A"),
+        Change::AddVersion,
+        Change::Move("A1"),
+        Change::Restrict(true),
     ];
-    for (number, deed) in deeds.iter().enumerate() {
+    for (number, change) in changes.iter().enumerate() {
+        let label = if number < 2 { "old" } else { "new" };
         perform(
             &node.repository,
-            deed,
-            if number < 2 { "old" } else { "new" },
+            &Queue::Live,
+            change,
+            label,
             known.as_ref(),
         )
         .await
         .unwrap();
-        known = Model::observe(&node.repository)
-            .await
-            .1
-            .into_values()
-            .next();
+        let (_, records) = Model::observe(&node.repository).await;
+        known = records.into_values().next();
     }
     node.put("second", "{}").await;
     node.rebuild().await;
@@ -175,10 +178,15 @@ async fn read_all(
     let actor = &admin();
     let case = &document.case;
     let id = document.id;
+
     let mut list = ListRequest::default();
+    list.limit = 1;
+    list.sort = "name".to_owned();
+    list.cursor = cursor.map(str::to_owned);
     let mut search = SearchRequest::new("odd OR second");
-    (list.limit, search.limit, list.sort) = (1, 1, "name".to_owned());
-    (list.cursor, search.cursor) = (cursor.map(str::to_owned), cursor.map(str::to_owned));
+    search.limit = 1;
+    search.cursor = cursor.map(str::to_owned);
+
     vec![
         repository
             .list(actor, case, &list)
@@ -221,11 +229,11 @@ async fn a_forged_cursor_is_answered_or_refused() {
     node.catch_up().await;
     let versions = format!("versions {}", document.id);
     let audit = format!("audit {}", document.id);
-    let place = format!(r#"{{"key":"x","id":"{}"}}"#, document.id);
+    let position = format!(r#"{{"key":"x","id":"{}"}}"#, document.id);
     // Anyone can work a cursor's check out, so these carry good ones.
     let shapes = [
-        ("documents false name\na1", place.as_str()),
-        ("search by relevance", &place),
+        ("documents false name\na1", position.as_str()),
+        ("search by relevance", &position),
         ("cases ", r#""a""#),
         ("audit false a1", "[97,1,2]"),
         (&audit, "[1,[100,1]]"),
@@ -235,11 +243,8 @@ async fn a_forged_cursor_is_answered_or_refused() {
     ];
     for (number, (scope, json)) in shapes.iter().enumerate() {
         let forge = |json: &[u8]| {
-            cursor::encode(
-                scope,
-                &serde_json::from_slice::<serde_json::Value>(json).ok()?,
-            )
-            .ok()
+            let value: serde_json::Value = serde_json::from_slice(json).ok()?;
+            cursor::encode(scope, &value).ok()
         };
         let answers = read_all(&node, &document, forge(json.as_bytes()).as_deref()).await;
         assert_eq!(
@@ -247,14 +252,12 @@ async fn a_forged_cursor_is_answered_or_refused() {
             1,
             "shape {number} is out of date"
         );
-        for cursor in
-            seeds(40).filter_map(|mut random| forge(&mutated(json.as_bytes(), &mut random)))
-        {
-            for error in read_all(&node, &document, Some(&cursor))
-                .await
-                .into_iter()
-                .filter_map(Result::err)
-            {
+        for mut random in seeds(40) {
+            let Some(cursor) = forge(&mutated(json.as_bytes(), &mut random)) else {
+                continue;
+            };
+            let answers = read_all(&node, &document, Some(&cursor)).await;
+            for error in answers.into_iter().filter_map(Result::err) {
                 assert!(
                     matches!(error.kind(), ErrorKind::Invalid),
                     "{scope} {cursor}: {error}"
@@ -266,12 +269,13 @@ async fn a_forged_cursor_is_answered_or_refused() {
 
 #[test]
 fn a_damaged_record_brings_errors_and_nothing_worse() {
-    // A loop that never waits stops the paused clock too, so only another thread can name its cause.
-    let (tell, told) = mpsc::channel();
-    let trials = std::thread::spawn(move || damage_records(&tell));
+    // A loop that never waits stops the paused clock too, so only another thread can name its
+    // cause.
+    let (sender, receiver) = mpsc::channel();
+    let trials = std::thread::spawn(move || damage_records(&sender));
     let mut last = String::new();
     loop {
-        match told.recv_timeout(Duration::from_secs(120)) {
+        match receiver.recv_timeout(Duration::from_secs(120)) {
             Ok(damage) => last = damage,
             Err(RecvTimeoutError::Timeout) => panic!("it spins on {last}"),
             Err(RecvTimeoutError::Disconnected) => return trials.join().unwrap(),
@@ -279,7 +283,25 @@ fn a_damaged_record_brings_errors_and_nothing_worse() {
     }
 }
 
-fn damage_records(tell: &mpsc::Sender<String>) {
+/// Any stored item, with its value or else its key mutated.
+async fn damaged_item(world: &World, random: &mut StdRng) -> (Key, Vec<u8>) {
+    let keyspace = *Keyspace::ALL.choose(random).unwrap();
+    let split = world.kv.split(keyspace, 1000).await.unwrap();
+    let page = world
+        .kv
+        .scan_group(keyspace, &split.groups[0], None, 1000)
+        .await
+        .unwrap();
+    let Item { mut key, value } = page.items.choose(random).unwrap().clone();
+    if random.random_range(0..5) == 0 {
+        key.sort = mutated(&key.sort, random);
+        (key, value.to_vec())
+    } else {
+        (key, mutated(&value, random))
+    }
+}
+
+fn damage_records(current_damage: &mpsc::Sender<String>) {
     // Tokio would keep a panic in a background task to itself.
     thread_local!(static HAS_PANICKED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
     let report = std::panic::take_hook();
@@ -295,48 +317,29 @@ fn damage_records(tell: &mpsc::Sender<String>) {
             .unwrap();
         let damage = runtime.block_on(async {
             let (world, node, document) = filled().await;
-            let keyspace = *Keyspace::ALL.choose(&mut random).unwrap();
-            let group = world
-                .kv
-                .split(keyspace, 1000)
-                .await
-                .unwrap()
-                .groups
-                .remove(0);
-            let items = world
-                .kv
-                .scan_group(keyspace, &group, None, 1000)
-                .await
-                .unwrap()
-                .items;
-            let Item { key, value } = items.choose(&mut random).unwrap().clone();
-            let (key, value) = match random.random_range(0..5) {
-                0 => (
-                    Key {
-                        sort: mutated(&key.sort, &mut random),
-                        ..key
-                    },
-                    value.to_vec(),
-                ),
-                _ => (key, mutated(&value, &mut random)),
-            };
+            let (key, value) = damaged_item(&world, &mut random).await;
             let damage = format!("{key:?} {}", value.escape_ascii());
-            tell.send(damage.clone()).unwrap();
+            current_damage.send(damage.clone()).unwrap();
             let _ = world.kv.commit(vec![Write::put(key, value)]).await;
             let work = async {
                 read_all(&node, &document, None).await;
-                for deed in [
-                    Deed::AddVersion,
-                    Deed::ToggleHold("B"),
-                    Deed::Move("A"),
-                    Deed::Delete,
-                    Deed::Purge,
+                for change in [
+                    Change::AddVersion,
+                    Change::ToggleHold("B"),
+                    Change::Move("A"),
+                    Change::Delete,
+                    Change::Purge,
                 ] {
-                    let _ = perform(&node.repository, &deed, "new", Some(&document)).await;
-                }
-                let _ = casestore_crawler::Workers::new(node.crawler.clone())
-                    .status(&admin())
+                    let _ = perform(
+                        &node.repository,
+                        &Queue::Live,
+                        &change,
+                        "new",
+                        Some(&document),
+                    )
                     .await;
+                }
+                let _ = node.runtime.status(&admin()).await;
                 sleep(Duration::from_secs(4)).await;
             };
             assert!(
@@ -353,19 +356,13 @@ fn damage_records(tell: &mpsc::Sender<String>) {
 async fn a_crawl_that_names_the_wrong_generation_is_given_up() {
     let world = World::new(0);
     let mut node = world.node().await;
-    node.halt().await;
+    node.stop().await;
     let id = node.rebuild().await;
     let key = Key::new(Keyspace::Control, "crawls", id.as_str());
     let stored = String::from_utf8(world.kv.get(&key).await.unwrap().unwrap().to_vec()).unwrap();
     let damaged = stored.replace(r#""generation":""#, r#""generation":"x"#);
-    assert!(
-        world
-            .kv
-            .commit(vec![Write::put(key, damaged)])
-            .await
-            .unwrap()
-            .is_committed()
-    );
+    let outcome = world.kv.commit(vec![Write::put(key, damaged)]).await;
+    assert!(outcome.unwrap().is_committed());
     node.start();
     assert_eq!(
         node.finish(&id).await.state,

@@ -1,9 +1,11 @@
+//! Named indexes, paused and failing ones, and dead letters.
+
 use std::time::Duration;
 
 use casestore_core::ErrorKind;
-use casestore_search::{IndexState, Standing};
+use casestore_search::{EntryState, IndexState};
 
-use crate::world::*;
+use crate::support::world::*;
 
 #[tokio::test(start_paused = true)]
 async fn a_named_index_holds_only_its_documents_and_attributes() {
@@ -15,16 +17,11 @@ async fn a_named_index_holds_only_its_documents_and_attributes() {
         r#"{"filter":"type:estimate","attributes":["Amount"]}"#,
     )
     .await;
+    assert_eq!(node.search("estimates", "amount:5").await.total, 1);
+    assert_eq!(node.search("estimates", "type:*").await.total, 0);
     assert_eq!(
-        (
-            node.search("estimates", "amount:5").await.total,
-            node.search("estimates", "type:*").await.total
-        ),
-        (1, 0)
-    );
-    assert_eq!(
-        node.standings(&photo).await,
-        [Standing::Current, Standing::FilteredOut]
+        node.entry_states(&photo).await,
+        [EntryState::Current, EntryState::FilteredOut]
     );
 
     for (document, kind) in [(&estimate, "void"), (&photo, "estimate")] {
@@ -38,21 +35,15 @@ async fn a_named_index_holds_only_its_documents_and_attributes() {
             .unwrap();
     }
     node.indexes.wait(None).await.unwrap();
-    assert_eq!(
-        node.search("estimates", "")
-            .await
-            .hits
-            .iter()
-            .map(|hit| hit.document.id)
-            .collect::<Vec<_>>(),
-        [photo.id]
-    );
+    let hits = node.search("estimates", "").await.hits;
+    let ids: Vec<_> = hits.iter().map(|hit| hit.document.id).collect();
+    assert_eq!(ids, [photo.id]);
     assert_eq!(node.verify("estimates", false).await.findings.left(), 0);
     node.indexes
         .drop_index(&admin(), "estimates")
         .await
         .unwrap();
-    assert_eq!(node.standings(&photo).await, [Standing::Current]);
+    assert_eq!(node.entry_states(&photo).await, [EntryState::Current]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -68,22 +59,15 @@ async fn an_index_that_hangs_or_is_paused_holds_up_no_other() {
         .unwrap();
     for count in 1..=3 {
         let document = node.put("x", "{}").await;
-        assert!(
-            eventually("it is searchable", async || node.total("x").await == count).await
-                < Duration::from_secs(1)
-        );
+        let waited = eventually("it is searchable", async || node.total("x").await == count).await;
+        assert!(waited < Duration::from_secs(1));
         assert_eq!(
-            node.standings(&document).await,
-            [Standing::Current, Standing::Queued, Standing::Queued]
+            node.entry_states(&document).await,
+            [EntryState::Current, EntryState::Queued, EntryState::Queued]
         );
     }
-    let states: Vec<_> = node
-        .status()
-        .await
-        .indexes
-        .iter()
-        .map(|index| index.state)
-        .collect();
+    let indexes = node.status().await.indexes;
+    let states: Vec<_> = indexes.iter().map(|index| index.state).collect();
     assert_eq!(
         states,
         [IndexState::Serving, IndexState::Failing, IndexState::Paused]
@@ -99,17 +83,12 @@ async fn an_index_that_hangs_or_is_paused_holds_up_no_other() {
         .await
         .unwrap();
     node.indexes.wait(None).await.unwrap();
-    assert_eq!(
-        (
-            node.search("hanging", "x").await.total,
-            node.search("paused", "x").await.total
-        ),
-        (3, 3)
-    );
+    assert_eq!(node.search("hanging", "x").await.total, 3);
+    assert_eq!(node.search("paused", "x").await.total, 3);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_refused_document_is_set_aside_listed_and_retried() {
+async fn a_refused_document_becomes_a_dead_letter_that_is_listed_and_retried() {
     let world = World::new(3);
     let node = world.node().await;
     let document = node.put("old", "{}").await;
@@ -123,33 +102,30 @@ async fn a_refused_document_is_set_aside_listed_and_retried() {
     node.indexes.wait(None).await.unwrap();
     let listed = async || {
         node.indexes
-            .list_set_aside(&admin(), "default", 10, None)
+            .list_dead_letters(&admin(), "default", 10, None)
             .await
             .unwrap()
             .documents
     };
+    assert_eq!(node.total("").await, 1);
     assert_eq!(
-        (node.total("").await, node.standings(&document).await),
-        (1, vec![Standing::SetAside])
+        node.entry_states(&document).await,
+        vec![EntryState::SetAside]
     );
-    assert_eq!(
-        (
-            listed().await[0].reason.as_str(),
-            node.status().await.indexes[0].set_aside
-        ),
-        ("injected refusal", 1)
-    );
+    assert_eq!(listed().await[0].reason.as_str(), "injected refusal");
+    assert_eq!(node.status().await.indexes[0].set_aside, 1);
 
     world.faults.plan().refused.clear();
     assert_eq!(
         node.indexes
-            .retry_set_aside(&admin(), "default")
+            .retry_dead_letters(&admin(), "default")
             .await
             .unwrap(),
         1
     );
     node.indexes.wait(None).await.unwrap();
-    assert_eq!((node.total("new").await, listed().await.len()), (1, 0));
+    assert_eq!(node.total("new").await, 1);
+    assert_eq!(listed().await.len(), 0);
 }
 
 #[tokio::test(start_paused = true)]
@@ -174,13 +150,8 @@ async fn a_page_is_full_though_the_index_still_holds_deleted_documents() {
     let mut request = casestore_search::SearchRequest::new("x");
     for expected in [&documents[60..80], &documents[80..]] {
         let page = node.indexes.search(&admin(), &request).await.unwrap();
-        assert_eq!(
-            page.hits
-                .into_iter()
-                .map(|hit| hit.document)
-                .collect::<Vec<_>>(),
-            expected
-        );
+        let found: Vec<_> = page.hits.into_iter().map(|hit| hit.document).collect();
+        assert_eq!(found, expected);
         request.cursor = page.next;
     }
     assert_eq!(request.cursor, None);

@@ -1,8 +1,10 @@
+//! The throttle, and how crawls, imports and live changes share a node.
+
 use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::world::*;
+use crate::support::world::*;
 
 #[tokio::test(start_paused = true)]
 async fn the_delay_follows_latency_smoothly_and_never_holds_a_live_change() {
@@ -14,10 +16,10 @@ async fn the_delay_follows_latency_smoothly_and_never_holds_a_live_change() {
     node.rebuild().await;
     let watch = async |latency| {
         world.faults.plan().read_latency = Duration::from_millis(latency);
-        let mut delays = vec![node.repository.pace().delay().as_millis()];
+        let mut delays = vec![node.repository.throttle().delay().as_millis()];
         for _ in 0..120 {
             sleep(Duration::from_millis(50)).await;
-            delays.push(node.repository.pace().delay().as_millis());
+            delays.push(node.repository.throttle().delay().as_millis());
         }
         delays.dedup();
         delays
@@ -31,7 +33,7 @@ async fn the_delay_follows_latency_smoothly_and_never_holds_a_live_change() {
 
     node.put("live", "{}").await;
     let waited = eventually("it is searchable", async || node.total("live").await == 1).await;
-    assert!(waited < node.repository.pace().delay(), "{waited:?}");
+    assert!(waited < node.repository.throttle().delay(), "{waited:?}");
 
     let falling = watch(5).await;
     assert!(
@@ -48,10 +50,8 @@ async fn a_live_change_does_not_wait_behind_an_import() {
     node.load(4000).await;
     sleep(Duration::from_secs(1)).await;
     node.put("live", "{}").await;
-    assert!(
-        eventually("it is searchable", async || node.total("live").await == 1).await
-            < Duration::from_secs(1)
-    );
+    let waited = eventually("it is searchable", async || node.total("live").await == 1).await;
+    assert!(waited < Duration::from_secs(1));
     assert!(node.total("loaded").await < 4000);
 }
 
@@ -68,14 +68,9 @@ async fn a_small_crawl_finishes_promptly_beside_a_huge_slow_one() {
     })
     .await;
 
-    world.faults.plan().most_groups = Some(4);
-    let small = node
-        .crawler
-        .rebuild(&admin(), "small")
-        .await
-        .unwrap()
-        .crawl
-        .id;
+    world.faults.plan().max_groups = Some(4);
+    let started = node.crawler.rebuild(&admin(), "small").await.unwrap();
+    let small = started.crawl.id;
     let took = eventually("the small one ends", async || {
         node.crawl(&small).await.state.is_over()
     })

@@ -1,9 +1,11 @@
+//! Rebuilds: beside live changes, through crashes and pauses, and on a schedule.
+
 use std::time::Duration;
 
 use casestore_crawler::{CrawlKind, CrawlState};
 use tokio::time::sleep;
 
-use crate::world::*;
+use crate::support::world::*;
 
 async fn loaded(seed: u64, count: usize) -> (World, Node) {
     let world = World::new(seed);
@@ -30,7 +32,9 @@ async fn search_has_no_gap_during_a_rebuild() {
         node.indexes.wait(None).await.unwrap();
         assert_eq!(node.total("").await, stored);
     }
-    assert!(stored > 310 && node.total("").await == stored && generation(&node).await != old);
+    assert!(stored > 310);
+    assert_eq!(node.total("").await, stored);
+    assert_ne!(generation(&node).await, old);
     eventually("the old generation is removed", async || {
         !world.engine.is_usable(&old).await.unwrap()
     })
@@ -38,7 +42,7 @@ async fn search_has_no_gap_during_a_rebuild() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_killed_rebuild_resumes_and_loses_only_the_groups_in_hand() {
+async fn a_killed_rebuild_resumes_and_loses_only_the_groups_in_progress() {
     let (world, node) = loaded(2, 1000).await;
     let id = node.rebuild().await;
     eventually("half is done", async || {
@@ -56,10 +60,9 @@ async fn a_killed_rebuild_resumes_and_loses_only_the_groups_in_hand() {
     drop(node);
     let node = world.node().await;
     let crawl = node.finish(&id).await;
-    assert_eq!(
-        (crawl.state, crawl.documents, node.total("").await),
-        (CrawlState::Done, 1000, 1000)
-    );
+    assert_eq!(crawl.state, CrawlState::Done);
+    assert_eq!(crawl.documents, 1000);
+    assert_eq!(node.total("").await, 1000);
     assert!(world.faults.plan().documents_scanned <= 1000 + 6 * 10);
 }
 
@@ -76,7 +79,8 @@ async fn a_group_that_has_grown_hands_its_remainder_on() {
     node.load(130).await;
     node.crawler.set_paused(&admin(), &id, false).await.unwrap();
     let crawl = node.finish(&id).await;
-    assert_eq!((crawl.groups, crawl.documents), (4, 130));
+    assert_eq!(crawl.groups, 4);
+    assert_eq!(crawl.documents, 130);
 }
 
 #[tokio::test(start_paused = true)]
@@ -88,31 +92,19 @@ async fn the_old_index_serves_on_after_a_pause_a_cancel_or_a_failure() {
         node.crawl(&id).await.groups_done > 0
     })
     .await;
-    let done = node
-        .crawler
-        .set_paused(&admin(), &id, true)
-        .await
-        .unwrap()
-        .crawl
-        .groups_done;
+    let paused = node.crawler.set_paused(&admin(), &id, true).await.unwrap();
+    let done = paused.crawl.groups_done;
     sleep(Duration::from_secs(60)).await;
     assert_eq!(node.crawl(&id).await.groups_done, done);
     node.crawler.cancel(&admin(), &id).await.unwrap();
 
     world.faults.plan().scans_are_damaged = true;
     let failed = node.finish(&node.rebuild().await).await;
-    assert_eq!(
-        (failed.state, failed.problem.as_deref()),
-        (CrawlState::Failed, Some("injected damage"))
-    );
-    assert_eq!(
-        (
-            generation(&node).await,
-            node.total("").await,
-            node.indexes.generations().await.unwrap().len()
-        ),
-        (old, 300, 1)
-    );
+    assert_eq!(failed.state, CrawlState::Failed);
+    assert_eq!(failed.problem.as_deref(), Some("injected damage"));
+    assert_eq!(generation(&node).await, old);
+    assert_eq!(node.total("").await, 300);
+    assert_eq!(node.indexes.generations().await.unwrap().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -129,10 +121,8 @@ async fn a_document_deleted_after_the_crawler_read_it_stays_deleted() {
         .delete(&admin(), target(&document))
         .await
         .unwrap();
-    assert_eq!(
-        (node.finish(&id).await.documents, node.total("").await),
-        (1, 0)
-    );
+    assert_eq!(node.finish(&id).await.documents, 1);
+    assert_eq!(node.total("").await, 0);
 }
 
 #[tokio::test(start_paused = true)]
@@ -142,18 +132,11 @@ async fn a_schedule_runs_once_across_nodes() {
         json(r#"[{"job":"verify","cron":"*/2 * * * *"},{"job":"rebuild","cron":"3 0 * * SUN"}]"#);
     let nodes = [world.node().await, world.node().await, world.node().await];
     sleep(Duration::from_secs(6 * 60)).await;
-    let started: Vec<_> = nodes[0]
-        .status()
-        .await
-        .crawls
-        .iter()
-        .map(|status| {
-            (
-                status.crawl.kind,
-                status.crawl.started_at.strftime("%M").to_string(),
-            )
-        })
-        .collect();
+    let mut started = Vec::new();
+    for status in nodes[0].status().await.crawls {
+        let minute = status.crawl.started_at.strftime("%M").to_string();
+        started.push((status.crawl.kind, minute));
+    }
     let rebuild = CrawlKind::Rebuild;
     let verify = CrawlKind::Verify;
     assert_eq!(
@@ -167,15 +150,7 @@ async fn a_schedule_runs_once_across_nodes() {
         ]
         .map(|(kind, minute)| (kind, minute.to_owned()))
     );
-    assert_eq!(
-        nodes[0]
-            .indexes
-            .nodes()
-            .await
-            .unwrap()
-            .iter()
-            .map(|node| node.shards.len())
-            .max(),
-        Some(2)
-    );
+    let members = nodes[0].indexes.nodes().await.unwrap();
+    let most_shards = members.iter().map(|node| node.shards.len()).max();
+    assert_eq!(most_shards, Some(2));
 }

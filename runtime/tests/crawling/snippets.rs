@@ -1,4 +1,5 @@
-//! A search's snippets take bounded time. It is simulated here, and passes only while content is read.
+//! A search's snippets take bounded time. The clock is simulated, and moves only while content is
+//! read.
 
 use std::time::Duration;
 
@@ -6,7 +7,7 @@ use casestore_core::{content::stream_of, *};
 use casestore_search::DEFAULT_INDEX;
 use tokio::time::Instant;
 
-use crate::world::*;
+use crate::support::world::*;
 
 #[tokio::test(start_paused = true)]
 async fn long_texts_and_a_content_store_that_hangs_cost_snippets_and_never_hits() {
@@ -23,11 +24,13 @@ async fn long_texts_and_a_content_store_that_hangs_cost_snippets_and_never_hits(
             .unwrap()
             .document
             .id;
-        let Current::Present(record) = node.repository.trace(id).await.unwrap() else {
+        let Current::Present(record) = node.repository.index_source().trace(id).await.unwrap()
+        else {
             panic!("it was just stored")
         };
         node.repository
-            .save_text(&record, TextStatus::Done, None, &text)
+            .texts()
+            .save(&record, TextStatus::Done, None, &text, &Queue::Live)
             .await
             .unwrap();
     }

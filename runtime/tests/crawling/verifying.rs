@@ -1,11 +1,13 @@
+//! A verify finds, and repairs, faults that were planted in an index.
+
 use std::sync::Arc;
 
-use casestore_core::{DocumentId, Lane, query::Searchable};
+use casestore_core::{DocumentId, Queue, query::Searchable};
 use casestore_search::{engine::*, *};
 use casestore_storage::MemoryKv;
-use casestore_test_support as support;
+use casestore_test_support as servers;
 
-use crate::world::*;
+use crate::support::world::*;
 
 async fn finds_and_repairs_what_was_planted(engine: Arc<dyn SearchEngine>) {
     let world = World {
@@ -24,7 +26,7 @@ async fn finds_and_repairs_what_was_planted(engine: Arc<dyn SearchEngine>) {
     node.indexes.wait(None).await.unwrap();
     assert_eq!(node.verify("default", false).await.findings.left(), 0);
 
-    node.halt().await;
+    node.stop().await;
     let unseen = node.put("unseen", "{}").await;
     node.repository
         .edit(&admin(), target(&edited), &json(r#"{"name":"new"}"#))
@@ -34,7 +36,7 @@ async fn finds_and_repairs_what_was_planted(engine: Arc<dyn SearchEngine>) {
         .delete(&admin(), target(&deleted))
         .await
         .unwrap();
-    node.repository.clear_lane(&Lane::Live).await.unwrap();
+    node.repository.outbox().clear(&Queue::Live).await.unwrap();
     let generation = node.indexes.serving("default").await.unwrap().unwrap().name;
     let index = world.engine.open(&generation).await.unwrap();
     let planted = |id, body| Entry {
@@ -54,42 +56,32 @@ async fn finds_and_repairs_what_was_planted(engine: Arc<dyn SearchEngine>) {
     node.start();
     assert_eq!(
         [
-            node.standings(&unseen).await,
-            node.standings(&edited).await,
-            node.standings(&deleted).await
+            node.entry_states(&unseen).await,
+            node.entry_states(&edited).await,
+            node.entry_states(&deleted).await
         ]
         .concat(),
-        [Standing::Missing, Standing::Stale, Standing::Orphaned]
+        [EntryState::Missing, EntryState::Stale, EntryState::Orphaned]
     );
 
     for (repair, repaired) in [(false, 0), (true, 6)] {
         let found = node.verify("default", repair).await.findings;
-        assert_eq!(
-            (
-                found.missing,
-                found.stale,
-                found.orphaned,
-                found.repaired,
-                found.examples.len()
-            ),
-            (2, 2, 2, repaired, 6)
-        );
+        assert_eq!(found.missing, 2);
+        assert_eq!(found.stale, 2);
+        assert_eq!(found.orphaned, 2);
+        assert_eq!(found.repaired, repaired);
+        assert_eq!(found.examples.len(), 6);
     }
     assert_eq!(node.verify("default", false).await.findings.left(), 0);
-    assert_eq!(
-        (
-            node.total("new OR unseen OR erased OR true").await,
-            node.total("old OR deleted").await
-        ),
-        (4, 0)
-    );
+    assert_eq!(node.total("new OR unseen OR erased OR true").await, 4);
+    assert_eq!(node.total("old OR deleted").await, 0);
     node.repository
         .restore(&admin(), target(&deleted))
         .await
         .unwrap();
     node.indexes.wait(None).await.unwrap();
     assert_eq!(node.total("deleted").await, 1);
-    node.halt().await;
+    node.stop().await;
     world.engine.remove(&generation).await.unwrap();
 }
 
@@ -103,7 +95,7 @@ async fn verify_repairs_tantivy() {
 #[ignore = "needs infra/servers"]
 async fn verify_repairs_opensearch() {
     let settings =
-        serde_json::from_value(support::search_settings(&support::opensearch())).unwrap();
+        serde_json::from_value(servers::search_settings(&servers::opensearch())).unwrap();
     finds_and_repairs_what_was_planted(Arc::new(
         ElasticsearchEngine::new(&settings).await.unwrap(),
     ))
@@ -113,8 +105,8 @@ async fn verify_repairs_opensearch() {
 #[tokio::test]
 #[ignore = "needs infra/servers"]
 async fn verify_repairs_solr() {
-    for url in [support::solr(), support::solr_cloud()] {
-        let settings = serde_json::from_value(support::solr_settings(&url)).unwrap();
+    for url in [servers::solr(), servers::solr_cloud()] {
+        let settings = serde_json::from_value(servers::solr_settings(&url)).unwrap();
         finds_and_repairs_what_was_planted(Arc::new(
             casestore_search::SolrEngine::new(&settings).unwrap(),
         ))
@@ -129,13 +121,8 @@ async fn a_verify_has_time_left_while_either_walk_goes_on() {
     node.load(400).await;
     node.catch_up().await;
     world.faults.plan().read_latency = std::time::Duration::from_millis(15);
-    let id = node
-        .crawler
-        .verify(&admin(), "default", false)
-        .await
-        .unwrap()
-        .crawl
-        .id;
+    let started = node.crawler.verify(&admin(), "default", false).await;
+    let id = started.unwrap().crawl.id;
     let status = async || node.crawler.crawl(&admin(), &id).await.unwrap();
     eventually("the store has been walked", async || {
         status().await.crawl.documents == 400

@@ -3,16 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use casestore_core::{kv::KvStore, *};
-use casestore_crawler::{Crawl, Crawler, Settings, Workers};
+use casestore_crawler::{Crawl, CrawlState, Crawler, Settings, Status};
+use casestore_runtime::Runtime;
 use casestore_search::{engine::*, *};
 use casestore_storage::{MemoryContent, MemoryKv};
 use jiff::{SignedDuration, Timestamp};
 use tokio::{
     task::JoinSet,
-    time::{Instant, sleep},
+    time::{Instant, sleep, timeout},
 };
 
-use crate::{
+use super::{
     faults::{Faults, Faulty},
     half_visible::{Commits, HalfVisible},
 };
@@ -25,6 +26,7 @@ pub fn json<T: serde::de::DeserializeOwned>(text: &str) -> T {
     serde_json::from_str(text).unwrap()
 }
 
+/// Waits until `is_so`, and says how long that took.
 pub async fn eventually(what: &str, mut is_so: impl AsyncFnMut() -> bool) -> Duration {
     let started = Instant::now();
     while !is_so().await {
@@ -37,6 +39,7 @@ pub async fn eventually(what: &str, mut is_so: impl AsyncFnMut() -> bool) -> Dur
     started.elapsed()
 }
 
+/// What the nodes share.
 pub struct World {
     pub faults: Faults,
     pub settings: Settings,
@@ -49,6 +52,7 @@ pub struct World {
 
 /// Dropping it is a crash.
 pub struct Node {
+    pub runtime: Runtime,
     pub repository: Repository,
     pub indexes: Indexes,
     pub crawler: Crawler,
@@ -74,7 +78,7 @@ impl World {
         }
     }
 
-    /// A node that runs no workers yet, whose clock is off by `skew` seconds.
+    /// A node that runs no background work yet, whose clock is off by `skew` seconds.
     pub async fn idle_node(&self, skew: i64) -> Node {
         loop {
             let faults = self.faults.for_node();
@@ -110,7 +114,7 @@ impl World {
         }
     }
 
-    /// A node that meets no fault, and runs no workers.
+    /// A node that meets no fault, and runs no background work.
     pub async fn observer(&self) -> Node {
         let mut options = Options::default();
         options.environment = self.clock.clone();
@@ -126,25 +130,28 @@ impl World {
         engine: Arc<dyn SearchEngine>,
         faults: Faults,
     ) -> Node {
-        let indexes = Indexes::new(repository.clone(), Some(engine), None);
-        let crawler = Crawler::new(indexes.clone(), self.settings.clone()).unwrap();
+        let mut options = casestore_runtime::Options::default();
+        options.engine = Some(engine);
+        options.crawler = self.settings.clone();
+        let runtime = Runtime::new(repository.clone(), options).unwrap();
         Node {
+            indexes: runtime.indexes().clone(),
+            crawler: runtime.crawler().clone(),
+            runtime,
             repository,
-            indexes,
-            crawler,
             faults,
             tasks: JoinSet::new(),
         }
     }
 
-    pub async fn has_fences(&self) -> bool {
-        !self
-            .kv
-            .scan(&kv::Scan::new(kv::Keyspace::Control, "fences", 1))
-            .await
-            .unwrap()
-            .items
-            .is_empty()
+    /// The stored rows of up to `limit` pending access changes.
+    pub async fn pending_access_changes(&self, limit: usize) -> Vec<kv::Item> {
+        let scan = kv::Scan::new(kv::Keyspace::Control, "fences", limit);
+        self.kv.scan(&scan).await.unwrap().items
+    }
+
+    pub async fn has_pending_access_changes(&self) -> bool {
+        !self.pending_access_changes(1).await.is_empty()
     }
 
     /// A working node whose first index is in service.
@@ -158,13 +165,14 @@ impl World {
 }
 
 impl Node {
+    /// Not `Runtime::start`, which would wait for the store: here that may fail, or crash the node.
     pub fn start(&mut self) {
-        let crawler = self.crawler.clone();
+        let runtime = self.runtime.clone();
         self.tasks
-            .spawn(async move { crawler.run(Stay::Lasting).await });
+            .spawn(async move { runtime.run(RunMode::Server).await });
     }
 
-    pub async fn halt(&mut self) {
+    pub async fn stop(&mut self) {
         self.tasks.shutdown().await;
     }
 
@@ -179,33 +187,25 @@ impl Node {
 
     /// Imports records, the first half of them into one case.
     pub async fn load(&self, count: usize) {
-        let case = |number: usize| {
-            if number < count / 2 {
+        let mut drafts = Vec::new();
+        for number in 0..count {
+            let case = if number < count / 2 {
                 "huge".to_owned()
             } else {
                 format!("C{}", number % 17)
-            }
-            .parse()
-            .unwrap()
-        };
-        let drafts = (0..count).map(|number| {
-            self.repository
-                .draft(&admin(), &case(number), NewDocument::named("loaded"))
-                .unwrap()
-        });
-        assert!(
-            self.repository
-                .bulk()
-                .commit_many(drafts.collect())
-                .await
-                .iter()
-                .all(Result::is_ok)
-        );
+            };
+            let new = NewDocument::named("loaded");
+            let draft = self.repository.draft(&admin(), &case.parse().unwrap(), new);
+            drafts.push(draft.unwrap());
+        }
+        let results = self.repository.bulk().commit_many(drafts).await;
+        assert!(results.iter().all(Result::is_ok));
     }
 
     pub async fn search(&self, index: &str, query: &str) -> SearchResults {
         let mut request = SearchRequest::new(query);
-        (request.index, request.limit) = (index.to_owned(), 1000);
+        request.index = index.to_owned();
+        request.limit = 1000;
         self.indexes.search(&admin(), &request).await.unwrap()
     }
 
@@ -217,15 +217,13 @@ impl Node {
         self.crawler.crawl(&admin(), id).await.unwrap().crawl
     }
 
+    /// Starts a rebuild of the default index, and gives its ID.
     pub async fn rebuild(&self) -> String {
-        self.crawler
-            .rebuild(&admin(), DEFAULT_INDEX)
-            .await
-            .unwrap()
-            .crawl
-            .id
+        let started = self.crawler.rebuild(&admin(), DEFAULT_INDEX).await;
+        started.unwrap().crawl.id
     }
 
+    /// Waits for a crawl to end.
     pub async fn finish(&self, id: &str) -> Crawl {
         eventually("the crawl ends", async || {
             self.crawl(id).await.state.is_over()
@@ -235,70 +233,41 @@ impl Node {
     }
 
     pub async fn verify(&self, index: &str, repair: bool) -> Crawl {
-        let crawl = self
-            .finish(
-                &self
-                    .crawler
-                    .verify(&admin(), index, repair)
-                    .await
-                    .unwrap()
-                    .crawl
-                    .id,
-            )
-            .await;
-        assert_eq!(
-            crawl.state,
-            casestore_crawler::CrawlState::Done,
-            "{crawl:?}"
-        );
+        let started = self.crawler.verify(&admin(), index, repair).await.unwrap();
+        let crawl = self.finish(&started.crawl.id).await;
+        assert_eq!(crawl.state, CrawlState::Done, "{crawl:?}");
         crawl
     }
 
     pub async fn add_index(&self, name: &str, definition: &str) {
-        self.finish(
-            &self
-                .crawler
-                .add_index(&admin(), name, json(definition))
-                .await
-                .unwrap()
-                .crawl
-                .id,
-        )
-        .await;
+        let definition = json(definition);
+        let started = self.crawler.add_index(&admin(), name, definition).await;
+        self.finish(&started.unwrap().crawl.id).await;
     }
 
-    pub async fn status(&self) -> casestore_crawler::Status {
-        Workers::new(self.crawler.clone())
-            .status(&admin())
-            .await
-            .unwrap()
+    pub async fn status(&self) -> Status {
+        self.runtime.status(&admin()).await.unwrap()
     }
 
     /// Waits for every index. No filter runs here, so it does not wait for text.
     pub async fn catch_up(&self) {
-        for generation in self
-            .indexes
-            .generations()
-            .await
-            .unwrap()
-            .iter()
-            .filter(|generation| generation.is_serving)
-        {
-            tokio::time::timeout(Duration::from_secs(300), self.indexes.catch_up(generation))
-                .await
-                .unwrap()
-                .unwrap();
+        for generation in self.indexes.generations().await.unwrap() {
+            if generation.is_serving {
+                let caught_up =
+                    timeout(Duration::from_secs(300), self.indexes.catch_up(&generation));
+                caught_up.await.unwrap().unwrap();
+            }
         }
     }
 
-    pub async fn standings(&self, document: &Document) -> Vec<Standing> {
-        self.indexes
+    /// The state of the document's entry in each index.
+    pub async fn entry_states(&self, document: &Document) -> Vec<EntryState> {
+        let answers = self
+            .indexes
             .why(&admin(), &document.case, document.id)
             .await
-            .unwrap()
-            .iter()
-            .map(|answer| answer.standing)
-            .collect()
+            .unwrap();
+        answers.iter().map(|answer| answer.standing).collect()
     }
 }
 

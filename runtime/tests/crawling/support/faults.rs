@@ -1,23 +1,28 @@
-//! Stores and an engine that delay, fail, lose replies, refuse and crash their node, on request or by the dice.
+//! Stores and an engine that delay, fail, lose replies, refuse and crash their node, on request or
+//! at random.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::{collections::HashSet, sync::Arc, time::Duration};
-use tokio_util::sync::CancellationToken;
+use std::{
+    collections::HashSet,
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use casestore_core::content::{ByteStream, ContentStore, ObjectInfo, stream_of};
 use casestore_core::{
     DocumentId, Error, Result,
+    content::{ByteStream, ContentStore, ObjectInfo, stream_of},
     kv::{Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
 };
 use casestore_search::engine::*;
 use futures::TryStreamExt;
 use parking_lot::{Mutex, MutexGuard};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
-use tokio::time::Instant;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
+/// Which faults to inject. A test changes it as it goes.
 #[derive(Default)]
 pub struct Plan {
     /// The share of calls that fail, half of them after taking effect.
@@ -34,30 +39,37 @@ pub struct Plan {
     /// For each megabyte that is read from the content store, begun or whole.
     pub content_latency: Duration,
     /// Cuts plans short, which makes a small crawl of a large store.
-    pub most_groups: Option<usize>,
+    pub max_groups: Option<usize>,
     pub scans_are_damaged: bool,
     /// Generations whose names hold this never answer a write.
     pub hanging: Option<&'static str>,
     pub refused: HashSet<DocumentId>,
     pub documents_scanned: usize,
-    /// How many calls there have been, and a hash of each one's moment and fate.
+    /// How many calls there have been, and a hash of each one's time and outcome.
     pub trace: (u64, u64),
 }
 
+struct Shared {
+    plan: Mutex<Plan>,
+    random: Mutex<StdRng>,
+    started: Instant,
+}
+
+/// One node's handle on the plan.
 #[derive(Clone)]
 pub struct Faults {
-    shared: Arc<(Mutex<Plan>, Mutex<StdRng>, Instant)>,
+    shared: Arc<Shared>,
     node: u64,
     pub crashed: CancellationToken,
 }
 
 impl Faults {
     pub fn new(seed: u64) -> Self {
-        let shared = Arc::new((
-            Mutex::default(),
-            Mutex::new(StdRng::seed_from_u64(seed)),
-            Instant::now(),
-        ));
+        let shared = Arc::new(Shared {
+            plan: Mutex::default(),
+            random: Mutex::new(StdRng::seed_from_u64(seed)),
+            started: Instant::now(),
+        });
         Self {
             shared,
             node: 0,
@@ -68,19 +80,19 @@ impl Faults {
     pub fn for_node(&self) -> Self {
         Self {
             shared: self.shared.clone(),
-            node: self.shared.1.lock().random(),
+            node: self.shared.random.lock().random(),
             crashed: CancellationToken::new(),
         }
     }
 
     pub fn plan(&self) -> MutexGuard<'_, Plan> {
-        self.shared.0.lock()
+        self.shared.plan.lock()
     }
 
     /// When each of a commit's writes shows, if they are not to show together.
-    pub fn landings(&self, writes: usize) -> Option<Vec<Duration>> {
+    pub fn visibility_delays(&self, writes: usize) -> Option<Vec<Duration>> {
         let plan = self.plan();
-        let mut random = self.shared.1.lock();
+        let mut random = self.shared.random.lock();
         let is_half_visible =
             writes > 1 && plan.half_visible > 0.0 && random.random_bool(plan.half_visible);
         is_half_visible.then(|| {
@@ -90,22 +102,26 @@ impl Faults {
         })
     }
 
-    async fn hazard(&self) -> Result<()> {
-        let (wait, fails) = {
-            let mut plan = self.plan();
-            let mut random = self.shared.1.lock();
-            if random.random_bool(plan.crashes / 2.0) {
-                self.crashed.cancel();
-            }
-            let fate = (
-                plan.jitter.mul_f64(random.random::<f64>().powi(6)),
-                random.random_bool(plan.failures / 2.0),
-            );
-            let mut hasher = DefaultHasher::new();
-            (plan.trace, self.node, self.shared.2.elapsed(), fate).hash(&mut hasher);
-            plan.trace = (plan.trace.0 + 1, hasher.finish());
-            fate
-        };
+    /// Decides how long a call waits and whether it fails, and adds that to the trace. It may also
+    /// crash the node.
+    fn draw(&self) -> (Duration, bool) {
+        let mut plan = self.plan();
+        let mut random = self.shared.random.lock();
+        if random.random_bool(plan.crashes / 2.0) {
+            self.crashed.cancel();
+        }
+        let wait = plan.jitter.mul_f64(random.random::<f64>().powi(6));
+        let fails = random.random_bool(plan.failures / 2.0);
+
+        let mut hasher = DefaultHasher::new();
+        let elapsed = self.shared.started.elapsed();
+        (plan.trace, self.node, elapsed, wait, fails).hash(&mut hasher);
+        plan.trace = (plan.trace.0 + 1, hasher.finish());
+        (wait, fails)
+    }
+
+    async fn inject(&self) -> Result<()> {
+        let (wait, fails) = self.draw();
         wait_for(wait).await;
         // Nothing more comes of a crashed node, in any of its tasks.
         if self.crashed.is_cancelled() {
@@ -119,9 +135,10 @@ impl Faults {
     }
 
     async fn around<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        self.hazard().await?;
+        self.inject().await?;
         let result = call.await;
-        self.hazard().await.and(result)
+        self.inject().await?;
+        result
     }
 }
 
@@ -161,9 +178,9 @@ impl KvStore for Faulty<dyn KvStore> {
             .faults
             .around(self.inner.split(keyspace, items_each))
             .await?;
-        split
-            .groups
-            .truncate(self.faults.plan().most_groups.unwrap_or(usize::MAX));
+        if let Some(max_groups) = self.faults.plan().max_groups {
+            split.groups.truncate(max_groups);
+        }
         Ok(split)
     }
 
@@ -178,11 +195,9 @@ impl KvStore for Faulty<dyn KvStore> {
             .faults
             .around(self.inner.scan_group(keyspace, group, cursor, limit))
             .await?;
-        let (latency, is_damaged) = {
-            let mut plan = self.faults.plan();
-            plan.documents_scanned += page.items.len();
-            (plan.scan_latency, plan.scans_are_damaged)
-        };
+        self.faults.plan().documents_scanned += page.items.len();
+        let latency = self.faults.plan().scan_latency;
+        let is_damaged = self.faults.plan().scans_are_damaged;
         wait_for(latency).await;
         if is_damaged {
             Err(Error::damaged("injected damage"))
@@ -258,15 +273,17 @@ struct FaultyIndex {
     inner: Arc<dyn SearchIndex>,
 }
 
+impl FaultyIndex {
+    fn is_hanging(&self) -> bool {
+        let hanging = self.faults.plan().hanging;
+        hanging.is_some_and(|part| self.name.contains(part))
+    }
+}
+
 #[async_trait]
 impl SearchIndex for FaultyIndex {
     async fn write(&self, entries: Vec<Entry>) -> Result<Vec<Refusal>> {
-        while self
-            .faults
-            .plan()
-            .hanging
-            .is_some_and(|part| self.name.contains(part))
-        {
+        while self.is_hanging() {
             sleep(Duration::from_secs(1)).await;
         }
         let latency = self.faults.plan().entry_latency;

@@ -1,4 +1,5 @@
-//! Requests that overlap. No model says how they must end, so the [`crate::ledger`] judges them.
+//! Requests that overlap. No model says how they must end, so they are judged by
+//! [`super::invariants`].
 
 use casestore_core::{content::stream_of, *};
 use rand::{
@@ -8,7 +9,8 @@ use rand::{
 };
 use serde_json::json;
 
-use crate::{ledger::UNIQUE, model::CASES, world::*};
+use super::invariants::UNIQUE_REASON;
+use crate::support::{model::CASES, world::*};
 
 #[derive(Clone, Debug)]
 pub enum Request {
@@ -39,7 +41,7 @@ fn any_case(random: &mut StdRng) -> CaseId {
 }
 
 /// A few requests that are likely to get in each other's way.
-pub fn rivals<'a>(
+pub fn conflicting_requests<'a>(
     random: &mut StdRng,
     documents: impl Iterator<Item = &'a Document>,
 ) -> Vec<Request> {
@@ -91,10 +93,14 @@ pub fn rivals<'a>(
 /// Gives the hold, if it placed one.
 pub async fn send(repository: &Repository, request: &Request) -> Result<Option<Hold>> {
     let actor = &admin();
-    let reason = format!("{UNIQUE} {}", repository.environment().random_name());
+    let reason = format!("{UNIQUE_REASON} {}", repository.environment().random_name());
     match request {
-        Request::Merge(from, into) => drop(repository.begin_merge(actor, from, into).await?),
-        Request::CancelMerge(case) => drop(repository.cancel_merge(actor, case).await?),
+        Request::Merge(from, into) => {
+            repository.begin_merge(actor, from, into).await?;
+        }
+        Request::CancelMerge(case) => {
+            repository.cancel_merge(actor, case).await?;
+        }
         Request::RestrictCase(case, is_restricted) => {
             let patch = json!({"groups": if *is_restricted { vec!["legal"] } else { vec![] }});
             repository
@@ -114,10 +120,10 @@ pub async fn send(repository: &Repository, request: &Request) -> Result<Option<H
             let target = target(document);
             match request {
                 DocumentRequest::Get => {
-                    drop(repository.document(actor, target.case, target.id).await?)
+                    repository.document(actor, target.case, target.id).await?;
                 }
                 DocumentRequest::Move(to) => {
-                    drop(repository.move_document(actor, target, to).await?)
+                    repository.move_document(actor, target, to).await?;
                 }
                 DocumentRequest::AddVersion => {
                     repository
@@ -141,7 +147,9 @@ pub async fn send(repository: &Repository, request: &Request) -> Result<Option<H
                     let _ = repository.delete(actor, target).await;
                     repository.purge(actor, target).await?;
                 }
-                DocumentRequest::Restore => drop(repository.restore(actor, target).await?),
+                DocumentRequest::Restore => {
+                    repository.restore(actor, target).await?;
+                }
             }
         }
     }
@@ -149,16 +157,15 @@ pub async fn send(repository: &Repository, request: &Request) -> Result<Option<H
 }
 
 async fn import(repository: &Repository, case: &CaseId, label: &str) -> Result<()> {
-    let item = |version| json!({"case": case, "file": true, "version": version, "document": {"name": "even", "external_id": label}});
-    let intake = repository
-        .begin_batch(
-            &admin(),
-            json(&json!({"items": [item("1"), item("2")]}).to_string()),
-        )
-        .await?;
-    intake.attach(0, stream_of("first")).await;
-    intake.attach_many(vec![(1, "second".into())]).await;
-    let results = intake.commit().await.results;
+    let item = |version| {
+        let document = json!({"name": "even", "external_id": label});
+        json!({"case": case, "file": true, "version": version, "document": document})
+    };
+    let items = json!({"items": [item("1"), item("2")]}).to_string();
+    let batch = repository.begin_batch(&admin(), json(&items)).await?;
+    batch.attach(0, stream_of("first")).await;
+    batch.attach_many(vec![(1, "second".into())]).await;
+    let results = batch.commit().await.results;
     let is_taken = |result: &ItemResult| {
         matches!(
             result.outcome,

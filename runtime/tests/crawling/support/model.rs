@@ -1,11 +1,11 @@
-//! What a repository should hold after each thing that people do, worked out with no store.
+//! What a repository should hold after each change, worked out with no store.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use casestore_core::{content::stream_of, *};
 use futures::TryStreamExt;
 
-use crate::world::{admin, json};
+use super::world::{admin, json, target};
 
 pub const CASES: [&str; 3] = ["A", "A1", "B"];
 
@@ -28,7 +28,7 @@ pub struct Model {
 }
 
 #[derive(Clone, Debug)]
-pub enum Deed {
+pub enum Change {
     Store(&'static str),
     Rename(&'static str),
     AddVersion,
@@ -48,33 +48,30 @@ fn content(label: &str, version: u64) -> String {
 }
 
 fn set(cases: &mut BTreeSet<&'static str>, case: &'static str, is_in: bool) {
-    _ = if is_in {
-        cases.insert(case)
+    if is_in {
+        cases.insert(case);
     } else {
-        cases.remove(case)
-    };
+        cases.remove(case);
+    }
 }
 
 impl Model {
-    /// The state after a deed, or `None` if it must be refused.
-    pub fn after(&self, deed: &Deed, label: &str) -> Option<Self> {
+    /// The state after a change, or `None` if it must be refused.
+    pub fn after(&self, change: &Change, label: &str) -> Option<Self> {
         let mut next = self.clone();
-        match *deed {
-            Deed::RestrictCase(case, is_restricted) => {
+        match *change {
+            Change::RestrictCase(case, is_restricted) => {
                 set(&mut next.restricted, case, is_restricted)
             }
-            Deed::ToggleHold(case) => set(&mut next.held, case, !self.held.contains(case)),
-            Deed::Store(case) => {
-                let name = "odd".to_owned();
-                let is_restricted = false;
-                let is_in_trash = false;
+            Change::ToggleHold(case) => set(&mut next.held, case, !self.held.contains(case)),
+            Change::Store(case) => {
                 let new = Expected {
                     case,
-                    name,
+                    name: "odd".to_owned(),
                     revision: 1,
                     version: 1,
-                    is_restricted,
-                    is_in_trash,
+                    is_restricted: false,
+                    is_in_trash: false,
                 };
                 next.documents.insert(label.to_owned(), new);
             }
@@ -82,21 +79,28 @@ impl Model {
                 let before = self.documents.get(label)?;
                 let mut after = before.clone();
                 let may_leave = !self.held.contains(before.case);
-                match *deed {
-                    _ if before.is_in_trash != matches!(deed, Deed::Restore | Deed::Purge) => {
-                        return None;
+                let needs_trash = matches!(change, Change::Restore | Change::Purge);
+                if before.is_in_trash != needs_trash {
+                    return None;
+                }
+
+                match *change {
+                    Change::Rename(name) => after.name = name.to_owned(),
+                    Change::AddVersion => after.version += 1,
+                    Change::Restrict(is_restricted) => after.is_restricted = is_restricted,
+                    Change::SaveText => {}
+                    Change::Restore => after.is_in_trash = false,
+                    Change::Move(case) if may_leave || case == before.case => after.case = case,
+                    Change::Delete if may_leave => after.is_in_trash = true,
+                    Change::Purge if may_leave => {
+                        next.documents.remove(label);
+                        return Some(next);
                     }
-                    Deed::Rename(name) => after.name = name.to_owned(),
-                    Deed::AddVersion => after.version += 1,
-                    Deed::Restrict(is_restricted) => after.is_restricted = is_restricted,
-                    Deed::SaveText => {}
-                    Deed::Restore => after.is_in_trash = false,
-                    Deed::Move(case) if may_leave || case == before.case => after.case = case,
-                    Deed::Delete if may_leave => after.is_in_trash = true,
-                    Deed::Purge if may_leave => return next.documents.remove(label).map(|_| next),
                     _ => return None,
                 }
-                after.revision += u64::from(after != *before);
+                if after != *before {
+                    after.revision += 1;
+                }
                 next.documents.insert(label.to_owned(), after);
             }
         }
@@ -117,26 +121,19 @@ impl Model {
             let record = repository.case(&admin(), &id).await.unwrap();
             set(&mut model.restricted, case, !record.groups.is_empty());
             set(&mut model.held, case, !record.holds.is_empty());
-            let shelves = [
+            let listings = [
                 repository.list(&admin(), &id, &all).await,
                 repository.list_trash(&admin(), &id, &all).await,
             ];
-            for (shelf, is_in_trash) in shelves.into_iter().zip([false, true]) {
-                for document in shelf.unwrap().documents().unwrap() {
+            for (listing, is_in_trash) in listings.into_iter().zip([false, true]) {
+                for document in listing.unwrap().documents().unwrap() {
                     let label = document.external_id.clone().unwrap();
-                    let is_restricted = !document.groups.is_empty();
-                    let Document {
-                        name,
-                        revision,
-                        version,
-                        ..
-                    } = document.clone();
                     let seen = Expected {
                         case,
-                        name,
-                        revision,
-                        version,
-                        is_restricted,
+                        name: document.name.clone(),
+                        revision: document.revision,
+                        version: document.version,
+                        is_restricted: !document.groups.is_empty(),
                         is_in_trash,
                     };
                     assert_eq!(
@@ -152,9 +149,12 @@ impl Model {
     }
 }
 
+/// Makes a change for real. `known` is the document, if the change needs one, and `queue` is the
+/// one that `repository` sends its changes to.
 pub async fn perform(
     repository: &Repository,
-    deed: &Deed,
+    queue: &Queue,
+    change: &Change,
     label: &str,
     known: Option<&Document>,
 ) -> Result<()> {
@@ -167,60 +167,64 @@ pub async fn perform(
             r#"{"groups":[]}"#
         }
     };
-    let target = || crate::world::target(known.unwrap());
-    match *deed {
-        Deed::Store(into) => {
+    let document = || target(known.unwrap());
+    match *change {
+        Change::Store(into) => {
             let new = json(&format!(r#"{{"name":"odd","external_id":"{label}"}}"#));
-            repository
-                .store(actor, &case(into), new, Some(stream_of(content(label, 1))))
-                .await
-                .map(drop)
+            let body = Some(stream_of(content(label, 1)));
+            repository.store(actor, &case(into), new, body).await?;
         }
-        Deed::Rename(name) => repository
-            .edit(actor, target(), &json(&format!(r#"{{"name":"{name}"}}"#)))
-            .await
-            .map(drop),
-        Deed::AddVersion => {
+        Change::Rename(name) => {
+            let patch = json(&format!(r#"{{"name":"{name}"}}"#));
+            repository.edit(actor, document(), &patch).await?;
+        }
+        Change::AddVersion => {
             let body = stream_of(content(label, known.unwrap().version + 1));
             repository
-                .add_version(actor, target(), &NewVersion::default(), body)
-                .await
-                .map(drop)
+                .add_version(actor, document(), &NewVersion::default(), body)
+                .await?;
         }
-        Deed::Restrict(is_restricted) => repository
-            .edit(actor, target(), &json(groups(is_restricted)))
-            .await
-            .map(drop),
-        Deed::Move(to) => repository
-            .move_document(actor, target(), &case(to))
-            .await
-            .map(drop),
-        Deed::SaveText => match repository.trace(target().id).await? {
-            Current::Present(record) => {
-                repository
-                    .save_text(&record, TextStatus::Empty, None, &Text::default())
-                    .await
+        Change::Restrict(is_restricted) => {
+            let patch = json(groups(is_restricted));
+            repository.edit(actor, document(), &patch).await?;
+        }
+        Change::Move(to) => {
+            repository
+                .move_document(actor, document(), &case(to))
+                .await?;
+        }
+        Change::SaveText => {
+            let current = repository.index_source().trace(document().id).await?;
+            let Current::Present(record) = current else {
+                return Err(Error::not_found("it is in the trash"));
+            };
+            repository
+                .texts()
+                .save(&record, TextStatus::Empty, None, &Text::default(), queue)
+                .await?;
+        }
+        Change::Delete => {
+            repository.delete(actor, document()).await?;
+        }
+        Change::Restore => {
+            repository.restore(actor, document()).await?;
+        }
+        Change::Purge => repository.purge(actor, document()).await?,
+        Change::RestrictCase(id, is_restricted) => {
+            let patch = json(groups(is_restricted));
+            repository.edit_case(actor, &case(id), None, &patch).await?;
+        }
+        Change::ToggleHold(id) => {
+            let id = case(id);
+            let holds = repository.case(actor, &id).await?.holds;
+            if let Some(hold) = holds.first() {
+                repository.release_case_hold(actor, &id, &hold.id).await?;
+            } else {
+                repository.hold_case(actor, &id, "litigation").await?;
             }
-            _ => Err(Error::not_found("it is in the trash")),
-        },
-        Deed::Delete => repository.delete(actor, target()).await.map(drop),
-        Deed::Restore => repository.restore(actor, target()).await.map(drop),
-        Deed::Purge => repository.purge(actor, target()).await,
-        Deed::RestrictCase(id, is_restricted) => repository
-            .edit_case(actor, &case(id), None, &json(groups(is_restricted)))
-            .await
-            .map(drop),
-        Deed::ToggleHold(id) => match repository.case(actor, &case(id)).await?.holds.first() {
-            Some(hold) => repository
-                .release_case_hold(actor, &case(id), &hold.id)
-                .await
-                .map(drop),
-            None => repository
-                .hold_case(actor, &case(id), "litigation")
-                .await
-                .map(drop),
-        },
+        }
     }
+    Ok(())
 }
 
 pub async fn check_every_version(repository: &Repository, label: &str, document: &Document) {

@@ -1,5 +1,6 @@
 //! A store whose commits show one write at a time, as DynamoDB's can. Reads see each write as it
-//! lands. A commit that shares a key with an unfinished one waits, and one that has begun always ends.
+//! lands. A commit that shares a key with an unfinished one waits, and one that has begun always
+//! ends.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -12,7 +13,7 @@ use casestore_core::{
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
-use crate::faults::Faults;
+use super::faults::Faults;
 
 const POLL: Duration = Duration::from_millis(20);
 
@@ -66,9 +67,11 @@ impl KvStore for HalfVisible {
             sleep(POLL).await;
         }
         let is_observed = state.lock().observers > 0;
-        let Some(delays) = self.faults.landings(writes.len()).filter(|_| !is_observed) else {
-            return self.inner.commit(writes).await;
+        let delays = match self.faults.visibility_delays(writes.len()) {
+            Some(delays) if !is_observed => delays,
+            _ => return self.inner.commit(writes).await,
         };
+
         let conditions = writes
             .iter()
             .map(|write| Write::check(write.key.clone(), write.expect.clone()))
@@ -80,22 +83,18 @@ impl KvStore for HalfVisible {
             .lock()
             .unfinished
             .extend(writes.iter().map(|write| write.key.clone()));
-        let mut landings: Vec<_> = delays.into_iter().zip(writes).collect();
-        landings.sort_by_key(|(delay, _)| *delay);
+
+        let mut timed_writes: Vec<_> = delays.into_iter().zip(writes).collect();
+        timed_writes.sort_by_key(|(delay, _)| *delay);
         let inner = self.inner.clone();
         let began = tokio::time::Instant::now();
         // A task of its own, so that it outlives a node that crashes.
         let land = async move {
-            for (delay, write) in landings {
+            for (delay, write) in timed_writes {
                 tokio::time::sleep_until(began + delay).await;
                 let key = write.key.clone();
-                assert!(
-                    inner
-                        .commit(vec![write.expecting(Expect::Anything)])
-                        .await
-                        .unwrap()
-                        .is_committed()
-                );
+                let outcome = inner.commit(vec![write.expecting(Expect::Anything)]).await;
+                assert!(outcome.unwrap().is_committed());
                 state.lock().unfinished.remove(&key);
             }
         };

@@ -4,58 +4,36 @@ use std::collections::BTreeMap;
 
 use casestore_core::*;
 
-use crate::{model::*, world::*};
+use crate::support::{model::*, world::*};
+
+#[derive(Clone, Copy)]
+struct Location {
+    case: &'static str,
+    is_in_trash: bool,
+}
 
 /// Where each document that a hold covers lay when it was last seen.
-type Covered = BTreeMap<String, (&'static str, bool)>;
+type Covered = BTreeMap<String, Location>;
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct Invariants {
     /// Every hold that was answered or seen, and not yet seen to be released, by its reason.
     holds: BTreeMap<String, Covered>,
 }
 
-/// Reasons that begin so name one hold each.
-pub const UNIQUE: &str = "matter";
+/// Each reason with this prefix belongs to one hold only.
+pub const UNIQUE_REASON: &str = "matter";
 
-impl Ledger {
+impl Invariants {
     pub fn answered(&mut self, hold: &Hold) {
         self.holds.entry(hold.reason.clone()).or_default();
     }
 
-    /// Looks at a store that has settled. [`Model::observe`] itself fails on a document in two cases.
+    /// Looks at a store that has settled. [`Model::observe`] itself fails on a document in two
+    /// cases.
     pub async fn check(&mut self, repository: &Repository) -> (Model, BTreeMap<String, Document>) {
         let (model, records) = Model::observe(repository).await;
-        let place = |label: &String| {
-            model
-                .documents
-                .get(label)
-                .map(|it| (it.case, it.is_in_trash))
-        };
-        let mut present = BTreeMap::<String, Covered>::new();
-        for case in CASES {
-            let inside = model
-                .documents
-                .keys()
-                .filter_map(|label| Some((label.clone(), place(label)?)));
-            let inside: Covered = inside.filter(|(_, (home, _))| *home == case).collect();
-            let holds = repository
-                .case(&admin(), &case.parse().unwrap())
-                .await
-                .unwrap()
-                .holds;
-            present.extend(holds.into_iter().map(|hold| (hold.reason, inside.clone())));
-        }
-        for (label, document) in &records {
-            let itself = Covered::from([(label.clone(), place(label).unwrap())]);
-            present.extend(
-                document
-                    .holds
-                    .iter()
-                    .map(|hold| (hold.reason.clone(), itself.clone())),
-            );
-        }
-        present.retain(|reason, _| reason.starts_with(UNIQUE));
+        let present = present_holds(repository, &model, &records).await;
 
         for (reason, covered) in &self.holds {
             if !present.contains_key(reason) {
@@ -65,9 +43,12 @@ impl Ledger {
                 );
                 continue;
             }
-            for (label, (case, was_in_trash)) in covered {
-                let has_stayed = place(label)
-                    .is_some_and(|(now, is_in_trash)| now == *case && is_in_trash <= *was_in_trash);
+            for (label, before) in covered {
+                let case = before.case;
+                // It may be restored, but not deleted.
+                let has_stayed = model.documents.get(label).is_some_and(|now| {
+                    now.case == case && (before.is_in_trash || !now.is_in_trash)
+                });
                 assert!(has_stayed, "{label} left {case} under the hold {reason}");
             }
         }
@@ -75,6 +56,41 @@ impl Ledger {
         check_that_no_merges_circle(repository).await;
         (model, records)
     }
+}
+
+/// What each hold with a unique reason covers now.
+async fn present_holds(
+    repository: &Repository,
+    model: &Model,
+    records: &BTreeMap<String, Document>,
+) -> BTreeMap<String, Covered> {
+    let location = |document: &Expected| Location {
+        case: document.case,
+        is_in_trash: document.is_in_trash,
+    };
+    let mut present = BTreeMap::new();
+    for case in CASES {
+        let mut inside = Covered::new();
+        for (label, document) in &model.documents {
+            if document.case == case {
+                inside.insert(label.clone(), location(document));
+            }
+        }
+        let record = repository.case(&admin(), &case.parse().unwrap()).await;
+        for hold in record.unwrap().holds {
+            present.insert(hold.reason, inside.clone());
+        }
+    }
+
+    for (label, document) in records {
+        let itself = Covered::from([(label.clone(), location(&model.documents[label]))]);
+        for hold in &document.holds {
+            present.insert(hold.reason.clone(), itself.clone());
+        }
+    }
+
+    present.retain(|reason, _| reason.starts_with(UNIQUE_REASON));
+    present
 }
 
 async fn is_released(repository: &Repository, reason: &str) -> bool {
@@ -98,7 +114,9 @@ async fn is_released(repository: &Repository, reason: &str) -> bool {
 pub async fn merges(repository: &Repository) -> Vec<Merge> {
     let mut merges = Vec::new();
     for case in CASES {
-        merges.extend(repository.merge(&admin(), &case.parse().unwrap()).await);
+        if let Ok(merge) = repository.merge(&admin(), &case.parse().unwrap()).await {
+            merges.push(merge);
+        }
     }
     merges
 }

@@ -1,4 +1,5 @@
-//! The simulation's last act: a backup is restored, cut off, and run again twice at once, while people keep trying to write.
+//! The simulation's last phase: a restore is cut off, and then run again twice at once, while
+//! people keep trying to write.
 
 use std::{cell::RefCell, collections::BTreeMap, time::Duration};
 
@@ -8,14 +9,13 @@ use futures::{TryStreamExt, future::join_all};
 use rand::{RngExt, rngs::StdRng, seq::IteratorRandom};
 use tokio::time::sleep;
 
-use crate::{
-    crowd::{self, DocumentRequest, Request},
-    ledger::Ledger,
-    model::CASES,
-    world::*,
+use super::{
+    concurrent::{self, DocumentRequest, Request},
+    invariants::Invariants,
 };
+use crate::support::{model::CASES, world::*};
 
-const RECORDS_A_STEP: usize = 60;
+const RECORDS_PER_STEP: usize = 60;
 
 #[derive(Clone)]
 enum Step {
@@ -27,6 +27,7 @@ enum Step {
 
 pub async fn dump(repository: &Repository) -> Vec<DumpLine> {
     repository
+        .backup()
         .dump(&admin())
         .await
         .unwrap()
@@ -42,7 +43,8 @@ async fn back_up(repository: &Repository) -> Vec<Step> {
         match line {
             DumpLine::Content { object, .. } => {
                 let chunks: Vec<_> = repository
-                    .dumped_object(&admin(), &object)
+                    .backup()
+                    .object(&admin(), &object)
                     .await
                     .unwrap()
                     .try_collect()
@@ -56,33 +58,30 @@ async fn back_up(repository: &Repository) -> Vec<Step> {
     }
     let (documents, others): (Vec<_>, Vec<_>) =
         records.into_iter().partition(DumpedRecord::is_document);
-    steps.extend(
-        others
-            .chunks(RECORDS_A_STEP)
-            .chain(documents.chunks(3))
-            .map(|chunk| Step::Records(chunk.to_vec())),
-    );
+    for chunk in others.chunks(RECORDS_PER_STEP).chain(documents.chunks(3)) {
+        steps.push(Step::Records(chunk.to_vec()));
+    }
     steps.push(Step::Finish);
     steps
 }
 
 /// Ends early if another restore has finished.
 async fn restore(repository: &Repository, steps: &[Step]) {
+    let actor = &admin();
+    let backup = repository.backup();
     for step in steps {
         loop {
             let outcome = match step.clone() {
                 Step::Begin => {
-                    repository
-                        .begin_restore(&admin(), "backup", repository.case_ids())
+                    backup
+                        .begin_restore(actor, "backup", repository.case_ids())
                         .await
                 }
                 Step::Object(name, bytes) => {
-                    repository
-                        .restore_object(&admin(), &name, stream_of(bytes))
-                        .await
+                    backup.restore_object(actor, &name, stream_of(bytes)).await
                 }
-                Step::Records(records) => repository.restore_records(&admin(), records).await,
-                Step::Finish => repository.finish_restore(&admin()).await,
+                Step::Records(records) => backup.restore_records(actor, records).await,
+                Step::Finish => backup.finish_restore(actor).await,
             };
             match outcome.map_err(|error| error.kind()) {
                 Ok(()) => break,
@@ -108,30 +107,31 @@ fn any_write(random: &mut StdRng, records: &BTreeMap<String, Document>) -> Reque
 }
 
 pub async fn check_a_restore(source: &Repository, random: &mut StdRng) {
-    let mut ledger = Ledger::default();
-    let (_, records) = ledger.check(source).await;
-    let ledger = RefCell::new(ledger);
+    let mut invariants = Invariants::default();
+    let (_, records) = invariants.check(source).await;
+    let invariants = RefCell::new(invariants);
     let steps = back_up(source).await;
+
     let world = World::new(random.random());
     let first = world.idle_node(0).await.repository;
     let second = world.idle_node(0).await.repository;
     {
         let mut plan = world.faults.plan();
-        (plan.failures, plan.half_visible, plan.jitter) = (0.02, 0.3, Duration::from_millis(200));
+        plan.failures = 0.02;
+        plan.half_visible = 0.3;
+        plan.jitter = Duration::from_millis(200);
     }
     let writes: Vec<_> = (0..9).map(|_| any_write(random, &records)).collect();
     let write = async |request| {
-        if let Ok(Some(hold)) = crowd::send(&second, request).await {
-            ledger.borrow_mut().answered(&hold);
+        if let Ok(Some(hold)) = concurrent::send(&second, request).await {
+            invariants.borrow_mut().answered(&hold);
         }
     };
 
-    restore(
-        &first,
-        &steps[..steps.len() - random.random_range(1..4).min(steps.len() - 1)],
-    )
-    .await;
+    let steps_left_out = random.random_range(1..4).min(steps.len() - 1);
+    restore(&first, &steps[..steps.len() - steps_left_out]).await;
     join_all(writes[..3].iter().map(write)).await;
+
     // The slower run is held up at one step, and people write as soon as the faster has finished.
     let stop = random.random_range(1..steps.len());
     let pause = Duration::from_millis(random.random_range(0..1500));
@@ -148,7 +148,7 @@ pub async fn check_a_restore(source: &Repository, random: &mut StdRng) {
 
     world.commits.settled().await;
     let restored = world.observer().await.repository;
-    let (_, after) = ledger.into_inner().check(&restored).await;
+    let (_, after) = invariants.into_inner().check(&restored).await;
     assert!(
         after.keys().eq(records.keys()),
         "the restore lost a document"

@@ -1,0 +1,13 @@
+//! Several nodes with skewed clocks, over stores and an engine that delay, fail, lose replies and
+//! show half a commit, while nodes crash at any call. Requests first come one at a time, and are
+//! checked against a model; then they overlap; and at last they go to a restored copy.
+//!
+//! A seed replays: `CASESTORE_SEEDS=17..18`.
+
+mod checks;
+mod concurrent;
+mod invariants;
+mod restoring;
+mod seeds;
+mod state;
+mod steps;

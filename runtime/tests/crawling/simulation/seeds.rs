@@ -1,0 +1,85 @@
+//! One whole simulation for each seed.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Duration,
+};
+
+use rand::RngExt;
+use tokio::sync::Mutex;
+
+use super::{restoring, state::Simulation};
+
+const STEPS: usize = 60;
+const ROUNDS: usize = 8;
+
+/// Gives the trace of every call to a store or an engine.
+fn simulate(seed: u64) -> (u64, u64) {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
+    runtime.block_on(async {
+        let mut simulation = Simulation::new(seed).await;
+        {
+            let mut plan = simulation.world.faults.plan();
+            let random = &mut simulation.random;
+            plan.failures = random.random_range(0.0..0.1);
+            plan.crashes = random.random::<f64>().powi(3) * 0.03;
+            plan.jitter = Duration::from_millis(random.random_range(1..1500));
+            plan.half_visible = random.random::<f64>().powi(2);
+        }
+        for _ in 0..seed % 3 {
+            let node = simulation.new_node().await;
+            simulation.nodes.push(node);
+        }
+
+        for number in 0..STEPS {
+            simulation.step(number).await;
+        }
+
+        let invariants = Mutex::default();
+        let objects = simulation.committed_objects().await;
+        for _ in 0..ROUNDS {
+            simulation.concurrent_round(&invariants).await;
+        }
+
+        simulation.check_the_end(&invariants).await;
+        simulation.check_the_erasures(&objects).await;
+        simulation.check_the_content().await;
+        restoring::check_a_restore(&simulation.observer.repository, &mut simulation.random).await;
+        simulation.world.faults.plan().trace
+    })
+}
+
+#[test]
+fn whatever_happens_the_promises_hold() {
+    let seeds = std::env::var("CASESTORE_SEEDS").unwrap_or("0..200".into());
+    let (first, end) = seeds.split_once("..").unwrap();
+    let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let threads = std::thread::available_parallelism().unwrap().get();
+    std::thread::scope(|scope| {
+        for thread in 0..threads {
+            let share = seeds.clone().skip(thread).step_by(threads);
+            scope.spawn(|| {
+                for seed in share {
+                    let outcome = catch_unwind(AssertUnwindSafe(|| simulate(seed)));
+                    assert!(
+                        outcome.is_ok(),
+                        "replay it with CASESTORE_SEEDS={seed}..{}",
+                        seed + 1
+                    );
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn a_seed_replays_call_for_call() {
+    let traces = || (0..6).map(simulate).collect::<Vec<_>>();
+    let first = traces();
+    assert!(first.iter().all(|(calls, _)| *calls > 1000));
+    assert_eq!(first, traces());
+}

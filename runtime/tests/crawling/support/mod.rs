@@ -1,0 +1,6 @@
+//! What the tests share: nodes, stores that misbehave, and a model of a repository.
+
+pub mod faults;
+pub mod half_visible;
+pub mod model;
+pub mod world;
