@@ -1,7 +1,8 @@
 //! Dumping the repository for a backup, and restoring one.
 
 use axum::{
-    body::Body, extract::Request,
+    body::Body,
+    extract::Request,
     http::{StatusCode, header},
     response::IntoResponse,
 };
@@ -11,10 +12,25 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{body::{BodyBudget, incoming}, extract::{Caller, InBody, InPath}, problem::Answer, routes::Routes}, api::content::Binary};
+use crate::{
+    admission::policy::{Class, Policy},
+    api::content::Binary,
+    http::{
+        body::{BodyBudget, incoming},
+        extract::{Caller, InBody, InPath},
+        problem::Answer,
+        routes::Routes,
+    },
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(dump), Policy::admin(Class::Read)).api(routes!(get_object), Policy::admin(Class::Read)).api(routes!(begin_restore), Policy::admin(Class::Write)).api(routes!(finish_restore), Policy::admin(Class::Write)).api(routes!(restore_object), Policy::admin(Class::Write)).api(routes!(restore_records), Policy::admin(Class::Batch))
+    Routes::new()
+        .api(routes!(dump), Policy::admin(Class::Read))
+        .api(routes!(get_object), Policy::admin(Class::Read))
+        .api(routes!(begin_restore), Policy::admin(Class::Write))
+        .api(routes!(finish_restore), Policy::admin(Class::Write))
+        .api(routes!(restore_object), Policy::admin(Class::Write))
+        .api(routes!(restore_records), Policy::admin(Class::Batch))
 }
 
 #[expect(clippy::disallowed_methods, reason = "these are the backup routes")]
@@ -69,7 +85,8 @@ struct NewRestore {
 async fn begin_restore(caller: Caller, new: Answer<InBody<NewRestore>>) -> Answer<StatusCode> {
     caller.actor.require(Role::Admin)?;
     let InBody(new) = new?;
-    backup(&caller).begin_restore(&caller.actor, &new.backup, new.case_ids)
+    backup(&caller)
+        .begin_restore(&caller.actor, &new.backup, new.case_ids)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -90,7 +107,8 @@ async fn restore_object(
     request: Request,
 ) -> Answer<StatusCode> {
     let body = incoming(request.into_body().into_data_stream());
-backup(&caller).restore_object(&caller.actor, &object, body)
+    backup(&caller)
+        .restore_object(&caller.actor, &object, body)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -108,12 +126,9 @@ async fn restore_records(caller: Caller, request: Request) -> Answer<StatusCode>
     caller.actor.require(Role::Admin)?;
     let budget = BodyBudget::of(&request)?;
     let body = incoming(request.into_body().into_data_stream());
-let Records { records } = budget.read_json(body,
-            limits::BATCH_BYTES,
-        )
-        .await?;
-    backup(&caller).restore_records(&caller.actor, records)
+    let Records { records } = budget.read_json(body, limits::BATCH_BYTES).await?;
+    backup(&caller)
+        .restore_records(&caller.actor, records)
         .await?;
     Ok(StatusCode::NO_CONTENT)
 }
-

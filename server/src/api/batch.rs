@@ -1,12 +1,27 @@
 //! Storing many documents in one request.
 
 use axum::{Json, extract::Request};
-use casestore_core::{Batch, BatchIngest, BatchResults, Error, Result, Role, content::{ByteStream, stream_of}, limits};
+use casestore_core::{
+    Batch, BatchIngest, BatchResults, Error, Result, Role,
+    content::{ByteStream, stream_of},
+    limits,
+};
 use futures::{StreamExt, TryStreamExt};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{body::BodyBudget, extract::Caller, multipart::{Form, RequestBody}, params::WriteOptions, problem::Answer, routes::Routes}, api::content::Binary};
+use crate::{
+    admission::policy::{Class, Policy},
+    api::content::Binary,
+    http::{
+        body::BodyBudget,
+        extract::Caller,
+        multipart::{Form, RequestBody},
+        params::WriteOptions,
+        problem::Answer,
+        routes::Routes,
+    },
+};
 
 /// Files up to this size are gathered in memory and stored together, to share their syncs.
 const SMALL_BYTES: usize = 256 * 1024;
@@ -14,7 +29,7 @@ const GATHERED_BYTES: usize = 5 * 1024 * 1024;
 const GATHERED_FILES: usize = 100;
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(store_batch), Policy::writer(Class::Batch))
+    Routes::new().api(routes!(store_batch), Policy::writer(Class::Batch))
 }
 
 #[derive(ToSchema)]
@@ -81,16 +96,11 @@ async fn receive_files(ingest: &BatchIngest, form: &mut Form) -> Result<()> {
             start.extend_from_slice(&chunk);
         }
         if start.len() > SMALL_BYTES {
-            ingest
-                .attach(
-                    number,
-                    casestore_core::content::{ByteStream, stream_of}(start)
-                        .chain(body)
-                        .boxed(),
-                )
-                .await;
+            let whole = stream_of(start).chain(body).boxed();
+            ingest.attach(number, whole).await;
             continue;
         }
+
         gathered_bytes += start.len();
         gathered.push((number, start.into()));
         if gathered_bytes >= GATHERED_BYTES || gathered.len() >= GATHERED_FILES {
@@ -99,7 +109,9 @@ async fn receive_files(ingest: &BatchIngest, form: &mut Form) -> Result<()> {
         }
     }
     ingest.attach_many(gathered).await;
-    
-if form.next().await?.is_some() { return Err(out_of_place()); }
-Ok(())
+
+    if form.next().await?.is_some() {
+        return Err(out_of_place());
+    }
+    Ok(())
 }

@@ -11,10 +11,26 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath, InQuery}, params::{CasePath, IfMatch, Paging, if_match}, problem::Answer, routes::Routes}, state::App};
+use crate::{
+    admission::policy::{Class, Policy},
+    http::{
+        extract::{Caller, InBody, InPath, InQuery},
+        params::{CasePath, IfMatch, Paging, if_match},
+        problem::Answer,
+        routes::Routes,
+    },
+    state::App,
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(list_cases), Policy::reader(Class::Read)).api(routes!(get_case), Policy::reader(Class::Read)).api(routes!(edit_case), Policy::writer(Class::Write)).api(routes!(get_case_audit), Policy::reader(Class::Read)).api(routes!(get_merge), Policy::admin(Class::Read)).api(routes!(merge_case), Policy::admin(Class::Write)).api(routes!(cancel_merge), Policy::admin(Class::Write))
+    Routes::new()
+        .api(routes!(list_cases), Policy::reader(Class::Read))
+        .api(routes!(get_case), Policy::reader(Class::Read))
+        .api(routes!(edit_case), Policy::writer(Class::Write))
+        .api(routes!(get_case_audit), Policy::reader(Class::Read))
+        .api(routes!(get_merge), Policy::admin(Class::Read))
+        .api(routes!(merge_case), Policy::admin(Class::Write))
+        .api(routes!(cancel_merge), Policy::admin(Class::Write))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -34,8 +50,8 @@ pub(super) struct Destination {
 
 /// The record, with its revision as the ETag.
 pub(super) fn tagged(case: Case) -> Response {
-let etag = format!("\"{}\"", case.revision);
-([(header::ETAG, etag)], Json(case)).into_response()
+    let etag = format!("\"{}\"", case.revision);
+    ([(header::ETAG, etag)], Json(case)).into_response()
 }
 
 /// List cases
@@ -46,21 +62,16 @@ async fn list_cases(
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<CaseList>> {
     let cases = repository
-            .list_cases(
-                &actor,
-                &query.prefix,
-                paging.limit(),
-                paging.cursor(),
-            )
-            .await?;
-Ok(Json(cases))
+        .list_cases(&actor, &query.prefix, paging.limit(), paging.cursor())
+        .await?;
+    Ok(Json(cases))
 }
 
 /// Fetch a case's record
 #[utoipa::path(get, path = "/v1/cases/{case}", tag = "cases", params(CasePath), responses((status = OK, body = Case)))]
 async fn get_case(Caller { actor, repository }: Caller, InPath(path): InPath<CasePath>) -> Answer {
     let case = repository.case(&actor, &path.case).await?;
-Ok(tagged(case))
+    Ok(tagged(case))
 }
 
 /// Edit a case, or start one
@@ -73,9 +84,9 @@ async fn edit_case(
     InBody(patch): InBody<CasePatch>,
 ) -> Answer {
     let case = repository
-            .edit_case(&actor, &path.case, if_match(&headers)?, &patch)
-            .await?;
-Ok(tagged(case))
+        .edit_case(&actor, &path.case, if_match(&headers)?, &patch)
+        .await?;
+    Ok(tagged(case))
 }
 
 /// Page through what has happened to a case and its documents
@@ -86,14 +97,9 @@ async fn get_case_audit(
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<AuditTrail>> {
     let trail = repository
-            .case_audit(
-                &actor,
-                &path.case,
-                paging.limit(),
-                paging.cursor(),
-            )
-            .await?;
-Ok(Json(trail))
+        .case_audit(&actor, &path.case, paging.limit(), paging.cursor())
+        .await?;
+    Ok(Json(trail))
 }
 
 /// Merge a case into another
@@ -115,18 +121,22 @@ async fn merge_case(
 
 /// Show how far a case's merge has come
 #[utoipa::path(get, path = "/v1/cases/{case}/merge", tag = "cases", params(CasePath), responses((status = OK, body = Merge)))]
-async fn get_merge(Caller { actor, repository }: Caller, InPath(path): InPath<CasePath>) -> Answer<Json<Merge>> {
+async fn get_merge(
+    Caller { actor, repository }: Caller,
+    InPath(path): InPath<CasePath>,
+) -> Answer<Json<Merge>> {
     let merge = repository.merge(&actor, &path.case).await?;
-Ok(Json(merge))
+    Ok(Json(merge))
 }
 
 /// Cancel a case's merge
 ///
 /// What has moved stays where it is. A merge that has ended is given as it is.
 #[utoipa::path(delete, path = "/v1/cases/{case}/merge", tag = "cases", params(CasePath), responses((status = OK, body = Merge)))]
-async fn cancel_merge(Caller { actor, repository }: Caller, InPath(path): InPath<CasePath>) -> Answer<Json<Merge>> {
-    let merge = repository
-            .cancel_merge(&actor, &path.case)
-            .await?;
-Ok(Json(merge))
+async fn cancel_merge(
+    Caller { actor, repository }: Caller,
+    InPath(path): InPath<CasePath>,
+) -> Answer<Json<Merge>> {
+    let merge = repository.cancel_merge(&actor, &path.case).await?;
+    Ok(Json(merge))
 }

@@ -13,13 +13,28 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{body::incoming, extract::{Caller, InPath, InQuery}, params::{DocumentPath, IfMatch, WriteOptions}, problem::Answer, routes::Routes}, state::App, api::documents::tagged, files::download};
+use crate::{
+    admission::policy::{Class, Policy},
+    api::documents::tagged,
+    files::download,
+    http::{
+        body::incoming,
+        extract::{Caller, InPath, InQuery},
+        params::{DocumentPath, IfMatch, WriteOptions},
+        problem::Answer,
+        routes::Routes,
+    },
+    state::App,
+};
 
 const SHA256_DIGITS: usize = 64;
 const LINK_LIFE: Duration = Duration::from_secs(300);
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(get_content), Policy::reader(Class::Read)).api(routes!(put_content), Policy::writer(Class::Write)).api(routes!(get_link), Policy::reader(Class::Read))
+    Routes::new()
+        .api(routes!(get_content), Policy::reader(Class::Read))
+        .api(routes!(put_content), Policy::writer(Class::Write))
+        .api(routes!(get_link), Policy::reader(Class::Read))
 }
 
 #[derive(ToSchema)]
@@ -88,7 +103,9 @@ pub(super) async fn receive_version(
     let media_type = head.headers.get(header::CONTENT_TYPE);
     let mut new = NewVersion::default();
     new.comment = options.comment.filter(|comment| !comment.is_empty());
-    new.media_type = media_type.and_then(|value| value.to_str().ok()).map(str::to_owned);
+    new.media_type = media_type
+        .and_then(|value| value.to_str().ok())
+        .map(str::to_owned);
     new.check_in = check_in;
 
     let body = incoming(body.into_data_stream());
@@ -97,15 +114,26 @@ pub(super) async fn receive_version(
 }
 
 /// The document to add a version to. `If-Match` may give the record's ETag or the content's.
-async fn version_target<'a>(caller: &Caller, path: &'a DocumentPath, headers: &HeaderMap) -> Result<Target<'a>> {
-    let if_match = headers.get(header::IF_MATCH).and_then(|value| value.to_str().ok());
+async fn version_target<'a>(
+    caller: &Caller,
+    path: &'a DocumentPath,
+    headers: &HeaderMap,
+) -> Result<Target<'a>> {
+    let if_match = headers
+        .get(header::IF_MATCH)
+        .and_then(|value| value.to_str().ok());
     let tag = if_match.unwrap_or_default().trim_matches('"');
     if tag.len() != SHA256_DIGITS {
         return path.target(headers);
     }
 
-    let document = caller.repository.document(&caller.actor, &path.case, path.id).await?;
-    let is_same = document.content.is_some_and(|content| content.sha256 == tag);
+    let document = caller
+        .repository
+        .document(&caller.actor, &path.case, path.id)
+        .await?;
+    let is_same = document
+        .content
+        .is_some_and(|content| content.sha256 == tag);
     // No record is at revision 0, so the change is refused as stale.
     let revision = if is_same { document.revision } else { 0 };
     Ok(Target::new(&path.case, path.id).at_revision(Some(revision)))
@@ -138,9 +166,7 @@ async fn get_link(
     let url = url.ok_or_else(|| {
         Error::conflict("only content in S3 has links; download this from its /content route")
     })?;
-    repository
-        .record_download(&actor, &download)
-        .await?;
+    repository.record_download(&actor, &download).await?;
     Ok(Json(Link {
         url,
         expires_at: repository.environment().after(LINK_LIFE),

@@ -6,10 +6,22 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InPath}, problem::Answer, routes::Routes}, state::App};
+use crate::{
+    admission::policy::{Class, Policy},
+    http::{
+        extract::{Caller, InPath},
+        problem::Answer,
+        routes::Routes,
+    },
+    state::App,
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(get_crawl), Policy::admin(Class::Read)).api(routes!(pause_crawl), Policy::admin(Class::Write)).api(routes!(resume_crawl), Policy::admin(Class::Write)).api(routes!(cancel_crawl), Policy::admin(Class::Write))
+    Routes::new()
+        .api(routes!(get_crawl), Policy::admin(Class::Read))
+        .api(routes!(pause_crawl), Policy::admin(Class::Write))
+        .api(routes!(resume_crawl), Policy::admin(Class::Write))
+        .api(routes!(cancel_crawl), Policy::admin(Class::Write))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -26,7 +38,7 @@ async fn get_crawl(
     InPath(path): InPath<CrawlPath>,
 ) -> Answer<Json<CrawlStatus>> {
     let crawl = app.crawler().crawl(&actor, &path.crawl).await?;
-Ok(Json(crawl))
+    Ok(Json(crawl))
 }
 
 /// Pause a crawl
@@ -36,10 +48,8 @@ async fn pause_crawl(
     Caller { actor, .. }: Caller,
     InPath(path): InPath<CrawlPath>,
 ) -> Answer<Json<CrawlStatus>> {
-    let crawl = app.crawler()
-            .set_paused(&actor, &path.crawl, true)
-            .await?;
-Ok(Json(crawl))
+    let crawl = app.crawler().set_paused(&actor, &path.crawl, true).await?;
+    Ok(Json(crawl))
 }
 
 /// Resume a crawl
@@ -49,10 +59,7 @@ async fn resume_crawl(
     Caller { actor, .. }: Caller,
     InPath(path): InPath<CrawlPath>,
 ) -> Answer<Json<CrawlStatus>> {
-    let crawl = app
-        .crawler()
-        .set_paused(&actor, &path.crawl, false)
-        .await?;
+    let crawl = app.crawler().set_paused(&actor, &path.crawl, false).await?;
     app.start_indexing().await?;
     Ok(Json(crawl))
 }
@@ -65,5 +72,5 @@ async fn cancel_crawl(
     InPath(path): InPath<CrawlPath>,
 ) -> Answer<Json<CrawlStatus>> {
     let crawl = app.crawler().cancel(&actor, &path.crawl).await?;
-Ok(Json(crawl))
+    Ok(Json(crawl))
 }

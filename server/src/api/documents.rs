@@ -7,22 +7,38 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use casestore_core::{
-    CaseId, Document, DocumentId, DocumentPatch, Draft, Error, Listing, NewDocument,
-    Result, Role,
+    CaseId, Document, DocumentId, DocumentPatch, Draft, Error, Listing, NewDocument, Result, Role,
 };
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{body::{BodyBudget, JSON_BYTES}, extract::{Caller, InBody, InPath, InQuery}, multipart::{Form, RequestBody}, params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, WriteOptions}, problem::Answer, routes::Routes}, api::content::Binary};
+use crate::{
+    admission::policy::{Class, Policy},
+    api::content::Binary,
+    http::{
+        body::{BodyBudget, JSON_BYTES},
+        extract::{Caller, InBody, InPath, InQuery},
+        multipart::{Form, RequestBody},
+        params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, WriteOptions},
+        problem::Answer,
+        routes::Routes,
+    },
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(list_documents), Policy::reader(Class::Read)).api(routes!(create_document), Policy::writer(Class::Write)).api(routes!(get_document), Policy::reader(Class::Read)).api(routes!(edit_document), Policy::writer(Class::Write)).api(routes!(delete_document), Policy::writer(Class::Write)).api(routes!(find_document), Policy::reader(Class::Read))
+    Routes::new()
+        .api(routes!(list_documents), Policy::reader(Class::Read))
+        .api(routes!(create_document), Policy::writer(Class::Write))
+        .api(routes!(get_document), Policy::reader(Class::Read))
+        .api(routes!(edit_document), Policy::writer(Class::Write))
+        .api(routes!(delete_document), Policy::writer(Class::Write))
+        .api(routes!(find_document), Policy::reader(Class::Read))
 }
 
 /// The record, with its revision as the ETag.
 pub(super) fn tagged(document: Document) -> Response {
-let etag = format!("\"{}\"", document.revision);
-([(header::ETAG, etag)], Json(document)).into_response()
+    let etag = format!("\"{}\"", document.revision);
+    ([(header::ETAG, etag)], Json(document)).into_response()
 }
 
 #[derive(ToSchema)]
@@ -43,15 +59,13 @@ async fn list_documents(
     InQuery(filter): InQuery<FilterAndSort>,
 ) -> Answer {
     let request = filter.request(paging);
-    let listing = repository
-            .list(&actor, &path.case, &request)
-            .await?;
-listed(&listing)
+    let listing = repository.list(&actor, &path.case, &request).await?;
+    listed(&listing)
 }
 
 pub(super) fn listed(listing: &Listing) -> Answer {
     let json = listing.to_json()?;
-Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
+    Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
 }
 
 #[derive(ToSchema)]
@@ -86,7 +100,11 @@ pub(crate) async fn create_document(
     };
     let stored = caller.repository.commit(draft).await?;
 
-    let status = if stored.is_new { StatusCode::CREATED } else { StatusCode::OK };
+    let status = if stored.is_new {
+        StatusCode::CREATED
+    } else {
+        StatusCode::OK
+    };
     let location = format!("/v1/documents/{}", stored.document.id);
     let headers = [(header::LOCATION, location)];
     Ok((status, headers, tagged(stored.document)).into_response())
@@ -98,7 +116,12 @@ fn out_of_place() -> Error {
     )
 }
 
-async fn receive(caller: &Caller, case: &CaseId, mut form: Form, budget: &BodyBudget) -> Result<Draft> {
+async fn receive(
+    caller: &Caller,
+    case: &CaseId,
+    mut form: Form,
+    budget: &BodyBudget,
+) -> Result<Draft> {
     let Caller { actor, repository } = caller;
     let mut metadata: Option<NewDocument> = None;
     let draft = loop {
@@ -141,18 +164,22 @@ fn base_name(path: &str) -> String {
 
 /// Fetch a document's record
 #[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}", tag = "documents", params(DocumentPath), responses((status = OK, body = Document)))]
-async fn get_document(Caller { actor, repository }: Caller, InPath(path): InPath<DocumentPath>) -> Answer {
-    let document = repository
-            .document(&actor, &path.case, path.id)
-            .await?;
-Ok(tagged(document))
+async fn get_document(
+    Caller { actor, repository }: Caller,
+    InPath(path): InPath<DocumentPath>,
+) -> Answer {
+    let document = repository.document(&actor, &path.case, path.id).await?;
+    Ok(tagged(document))
 }
 
 /// Fetch a document's record by its ID alone
 #[utoipa::path(get, path = "/v1/documents/{id}", tag = "documents", params(("id" = DocumentId, Path)), responses((status = OK, body = Document)))]
-async fn find_document(Caller { actor, repository }: Caller, InPath(id): InPath<DocumentId>) -> Answer {
+async fn find_document(
+    Caller { actor, repository }: Caller,
+    InPath(id): InPath<DocumentId>,
+) -> Answer {
     let document = repository.document_by_id(&actor, id).await?;
-Ok(tagged(document))
+    Ok(tagged(document))
 }
 
 /// Edit a document's record
@@ -164,11 +191,9 @@ async fn edit_document(
     headers: HeaderMap,
     InBody(patch): InBody<DocumentPatch>,
 ) -> Answer {
-let target = path.target(&headers)?;
-    let document = repository
-            .edit(&actor, target, &patch)
-            .await?;
-Ok(tagged(document))
+    let target = path.target(&headers)?;
+    let document = repository.edit(&actor, target, &patch).await?;
+    Ok(tagged(document))
 }
 
 /// Move a document to the trash
@@ -178,9 +203,7 @@ async fn delete_document(
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
 ) -> Answer<StatusCode> {
-let target = path.target(&headers)?;
-    repository
-        .delete(&actor, target)
-        .await?;
+    let target = path.target(&headers)?;
+    repository.delete(&actor, target).await?;
     Ok(StatusCode::NO_CONTENT)
 }

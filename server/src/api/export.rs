@@ -7,10 +7,23 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InPath, InQuery}, params::CasePath, problem::Answer, routes::Routes}, state::App, api::content::Binary, files::export::{self, Selection}};
+use crate::{
+    admission::policy::{Class, Policy},
+    api::content::Binary,
+    files::export::{self, Selection},
+    http::{
+        extract::{Caller, InPath, InQuery},
+        params::CasePath,
+        problem::Answer,
+        routes::Routes,
+    },
+    state::App,
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(export_case), Policy::reader(Class::Read)).api(routes!(export_search), Policy::reader(Class::Search))
+    Routes::new()
+        .api(routes!(export_case), Policy::reader(Class::Read))
+        .api(routes!(export_search), Policy::reader(Class::Search))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -36,8 +49,7 @@ pub(crate) async fn export_case(
     let mut request = ListRequest::default();
     request.query = matching.q;
     let selection = Selection::Case(record.case, request);
-export::send(app, actor, &method, &name, selection)
-    .await
+    export::send(app, actor, &method, &name, selection).await
 }
 
 /// Download a search's hits as a ZIP, with a manifest that imports back
@@ -53,6 +65,5 @@ pub(crate) async fn export_search(
     "created_at".clone_into(&mut request.sort);
     app.catch_up(&request.index).await?;
     let selection = Selection::Search(request);
-export::send(app, actor, &method, "search.zip", selection)
-    .await
+    export::send(app, actor, &method, "search.zip", selection).await
 }

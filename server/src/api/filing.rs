@@ -7,10 +7,27 @@ use axum::{
 use casestore_core::{AuditTrail, Document};
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath, InQuery}, params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, WriteOptions}, problem::Answer, routes::Routes}, api::{documents::{DocumentList, listed, tagged}, cases::Destination}};
+use crate::{
+    admission::policy::{Class, Policy},
+    api::{
+        cases::Destination,
+        documents::{DocumentList, listed, tagged},
+    },
+    http::{
+        extract::{Caller, InBody, InPath, InQuery},
+        params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, WriteOptions},
+        problem::Answer,
+        routes::Routes,
+    },
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(move_document), Policy::writer(Class::Write)).api(routes!(list_trash), Policy::reader(Class::Read)).api(routes!(restore_document), Policy::writer(Class::Write)).api(routes!(purge_document), Policy::admin(Class::Write)).api(routes!(get_document_audit), Policy::reader(Class::Read))
+    Routes::new()
+        .api(routes!(move_document), Policy::writer(Class::Write))
+        .api(routes!(list_trash), Policy::reader(Class::Read))
+        .api(routes!(restore_document), Policy::writer(Class::Write))
+        .api(routes!(purge_document), Policy::admin(Class::Write))
+        .api(routes!(get_document_audit), Policy::reader(Class::Read))
 }
 
 /// Move a document to another case
@@ -23,11 +40,9 @@ async fn move_document(
     headers: HeaderMap,
     InBody(to): InBody<Destination>,
 ) -> Answer {
-let target = path.target(&headers)?;
-    let document = repository
-            .move_document(&actor, target, &to.case)
-            .await?;
-Ok(tagged(document))
+    let target = path.target(&headers)?;
+    let document = repository.move_document(&actor, target, &to.case).await?;
+    Ok(tagged(document))
 }
 
 /// List a case's trash
@@ -39,10 +54,8 @@ async fn list_trash(
     InQuery(filter): InQuery<FilterAndSort>,
 ) -> Answer {
     let request = filter.request(paging);
-    let listing = repository
-            .list_trash(&actor, &path.case, &request)
-            .await?;
-listed(&listing)
+    let listing = repository.list_trash(&actor, &path.case, &request).await?;
+    listed(&listing)
 }
 
 /// Bring a document back from the trash
@@ -52,11 +65,9 @@ async fn restore_document(
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
 ) -> Answer {
-let target = path.target(&headers)?;
-    let document = repository
-            .restore(&actor, target)
-            .await?;
-Ok(tagged(document))
+    let target = path.target(&headers)?;
+    let document = repository.restore(&actor, target).await?;
+    Ok(tagged(document))
 }
 
 /// Erase a document in the trash for good
@@ -66,10 +77,8 @@ async fn purge_document(
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
 ) -> Answer<StatusCode> {
-let target = path.target(&headers)?;
-    repository
-        .purge(&actor, target)
-        .await?;
+    let target = path.target(&headers)?;
+    repository.purge(&actor, target).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -81,13 +90,7 @@ async fn get_document_audit(
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<AuditTrail>> {
     let trail = repository
-            .document_audit(
-                &actor,
-                &path.case,
-                path.id,
-                paging.limit(),
-                paging.cursor(),
-            )
-            .await?;
-Ok(Json(trail))
+        .document_audit(&actor, &path.case, path.id, paging.limit(), paging.cursor())
+        .await?;
+    Ok(Json(trail))
 }

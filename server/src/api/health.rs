@@ -2,18 +2,23 @@
 
 use std::time::Duration;
 
-use axum::{
-    extract::State, http::header, response::IntoResponse,
-};
+use axum::{extract::State, http::header, response::IntoResponse};
 use casestore_core::Error;
 use utoipa_axum::routes;
 
-use crate::{admission::policy::Policy, http::{problem::Answer, routes::Routes}, state::App};
+use crate::{
+    admission::policy::Policy,
+    http::{problem::Answer, routes::Routes},
+    state::App,
+};
 
 const READY_WITHIN: Duration = Duration::from_secs(3);
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(health), Policy::PUBLIC).api(routes!(readiness), Policy::PUBLIC).api(routes!(metrics), Policy::PUBLIC)
+    Routes::new()
+        .api(routes!(health), Policy::PUBLIC)
+        .api(routes!(readiness), Policy::PUBLIC)
+        .api(routes!(metrics), Policy::PUBLIC)
 }
 
 /// Whether the process is alive

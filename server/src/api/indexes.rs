@@ -5,15 +5,38 @@ use std::time::Duration;
 use axum::{Json, extract::State, http::StatusCode};
 use casestore_core::{Actor, Error, Role};
 use casestore_crawler::CrawlStatus;
-use casestore_search::{Definition, IndexStatus, DeadLetterList, EntryExplanation};
+use casestore_search::{DeadLetterList, Definition, EntryExplanation, IndexStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath, InQuery}, params::{CasePath, DocumentPath, Paging}, problem::Answer, routes::Routes}, state::App};
+use crate::{
+    admission::policy::{Class, Policy},
+    http::{
+        extract::{Caller, InBody, InPath, InQuery},
+        params::{CasePath, DocumentPath, Paging},
+        problem::Answer,
+        routes::Routes,
+    },
+    state::App,
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(init), Policy::admin(Class::Write)).api(routes!(list_indexes), Policy::admin(Class::Read)).api(routes!(wait_for_indexes), Policy::writer(Class::Search)).api(routes!(get_index), Policy::admin(Class::Read)).api(routes!(add_index), Policy::admin(Class::Write)).api(routes!(drop_index), Policy::admin(Class::Write)).api(routes!(pause_index), Policy::admin(Class::Write)).api(routes!(resume_index), Policy::admin(Class::Write)).api(routes!(rebuild_index), Policy::admin(Class::Write)).api(routes!(verify_index), Policy::admin(Class::Write)).api(routes!(list_dead_letters), Policy::admin(Class::Read)).api(routes!(retry_dead_letters), Policy::admin(Class::Write)).api(routes!(reindex_case), Policy::admin(Class::Write)).api(routes!(why), Policy::admin(Class::Read))
+    Routes::new()
+        .api(routes!(init), Policy::admin(Class::Write))
+        .api(routes!(list_indexes), Policy::admin(Class::Read))
+        .api(routes!(wait_for_indexes), Policy::writer(Class::Search))
+        .api(routes!(get_index), Policy::admin(Class::Read))
+        .api(routes!(add_index), Policy::admin(Class::Write))
+        .api(routes!(drop_index), Policy::admin(Class::Write))
+        .api(routes!(pause_index), Policy::admin(Class::Write))
+        .api(routes!(resume_index), Policy::admin(Class::Write))
+        .api(routes!(rebuild_index), Policy::admin(Class::Write))
+        .api(routes!(verify_index), Policy::admin(Class::Write))
+        .api(routes!(list_dead_letters), Policy::admin(Class::Read))
+        .api(routes!(retry_dead_letters), Policy::admin(Class::Write))
+        .api(routes!(reindex_case), Policy::admin(Class::Write))
+        .api(routes!(why), Policy::admin(Class::Read))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -67,8 +90,9 @@ async fn describe(app: &App, name: &str) -> Answer<Json<IndexStatus>> {
     Ok(Json(index))
 }
 
-/// Checks the role, and adds the default index if there has never been one.
-async fn prepare_for_admin(app: &App, actor: &Actor) -> Answer<()> { actor.require(Role::Admin)?;
+/// Checks the role, and adds the default index if there is no index at all.
+async fn prepare_for_admin(app: &App, actor: &Actor) -> Answer<()> {
+    actor.require(Role::Admin)?;
     Ok(app.indexes().ensure_default().await?)
 }
 
@@ -84,10 +108,13 @@ async fn init(State(app): State<App>, Caller { actor, .. }: Caller) -> Answer<St
 
 /// List indexes
 #[utoipa::path(get, path = "/v1/indexes", tag = "indexes", responses((status = OK, body = IndexList)))]
-async fn list_indexes(State(app): State<App>, Caller { actor, .. }: Caller) -> Answer<Json<IndexList>> {
+async fn list_indexes(
+    State(app): State<App>,
+    Caller { actor, .. }: Caller,
+) -> Answer<Json<IndexList>> {
     prepare_for_admin(&app, &actor).await?;
     let (indexes, _) = app.indexes().status().await?;
-Ok(Json(IndexList { indexes }))
+    Ok(Json(IndexList { indexes }))
 }
 
 /// Wait until all earlier changes are searchable
@@ -156,9 +183,7 @@ async fn pause_index(
     InPath(path): InPath<IndexPath>,
 ) -> Answer<Json<IndexStatus>> {
     prepare_for_admin(&app, &actor).await?;
-    app.indexes()
-        .set_paused(&actor, &path.name, true)
-        .await?;
+    app.indexes().set_paused(&actor, &path.name, true).await?;
     describe(&app, &path.name).await
 }
 
@@ -170,9 +195,7 @@ async fn resume_index(
     InPath(path): InPath<IndexPath>,
 ) -> Answer<Json<IndexStatus>> {
     prepare_for_admin(&app, &actor).await?;
-    app.indexes()
-        .set_paused(&actor, &path.name, false)
-        .await?;
+    app.indexes().set_paused(&actor, &path.name, false).await?;
     describe(&app, &path.name).await
 }
 
@@ -209,7 +232,7 @@ async fn verify_index(
     }
     let repair = query.repair || body.repair;
     let crawl = app.crawler().verify(&actor, &path.name, repair).await?;
-Ok((StatusCode::ACCEPTED, Json(crawl)))
+    Ok((StatusCode::ACCEPTED, Json(crawl)))
 }
 
 /// List the documents that an index refused
@@ -221,15 +244,11 @@ async fn list_dead_letters(
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<DeadLetterList>> {
     prepare_for_admin(&app, &actor).await?;
-    let dead_letters = app.indexes()
-            .list_dead_letters(
-                &actor,
-                &path.name,
-                paging.limit(),
-                paging.cursor(),
-            )
-            .await?;
-Ok(Json(dead_letters))
+    let dead_letters = app
+        .indexes()
+        .list_dead_letters(&actor, &path.name, paging.limit(), paging.cursor())
+        .await?;
+    Ok(Json(dead_letters))
 }
 
 /// Offer an index the documents that it refused again
@@ -240,11 +259,8 @@ async fn retry_dead_letters(
     InPath(path): InPath<IndexPath>,
 ) -> Answer<Json<Queued>> {
     prepare_for_admin(&app, &actor).await?;
-    let queued = app
-            .indexes()
-            .retry_dead_letters(&actor, &path.name)
-            .await?;
-Ok(Json(Queued { queued }))
+    let queued = app.indexes().retry_dead_letters(&actor, &path.name).await?;
+    Ok(Json(Queued { queued }))
 }
 
 /// Index one case afresh
@@ -254,11 +270,8 @@ async fn reindex_case(
     Caller { actor, .. }: Caller,
     InPath(path): InPath<CasePath>,
 ) -> Answer<Json<Queued>> {
-    let queued = app
-            .crawler()
-            .reindex_case(&actor, &path.case)
-            .await?;
-Ok(Json(Queued { queued }))
+    let queued = app.crawler().reindex_case(&actor, &path.case).await?;
+    Ok(Json(Queued { queued }))
 }
 
 /// Say where a document stands in each index
@@ -269,10 +282,6 @@ async fn why(
     InPath(path): InPath<DocumentPath>,
 ) -> Answer<Json<EntryExplanations>> {
     prepare_for_admin(&app, &actor).await?;
-    let indexes = app
-            .indexes()
-            .why(&actor, &path.case, path.id)
-            .await?;
-Ok(Json(EntryExplanations { indexes }))
+    let indexes = app.indexes().why(&actor, &path.case, path.id).await?;
+    Ok(Json(EntryExplanations { indexes }))
 }
-

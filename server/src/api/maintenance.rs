@@ -7,17 +7,28 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InQuery}, problem::Answer, routes::Routes}, state::App};
+use crate::{
+    admission::policy::{Class, Policy},
+    http::{
+        extract::{Caller, InQuery},
+        problem::Answer,
+        routes::Routes,
+    },
+    state::App,
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(status), Policy::admin(Class::Read)).api(routes!(check), Policy::admin(Class::Read)).api(routes!(collect_garbage), Policy::admin(Class::Write))
+    Routes::new()
+        .api(routes!(status), Policy::admin(Class::Read))
+        .api(routes!(check), Policy::admin(Class::Read))
+        .api(routes!(collect_garbage), Policy::admin(Class::Write))
 }
 
 /// Indexes, crawls and workers
 #[utoipa::path(get, path = "/v1/status", tag = "operations", responses((status = OK, body = Status)))]
 async fn status(State(app): State<App>, Caller { actor, .. }: Caller) -> Answer<Json<Status>> {
     let status = app.runtime().status(&actor).await?;
-Ok(Json(status))
+    Ok(Json(status))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -31,11 +42,14 @@ struct CheckOptions {
 
 /// Check that each version's content is there and each record agrees with its history, a page at a time
 #[utoipa::path(get, path = "/v1/check", tag = "backup", params(CheckOptions), responses((status = OK, body = CheckPage)))]
-async fn check(Caller { actor, repository }: Caller, InQuery(options): InQuery<CheckOptions>) -> Answer<Json<CheckPage>> {
+async fn check(
+    Caller { actor, repository }: Caller,
+    InQuery(options): InQuery<CheckOptions>,
+) -> Answer<Json<CheckPage>> {
     let page = repository
-            .check(&actor, options.hashes, options.cursor.as_deref())
-            .await?;
-Ok(Json(page))
+        .check(&actor, options.hashes, options.cursor.as_deref())
+        .await?;
+    Ok(Json(page))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -60,7 +74,9 @@ async fn collect_garbage(
     {
         app.start_workers().await?;
     }
-    let garbage = app.runtime().collect_garbage(&actor, options.dry_run)
-            .await?;
-Ok(Json(garbage))
+    let garbage = app
+        .runtime()
+        .collect_garbage(&actor, options.dry_run)
+        .await?;
+    Ok(Json(garbage))
 }

@@ -9,10 +9,25 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath, InQuery}, params::{CasePath, DocumentPath, IfMatch, Paging, if_match}, problem::Answer, routes::Routes}, api::{cases, documents}};
+use crate::{
+    admission::policy::{Class, Policy},
+    api::{cases, documents},
+    http::{
+        extract::{Caller, InBody, InPath, InQuery},
+        params::{CasePath, DocumentPath, IfMatch, Paging, if_match},
+        problem::Answer,
+        routes::Routes,
+    },
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(hold_case), Policy::writer(Class::Write)).api(routes!(release_case_hold), Policy::admin(Class::Write)).api(routes!(hold_document), Policy::writer(Class::Write)).api(routes!(release_document_hold), Policy::admin(Class::Write)).api(routes!(list_disposals), Policy::admin(Class::Read)).api(routes!(dispose_of_document), Policy::admin(Class::Write))
+    Routes::new()
+        .api(routes!(hold_case), Policy::writer(Class::Write))
+        .api(routes!(release_case_hold), Policy::admin(Class::Write))
+        .api(routes!(hold_document), Policy::writer(Class::Write))
+        .api(routes!(release_document_hold), Policy::admin(Class::Write))
+        .api(routes!(list_disposals), Policy::admin(Class::Read))
+        .api(routes!(dispose_of_document), Policy::admin(Class::Write))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -29,9 +44,9 @@ async fn hold_case(
     InBody(new): InBody<NewHold>,
 ) -> Answer<(StatusCode, Json<Hold>)> {
     let hold = repository
-                .hold_case(&actor, &path.case, &new.reason)
-                .await?;
-Ok((StatusCode::CREATED, Json(hold)))
+        .hold_case(&actor, &path.case, &new.reason)
+        .await?;
+    Ok((StatusCode::CREATED, Json(hold)))
 }
 
 /// Release one of a case's holds
@@ -40,10 +55,8 @@ async fn release_case_hold(
     Caller { actor, repository }: Caller,
     InPath((case, hold)): InPath<(CaseId, String)>,
 ) -> Answer {
-    let case = repository
-            .release_case_hold(&actor, &case, &hold)
-            .await?;
-Ok(cases::tagged(case))
+    let case = repository.release_case_hold(&actor, &case, &hold).await?;
+    Ok(cases::tagged(case))
 }
 
 /// Place a legal hold on a document
@@ -54,11 +67,11 @@ async fn hold_document(
     headers: HeaderMap,
     InBody(new): InBody<NewHold>,
 ) -> Answer<(StatusCode, Json<Hold>)> {
-let target = path.target(&headers)?;
+    let target = path.target(&headers)?;
     let hold = repository
-                .hold_document(&actor, target, &new.reason)
-                .await?;
-Ok((StatusCode::CREATED, Json(hold)))
+        .hold_document(&actor, target, &new.reason)
+        .await?;
+    Ok((StatusCode::CREATED, Json(hold)))
 }
 
 /// Release one of a document's holds
@@ -70,9 +83,9 @@ async fn release_document_hold(
 ) -> Answer {
     let target = Target::new(&case, id).at_revision(if_match(&headers)?);
     let document = repository
-            .release_document_hold(&actor, target, &hold)
-            .await?;
-Ok(documents::tagged(document))
+        .release_document_hold(&actor, target, &hold)
+        .await?;
+    Ok(documents::tagged(document))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -93,7 +106,9 @@ async fn list_disposals(
     let limit = paging.limit();
     let cursor = paging.cursor();
     let disposals = if lateness.include_late {
-        repository.disposals_including_late(&actor, limit, cursor).await?
+        repository
+            .disposals_including_late(&actor, limit, cursor)
+            .await?
     } else {
         repository.disposals(&actor, limit, cursor).await?
     };
@@ -109,6 +124,10 @@ async fn dispose_of_document(
     headers: HeaderMap,
 ) -> Answer<StatusCode> {
     let target = path.target(&headers)?;
-if lateness.include_late { repository.dispose_even_if_late(&actor, target).await?; } else { repository.dispose(&actor, target).await?; }
+    if lateness.include_late {
+        repository.dispose_even_if_late(&actor, target).await?;
+    } else {
+        repository.dispose(&actor, target).await?;
+    }
     Ok(StatusCode::NO_CONTENT)
 }

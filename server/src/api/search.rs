@@ -4,10 +4,19 @@ use axum::{Json, extract::State};
 use casestore_search::{SearchRequest, SearchResults};
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InQuery}, params::{FilterAndSort, Paging}, problem::Answer, routes::Routes}, state::App};
+use crate::{
+    admission::policy::{Class, Policy},
+    http::{
+        extract::{Caller, InQuery},
+        params::{FilterAndSort, Paging},
+        problem::Answer,
+        routes::Routes,
+    },
+    state::App,
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(search), Policy::reader(Class::Search))
+    Routes::new().api(routes!(search), Policy::reader(Class::Search))
 }
 
 /// Search all cases
@@ -22,11 +31,13 @@ async fn search(
     InQuery(pairs): InQuery<Vec<(String, String)>>,
 ) -> Answer<Json<SearchResults>> {
     let mut request = SearchRequest::new(filter.q);
-request.limit = paging.limit.unwrap_or(request.limit);
-request.cursor = paging.cursor;
-request.sort = filter.sort;
+    request.limit = paging.limit.unwrap_or(request.limit);
+    request.cursor = paging.cursor;
+    request.sort = filter.sort;
     for (name, value) in pairs {
-if value.is_empty() { continue; }
+        if value.is_empty() {
+            continue;
+        }
         match name.as_str() {
             "facet" if value.contains('"') => request.facets.push(value),
             "facet" => request
@@ -36,10 +47,10 @@ if value.is_empty() { continue; }
             _ => {}
         }
     }
-    
-if request.cursor.is_none() {
+
+    if request.cursor.is_none() {
         app.catch_up(&request.index).await?;
     }
     let results = app.indexes().search(&actor, &request).await?;
-Ok(Json(results))
+    Ok(Json(results))
 }

@@ -6,13 +6,24 @@ use axum::{Json, extract::State, http::StatusCode};
 use casestore_core::{DocumentText, Target, TextStatus};
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InPath}, params::{DocumentPath, WriteOptions}, problem::Answer, routes::Routes}, state::App};
+use crate::{
+    admission::policy::{Class, Policy},
+    http::{
+        extract::{Caller, InPath},
+        params::{DocumentPath, WriteOptions},
+        problem::Answer,
+        routes::Routes,
+    },
+    state::App,
+};
 
 /// With workers on demand, a request for text that is pending waits for it.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(get_text), Policy::reader(Class::Read)).api(routes!(retry_text), Policy::writer(Class::Write))
+    Routes::new()
+        .api(routes!(get_text), Policy::reader(Class::Read))
+        .api(routes!(retry_text), Policy::writer(Class::Write))
 }
 
 /// Fetch the text extracted from a document, or why there is none
@@ -23,9 +34,7 @@ async fn get_text(
     InPath(path): InPath<DocumentPath>,
 ) -> Answer<Json<DocumentText>> {
     loop {
-        let text = repository
-            .text(&actor, &path.case, path.id)
-            .await?;
+        let text = repository.text(&actor, &path.case, path.id).await?;
         if text.status != TextStatus::Pending || !app.options().workers_on_demand {
             return Ok(Json(text));
         }
@@ -36,7 +45,10 @@ async fn get_text(
 
 /// Extract a document's text again
 #[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/text/retry", tag = "content", params(DocumentPath, WriteOptions), responses((status = ACCEPTED)))]
-async fn retry_text(Caller { actor, repository }: Caller, InPath(path): InPath<DocumentPath>) -> Answer<StatusCode> {
+async fn retry_text(
+    Caller { actor, repository }: Caller,
+    InPath(path): InPath<DocumentPath>,
+) -> Answer<StatusCode> {
     repository
         .retry_text(&actor, Target::new(&path.case, path.id))
         .await?;

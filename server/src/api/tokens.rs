@@ -6,10 +6,21 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath}, problem::Answer, routes::Routes}, state::App};
+use crate::{
+    admission::policy::{Class, Policy},
+    http::{
+        extract::{Caller, InBody, InPath},
+        problem::Answer,
+        routes::Routes,
+    },
+    state::App,
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(list_tokens), Policy::admin(Class::Read)).api(routes!(create_token), Policy::admin(Class::Write)).api(routes!(revoke_token), Policy::admin(Class::Write))
+    Routes::new()
+        .api(routes!(list_tokens), Policy::admin(Class::Read))
+        .api(routes!(create_token), Policy::admin(Class::Write))
+        .api(routes!(revoke_token), Policy::admin(Class::Write))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -39,7 +50,7 @@ async fn create_token(
 #[utoipa::path(get, path = "/v1/tokens", tag = "tokens", responses((status = OK, body = TokenList)))]
 async fn list_tokens(Caller { actor, repository }: Caller) -> Answer<Json<TokenList>> {
     let tokens = repository.tokens(&actor).await?;
-Ok(Json(TokenList { tokens }))
+    Ok(Json(TokenList { tokens }))
 }
 
 /// Revoke a token by its ID or secret, or all tokens of a name
@@ -49,9 +60,7 @@ async fn revoke_token(
     Caller { actor, repository }: Caller,
     InPath(token): InPath<String>,
 ) -> Answer<Json<TokenList>> {
-    let tokens = repository
-        .revoke_tokens(&actor, &token)
-        .await?;
+    let tokens = repository.revoke_tokens(&actor, &token).await?;
     app.token_cache().clear();
     Ok(Json(TokenList { tokens }))
 }

@@ -7,10 +7,27 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::{admission::policy::{Class, Policy}, http::{extract::{Caller, InBody, InPath, InQuery}, params::{DocumentPath, IfMatch, Paging, WriteOptions}, problem::Answer, routes::Routes}, api::{content::{Binary, VersionOptions, receive_version}, documents::tagged}};
+use crate::{
+    admission::policy::{Class, Policy},
+    api::{
+        content::{Binary, VersionOptions, receive_version},
+        documents::tagged,
+    },
+    http::{
+        extract::{Caller, InBody, InPath, InQuery},
+        params::{DocumentPath, IfMatch, Paging, WriteOptions},
+        problem::Answer,
+        routes::Routes,
+    },
+};
 
 pub(super) fn routes() -> Routes {
-Routes::new().api(routes!(list_versions), Policy::reader(Class::Read)).api(routes!(revert), Policy::writer(Class::Write)).api(routes!(check_out), Policy::writer(Class::Write)).api(routes!(cancel_checkout), Policy::writer(Class::Write)).api(routes!(check_in), Policy::writer(Class::Write))
+    Routes::new()
+        .api(routes!(list_versions), Policy::reader(Class::Read))
+        .api(routes!(revert), Policy::writer(Class::Write))
+        .api(routes!(check_out), Policy::writer(Class::Write))
+        .api(routes!(cancel_checkout), Policy::writer(Class::Write))
+        .api(routes!(check_in), Policy::writer(Class::Write))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -35,15 +52,9 @@ async fn list_versions(
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<VersionList>> {
     let versions = repository
-            .versions(
-                &actor,
-                &path.case,
-                path.id,
-                paging.limit(),
-                paging.cursor(),
-            )
-            .await?;
-Ok(Json(versions))
+        .versions(&actor, &path.case, path.id, paging.limit(), paging.cursor())
+        .await?;
+    Ok(Json(versions))
 }
 
 /// Make an old version's content the newest version
@@ -55,14 +66,14 @@ async fn revert(
     InBody(revert): InBody<Revert>,
 ) -> Answer {
     let document = repository
-            .revert(
-                &actor,
-                path.target(&headers)?,
-                revert.version,
-                revert.comment,
-            )
-            .await?;
-Ok(tagged(document))
+        .revert(
+            &actor,
+            path.target(&headers)?,
+            revert.version,
+            revert.comment,
+        )
+        .await?;
+    Ok(tagged(document))
 }
 
 /// Check a document out
@@ -75,11 +86,9 @@ async fn check_out(
     headers: HeaderMap,
     InBody(new): InBody<NewCheckout>,
 ) -> Answer {
-let target = path.target(&headers)?;
-    let document = repository
-            .check_out(&actor, target, new.expires_at)
-            .await?;
-Ok(tagged(document))
+    let target = path.target(&headers)?;
+    let document = repository.check_out(&actor, target, new.expires_at).await?;
+    Ok(tagged(document))
 }
 
 /// Cancel a check-out: your own, or as an admin anyone's
@@ -89,11 +98,9 @@ async fn cancel_checkout(
     InPath(path): InPath<DocumentPath>,
     headers: HeaderMap,
 ) -> Answer {
-let target = path.target(&headers)?;
-    let document = repository
-            .cancel_checkout(&actor, target)
-            .await?;
-Ok(tagged(document))
+    let target = path.target(&headers)?;
+    let document = repository.cancel_checkout(&actor, target).await?;
+    Ok(tagged(document))
 }
 
 /// Add a version, and end your check-out
