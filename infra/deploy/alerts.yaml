@@ -4,6 +4,7 @@
 groups:
   - name: casestore-freshness
     rules:
+      # The label `lane` names a queue of the outbox.
       - alert: CasestoreLiveChangesLag
         expr: max by (job) (casestore_queue_lag_seconds{lane="live"}) > 30
         for: 2m
@@ -12,7 +13,7 @@ groups:
           summary: A live change has waited {{ $value | humanizeDuration }} to be indexed
           description: Check that a node with the role all or worker is running, then run `casestore status`.
 
-      # This lag includes imports, which give way to requests, so it is allowed more.
+      # This lag includes imports, which back off for requests, so its threshold is higher.
       - alert: CasestoreIndexLag
         expr: |
           max by (job, index) (casestore_index_lag_seconds) > 900
@@ -23,7 +24,7 @@ groups:
           summary: The index {{ $labels.index }} is {{ $value | humanizeDuration }} behind
           description: Run `casestore status` for the cause and its remedy.
 
-      # A failing index has its changes moved out of the live lane, so the first rule misses it.
+      # A failing index has its changes moved out of the live queue, so the first rule misses it.
       - alert: CasestoreIndexFailing
         expr: max by (job, index) (casestore_index_failing) == 1
         for: 5m
@@ -42,6 +43,7 @@ groups:
 
   - name: casestore-completeness
     rules:
+      # The metric counts dead letters: documents that an index refused.
       - alert: CasestoreDocumentsSetAside
         expr: max by (job, index) (casestore_index_set_aside) > 0
         for: 15m
@@ -95,6 +97,7 @@ groups:
           summary: "{{ $value | humanizePercentage }} of API requests fail"
           description: A 503 means that the store, the content store or the search engine does not answer.
 
+      # The metric is 1 while `casestore status` names a bottleneck.
       - alert: CasestoreWorkersStarved
         expr: avg_over_time(casestore_starved[15m]) > 0.8
         for: 15m

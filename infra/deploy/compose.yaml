@@ -21,7 +21,7 @@ x-container: &container
     context: ../..
     dockerfile: infra/deploy/Dockerfile
   restart: unless-stopped
-  # Requests get 8 s to finish, and then the node hands its leases on.
+  # Requests get 8 s to finish, and then the node releases its leases.
   stop_grace_period: 30s
   read_only: true
   cap_drop: [ALL]
