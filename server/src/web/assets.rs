@@ -6,44 +6,51 @@ use axum::{http::header, response::IntoResponse};
 use casestore_core::Error;
 use sha2::{Digest, Sha256};
 
-use crate::{extract::InPath, problem::Answer};
+use crate::http::{extract::InPath, problem::Answer};
 
-const ASSETS: [(&str, &str, &str); 3] = [
-    (
-        "site.css",
-        "text/css; charset=utf-8",
-        include_str!("../../assets/site.css"),
-    ),
-    (
-        "site.js",
-        "text/javascript; charset=utf-8",
-        include_str!("../../assets/site.js"),
-    ),
-    (
-        "icon.svg",
-        "image/svg+xml",
-        include_str!("../../assets/icon.svg"),
-    ),
+struct Asset {
+    name: &'static str,
+    media_type: &'static str,
+    text: &'static str,
+}
+
+static ASSETS: [Asset; 3] = [
+    Asset {
+        name: "site.css",
+        media_type: "text/css; charset=utf-8",
+        text: include_str!("../../assets/site.css"),
+    },
+    Asset {
+        name: "site.js",
+        media_type: "text/javascript; charset=utf-8",
+        text: include_str!("../../assets/site.js"),
+    },
+    Asset {
+        name: "icon.svg",
+        media_type: "image/svg+xml",
+        text: include_str!("../../assets/icon.svg"),
+    },
 ];
 
-/// Goes into their addresses, so that browsers may keep them until they change.
+/// A hash of the assets. It goes into their URLs, so that browsers may cache them until they change.
 pub(super) fn version() -> &'static str {
-    static VERSION: LazyLock<String> =
-        LazyLock::new(|| hex::encode(&Sha256::digest(ASSETS.map(|(.., text)| text).concat())[..4]));
+    static VERSION: LazyLock<String> = LazyLock::new(|| {
+        let mut hash = Sha256::new();
+        for asset in &ASSETS {
+            hash.update(asset.text);
+        }
+        hex::encode(&hash.finalize()[..4])
+    });
     &VERSION
 }
 
-pub(super) async fn send(InPath(wanted): InPath<String>) -> Answer {
-    let (_, media_type, text) = ASSETS
-        .into_iter()
-        .find(|(name, ..)| *name == wanted)
-        .ok_or_else(|| Error::not_found("there is no such file"))?;
-    Ok((
-        [
-            (header::CONTENT_TYPE, media_type),
-            (header::CACHE_CONTROL, "max-age=31536000, immutable"),
-        ],
-        text,
-    )
-        .into_response())
+pub(super) async fn send(InPath(name): InPath<String>) -> Answer {
+    let Some(asset) = ASSETS.iter().find(|asset| asset.name == name) else {
+        return Err(Error::not_found("there is no such file").into());
+    };
+    let headers = [
+        (header::CONTENT_TYPE, asset.media_type),
+        (header::CACHE_CONTROL, "max-age=31536000, immutable"),
+    ];
+    Ok((headers, asset.text).into_response())
 }

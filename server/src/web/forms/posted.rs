@@ -1,0 +1,53 @@
+//! The fields of a form that was posted.
+
+use casestore_core::Error;
+
+/// The names and values, in the order sent. Values are read without surrounding white space.
+#[derive(Clone, Default)]
+pub(crate) struct PostedForm(Vec<(String, String)>);
+
+impl PostedForm {
+    pub fn parse(body: &[u8]) -> Self {
+        Self(form_urlencoded::parse(body).into_owned().collect())
+    }
+
+    pub fn all(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        self.0
+            .iter()
+            .filter(move |(field, _)| field == name)
+            .map(|(_, value)| value.trim())
+    }
+
+    /// The first field of that name. A missing one is empty.
+    pub fn get(&self, name: &'static str) -> &str {
+        self.all(name).next().unwrap_or_default()
+    }
+
+    pub fn non_empty(&self, name: &'static str) -> Option<&str> {
+        let value = self.get(name);
+        (!value.is_empty()).then_some(value)
+    }
+
+    /// A field that holds one item a line.
+    pub fn lines(&self, name: &'static str) -> Vec<String> {
+        self.get(name)
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(str::to_owned)
+            .collect()
+    }
+
+    pub fn action(&self) -> &str {
+        self.get("action")
+    }
+
+    pub fn revision(&self) -> Option<u64> {
+        self.get("revision").parse().ok()
+    }
+}
+
+/// For a form that the page could not have sent.
+pub(crate) fn unknown_action() -> Error {
+    Error::invalid("this page has no such action; reload it and try again")
+}

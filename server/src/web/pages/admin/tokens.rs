@@ -1,0 +1,90 @@
+//! Creating, listing and revoking tokens.
+
+use std::time::Duration;
+
+use askama::Template;
+use axum::{Extension, extract::State};
+use casestore_core::{NewToken, Result, TokenInfo};
+
+use crate::{
+    http::{extract::Caller, problem::Answer},
+    state::App,
+    web::{
+        forms::{
+            outcome,
+            posted::{PostedForm, unknown_action},
+        },
+        render::{
+            frame::Frame,
+            link::Link,
+            response::render,
+            show::{self, ShowTime},
+        },
+    },
+};
+
+const SECONDS_PER_DAY: u64 = 24 * 3600;
+
+#[derive(Template)]
+#[template(path = "admin/tokens.html")]
+struct TokensPage {
+    frame: Frame,
+    tokens: Vec<TokenInfo>,
+    /// The secret and the details of a token that was just created.
+    created: Option<(String, TokenInfo)>,
+}
+
+pub(crate) async fn show(caller: Caller, frame: Frame) -> Answer {
+    render_page(&caller, frame, None).await
+}
+
+async fn render_page(
+    caller: &Caller,
+    frame: Frame,
+    created: Option<(String, TokenInfo)>,
+) -> Answer {
+    let tokens = caller.repository.tokens(&caller.actor).await?;
+    render(&TokensPage {
+        frame,
+        tokens,
+        created,
+    })
+}
+
+pub(crate) async fn act(
+    State(app): State<App>,
+    caller: Caller,
+    frame: Frame,
+    Extension(form): Extension<PostedForm>,
+) -> Answer {
+    let here = Link::to("/operations/tokens");
+    if form.action() == "revoke" {
+        return outcome::return_to(&here, revoke(&app, &caller, &form).await);
+    }
+    match create(&caller, &form).await {
+        // No redirect here: it would have to carry the secret.
+        Ok(created) => render_page(&caller, frame, Some(created)).await,
+        Err(error) => outcome::failed(&here, error),
+    }
+}
+
+async fn revoke(app: &App, caller: &Caller, form: &PostedForm) -> Result<&'static str> {
+    let Caller { actor, repository } = caller;
+    let result = repository.revoke_tokens(actor, form.get("token")).await;
+    // Even after an error, since the write may have gone through.
+    app.token_cache().clear();
+    result?;
+    Ok("the token is revoked")
+}
+
+async fn create(caller: &Caller, form: &PostedForm) -> Result<(String, TokenInfo)> {
+    let Caller { actor, repository } = caller;
+    let mut token = NewToken::new(form.get("name"), form.get("role").parse()?);
+    if let Some(days) = form.non_empty("days") {
+        let days: u16 = days.parse().map_err(|_| unknown_action())?;
+        let lifetime = Duration::from_secs(u64::from(days) * SECONDS_PER_DAY);
+        token.expires_at = Some(repository.environment().after(lifetime));
+    }
+    token.groups = form.lines("groups");
+    repository.create_token(actor, token).await
+}

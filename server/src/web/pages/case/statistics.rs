@@ -1,0 +1,161 @@
+//! What a case's page says of the whole case: its folders, counts and commonest attributes.
+
+use std::{cmp::Reverse, collections::BTreeMap, fmt};
+
+use casestore_core::{CaseId, Content, Error, Result, limits};
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, Visitor},
+};
+
+use super::view::{PageBoundary, View};
+use crate::{
+    http::extract::Caller,
+    web::render::link::{Link, Linked},
+};
+
+/// Only the newest documents are read, up to these limits, so that a huge case opens quickly too.
+const MAX_DOCUMENTS: u64 = 20_000;
+const MAX_BYTES: usize = 16 * 1024 * 1024;
+/// Columns are chosen among this many of each document's attributes, and this many names in all.
+const MAX_NAMES_PER_DOCUMENT: usize = 200;
+const MAX_NAMES: usize = 2000;
+const MAX_FOLDER_DEPTH: usize = 8;
+
+const ATTRIBUTE_COLUMNS: usize = 3;
+const FOLDERS_SHOWN: usize = 200;
+/// The style sheet indents a folder no further than this.
+const MAX_INDENT: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Statistics {
+    pub documents: u64,
+    pub bytes: u64,
+    pub is_partial: bool,
+    /// Each folder's path as its parts, with the documents in and under it.
+    folders: BTreeMap<Vec<String>, u64>,
+    /// How many documents have each attribute.
+    attributes: BTreeMap<String, u64>,
+}
+
+pub(super) struct Folder {
+    pub name: String,
+    pub depth: usize,
+    pub count: u64,
+    pub is_current: bool,
+    pub link: Link,
+}
+
+/// All that the statistics need of a document.
+#[derive(Deserialize)]
+struct DocumentOutline {
+    folder: Option<String>,
+    content: Option<Content>,
+    #[serde(deserialize_with = "first_names")]
+    attributes: Vec<String>,
+}
+
+fn first_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    struct Names;
+
+    impl<'de> Visitor<'de> for Names {
+        type Value = Vec<String>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("attributes")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            let mut names = Vec::new();
+            while names.len() < MAX_NAMES_PER_DOCUMENT {
+                let Some((name, IgnoredAny)) = map.next_entry()? else {
+                    return Ok(names);
+                };
+                names.push(name);
+            }
+            while map.next_entry::<IgnoredAny, IgnoredAny>()?.is_some() {}
+            Ok(names)
+        }
+    }
+
+    deserializer.deserialize_map(Names)
+}
+
+impl Statistics {
+    pub async fn collect(caller: &Caller, case: &CaseId) -> Result<Self> {
+        let Caller { actor, repository } = caller;
+        let mut statistics = Self::default();
+        let mut request = View::default().request(PageBoundary::default(), limits::PAGE_ITEMS);
+        let mut bytes_read = 0;
+
+        loop {
+            let listing = repository.list(actor, case, &request).await?;
+            for json in listing.each_json() {
+                bytes_read += json.len();
+                let document = serde_json::from_slice(json).map_err(|cause| {
+                    Error::damaged("a stored record is damaged").caused_by(&cause)
+                })?;
+                statistics.add(document);
+            }
+
+            statistics.is_partial = listing.next.is_some();
+            let is_at_limit = statistics.documents >= MAX_DOCUMENTS || bytes_read >= MAX_BYTES;
+            if !statistics.is_partial || is_at_limit {
+                return Ok(statistics);
+            }
+            request.cursor = listing.next;
+        }
+    }
+
+    fn add(&mut self, document: DocumentOutline) {
+        self.documents += 1;
+        self.bytes += document.content.map_or(0, |content| content.size);
+
+        if let Some(folder) = &document.folder {
+            let mut path = Vec::new();
+            for part in folder.split('/').take(MAX_FOLDER_DEPTH) {
+                path.push(part.to_owned());
+                *self.folders.entry(path.clone()).or_default() += 1;
+            }
+        }
+
+        for name in document.attributes {
+            if self.attributes.len() < MAX_NAMES || self.attributes.contains_key(&name) {
+                *self.attributes.entry(name).or_default() += 1;
+            }
+        }
+    }
+
+    pub fn commonest_attributes(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.attributes.iter().collect();
+        names.sort_by_key(|(_, count)| Reverse(**count));
+        names.truncate(ATTRIBUTE_COLUMNS);
+        names.into_iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    /// The folder tree, opened along the path to the current folder.
+    pub fn folder_tree(&self, case: &CaseId, view: &View) -> Vec<Folder> {
+        let current: Vec<String> = view.folder.split('/').map(str::to_owned).collect();
+        let mut tree = Vec::new();
+        for (path, count) in &self.folders {
+            let Some((name, parent)) = path.split_last() else {
+                continue;
+            };
+            if !current.starts_with(parent) {
+                continue;
+            }
+
+            tree.push(Folder {
+                name: name.clone(),
+                depth: parent.len().min(MAX_INDENT),
+                count: *count,
+                is_current: *path == current,
+                link: view.in_folder(path.join("/")).apply_to(case.link()),
+            });
+            if tree.len() == FOLDERS_SHOWN {
+                break;
+            }
+        }
+        tree
+    }
+}

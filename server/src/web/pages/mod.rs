@@ -1,0 +1,9 @@
+//! The pages, by subject. Their templates are in `server/templates/`.
+
+pub(crate) mod admin;
+pub(crate) mod case;
+pub(crate) mod document;
+pub(crate) mod home;
+mod query_syntax;
+pub(crate) mod reference;
+pub(crate) mod search;

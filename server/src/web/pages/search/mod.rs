@@ -1,0 +1,5 @@
+//! The search page.
+
+mod facets;
+mod params;
+pub(crate) mod results;

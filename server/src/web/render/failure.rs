@@ -1,0 +1,36 @@
+//! The error page.
+
+use askama::Template;
+use axum::response::{IntoResponse, Response};
+
+use super::{frame::Frame, response::render, show};
+use crate::http::problem::Problem;
+
+#[derive(Template)]
+#[template(path = "failure.html")]
+struct FailurePage<'a> {
+    frame: Frame,
+    title: &'a str,
+    detail: String,
+}
+
+/// The error page for a request whose session is not known.
+pub(crate) fn failure(problem: &Problem) -> Response {
+    failure_in_frame(Frame::default(), problem)
+}
+
+pub(crate) fn failure_in_frame(frame: Frame, problem: &Problem) -> Response {
+    let title = match problem.status {
+        404 => "Nothing here",
+        401 | 403 => "Not allowed",
+        503 => "Not available just now",
+        500.. => "Something went wrong",
+        _ => "That did not work",
+    };
+    let page = FailurePage {
+        frame,
+        title,
+        detail: show::sentence(&problem.detail),
+    };
+    (problem.status(), render(&page)).into_response()
+}

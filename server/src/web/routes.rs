@@ -1,0 +1,123 @@
+//! The route of every page, with the least role that may use it and its admission class.
+
+use axum::middleware::from_fn_with_state;
+
+use crate::{
+    admission::policy::{Class, Policy},
+    api,
+    http::routes::Routes,
+    state::App,
+    web::{
+        assets,
+        pages::{admin, case, document, home, reference, search},
+        session::{middleware, sign_in, single_sign_on},
+    },
+};
+
+/// All the pages, behind their session checks.
+pub(crate) fn routes(app: &App) -> Routes {
+    let require_sign_in = from_fn_with_state(app.clone(), middleware::require_sign_in);
+    let load_session = from_fn_with_state(app.clone(), middleware::load_session);
+
+    // A layer covers only the routes above it.
+    signed_in()
+        .wrap(|router| router.route_layer(require_sign_in))
+        .get("/sign-in", sign_in::show, Policy::PUBLIC)
+        .post("/sign-in", sign_in::with_token, Policy::PUBLIC)
+        .get("/sign-in/oidc", single_sign_on::begin, Policy::PUBLIC)
+        .get("/sign-in/callback", single_sign_on::finish, Policy::PUBLIC)
+        .get("/api", reference::show, Policy::PUBLIC)
+        .wrap(|router| router.route_layer(load_session))
+        .get("/assets/{name}", assets::send, Policy::PUBLIC)
+}
+
+/// The pages that need a session, without the layers that check it.
+pub(crate) fn signed_in() -> Routes {
+    Routes::new()
+        .get("/", home::show, Policy::reader(Class::Read))
+        .get("/suggestions", home::suggest, Policy::reader(Class::Read))
+        .post("/sign-out", sign_in::sign_out, Policy::reader(Class::Write))
+        .merge(case_routes())
+        .merge(document_routes())
+        .merge(search_routes())
+        .merge(admin_routes())
+}
+
+fn case_routes() -> Routes {
+    let read = Policy::reader(Class::Read);
+    let write = Policy::writer(Class::Write);
+    // Even with no filter, this page scans the case for its statistics.
+    let filter = Policy::reader(Class::Filter);
+
+    Routes::new()
+        .get("/cases", home::open, read)
+        .get("/cases/{case}", case::documents::show, filter)
+        .get("/cases/{case}/trash", case::trash::show, read)
+        .get("/cases/{case}/details", case::details::show, read)
+        .post("/cases/{case}/details", case::details::act, write)
+        .get("/cases/{case}/history", case::history::of_case, read)
+        .get("/cases/{case}/export", api::export::export_case, read)
+}
+
+fn document_routes() -> Routes {
+    let read = Policy::reader(Class::Read);
+    let write = Policy::writer(Class::Write);
+
+    Routes::new()
+        .post(
+            "/cases/{case}/documents",
+            api::documents::create_document,
+            write,
+        )
+        .get("/cases/{case}/documents/{id}", document::page::show, read)
+        .post(
+            "/cases/{case}/documents/{id}",
+            document::actions::act,
+            write,
+        )
+        .get(
+            "/cases/{case}/documents/{id}/history",
+            case::history::of_document,
+            read,
+        )
+        .get(
+            "/cases/{case}/documents/{id}/preview",
+            document::preview::send,
+            read,
+        )
+        .get(
+            "/cases/{case}/documents/{id}/content",
+            api::content::get_content,
+            read,
+        )
+        .post(
+            "/cases/{case}/documents/{id}/content",
+            api::content::put_content,
+            write,
+        )
+        .post(
+            "/cases/{case}/documents/{id}/checkin",
+            api::versions::check_in,
+            write,
+        )
+        .get("/documents/{id}", document::page::find, read)
+}
+
+fn search_routes() -> Routes {
+    let policy = Policy::reader(Class::Search);
+
+    Routes::new()
+        .get("/search", search::results::show, policy)
+        .get("/export", api::export::export_search, policy)
+}
+
+fn admin_routes() -> Routes {
+    let read = Policy::admin(Class::Read);
+    let write = Policy::admin(Class::Write);
+
+    Routes::new()
+        .get("/operations", admin::operations::show, read)
+        .post("/operations", admin::operations::act, write)
+        .get("/operations/tokens", admin::tokens::show, read)
+        .post("/operations/tokens", admin::tokens::act, write)
+}

@@ -1,0 +1,45 @@
+//! What a request's headers say about where it came from and where it was sent.
+
+use axum::http::HeaderMap;
+
+pub(super) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// The host that the browser asked for, which a proxy may have passed on.
+pub(super) fn host(headers: &HeaderMap) -> &str {
+    match header_text(headers, "x-forwarded-host") {
+        Some(hosts) => hosts.split(',').next().unwrap_or_default(),
+        None => header_text(headers, "host").unwrap_or_default(),
+    }
+}
+
+pub(super) fn is_https(headers: &HeaderMap) -> bool {
+    let scheme = header_text(headers, "x-forwarded-proto").unwrap_or_default();
+    let origin = header_text(headers, "origin").unwrap_or_default();
+    scheme.starts_with("https") || origin.starts_with("https:")
+}
+
+/// Whether the browser says that another site sent it here.
+pub(super) fn is_cross_site(headers: &HeaderMap) -> bool {
+    if let Some(site) = header_text(headers, "sec-fetch-site") {
+        return !matches!(site, "same-origin" | "none");
+    }
+    let Some(origin) = header_text(headers, "origin") else {
+        return false;
+    };
+    match origin.split_once("://") {
+        Some((_, origin_host)) => origin_host != host(headers),
+        None => true,
+    }
+}
+
+/// Whether [`is_cross_site`] can be trusted for a link. Browsers say where a link came from only to
+/// HTTPS and to this machine.
+pub(super) fn would_report_cross_site(headers: &HeaderMap) -> bool {
+    let without_port = host(headers)
+        .trim_end_matches(char::is_numeric)
+        .trim_end_matches(':');
+    let is_local = ["127.0.0.1", "localhost", "[::1]"].contains(&without_port);
+    is_local || headers.contains_key("sec-fetch-site")
+}

@@ -1,0 +1,121 @@
+//! The two layers around the pages: one finds the session, and one insists on it.
+
+use axum::{
+    body::Body,
+    extract::{Request, State},
+    http::Method,
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use casestore_core::{Actor, Result, Role};
+
+use super::{csrf, headers::header_text, secrets::SESSION_COOKIE};
+use crate::{
+    http::{
+        body::{BodyBudget, JSON_BYTES, incoming},
+        problem::{Answer, Problem, unauthenticated},
+    },
+    state::App,
+    web::{
+        cookies,
+        forms::posted::PostedForm,
+        render::{
+            failure::failure_in_frame,
+            frame::Frame,
+            link::Link,
+            notice::{self, Notice},
+            response::{is_page, redirect},
+        },
+    },
+};
+
+/// Signing in is all that an anonymous user can ask for, and that form is small.
+const ANONYMOUS_FORM_BYTES: usize = 64 * 1024;
+
+/// Finds who is asking, reads their form, and turns a problem into a page.
+pub(crate) async fn load_session(State(app): State<App>, request: Request, next: Next) -> Response {
+    let is_script = request.headers().contains_key(csrf::SCRIPT_HEADER);
+    let mut frame = Frame::default();
+    if request.method() == Method::GET && !is_script {
+        frame.notice = Notice::from_cookie(request.headers());
+    }
+    let has_notice = frame.notice.is_some();
+
+    let mut response = match prepare(&app, request, &mut frame).await {
+        // The form counts against the budget until the handler has finished.
+        Ok((request, _budget)) => next.run(request).await,
+        Err(error) => Problem::from(error).into_response(),
+    };
+
+    if !is_script && let Some(problem) = response.extensions().get::<Problem>() {
+        response = failure_in_frame(frame, problem);
+    }
+    if has_notice && is_page(&response) {
+        notice::clear(&mut response);
+    }
+    response
+}
+
+/// Fills in `frame`, and puts it, the form and the body's budget into the request's extensions.
+async fn prepare(app: &App, request: Request, frame: &mut Frame) -> Result<(Request, BodyBudget)> {
+    let (mut head, mut body) = request.into_parts();
+    if let Some(secret) = cookies::read(&head.headers, SESSION_COOKIE) {
+        frame.actor = app.credentials().find_session(&secret).await?;
+        frame.csrf = csrf::token(&secret);
+    }
+    csrf::check_origin(&head)?;
+
+    // Anonymous users share one caller's budget.
+    let anonymous = || Actor::new("", Role::Reader, Vec::new());
+    let budget = BodyBudget::new(app, frame.actor.clone().unwrap_or_else(anonymous));
+
+    let mut form = PostedForm::default();
+    if !head.method.is_safe() && !head.headers.contains_key(csrf::SCRIPT_HEADER) {
+        let max_bytes = match frame.actor {
+            Some(_) => JSON_BYTES,
+            None => ANONYMOUS_FORM_BYTES,
+        };
+        let stream = incoming(std::mem::take::<Body>(&mut body).into_data_stream());
+        let bytes = budget.read_whole(stream, "form", max_bytes).await?;
+        form = PostedForm::parse(&bytes);
+    }
+
+    head.extensions.insert(form);
+    head.extensions.insert(frame.clone());
+    head.extensions.insert(budget.clone());
+    Ok((Request::from_parts(head, body), budget))
+}
+
+/// Admits a request that has a session and passes the CSRF check. It runs inside [`load_session`].
+pub(crate) async fn require_sign_in(
+    State(app): State<App>,
+    mut request: Request,
+    next: Next,
+) -> Answer {
+    let Some(frame) = request.extensions().get::<Frame>() else {
+        return ask_to_sign_in(&request);
+    };
+    let Some(actor) = frame.actor.clone() else {
+        return ask_to_sign_in(&request);
+    };
+    csrf::check_token(&request, &frame.csrf)?;
+
+    let _permit = app.admission().admit(&actor, &request).await?;
+    request.extensions_mut().insert::<Actor>(actor);
+    Ok(next.run(request).await)
+}
+
+fn ask_to_sign_in(request: &Request) -> Answer {
+    if header_text(request.headers(), csrf::SCRIPT_HEADER).is_some() {
+        return Err(unauthenticated("you are no longer signed in; reload the page").into());
+    }
+
+    let mut link = Link::to("/sign-in");
+    if let Some(address) = request.uri().path_and_query()
+        && address != "/"
+        && request.method().is_safe()
+    {
+        link = link.with("next", address.as_str());
+    }
+    Ok(redirect(&link))
+}

@@ -1,0 +1,120 @@
+//! The sign-in page, signing in with a token, and signing out.
+
+use askama::Template;
+use axum::{
+    Extension,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+    response::{IntoResponse, Response},
+};
+use casestore_core::{Error, Result};
+use serde::Deserialize;
+
+use super::{
+    headers::{is_cross_site, would_report_cross_site},
+    secrets::{self, SESSION_COOKIE},
+};
+use crate::{
+    auth::oidc::Oidc,
+    http::{extract::InQuery, problem::Answer},
+    state::App,
+    web::{
+        cookies,
+        forms::{outcome, posted::PostedForm},
+        render::{
+            frame::Frame,
+            link::Link,
+            notice::Notice,
+            response::{redirect, render},
+        },
+    },
+};
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignInPage<'a> {
+    frame: Frame,
+    next: &'a str,
+    issuer: Option<Link>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct SignInParams {
+    /// The page to open afterwards.
+    pub next: String,
+    token: Option<String>,
+}
+
+/// A token in the URL signs in, unless another site made the link: that could put someone into the
+/// other site's account.
+pub(crate) async fn show(
+    State(app): State<App>,
+    frame: Frame,
+    headers: HeaderMap,
+    InQuery(params): InQuery<SignInParams>,
+) -> Answer {
+    if let Some(token) = &params.token
+        && would_report_cross_site(&headers)
+        && !is_cross_site(&headers)
+    {
+        return try_token(&app, &headers, token, &params.next).await;
+    }
+    render_form(&app, frame.notice, &params.next)
+}
+
+pub(crate) async fn with_token(
+    State(app): State<App>,
+    headers: HeaderMap,
+    Extension(form): Extension<PostedForm>,
+) -> Answer {
+    try_token(&app, &headers, form.get("token"), form.get("next")).await
+}
+
+pub(crate) async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Answer {
+    let secret = cookies::read(&headers, SESSION_COOKIE).unwrap_or_default();
+    app.credentials().end_session(&secret).await?;
+
+    let mut response = outcome::succeeded(&Link::to("/sign-in"), "you are signed out");
+    secrets::clear_cookie(&mut response, &headers, SESSION_COOKIE);
+    Ok(response)
+}
+
+fn render_form(app: &App, notice: Option<Notice>, next: &str) -> Answer {
+    let frame = Frame {
+        notice,
+        ..Frame::default()
+    };
+    let has_issuer = issuer(app).is_ok();
+    render(&SignInPage {
+        frame,
+        next,
+        issuer: has_issuer.then(|| Link::to("/sign-in/oidc").with("next", next)),
+    })
+}
+
+async fn try_token(app: &App, headers: &HeaderMap, token: &str, next: &str) -> Answer {
+    let Some(secret) = app.credentials().begin_token_session(token).await? else {
+        let notice = Notice::error(
+            "that token is unknown, expired or revoked; check it, or ask an admin for a new one",
+        );
+        let page = render_form(app, Some(notice), next)?;
+        return Ok((StatusCode::UNAUTHORIZED, page).into_response());
+    };
+    Ok(redirect_with_session(headers, secret, next))
+}
+
+/// Gives the browser its session, and sends it to `next` if that is on this site.
+pub(super) fn redirect_with_session(headers: &HeaderMap, secret: String, next: &str) -> Response {
+    let to = Link::local(next).unwrap_or_else(|| Link::to("/"));
+    let mut response = redirect(&to);
+    secrets::set_cookie(&mut response, headers, SESSION_COOKIE, secret);
+    response
+}
+
+/// The OpenID Connect issuer, if it is set up for browsers as well as for the API.
+pub(super) fn issuer(app: &App) -> Result<&Oidc> {
+    app.oidc()
+        .filter(|oidc| oidc.settings.client_id.is_some())
+        .ok_or_else(|| Error::not_found("single sign-on is not set up here; sign in with a token"))
+}
