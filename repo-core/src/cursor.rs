@@ -14,6 +14,7 @@ pub fn encode(scope: &str, position: &impl Serialize) -> Result<String> {
     Ok(URL_SAFE_NO_PAD.encode([&check(scope, &json), json.as_slice()].concat()))
 }
 
+/// The position that [`encode`] was given, or `None` for a missing or empty cursor.
 pub fn decode<T: DeserializeOwned>(scope: &str, cursor: Option<&str>) -> Result<Option<T>> {
     let Some(cursor) = cursor.filter(|cursor| !cursor.is_empty()) else {
         return Ok(None);

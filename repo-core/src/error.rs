@@ -1,5 +1,8 @@
+//! The one error type, and its kinds.
+
 use std::{fmt, io};
 
+/// A result whose error is an [`Error`] unless another is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, grouped by what the caller does next.
@@ -40,6 +43,7 @@ pub struct Error {
 }
 
 impl Error {
+    /// An error of any kind. The message should say what to do next.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,
@@ -47,34 +51,42 @@ impl Error {
         }
     }
 
+    /// An [`ErrorKind::Invalid`] error.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Invalid, message)
     }
 
+    /// An [`ErrorKind::TooLarge`] error.
     pub fn too_large(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::TooLarge, message)
     }
 
+    /// An [`ErrorKind::NotFound`] error.
     pub fn not_found(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::NotFound, message)
     }
 
+    /// An [`ErrorKind::Conflict`] error.
     pub fn conflict(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Conflict, message)
     }
 
+    /// An [`ErrorKind::Misconfigured`] error.
     pub fn misconfigured(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Misconfigured, message)
     }
 
+    /// An [`ErrorKind::Unavailable`] error.
     pub fn unavailable(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Unavailable, message)
     }
 
+    /// An [`ErrorKind::Damaged`] error.
     pub fn damaged(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Damaged, message)
     }
 
+    /// An [`ErrorKind::Internal`] error.
     pub fn internal(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Internal, message)
     }
@@ -102,6 +114,7 @@ impl Error {
         self
     }
 
+    /// What to match on. The message is for people, and may change.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

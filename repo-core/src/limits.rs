@@ -2,19 +2,23 @@
 
 use crate::{Error, Result};
 
+/// The longest case ID, in UTF-8.
 pub const CASE_ID_BYTES: usize = 256;
+/// The most that the metadata of one case or document may take as JSON.
 pub const METADATA_BYTES: usize = 128 * 1024;
 pub(crate) const EXTERNAL_ID_BYTES: usize = 512;
+/// The longest name of a document, in UTF-8.
 pub const NAME_BYTES: usize = 1024;
 pub(crate) const PATH_BYTES: usize = 4096;
 /// Attribute, user, group and token names, and media types.
 pub(crate) const LABEL_BYTES: usize = 256;
-/// On one token, case or document.
+/// The most groups on one token, case or document.
 pub const GROUPS: usize = 200;
-/// On one case or document.
+/// The most holds on one case or document.
 pub const HOLDS: usize = 100;
 /// A version's comment, or a hold's reason.
 pub(crate) const COMMENT_BYTES: usize = 1024;
+/// The largest `limit` of a page.
 pub const PAGE_ITEMS: usize = 1000;
 pub(crate) const BATCH_ITEMS: usize = 1000;
 /// The JSON of a batch, or of one step of a restore.
@@ -27,7 +31,9 @@ pub(crate) const QUERY_BYTES: usize = 8 * 1024;
 pub(crate) const QUERY_DEPTH: usize = 20;
 pub(crate) const QUERY_TERMS: usize = 400;
 pub(crate) const QUERY_PROXIMITY: u32 = 50;
+/// The most facets that one search may ask for.
 pub const FACETS: usize = 20;
+/// The most values that one facet returns.
 pub const FACET_VALUES: usize = 100;
 
 /// Checks the size of a requested page.

@@ -1,3 +1,5 @@
+//! Who is asking, and what they may do.
+
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
@@ -10,8 +12,11 @@ use crate::{Error, ErrorKind, Result, limits};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Role {
+    /// May list, search and download what its groups let it see.
     Reader,
+    /// May also store, edit and delete documents, and place holds.
     Writer,
+    /// Sees everything, and may also purge, release holds and set access and retention.
     Admin,
 }
 
@@ -44,12 +49,16 @@ impl FromStr for Role {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Actor {
+    /// The name that histories and audit trails record.
     pub name: String,
+    /// What they may do.
     pub role: Role,
+    /// The groups that they belong to, which decide what they see.
     pub groups: Vec<String>,
 }
 
 impl Actor {
+    /// An actor whom the caller has already authenticated.
     pub fn new(name: impl Into<String>, role: Role, groups: Vec<String>) -> Self {
         Self {
             name: name.into(),
@@ -58,6 +67,7 @@ impl Actor {
         }
     }
 
+    /// An admin, who needs no groups to see everything.
     pub fn admin(name: impl Into<String>) -> Self {
         Self::new(name, Role::Admin, Vec::new())
     }
@@ -69,6 +79,7 @@ impl Actor {
             || groups.iter().any(|group| self.groups.contains(group))
     }
 
+    /// Fails with [`ErrorKind::Forbidden`] unless the actor has this role or a higher one.
     pub fn require(&self, needed: Role) -> Result<()> {
         if self.role >= needed {
             return Ok(());
@@ -90,9 +101,9 @@ pub(crate) fn normalize_groups(groups: &[String]) -> Result<Vec<String>> {
             limits::GROUPS
         )));
     }
-    groups
-        .iter()
-        .try_for_each(|group| limits::check_line("a group's name", group, limits::LABEL_BYTES))?;
+    for group in groups {
+        limits::check_line("a group's name", group, limits::LABEL_BYTES)?;
+    }
     let tidy: std::collections::BTreeSet<&str> = groups.iter().map(|group| group.trim()).collect();
     Ok(tidy.into_iter().map(str::to_owned).collect())
 }

@@ -11,20 +11,34 @@ use crate::{CaseId, DocumentId};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Action {
+    /// It was first stored.
     Created,
+    /// Its metadata changed.
     #[default]
     Edited,
+    /// The document got new content.
     VersionAdded,
+    /// Somebody checked the document out.
     CheckedOut,
+    /// A new version ended the check-out.
     CheckedIn,
+    /// The check-out ended without a new version.
     CheckoutCancelled,
+    /// The document moved to another case.
     Moved,
+    /// The document went to the trash.
     Deleted,
+    /// The document came back from the trash.
     Restored,
+    /// The document was removed for good.
     Purged,
+    /// A legal hold was placed.
     HoldPlaced,
+    /// A legal hold was released.
     HoldReleased,
+    /// The document's content, its text or a link to it was handed out.
     Downloaded,
+    /// One case was merged into another.
     Merged,
 }
 
@@ -32,8 +46,11 @@ pub enum Action {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct AuditEvent {
+    /// When it happened.
     pub at: Timestamp,
+    /// Who did it.
     pub by: String,
+    /// What was done.
     pub action: Action,
     /// Left out if the reader may not see that case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -44,8 +61,10 @@ pub struct AuditEvent {
     /// Left out for an event of the case itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<DocumentId>,
+    /// The revision that the change made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<u64>,
+    /// The document's version after the change, or the one that was downloaded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<u64>,
     /// The fields that an edit changed. Only a document's own trail names a document's.

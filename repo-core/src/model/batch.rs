@@ -9,10 +9,12 @@ use utoipa::ToSchema;
 use super::object;
 use crate::{CaseIds, DocumentId, Error, ErrorKind, NewDocument, Result, storage::stored::next};
 
+/// Documents to store or update. Each item succeeds or fails by itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Batch {
+    /// At most 1,000 items.
     #[schema(max_items = 1000)]
     #[serde(deserialize_with = "object::list")]
     pub items: Vec<BatchItem>,
@@ -29,7 +31,9 @@ pub struct Batch {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BatchItem {
+    /// The ID of the case that it goes into.
     pub case: String,
+    /// Its metadata.
     #[serde(deserialize_with = "object::one")]
     pub document: NewDocument,
     /// The request's next `file` part is its content.
@@ -45,6 +49,7 @@ pub struct BatchItem {
     /// What the content must hash to. With it, content that is already stored need not be sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
+    /// The content's media type, as the sender declares it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub media_type: Option<String>,
     /// The old system's version number. Send a document's versions in rising order.
@@ -59,15 +64,19 @@ pub struct BatchItem {
     pub exported_id: Option<DocumentId>,
 }
 
+/// A file that stays where it is, and is read from there as a document's content.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct LinkedFile {
+    /// The name of a configured content root.
     pub root: String,
+    /// The file's path under that root.
     pub path: String,
 }
 
 impl LinkedFile {
+    /// The file at `path` under the content root named `root`.
     pub fn new(root: impl Into<String>, path: impl Into<String>) -> Self {
         Self {
             root: root.into(),
@@ -76,26 +85,34 @@ impl LinkedFile {
     }
 }
 
+/// What became of one item of a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ItemOutcome {
+    /// It made a new document.
     Created,
+    /// Its content became a new version of a known document.
     VersionAdded,
+    /// It updated a known document without adding a version.
     Updated,
     /// It has been applied before.
     Unchanged,
     /// It has changed, but its document has been deleted since, and stays so.
     Gone,
+    /// The item is at fault, and `problem` says how.
     Refused,
     /// The fault is the server's. Sending it again is safe if it has an external ID or import key.
     Failed,
 }
 
+/// The answer for one item of a batch.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct ItemResult {
+    /// What became of it.
     pub outcome: ItemOutcome,
+    /// Its document, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<DocumentId>,
     /// In a dry run, the hash of what was last sent for this item.
@@ -104,6 +121,7 @@ pub struct ItemResult {
     /// The size of the content that was read for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,
+    /// Why it was refused or failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
     /// Names a part of the item that was not applied, though the rest was.
@@ -144,6 +162,7 @@ impl From<Error> for ItemResult {
     }
 }
 
+/// The answer to a batch.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct BatchResults {

@@ -12,34 +12,45 @@ use utoipa::ToSchema;
 
 use crate::{AttributeValue, CaseId, Hold};
 
+/// Whether work on a case goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CaseStatus {
+    /// The status of a new case.
     Open,
     /// It still takes uploads. Closing starts `retain_after_close`.
     Closed,
 }
 
+/// A case: its metadata, and the access and retention that cover its documents.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Case {
     /// As it was first spelled.
     pub case: CaseId,
+    /// A name for people to read.
     pub title: Option<String>,
+    /// The case's own metadata, by name.
     pub attributes: BTreeMap<String, AttributeValue>,
     /// Who may see it, beside admins. With none, every signed-in user may.
     pub groups: Vec<String>,
+    /// Whether it is open or closed.
     pub status: CaseStatus,
+    /// When it was closed, if it is.
     pub closed_at: Option<Timestamp>,
+    /// Legal holds, each of which covers all its documents.
     pub holds: Vec<Hold>,
+    /// Its documents are kept at least until this time.
     pub retain_until: Option<Timestamp>,
     /// An ISO 8601 period, such as `P7Y`. Its documents are kept while it is open, and this long after.
     pub retain_after_close: Option<String>,
-    /// When it was first given either of those two.
+    /// When it was first given `retain_until` or `retain_after_close`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retention_set_at: Option<Timestamp>,
+    /// Counts changes to the case itself, from 1.
     pub revision: u64,
+    /// When the case was created.
     pub created_at: Timestamp,
 }
 
@@ -47,10 +58,15 @@ pub struct Case {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct CaseSummary {
+    /// Its ID, as it was first spelled.
     pub case: CaseId,
+    /// A name for people to read.
     pub title: Option<String>,
+    /// Who may see it, beside admins. With none, every signed-in user may.
     pub groups: Vec<String>,
+    /// Whether it is open or closed.
     pub status: CaseStatus,
+    /// When the case was created.
     pub created_at: Timestamp,
 }
 

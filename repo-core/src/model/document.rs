@@ -1,3 +1,5 @@
+//! A document, its content, and what a caller says to store one.
+
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -13,27 +15,39 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Document {
+    /// The case that holds it.
     pub case: CaseId,
+    /// Its ID, which stays the same if it moves to another case.
     pub id: DocumentId,
+    /// Its file name or title, which need not be unique.
     pub name: String,
     /// A path inside the case, with `/` between its parts.
     pub folder: Option<String>,
+    /// The caller's own ID for it, unique in the case.
     pub external_id: Option<String>,
+    /// Its metadata, by name.
     pub attributes: BTreeMap<String, AttributeValue>,
+    /// The current version's content. A record that is only metadata has none.
     pub content: Option<Content>,
     /// Counts changes of content.
     pub version: u64,
     /// Counts changes that people make; the ETag.
     pub revision: u64,
+    /// When it was stored, or the original date that came with it.
     pub created_at: Timestamp,
+    /// Who stored it, or the original author that came with it.
     pub created_by: String,
+    /// When it was last changed.
     pub modified_at: Timestamp,
+    /// Who last changed it.
     pub modified_by: String,
     /// Narrows who may see it, among those who may see its case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<String>,
+    /// Its own legal holds. Those of its case cover it too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<Hold>,
+    /// It is kept at least until this time, whatever its case's retention.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retain_until: Option<Timestamp>,
     /// It binds nobody once it has expired.
@@ -41,19 +55,27 @@ pub struct Document {
     pub checkout: Option<Checkout>,
 }
 
+/// One person's exclusive right to change a document, for a limited time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Checkout {
+    /// Who has it checked out.
     pub by: String,
+    /// When they checked it out.
     pub at: Timestamp,
+    /// When the check-out ends by itself.
     pub expires_at: Timestamp,
 }
 
+/// The size, type and hash of one version's bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Content {
+    /// In bytes.
     pub size: u64,
+    /// Such as `application/pdf`.
     pub media_type: String,
+    /// The SHA-256 of the bytes, in lower-case hexadecimal.
     pub sha256: String,
 }
 
@@ -108,9 +130,10 @@ impl Document {
 }
 
 pub(crate) fn check_metadata(attributes: &Attributes, the_rest: &[Option<&String>]) -> Result<()> {
-    attributes
-        .keys()
-        .try_for_each(|name| check_line("an attribute's name", name, limits::LABEL_BYTES))?;
+    for name in attributes.keys() {
+        check_line("an attribute's name", name, limits::LABEL_BYTES)?;
+    }
+
     // Nearly all are far below the limit even if every byte were escaped, and need not be encoded.
     let values = attributes
         .values()
@@ -151,11 +174,13 @@ pub(crate) fn normalize_folder(folder: Option<&str>) -> Option<String> {
 pub struct NewDocument {
     /// Defaults to the uploaded file's name.
     pub name: Option<String>,
+    /// A path inside the case, with `/` between its parts.
     pub folder: Option<String>,
     /// Unique in the case, so a repeated request returns the first document.
     pub external_id: Option<String>,
     /// Does the job of `external_id` for an imported file that has none; never shown.
     pub import_key: Option<String>,
+    /// Its metadata, by name.
     pub attributes: BTreeMap<String, AttributeValue>,
     /// Narrows who may see it.
     pub groups: Vec<String>,
@@ -166,6 +191,7 @@ pub struct NewDocument {
 }
 
 impl NewDocument {
+    /// A document with this name and no other metadata.
     pub fn named(name: impl Into<String>) -> Self {
         Self {
             name: Some(name.into()),

@@ -1,3 +1,5 @@
+//! Legal holds.
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -6,8 +8,12 @@ use utoipa::ToSchema;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Hold {
+    /// Names the hold when it is released.
     pub id: String,
+    /// Why it was placed.
     pub reason: String,
+    /// When it was placed.
     pub placed_at: Timestamp,
+    /// Who placed it.
     pub placed_by: String,
 }

@@ -1,3 +1,5 @@
+//! The progress of a merge of two cases.
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -8,10 +10,15 @@ use crate::CaseId;
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Merge {
+    /// The case that documents move out of.
     pub from: CaseId,
+    /// The case that they move into.
     pub into: CaseId,
+    /// Who started the merge.
     pub by: String,
+    /// When it started.
     pub started_at: Timestamp,
+    /// When it ended, unless it is still under way.
     pub finished_at: Option<Timestamp>,
     /// Documents and trash that have moved. After a crash or a cancellation it may fall short.
     pub moved: u64,

@@ -23,17 +23,21 @@ use crate::{
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct DocumentPatch {
+    /// A new name. It cannot be removed.
     #[serde(deserialize_with = "present")]
     #[schema(nullable = false)]
     pub name: Option<String>,
+    /// A new folder, or `null` for none.
     #[serde(deserialize_with = "present")]
     pub folder: Option<Option<String>>,
+    /// Attributes to set, or with `null` to remove. The others stay.
     #[serde(deserialize_with = "present")]
     #[schema(schema_with = attribute_edits)]
     pub attributes: AttributeEdits,
-    /// These two need an admin.
+    /// Replaces the groups that narrow who may see it. Changing them needs an admin.
     #[serde(deserialize_with = "present")]
     pub groups: Option<Option<Vec<String>>>,
+    /// It is kept at least until this time. Changing it needs an admin.
     #[serde(deserialize_with = "time_or_date")]
     pub retain_until: Option<Option<Timestamp>>,
 }
@@ -43,19 +47,24 @@ pub struct DocumentPatch {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CasePatch {
+    /// A new title, or `null` for none.
     #[serde(deserialize_with = "present")]
     pub title: Option<Option<String>>,
+    /// Attributes to set, or with `null` to remove. The others stay.
     #[serde(deserialize_with = "present")]
     #[schema(schema_with = attribute_edits)]
     pub attributes: AttributeEdits,
+    /// Replaces the groups that may see the case. With none, every signed-in user may.
     #[serde(deserialize_with = "present")]
     pub groups: Option<Option<Vec<String>>>,
+    /// Closes or reopens the case.
     #[serde(deserialize_with = "present")]
     #[schema(nullable = false)]
     pub status: Option<CaseStatus>,
     /// While it applies, retention can be made longer and never shorter.
     #[serde(deserialize_with = "time_or_date")]
     pub retain_until: Option<Option<Timestamp>>,
+    /// How long documents are kept after the case closes: an ISO 8601 period, such as `P7Y`.
     #[serde(deserialize_with = "present")]
     pub retain_after_close: Option<Option<String>>,
 }

@@ -1,3 +1,5 @@
+//! A document as it is stored.
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +13,7 @@ use crate::{Document, Result, TextStatus, storage::stored};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Record {
+    /// The part that callers see.
     pub document: Document,
     pub(crate) state: State,
 }

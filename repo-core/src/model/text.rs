@@ -3,18 +3,26 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+/// How the extraction of a document's text went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TextStatus {
+    /// It has not been extracted yet.
     Pending,
+    /// All of it was extracted.
     Done,
     /// A limit or an unreadable part kept some of it out.
     Truncated,
+    /// The content holds no text.
     Empty,
+    /// The content is encrypted, so it cannot be read.
     Encrypted,
+    /// The content is a scan or a picture, which only OCR can read.
     NeedsOcr,
+    /// No filter reads this format.
     Unsupported,
+    /// The filters could not read the content.
     Failed,
 }
 
@@ -64,10 +72,12 @@ pub struct Text {
     pub filter: u32,
     /// An email's `from`, `to`, `subject` and `date`.
     pub fields: Vec<(String, String)>,
+    /// The body, as plain text.
     pub text: String,
 }
 
 impl Text {
+    /// What version `filter` of the filters extracted.
     pub fn new(filter: u32, fields: Vec<(String, String)>, text: String) -> Self {
         Self {
             filter,
@@ -77,11 +87,14 @@ impl Text {
     }
 }
 
+/// The text that was extracted from a document's content.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct DocumentText {
+    /// How the extraction went.
     pub status: TextStatus,
     /// Why there is no text, or not all of it.
     pub reason: Option<String>,
+    /// The plain text, which is empty if there is none.
     pub text: String,
 }

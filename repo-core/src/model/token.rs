@@ -13,13 +13,17 @@ use crate::Role;
 pub struct NewToken {
     /// Who uses it. The history shows this name.
     pub name: String,
+    /// What its user may do.
     pub role: Role,
+    /// The groups that its user belongs to.
     #[serde(default)]
     pub groups: Vec<String>,
+    /// When it stops working. Without this, it works until it is revoked.
     pub expires_at: Option<Timestamp>,
 }
 
 impl NewToken {
+    /// A token with no groups that never expires.
     pub fn new(name: impl Into<String>, role: Role) -> Self {
         Self {
             name: name.into(),
@@ -34,11 +38,18 @@ impl NewToken {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct TokenInfo {
+    /// Names the token, as when revoking it. It is no secret.
     pub id: String,
+    /// Who uses it. The history shows this name.
     pub name: String,
+    /// What its user may do.
     pub role: Role,
+    /// The groups that its user belongs to.
     pub groups: Vec<String>,
+    /// When it was made.
     pub created_at: Timestamp,
+    /// Who made it.
     pub created_by: String,
+    /// When it stops working, if ever.
     pub expires_at: Option<Timestamp>,
 }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use futures::{StreamExt, TryStreamExt};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
     Actor, AuditEvent, CaseId, DocumentId, Error, Repository, Result, Role, cursor,
-    kv::{Scan, Write},
+    kv::Scan,
     limits,
     model::field::ChangedField,
     repository::{
@@ -18,15 +18,19 @@ use crate::{
     storage::{keys, lifecycle::CURRENT_OR_TRASH, stored},
 };
 
+/// A page of an audit trail.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[non_exhaustive]
 pub struct AuditTrail {
+    /// The events of this page.
     pub events: Vec<AuditEvent>,
+    /// The cursor of the next page, unless this is the last.
     pub next: Option<String>,
 }
 
-/// Finding that a document is hidden takes several reads, each as slow as this many rows of a scan together.
-const ROWS_A_LOOKUP: usize = 40;
+/// Finding that a document is hidden takes several reads, which cost as much as scanning this many
+/// rows.
+const ROWS_PER_LOOKUP: usize = 40;
 
 impl Repository {
     /// The events of a case and of its documents, the oldest first. A page may be short, or empty.
@@ -68,6 +72,7 @@ impl Repository {
             ..keys::audits(&key, limit + 1)
         };
         let mut items = self.stores().items(scan.resumed(after.clone()));
+
         let mut events = Vec::new();
         let mut budget = PageBudget::new(limit);
         let mut is_visible = HashMap::new();
@@ -76,19 +81,22 @@ impl Repository {
                 break None;
             };
             let event: AuditEvent = stored::decode(&item.value)?;
-            if let Some(id) = event
-                .document
-                .filter(|id| actor.role != Role::Admin && !is_visible.contains_key(id))
+            if let Some(id) = event.document
+                && actor.role != Role::Admin
+                && !is_visible.contains_key(&id)
             {
                 let is_found =
                     if_found(self.load(actor, case, id, CURRENT_OR_TRASH).await)?.is_some();
                 is_visible.insert(id, is_found);
-                budget.pass_over(if is_found { 0 } else { ROWS_A_LOOKUP });
+                if !is_found {
+                    budget.pass_over(ROWS_PER_LOOKUP);
+                }
             }
-            if event
+
+            let is_hidden = event
                 .document
-                .is_some_and(|id| is_visible.get(&id) == Some(&false))
-            {
+                .is_some_and(|id| is_visible.get(&id) == Some(&false));
+            if is_hidden {
                 budget.pass_over(as_rows(item.value.len()));
                 if budget.is_spent() {
                     break Some(self.seal_cursor(&scope, &item.key.sort).await?);
@@ -114,11 +122,14 @@ impl Repository {
         cursor: Option<&str>,
     ) -> Result<AuditTrail> {
         limits::check_page(limit)?;
-        if if_found(self.load(actor, case, id, CURRENT_OR_TRASH).await)?.is_none() {
-            if !self.history().is_purged(id).await? || actor.role != Role::Admin {
+        let is_found = if_found(self.load(actor, case, id, CURRENT_OR_TRASH).await)?.is_some();
+        if !is_found {
+            let is_purged = self.history().is_purged(id).await?;
+            if !is_purged || actor.role != Role::Admin {
                 return Err(no_such_document(id));
             }
         }
+
         let scope = format!("audit {id}");
         let (mut revision, mut download) =
             cursor::decode::<(u64, Option<Vec<u8>>)>(&scope, cursor)?.unwrap_or_default();
@@ -130,6 +141,8 @@ impl Repository {
                 let item = item?;
                 Ok::<_, Error>((stored::decode::<AuditEvent>(&item.value)?, item.key.sort))
             });
+
+        // Merge the two streams by time. On a tie, a revision comes before a download.
         let mut next_entry = entries.try_next().await?;
         let mut next_download = downloads.try_next().await?;
         let mut events = Vec::new();
@@ -157,13 +170,15 @@ impl Repository {
             budget.take(event.changed.iter().map(String::len).sum());
             events.push(event);
         }
-        let has_more = next_entry.is_some() || next_download.is_some();
-        let next = has_more
-            .then(|| cursor::encode(&scope, &(revision, download)))
-            .transpose()?;
+
+        let mut next = None;
+        if next_entry.is_some() || next_download.is_some() {
+            next = Some(cursor::encode(&scope, &(revision, download))?);
+        }
         self.finish_trail(actor, events, next).await
     }
 
+    /// Makes the page, leaving out the IDs of cases that the actor may not see.
     async fn finish_trail(
         &self,
         actor: &Actor,
@@ -176,11 +191,10 @@ impl Repository {
         let access = self
             .access_by_case(actor, cases.map(|case| self.case_key(case)).collect())
             .await?;
-        for case in events
-            .iter_mut()
-            .flat_map(|event| [&mut event.case, &mut event.from_case])
-        {
-            case.take_if(|case| !access.of(&self.case_key(case)).sees_case());
+        for event in &mut events {
+            for case in [&mut event.case, &mut event.from_case] {
+                case.take_if(|case| !access.of(&self.case_key(case)).sees_case());
+            }
         }
         Ok(AuditTrail { events, next })
     }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 
 use crate::Result;
 
+/// Content in chunks, so that a large file is never all in memory.
 pub type ByteStream<'a> = BoxStream<'a, Result<Bytes>>;
 
 /// Begins the name of what a crash can leave of an object, which `gc` removes.
@@ -19,18 +20,25 @@ pub fn stream_of(bytes: impl Into<Bytes>) -> ByteStream<'static> {
     futures::stream::iter([Ok(bytes.into())]).boxed()
 }
 
+/// An object, as a listing of the store shows it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ObjectInfo {
+    /// Its whole name, as [`ContentStore::get`] takes it.
     pub name: String,
+    /// In bytes.
     pub size: u64,
+    /// When it was written. Garbage collection spares young objects.
     pub modified_at: Timestamp,
 }
 
 /// What a download link should answer with, and for how long.
 #[derive(Clone, Debug)]
 pub struct LinkOptions {
+    /// How long the link works.
     pub valid_for: Duration,
+    /// The `Content-Type` of the answer.
     pub media_type: String,
+    /// The `Content-Disposition` of the answer.
     pub disposition: String,
 }
 

@@ -3,12 +3,14 @@
 //! A zero byte in the partition is written `00 FF`, and `00 01` ends it. So no partition's form is
 //! a prefix of another's, and flat keys sort as their (partition, sort) pairs do.
 
+/// The flat key of a partition and a sort key.
 pub fn join(partition: &[u8], sort: &[u8]) -> Vec<u8> {
     let mut flat = Vec::with_capacity(partition.len() + sort.len() + 4);
     append(&mut flat, partition, sort);
     flat
 }
 
+/// As [`join`], onto the end of `flat`.
 pub fn append(flat: &mut Vec<u8>, partition: &[u8], sort: &[u8]) {
     for part in partition.split_inclusive(|byte| *byte == 0) {
         flat.extend_from_slice(part);
@@ -35,6 +37,7 @@ pub fn end_of(partition: &[u8]) -> Vec<u8> {
     end
 }
 
+/// The partition and the sort key, or `None` for bytes that [`join`] cannot have made.
 pub fn split(flat: &[u8]) -> Option<(Vec<u8>, Vec<u8>)> {
     let (prefix, sort) = flat.split_at(prefix_length(flat)?);
     let escaped = &prefix[..prefix.len() - 2];

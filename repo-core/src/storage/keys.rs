@@ -163,7 +163,7 @@ const BACKED_UP_TABLES: [&[u8]; 6] = [
     b"retention",
     b"merges",
     b"merged",
-    b"fences",
+    b"fences", // The stored name of the pending access changes.
 ];
 
 pub(crate) fn kind(key: &Key) -> KeyKind {
@@ -184,13 +184,12 @@ pub(crate) fn kind(key: &Key) -> KeyKind {
     }
 }
 
+/// The document whose history a key belongs to.
 pub(crate) fn history_owner(key: &Key) -> Option<DocumentId> {
-    let bytes = key
-        .partition
-        .as_slice()
-        .try_into()
-        .ok()
-        .filter(|_| key.keyspace == Keyspace::History)?;
+    if key.keyspace != Keyspace::History {
+        return None;
+    }
+    let bytes = key.partition.as_slice().try_into().ok()?;
     Some(DocumentId::from_u128(u128::from_be_bytes(bytes)))
 }
 
@@ -217,7 +216,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{CaseId, CaseIds};
+    use crate::{CaseId, CaseIds, storage::flat};
 
     fn awkward_bytes() -> impl Strategy<Value = Vec<u8>> {
         prop::collection::vec(prop::sample::select(vec![0, 1, 2, b'a', 0xFE, 0xFF]), 0..5)

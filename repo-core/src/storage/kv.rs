@@ -9,12 +9,16 @@ use futures::{StreamExt, TryStreamExt, stream};
 use crate::{Error, Result};
 
 // DynamoDB's limits, which every back end applies so that they all behave alike.
+
+/// The longest partition key.
 pub const PARTITION_BYTES: usize = 2048;
+/// The longest sort key.
 pub const SORT_BYTES: usize = 1024;
-/// 400 KB an item, less room for its key and a back end's own fields.
+/// The largest value: 400 KB an item, less room for its key and a back end's own fields.
 pub const VALUE_BYTES: usize = 390 * 1024;
+/// The most writes in one commit, checks included.
 pub const COMMIT_WRITES: usize = 100;
-/// 4 MB a transaction, less room for its conditions.
+/// The largest commit: 4 MB a transaction, less room for its conditions.
 pub const COMMIT_BYTES: usize = 3_000_000;
 /// A scan ends its page once it holds this much.
 pub const SCAN_BYTES: usize = 1024 * 1024;
@@ -22,17 +26,24 @@ pub const SCAN_BYTES: usize = 1024 * 1024;
 /// How many requests the default methods for many keys or commits keep in flight.
 const IN_FLIGHT: usize = 16;
 
+/// A separate set of keys, which a back end keeps as a column family or a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Keyspace {
+    /// The records of current documents, partitioned by case.
     Documents,
+    /// Revisions and downloads, partitioned by document.
     History,
+    /// Each case's own record, trash, audit trail and idempotency records.
     Cases,
+    /// Outbox entries, partitioned by queue and shard.
     Queues,
+    /// Small tables, such as tokens, leases and the directory of cases.
     Control,
 }
 
 impl Keyspace {
+    /// Every keyspace, for a back end to create.
     pub const ALL: &[Self] = &[
         Self::Documents,
         Self::History,
@@ -56,12 +67,16 @@ impl Keyspace {
 /// Order is promised only inside a partition, by the bytes of `sort`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key {
+    /// The keyspace that it lies in.
     pub keyspace: Keyspace,
+    /// Groups the keys that one scan can read. It is never empty.
     pub partition: Vec<u8>,
+    /// Orders the keys of a partition. It is never empty.
     pub sort: Vec<u8>,
 }
 
 impl Key {
+    /// A key from its three parts.
     pub fn new(
         keyspace: Keyspace,
         partition: impl Into<Vec<u8>>,
@@ -75,21 +90,28 @@ impl Key {
     }
 }
 
+/// A key and its value, as a scan returns them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Item {
+    /// Where the value is stored.
     pub key: Key,
+    /// Bytes that the store does not interpret.
     pub value: Bytes,
 }
 
 /// What a key must hold for a commit to go ahead.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expect {
+    /// There is no condition.
     Anything,
+    /// The key must not exist.
     Absent,
+    /// The key must hold exactly these bytes.
     Value(Bytes),
 }
 
 impl Expect {
+    /// Whether the condition is met by a key's value, which is `None` if the key is absent.
     pub fn holds(&self, current: Option<&[u8]>) -> bool {
         match self {
             Self::Anything => true,
@@ -99,22 +121,30 @@ impl Expect {
     }
 }
 
+/// What a write does to its key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Operation {
+    /// Sets the value.
     Put(Bytes),
+    /// Removes the key, if it exists.
     Delete,
     /// Changes nothing; only the expectation counts.
     Check,
 }
 
+/// One part of a commit.
 #[derive(Clone, Debug)]
 pub struct Write {
+    /// The key that it applies to. A commit names each key only once.
     pub key: Key,
+    /// What it does to the key.
     pub operation: Operation,
+    /// Its condition. If that fails, the whole commit is rejected.
     pub expect: Expect,
 }
 
 impl Write {
+    /// Sets a key's value, whatever it holds.
     pub fn put(key: Key, value: impl Into<Bytes>) -> Self {
         Self {
             key,
@@ -123,6 +153,7 @@ impl Write {
         }
     }
 
+    /// Removes a key, whatever it holds.
     pub fn delete(key: Key) -> Self {
         Self {
             key,
@@ -131,6 +162,7 @@ impl Write {
         }
     }
 
+    /// Makes a commit depend on a key that it does not change.
     pub fn check(key: Key, expect: Expect) -> Self {
         Self {
             key,
@@ -139,21 +171,25 @@ impl Write {
         }
     }
 
+    /// The same write, with this condition in place of its own.
     #[must_use]
     pub fn expecting(self, expect: Expect) -> Self {
         Self { expect, ..self }
     }
 }
 
+/// The store's answer to a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Outcome {
+    /// Every write was applied, durably.
     Committed,
     /// An expectation did not hold, and nothing was written.
     Rejected,
 }
 
 impl Outcome {
+    /// Whether the writes were applied.
     pub fn is_committed(self) -> bool {
         self == Self::Committed
     }
@@ -163,15 +199,22 @@ impl Outcome {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Scan {
+    /// The keyspace to read.
     pub keyspace: Keyspace,
+    /// The partition to read.
     pub partition: Vec<u8>,
+    /// The lower bound of the sort keys, whichever way the scan runs.
     pub lower: Bound<Vec<u8>>,
+    /// The upper bound of the sort keys, whichever way the scan runs.
     pub upper: Bound<Vec<u8>>,
+    /// Reads from the highest sort key down.
     pub reverse: bool,
+    /// The most items on a page.
     pub limit: usize,
 }
 
 impl Scan {
+    /// The whole partition, in ascending order.
     pub fn new(keyspace: Keyspace, partition: impl Into<Vec<u8>>, limit: usize) -> Self {
         Self {
             keyspace,
@@ -195,6 +238,7 @@ impl Scan {
         self
     }
 
+    /// The same range, in descending order.
     #[must_use]
     pub fn reversed(self) -> Self {
         Self {
@@ -226,6 +270,7 @@ impl Scan {
 /// A page may be short, or even empty, and still have a `next`. Only its absence is the end.
 #[derive(Clone, Debug, Default)]
 pub struct Page {
+    /// The items of this page, in the order of the scan.
     pub items: Vec<Item>,
     /// For [`Scan::after`], or the cursor of [`KvStore::scan_group`].
     pub next: Option<Vec<u8>>,
@@ -234,6 +279,7 @@ pub struct Page {
 /// Every read is strongly consistent, and every commit is durable when it returns.
 #[async_trait]
 pub trait KvStore: Send + Sync {
+    /// A key's value, or `None` if it is absent.
     async fn get(&self, key: &Key) -> Result<Option<Bytes>>;
 
     /// One answer for each key, in order. Keys may repeat.
@@ -242,6 +288,7 @@ pub trait KvStore: Send + Sync {
         stream::iter(reads).buffered(IN_FLIGHT).try_collect().await
     }
 
+    /// The first page of a range. It ends at the scan's limit, or at about [`SCAN_BYTES`].
     async fn scan(&self, scan: &Scan) -> Result<Page>;
 
     /// Applies all of the writes or none.
@@ -262,10 +309,11 @@ pub trait KvStore: Send + Sync {
             .chunks(COMMIT_WRITES)
             .map(|keys| keys.iter().cloned().map(Write::delete).collect())
             .collect();
-        self.commit_many(commits)
-            .await
-            .into_iter()
-            .try_for_each(|outcome| outcome.map(drop))
+        for result in self.commit_many(commits).await {
+            // These writes have no conditions, so they cannot be rejected.
+            let _outcome = result?;
+        }
+        Ok(())
     }
 
     /// Empties a partition, and not atomically. What is written to it meanwhile may stay or go.
@@ -284,6 +332,7 @@ pub trait KvStore: Send + Sync {
     /// they cover every key, present or future, once. Only this store can read a group's bytes.
     async fn split(&self, keyspace: Keyspace, items_each: u64) -> Result<Split>;
 
+    /// A page of a group that [`Self::split`] made. `cursor` is the `next` of the page before.
     async fn scan_group(
         &self,
         keyspace: Keyspace,
@@ -345,9 +394,12 @@ impl Abilities {
     };
 }
 
+/// A keyspace divided into groups that can be read independently.
 #[derive(Clone, Debug)]
 pub struct Split {
+    /// Each describes one group, for [`KvStore::scan_group`].
     pub groups: Vec<Vec<u8>>,
+    /// About how many items the whole keyspace holds.
     pub estimated_items: u64,
 }
 

@@ -18,7 +18,9 @@ pub struct Table(Cow<'static, str>);
 /// A value as it was read, which a later write can be made to depend on.
 #[derive(Clone, Debug)]
 pub struct Row<T> {
+    /// The row's key in its table.
     pub name: String,
+    /// What the row holds.
     pub value: T,
     raw: Bytes,
 }
@@ -44,12 +46,14 @@ impl<T: Serialize> Row<T> {
         })
     }
 
+    /// Whether both rows were stored as the same bytes.
     pub fn is_unchanged_from(&self, earlier: &Self) -> bool {
         self.raw == earlier.raw
     }
 }
 
 impl Table {
+    /// The table of this name. It needs no creating, and is empty until it is written to.
     pub const fn new(name: &'static str) -> Self {
         Self(Cow::Borrowed(name))
     }
@@ -80,6 +84,7 @@ impl Table {
         }
     }
 
+    /// A write that sets a row, whatever it holds.
     pub fn put(&self, name: &str, value: &impl Serialize) -> Result<Write> {
         Ok(Write::put(self.key(name), stored::encode(value)?))
     }

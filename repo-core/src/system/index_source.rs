@@ -19,18 +19,24 @@ use crate::{
 /// Where a document stands, for an outbox entry about it.
 #[derive(Clone, Debug)]
 pub enum Current {
+    /// It is a current document, with this record.
     Present(Box<Record>),
+    /// It is deleted or purged, or was never stored, so no index should hold it.
     Gone {
+        /// The sequence at which to remove its index entry.
         sequence: u64,
     },
     /// The store shows less than the entry tells of, as it can in the middle of a commit.
     NotYet,
 }
 
+/// A page of the records in one group of a crawl.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct GroupPage {
+    /// Records of current documents.
     pub records: Vec<Record>,
+    /// The cursor of the next page. Only its absence ends the group.
     pub next: Option<Vec<u8>>,
 }
 
@@ -89,6 +95,7 @@ impl IndexSource {
             .await
     }
 
+    /// A page of a group from [`Self::plan_groups`]. `cursor` is the `next` of the page before.
     pub async fn read_group(
         &self,
         group: &[u8],
@@ -136,6 +143,7 @@ impl IndexSource {
             .collect())
     }
 
+    /// The present state of each entry's document, in order.
     pub async fn current(&self, entries: &[OutboxEntry]) -> Result<Vec<Current>> {
         self.current_up_to(entries, usize::MAX).await
     }

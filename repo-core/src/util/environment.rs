@@ -1,3 +1,5 @@
+//! The clock and the source of randomness, real or simulated.
+
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
@@ -15,6 +17,7 @@ struct Simulation {
 }
 
 impl Environment {
+    /// The system's clock and real randomness. This is the default.
     pub fn system() -> Self {
         Self(None)
     }
@@ -29,6 +32,7 @@ impl Environment {
         })))
     }
 
+    /// The present time by this clock.
     pub fn now(&self) -> Timestamp {
         match &self.0 {
             None => Timestamp::now(),
@@ -36,6 +40,7 @@ impl Environment {
         }
     }
 
+    /// The time that lies `wait` from now, or the latest possible one if that overflows.
     pub fn after(&self, wait: Duration) -> Timestamp {
         later(self.now(), wait)
     }
@@ -48,6 +53,7 @@ impl Environment {
             .unwrap_or_default()
     }
 
+    /// A random number. In a simulation it follows from the seed, so it is unfit for secrets.
     pub fn random(&self) -> u64 {
         match &self.0 {
             None => rand::random(),

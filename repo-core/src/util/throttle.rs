@@ -1,3 +1,5 @@
+//! Slowing background work down while people's requests are slow.
+
 use std::time::Duration;
 
 use parking_lot::Mutex;

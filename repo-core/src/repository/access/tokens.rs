@@ -37,6 +37,7 @@ impl Repository {
         Ok((secret, info))
     }
 
+    /// Every token, the oldest first. This needs an admin.
     pub async fn tokens(&self, actor: &Actor) -> Result<Vec<TokenInfo>> {
         actor.require(Role::Admin)?;
         let mut tokens: Vec<TokenInfo> = self

@@ -16,7 +16,9 @@ use crate::{
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct CaseList {
+    /// The cases of this page that the caller may see.
     pub cases: Vec<CaseSummary>,
+    /// The cursor of the next page, unless this is the last.
     pub next: Option<String>,
 }
 
@@ -74,7 +76,9 @@ impl Repository {
                         next: Some(next),
                     });
                 }
-            } else if let Some(last) = cases.last().filter(|_| budget.is_full()) {
+            } else if budget.is_full()
+                && let Some(last) = cases.last()
+            {
                 return Ok(CaseList {
                     next: Some(cursor::encode(&scope, &self.case_key(&last.case))?),
                     cases,

@@ -6,13 +6,16 @@ use crate::{CaseId, DocumentId, Error, ErrorKind, Result};
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Target<'a> {
+    /// The case that holds the document.
     pub case: &'a CaseId,
+    /// The document's ID.
     pub id: DocumentId,
     /// The change is refused unless the document is at this revision.
     pub revision: Option<u64>,
 }
 
 impl<'a> Target<'a> {
+    /// The document, at whatever revision it has.
     pub fn new(case: &'a CaseId, id: DocumentId) -> Self {
         Self {
             case,
@@ -21,6 +24,7 @@ impl<'a> Target<'a> {
         }
     }
 
+    /// Makes the change fail with [`ErrorKind::Stale`] at any other revision. `None` takes any.
     #[must_use]
     pub fn at_revision(self, revision: Option<u64>) -> Self {
         Self { revision, ..self }

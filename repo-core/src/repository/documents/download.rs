@@ -14,7 +14,6 @@ use crate::{
         lifecycle::CURRENT,
         objects::linked,
         stored,
-        stored::damaged,
     },
 };
 
@@ -22,8 +21,11 @@ use crate::{
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Download {
+    /// The document as it is now, whichever version is read.
     pub document: Document,
+    /// The version that is read.
     pub version: u64,
+    /// That version's size, type and hash.
     pub content: Content,
     pub(crate) object: String,
     pub(crate) blake3: Option<String>,
@@ -49,7 +51,9 @@ impl Repository {
         version: Option<u64>,
     ) -> Result<Download> {
         let record = self.load(actor, case, id, CURRENT).await?.record;
-        if let Some(version) = version.filter(|version| *version != record.document.version) {
+        if let Some(version) = version
+            && version != record.document.version
+        {
             return self.old_version(record.document, version).await;
         }
         record
@@ -76,6 +80,7 @@ impl Repository {
             .get(&download.object, range.clone())
             .await?
             .ok_or_else(|| damaged("is missing"))?;
+
         let length = range
             .as_ref()
             .map_or(download.content.size, |range| range.end - range.start);
@@ -123,7 +128,7 @@ impl Repository {
         })
     }
 
-    /// Called before content, its text or a link to it is handed out.
+    /// Adds a download to the audit trails. Call it before handing out content, its text or a link.
     pub async fn record_download(&self, actor: &Actor, download: &Download) -> Result<()> {
         let document = &download.document;
         let at = self.now();
@@ -132,17 +137,16 @@ impl Repository {
             version: Some(download.version),
             ..AuditEvent::new(at, &actor.name, Action::Downloaded, &document.case)
         };
-        let own = Write::put(
-            keys::download(document.id, time_ordered(at, self.environment().random())),
-            stored::encode(&event)?,
-        );
-        self.stores()
-            .commit_even_in_restore(vec![
-                own,
-                self.audit_write(&self.case_key(&document.case), &event)?,
-            ])
-            .await
-            .map(drop)
+        let event_id = time_ordered(at, self.environment().random());
+        let writes = vec![
+            Write::put(
+                keys::download(document.id, event_id),
+                stored::encode(&event)?,
+            ),
+            self.audit_write(&self.case_key(&document.case), &event)?,
+        ];
+        self.stores().commit_even_in_restore(writes).await?;
+        Ok(())
     }
 }
 

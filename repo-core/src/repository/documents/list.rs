@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use crate::{
     Actor, CaseId, Document, DocumentId, Record, Repository, Result, Role, cursor,
-    kv::{Item, Scan},
+    kv::Scan,
     limits,
     query::{Filter, Position, Searchable, Sort},
     storage::{
@@ -20,15 +20,18 @@ use crate::{
 /// How many records each read takes when some of them will be passed over.
 const FILTERED_PAGE: usize = 1000;
 
-/// A listing that holds more than this waits its turn, so that many at once cannot fill memory.
+/// A listing that holds more than this needs a permit, so that many at once cannot fill memory.
 const LARGE_BYTES: usize = 512 * 1024;
 
+/// Which of a case's documents to list, and in what order. The default is the first 100.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ListRequest {
+    /// The most documents on the page, from 1 to [`limits::PAGE_ITEMS`].
     pub limit: usize,
+    /// The `next` of the page before, which must have had the same order.
     pub cursor: Option<String>,
-    /// Sees names and attributes, not text.
+    /// Lists only what matches this query, which sees names and attributes but not text.
     pub query: String,
     /// A field, with `-` before it for descending. Empty gives the order of creation.
     pub sort: String,
@@ -55,10 +58,12 @@ impl Default for ListRequest {
 #[derive(Clone, Debug)]
 pub struct Listing {
     documents: Vec<Bytes>,
+    /// The cursor of the next page, unless this is the last.
     pub next: Option<String>,
 }
 
 impl Listing {
+    /// Decodes all the documents of the page.
     pub fn documents(&self) -> Result<Vec<Document>> {
         self.documents
             .iter()
@@ -80,13 +85,12 @@ impl Listing {
 
     /// `{"documents": [...], "next": ...}`, made without decoding a record.
     pub fn to_json(&self) -> Result<Vec<u8>> {
-        let mut json = Vec::with_capacity(
-            self.documents
-                .iter()
-                .map(|document| document.len() + 1)
-                .sum::<usize>()
-                + 256,
-        );
+        let documents_bytes: usize = self
+            .documents
+            .iter()
+            .map(|document| document.len() + 1)
+            .sum();
+        let mut json = Vec::with_capacity(documents_bytes + 256);
         json.extend(b"{\"documents\":[");
         for (position, document) in self.documents.iter().enumerate() {
             if position > 0 {
@@ -101,8 +105,8 @@ impl Listing {
     }
 }
 
-/// The best rows so far. It never holds much more than two pages.
-struct Best<'a> {
+/// The rows that sort first, of those seen so far. It never holds much more than two pages.
+struct TopRows<'a> {
     rows: Vec<(Position, Bytes)>,
     bytes: usize,
     sort: Option<&'a Sort>,
@@ -112,24 +116,23 @@ struct Best<'a> {
     overflow: Option<Position>,
 }
 
-impl Best<'_> {
+impl TopRows<'_> {
     /// With no sort, rows are offered in order, so each follows all before it.
     fn follows(&self, position: &Position, other: &Position) -> bool {
-        self.sort.is_none_or(|sort| {
-            sort.compare(position, other)
-                == if self.backwards {
-                    Ordering::Less
-                } else {
-                    Ordering::Greater
-                }
-        })
+        let Some(sort) = self.sort else {
+            return true;
+        };
+        let later = if self.backwards {
+            Ordering::Less
+        } else {
+            Ordering::Greater
+        };
+        sort.compare(position, other) == later
     }
 
     fn offer(&mut self, position: Position, json: Bytes) {
-        if self
-            .overflow
-            .as_ref()
-            .is_some_and(|overflow| self.follows(&position, overflow))
+        if let Some(overflow) = &self.overflow
+            && self.follows(&position, overflow)
         {
             return;
         }
@@ -193,65 +196,60 @@ impl Repository {
     ) -> Result<Listing> {
         actor.require(Role::Reader)?;
         limits::check_page(request.limit)?;
-        let case_id = case;
-        let case = self.case_key(case);
+        let case_key = self.case_key(case);
         let filter = Filter::parse(&request.query, self.case_ids())?;
         let sort = Sort::parse(&request.sort)?;
         let scope = format!(
             "documents {} {}\n{}",
             request.backwards,
             request.sort.trim(),
-            case.as_str()
+            case_key.as_str()
         );
         let mut after: Option<Position> = cursor::decode(&scope, request.cursor.as_deref())?;
         let is_plain = sort.is_none() && filter == Filter::EVERYTHING;
-        let Some(access) = self.access_for_listing(actor, &case).await? else {
+        let Some(access) = self.access_for_listing(actor, &case_key).await? else {
             return Ok(Listing {
                 documents: Vec::new(),
                 next: None,
             });
         };
-        let place = |record: &Record| {
+
+        let position_of = |record: &Record| {
             let searchable = Searchable::of_record(record, self.case_ids(), |_| true);
             let key = sort
                 .as_ref()
                 .and_then(|sort| searchable.sort_key(&sort.column))
                 .map(str::to_owned);
-            (
-                Position {
-                    key,
-                    id: record.document.id,
-                },
-                searchable,
-            )
+            let position = Position {
+                key,
+                id: record.document.id,
+            };
+            (position, searchable)
         };
-        if let Some(id) = request.beyond.filter(|_| after.is_none()) {
-            after = Some(
-                place(
-                    &self
-                        .load(actor, case_id, id, CURRENT_OR_TRASH)
-                        .await?
-                        .record,
-                )
-                .0,
-            );
+        if after.is_none()
+            && let Some(id) = request.beyond
+        {
+            let loaded = self.load(actor, case, id, CURRENT_OR_TRASH).await?;
+            after = Some(position_of(&loaded.record).0);
         }
+
+        let scan_limit = if is_plain {
+            request.limit + 1
+        } else {
+            FILTERED_PAGE
+        };
         let mut scan = Scan {
             reverse: request.backwards,
-            ..lifecycle.scan(
-                &case,
-                None,
-                if is_plain {
-                    request.limit + 1
-                } else {
-                    FILTERED_PAGE
-                },
-            )
+            ..lifecycle.scan(&case_key, None, scan_limit)
         };
-        if let Some(after) = after.as_ref().filter(|_| sort.is_none()) {
-            scan = scan.after(lifecycle.key(&case, after.id).sort);
+        // Only in key order can the scan skip what earlier pages held.
+        if sort.is_none()
+            && let Some(after) = &after
+        {
+            scan = scan.after(lifecycle.key(&case_key, after.id).sort);
         }
-        let mut best = Best {
+
+        let mut top = TopRows {
             rows: Vec::new(),
             bytes: 0,
             sort: sort.as_ref(),
@@ -268,37 +266,39 @@ impl Repository {
                     continue;
                 };
                 if is_plain {
-                    best.offer(Position { key: None, id }, json);
+                    top.offer(Position { key: None, id }, json);
                     continue;
                 }
-                let (position, searchable) = place(&Record::decode(&item.value)?);
-                if after
+                let (position, searchable) = position_of(&Record::decode(&item.value)?);
+                let is_past_cursor = after
                     .as_ref()
-                    .is_none_or(|after| best.follows(&position, after))
-                    && filter.matches(&searchable)
-                {
-                    best.offer(position, json);
+                    .is_none_or(|after| top.follows(&position, after));
+                if is_past_cursor && filter.matches(&searchable) {
+                    top.offer(position, json);
                 }
             }
             match page.next {
-                Some(next) if sort.is_some() || best.overflow.is_none() => {
+                Some(next) if sort.is_some() || top.overflow.is_none() => {
                     scan = continued(scan, next)
                 }
                 _ => break,
             }
-            if permit.is_none() && best.bytes > LARGE_BYTES {
+            if permit.is_none() && top.bytes > LARGE_BYTES {
                 permit = self.large_listings().acquire().await.ok();
             }
-            // Sifting a large case must not keep this thread from other requests.
+            // Filtering a large case must not keep this thread from other requests.
             tokio::task::yield_now().await;
         }
-        best.trim();
-        let last = best.rows.last().filter(|_| best.overflow.is_some());
-        let next = last
-            .map(|(position, _)| cursor::encode(&scope, position))
-            .transpose()?;
+
+        top.trim();
+        let mut next = None;
+        if top.overflow.is_some()
+            && let Some((last, _)) = top.rows.last()
+        {
+            next = Some(cursor::encode(&scope, last)?);
+        }
         Ok(Listing {
-            documents: best.rows.into_iter().map(|(_, json)| json).collect(),
+            documents: top.rows.into_iter().map(|(_, json)| json).collect(),
             next,
         })
     }

@@ -14,38 +14,50 @@ use crate::{
     storage::{lifecycle::CURRENT, stored},
 };
 
+/// What a caller says about a version when adding it.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct NewVersion {
+    /// What changed, in the author's words.
     pub comment: Option<String>,
-    /// The sender's word for it.
+    /// The content's media type, as the sender declares it.
     pub media_type: Option<String>,
     /// Needs the caller's own check-out, and ends it.
     pub check_in: bool,
-    /// The original date and author, for a version that comes from another system.
+    /// The original date, for a version that comes from another system.
     pub created_at: Option<Timestamp>,
+    /// The original author, for a version that comes from another system.
     pub created_by: Option<String>,
 }
 
+/// One version of a document's content.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Version {
+    /// Its number, which rises with each change of content.
     pub version: u64,
+    /// Its size, type and hash.
     pub content: Content,
+    /// What changed, in the author's words.
     pub comment: Option<String>,
+    /// When it was added, or the original date that came with it.
     pub created_at: Timestamp,
+    /// Who added it, or the original author that came with it.
     pub created_by: String,
 }
 
+/// A page of a document's versions.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[non_exhaustive]
 pub struct VersionList {
     /// The oldest first.
     pub versions: Vec<Version>,
+    /// The cursor of the next page, unless this is the last.
     pub next: Option<String>,
 }
 
 impl Repository {
+    /// Makes `body` the document's content. Earlier versions stay readable.
     pub async fn add_version(
         &self,
         actor: &Actor,
@@ -60,9 +72,11 @@ impl Repository {
             .record
             .document;
         self.check_new_version(actor, &document, new)?;
+
+        let object = self.new_object_name(target.id);
         let upload = self
             .upload(
-                Some(self.new_object_name(target.id)),
+                Some(object),
                 &document.name,
                 new.media_type.as_deref(),
                 body,
@@ -101,12 +115,12 @@ impl Repository {
             .change_document(actor, target, CURRENT, action, rule)
             .await;
         // After any other error the commit may have been applied, and then its content must stay.
-        if result.as_ref().is_err_and(|error| {
-            matches!(
+        if let Err(error) = &result
+            && matches!(
                 error.kind(),
                 ErrorKind::Stale | ErrorKind::Conflict | ErrorKind::NotFound | ErrorKind::Invalid
             )
-        }) {
+        {
             self.abandon(Some(upload)).await;
         }
         result
@@ -118,26 +132,24 @@ impl Repository {
         document: &Document,
         new: &NewVersion,
     ) -> Result<()> {
-        if new
-            .comment
-            .as_ref()
-            .is_some_and(|comment| comment.len() > limits::COMMENT_BYTES)
+        if let Some(comment) = &new.comment
+            && comment.len() > limits::COMMENT_BYTES
         {
             return Err(Error::invalid(format!(
                 "the comment is longer than {} bytes; shorten it",
                 limits::COMMENT_BYTES
             )));
         }
-        new.created_by
-            .iter()
-            .try_for_each(|author| limits::check_line("created_by", author, limits::LABEL_BYTES))?;
+        if let Some(author) = &new.created_by {
+            limits::check_line("created_by", author, limits::LABEL_BYTES)?;
+        }
+
         document.check_not_checked_out(actor, self.now())?;
-        if new.check_in
-            && document
-                .checkout
-                .as_ref()
-                .is_none_or(|checkout| checkout.by != actor.name)
-        {
+        let has_checkout = document
+            .checkout
+            .as_ref()
+            .is_some_and(|checkout| checkout.by == actor.name);
+        if new.check_in && !has_checkout {
             return Err(Error::conflict(
                 "you do not have the document checked out; check it out first, or add a version",
             ));
@@ -163,10 +175,11 @@ impl Repository {
             media_type: Some(old.content.media_type.clone()),
             ..NewVersion::default()
         };
-        self.add_version(actor, target, &new, self.read_content(&old, None).await?)
-            .await
+        let body = self.read_content(&old, None).await?;
+        self.add_version(actor, target, &new, body).await
     }
 
+    /// A page of a document's versions, the oldest first.
     pub async fn versions(
         &self,
         actor: &Actor,
@@ -180,6 +193,7 @@ impl Repository {
         let scope = format!("versions {id}");
         let mut after = cursor::decode(&scope, cursor)?.unwrap_or(0);
         let mut entries = self.history().after(id, after, limit + 1);
+
         let mut versions = Vec::new();
         while let Some(entry) = entries.try_next().await? {
             let Some(stored_version) = entry.new_version else {

@@ -20,6 +20,7 @@ use crate::{
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Stored {
+    /// The document as it is stored.
     pub document: Document,
     /// False if an earlier request with the same external ID stored it.
     pub is_new: bool,

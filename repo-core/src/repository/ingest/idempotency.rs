@@ -53,6 +53,7 @@ pub(crate) struct Fingerprint {
     pub groups: Option<String>,
 }
 
+/// Which parts of an item differ from what was last sent.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Difference {
     pub content: bool,
@@ -77,17 +78,15 @@ impl IdempotencyRecord {
     }
 
     pub fn encode(&self) -> Result<Bytes> {
-        stored::encode_as(
-            if self.has_pages {
-                stored::FORMAT_2
-            } else {
-                stored::FORMAT
-            },
-            self,
-        )
+        let format = if self.has_pages {
+            stored::FORMAT_2
+        } else {
+            stored::FORMAT
+        };
+        stored::encode_as(format, self)
     }
 
-    /// Keeps only what [`Repository::look_up_label`] needs for this label.
+    /// Keeps only what `Repository::look_up_label` needs for this label.
     pub fn narrowed_to(mut self, label: Option<VersionLabel>) -> Self {
         self.looked_up = find(&self.earlier, label);
         self.earlier.truncate(1);
@@ -107,15 +106,20 @@ impl IdempotencyRecord {
         self.looked_up.as_ref().filter(|(known, _)| *known == label)
     }
 
+    /// Fails for an earlier label, unless the item only repeats what was sent under it.
     pub fn compare(&self, fingerprint: &Fingerprint) -> Result<Difference> {
         let content = fingerprint.sha256.is_some()
             && fingerprint.sha256.as_ref() != self.sha256(fingerprint.label);
         match fingerprint.label.zip(self.last.label) {
             Some((label, last)) if label < last => {
-                let why = match self.looked_up(label).is_some() {
-                    true if !content => return Ok(Difference::default()),
-                    true => "was stored with other content",
-                    false => "comes too late",
+                let is_known = self.looked_up(label).is_some();
+                if is_known && !content {
+                    return Ok(Difference::default());
+                }
+                let why = if is_known {
+                    "was stored with other content"
+                } else {
+                    "comes too late"
                 };
                 Err(Error::conflict(format!(
                     "version {label} {why}, and the history has reached version {last}; give it a higher number"
@@ -129,6 +133,7 @@ impl IdempotencyRecord {
         }
     }
 
+    /// Records an item as the last that was sent.
     pub fn advance(&mut self, fingerprint: &Fingerprint) {
         let before = std::mem::replace(&mut self.last, fingerprint.clone());
         self.last.label = fingerprint.label.or(before.label);
@@ -144,14 +149,10 @@ impl IdempotencyRecord {
 
     /// Moves the older labels to a page of their own, once there are too many.
     pub fn spill_labels(&mut self, key: &Key) -> Result<Option<Write>> {
-        let Some(newest) = self
-            .earlier
-            .len()
-            .checked_sub(1)
-            .filter(|older| *older >= LABELS_KEPT)
-        else {
+        if self.earlier.len() <= LABELS_KEPT {
             return Ok(None);
-        };
+        }
+        let newest = self.earlier.len() - 1;
         self.has_pages = true;
         let highest = self.earlier[newest - 1].0;
         let page: Vec<LabelHash> = self.earlier.drain(..newest).collect();
@@ -177,24 +178,27 @@ impl Repository {
         record: &mut IdempotencyRecord,
         label: Option<VersionLabel>,
     ) -> Result<()> {
-        record.looked_up = record
-            .looked_up
-            .take()
-            .or_else(|| find(&record.earlier, label));
-        let is_spilled = |label: &VersionLabel| {
-            record
+        if record.looked_up.is_none() {
+            record.looked_up = find(&record.earlier, label);
+        }
+
+        let Some(wanted) = label else {
+            return Ok(());
+        };
+        let is_spilled = record.has_pages
+            && record
                 .earlier
                 .first()
-                .is_some_and(|(oldest, _)| label < oldest)
-        };
-        if let Some(spilled) = label.filter(|label| record.has_pages && is_spilled(label))
-            && let Some(page) = self
+                .is_some_and(|(oldest, _)| wanted < *oldest);
+        if is_spilled {
+            let pages = self
                 .stores()
-                .scan_fully(keys::label_page_of(key, spilled))
-                .await?
-                .first()
-        {
-            record.looked_up = find(&stored::decode::<Vec<LabelHash>>(&page.value)?, label);
+                .scan_fully(keys::label_page_of(key, wanted))
+                .await?;
+            if let Some(page) = pages.first() {
+                let labels: Vec<LabelHash> = stored::decode(&page.value)?;
+                record.looked_up = find(&labels, label);
+            }
         }
         Ok(())
     }

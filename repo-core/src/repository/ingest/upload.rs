@@ -13,7 +13,8 @@ use crate::{
 /// `gc` spares younger content for twice as long, so it never takes what is about to commit.
 const COMMIT_WITHIN: Duration = Duration::from_secs(12 * 3600);
 
-/// Content this large also gets a BLAKE3 hash, since checking its SHA-256 would be most of a download's time.
+/// Content this large also gets a BLAKE3 hash, since checking its SHA-256 would take most of a
+/// download's time.
 const LARGE_BYTES: u64 = 4 * 1024 * 1024;
 
 /// Content that is durable, and that no record names yet.
@@ -29,8 +30,9 @@ impl Upload {
     /// Makes this the record's content, whose text is then still to be read.
     pub fn put_into(&self, record: &mut Record) {
         record.document.content = Some(self.content.clone());
-        (record.state.object, record.state.blake3, record.state.text) =
-            (self.object.clone(), self.blake3.clone(), None);
+        record.state.object = self.object.clone();
+        record.state.blake3 = self.blake3.clone();
+        record.state.text = None;
     }
 }
 
@@ -43,7 +45,7 @@ impl Repository {
         )
     }
 
-    /// Reads `body` to its end, and stores it if `object` names a place.
+    /// Reads `body` to its end, and stores it as `object` if that is given.
     pub(crate) async fn upload(
         &self,
         object: Option<String>,
@@ -60,12 +62,14 @@ impl Repository {
             hasher.update(chunk);
             blake3.update(chunk);
             size += chunk.len() as u64;
-            head.extend_from_slice(&chunk[..chunk.len().min(media_type::HEAD_BYTES - head.len())]);
+            let wanted = chunk.len().min(media_type::HEAD_BYTES - head.len());
+            head.extend_from_slice(&chunk[..wanted]);
         });
         match &object {
             Some(object) => self.stores().objects.put(object, measured.boxed()).await?,
             None => measured.try_for_each(|_| async { Ok(()) }).await?,
         }
+
         let content = Content {
             size,
             media_type: media_type::choose(declared, name, &head),

@@ -19,45 +19,50 @@ use crate::{
 };
 
 const PAGE: usize = 1000;
-const AT_ONCE: usize = 16;
+const CONCURRENCY: usize = 16;
 
 /// Histories show what is missing, and the other two what should not be there.
 const PASSES: [Keyspace; 3] = [Keyspace::History, Keyspace::Documents, Keyspace::Cases];
 
+/// What one step of a check of the repository found.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct CheckPage {
-    /// How many versions were checked, and their size.
+    /// How many versions were checked.
     pub checked: u64,
+    /// The size of those versions together.
     pub bytes: u64,
+    /// What was found wrong in this step.
     pub faults: Vec<ContentFault>,
+    /// The cursor of the next step, unless the check is finished.
     pub next: Option<String>,
 }
 
+/// Content that is missing or damaged, or a record that disagrees with its history.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct ContentFault {
+    /// The document's case.
     pub case: CaseId,
+    /// The document's ID.
     pub id: DocumentId,
+    /// The version that is affected.
     pub version: u64,
     /// Its name in a backup's `content` folder. It is empty if the fault is in a record.
     pub object: String,
+    /// What is wrong, in words.
     pub problem: String,
 }
 
-/// A place in a walk of a keyspace, and the pass that it belongs to.
+/// What a cursor holds: the two fields of a [`WalkPosition`], and an index into [`PASSES`].
 #[derive(Serialize, Deserialize)]
 struct Progress(Vec<Vec<u8>>, Option<Vec<u8>>, #[serde(default)] usize);
 
 fn describe_location(case: &CaseId, lifecycle: Lifecycle, revision: u64) -> String {
-    format!(
-        "in {}{case} at revision {revision}",
-        if lifecycle == Lifecycle::Trash {
-            "the trash of "
-        } else {
-            ""
-        }
-    )
+    match lifecycle {
+        Lifecycle::Current => format!("in {case} at revision {revision}"),
+        Lifecycle::Trash => format!("in the trash of {case} at revision {revision}"),
+    }
 }
 
 impl Repository {
@@ -71,27 +76,21 @@ impl Repository {
     ) -> Result<CheckPage> {
         actor.require(Role::Admin)?;
         self.stores().check_not_restoring().await?;
-        let (mut pass, mut position) = match cursor::decode("check", cursor)? {
-            Some(Progress(groups, within, pass)) => (
-                pass,
-                Some(WalkPosition {
-                    groups,
-                    cursor: within,
-                }),
-            ),
-            None => (0, None),
-        };
+        let mut pass = 0;
+        let mut position = None;
+        if let Some(Progress(groups, cursor, saved_pass)) = cursor::decode("check", cursor)? {
+            pass = saved_pass;
+            position = Some(WalkPosition { groups, cursor });
+        }
+
         let mut page = CheckPage::default();
         // A page goes on into the next pass, so that a small repository takes one.
         while let Some(keyspace) = PASSES.get(pass) {
             let items = self.stores().walk(*keyspace, &mut position, PAGE).await?;
             self.check_items(items, hashes, &mut page).await?;
-            if let Some(WalkPosition {
-                groups,
-                cursor: within,
-            }) = position.take()
-            {
-                page.next = Some(cursor::encode("check", &Progress(groups, within, pass))?);
+            if let Some(position) = position.take() {
+                let progress = Progress(position.groups, position.cursor, pass);
+                page.next = Some(cursor::encode("check", &progress)?);
                 break;
             }
             pass += 1;
@@ -131,14 +130,12 @@ impl Repository {
                 _ => {}
             }
         }
-        page.faults.extend(
-            stream::iter(checks)
-                .buffered(AT_ONCE)
-                .try_collect::<Vec<_>>()
-                .await?
-                .into_iter()
-                .flatten(),
-        );
+
+        let faults: Vec<_> = stream::iter(checks)
+            .buffered(CONCURRENCY)
+            .try_collect()
+            .await?;
+        page.faults.extend(faults.into_iter().flatten());
         Ok(())
     }
 
@@ -161,6 +158,7 @@ impl Repository {
                 )
             }
         };
+
         let problem = format!(
             "its record is {}, but its history {says}",
             describe_location(&document.case, lifecycle, document.revision)
@@ -174,11 +172,12 @@ impl Repository {
         };
         let record = Write::check(item.key, Expect::Value(item.value));
         let revision = newest.map_or(0, |entry| entry.revision);
-        Ok(self
+        // A change between the two reads is no fault, so confirm both in one commit.
+        let is_confirmed = self
             .history()
             .holds_at_revision(record, fault.id, revision)
-            .await?
-            .then_some(fault))
+            .await?;
+        Ok(is_confirmed.then_some(fault))
     }
 
     async fn check_record_is_there(&self, id: DocumentId) -> Result<Option<ContentFault>> {
@@ -192,6 +191,7 @@ impl Repository {
         if self.stores().kv.get(&key).await?.is_some() {
             return Ok(None);
         }
+
         let problem = format!(
             "its history has it {}, but no record is there",
             describe_location(&entry.case, lifecycle, entry.revision)
@@ -203,11 +203,12 @@ impl Repository {
             object: String::new(),
             problem,
         };
-        Ok(self
+        let absent = Write::check(key, Expect::Absent);
+        let is_confirmed = self
             .history()
-            .holds_at_revision(Write::check(key, Expect::Absent), id, entry.revision)
-            .await?
-            .then_some(fault))
+            .holds_at_revision(absent, id, entry.revision)
+            .await?;
+        Ok(is_confirmed.then_some(fault))
     }
 
     async fn check_version(
@@ -217,39 +218,14 @@ impl Repository {
         stored_version: StoredVersion,
         hashes: bool,
     ) -> Result<Option<ContentFault>> {
-        let size = stored_version.content.size;
-        // Its last byte and one more, which must not be there.
-        let end = (!hashes && size > 0).then(|| size - 1..size.saturating_add(1));
-        let read = async {
-            let Some(body) = self
-                .stores()
-                .objects
-                .get(&stored_version.object, end.clone())
-                .await?
-            else {
-                return Ok(false);
-            };
-            let (length, checksum) = if end.is_some() {
-                (1, Checksum::Length)
-            } else {
-                (size, Checksum::sha256(&stored_version.content))
-            };
-            checked(
-                body,
-                length,
-                checksum,
-                Error::damaged("it is not what was stored"),
-            )
-            .try_for_each(|_| async { Ok(()) })
-            .await
-            .map(|()| true)
-        };
-        let problem = match read.await {
+        let problem = match self.verify_content(&stored_version, hashes).await {
             Ok(true) => return Ok(None),
             Ok(false) => "it is missing".to_owned(),
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
             Err(error) => error.to_string(),
         };
+
+        // A purged document's content is meant to be gone.
         let newest = self
             .history()
             .newest(id)
@@ -262,5 +238,30 @@ impl Repository {
             object: stored_version.object,
             problem,
         }))
+    }
+
+    /// False if the content is missing, and an error if it is not what was stored.
+    async fn verify_content(&self, stored_version: &StoredVersion, hashes: bool) -> Result<bool> {
+        let size = stored_version.content.size;
+        // Without hashes, ask for its last byte and one more, which must not be there.
+        let tail = (!hashes && size > 0).then(|| size - 1..size.saturating_add(1));
+        let objects = &self.stores().objects;
+        let Some(body) = objects.get(&stored_version.object, tail.clone()).await? else {
+            return Ok(false);
+        };
+
+        let failure = Error::damaged("it is not what was stored");
+        let mut body = if tail.is_some() {
+            checked(body, 1, Checksum::Length, failure)
+        } else {
+            checked(
+                body,
+                size,
+                Checksum::sha256(&stored_version.content),
+                failure,
+            )
+        };
+        while body.try_next().await?.is_some() {}
+        Ok(true)
     }
 }

@@ -1,4 +1,4 @@
-//! Removing what no record needs: unused objects, and what the stores still hold of purged documents.
+//! Garbage collection: unused objects, and what the stores still hold of purged documents.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -19,19 +19,22 @@ use crate::{
     system::history::SHORT_HISTORY,
 };
 
-const OBJECTS_A_STEP: usize = 1000;
-const AT_ONCE: usize = 16;
+const OBJECTS_PER_STEP: usize = 1000;
+const CONCURRENCY: usize = 16;
 /// Twice as long as an upload may take to commit.
-const SPARED: Duration = Duration::from_secs(24 * 3600);
+const GRACE_PERIOD: Duration = Duration::from_secs(24 * 3600);
 
+/// What a garbage collection found in the content store.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Garbage {
+    /// How many objects were looked at.
     pub objects_seen: u64,
     /// Too young to judge: an upload may yet commit them.
     pub spared: u64,
     /// Removed, unless this was a dry run.
     pub unreferenced: u64,
+    /// The size of the unreferenced objects together.
     pub unreferenced_bytes: u64,
     /// What could not be erased, and why.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -40,7 +43,7 @@ pub struct Garbage {
 
 /// The objects that a document's history names.
 #[derive(Default)]
-struct Named {
+struct References {
     objects: HashSet<String>,
     is_purged: bool,
 }
@@ -58,8 +61,8 @@ struct Sweep<'a> {
     dry_run: bool,
     /// Ages count from here, so a history that was read early in a long run still judges rightly.
     started_at: Timestamp,
-    /// Those of the folder that is being listed. Reading one again for each version would be quadratic.
-    long_histories: Mutex<HashMap<DocumentId, Arc<Named>>>,
+    /// A cache for the folder being listed. Reading a history for each version would be quadratic.
+    long_histories: Mutex<HashMap<DocumentId, Arc<References>>>,
 }
 
 fn file_name(object: &str) -> &str {
@@ -79,17 +82,18 @@ impl Repository {
         let mut garbage = Garbage::default();
         if !dry_run {
             let erasures = self.erasure().erase_all().await?;
-            let reason = erasures
-                .reason
-                .map(|reason| format!(": {reason}"))
-                .unwrap_or_default();
-            garbage.warnings.extend((erasures.refused > 0).then(|| {
-                format!(
+            if erasures.refused > 0 {
+                let reason = erasures
+                    .reason
+                    .map(|reason| format!(": {reason}"))
+                    .unwrap_or_default();
+                garbage.warnings.push(format!(
                     "the content of {} purged documents could not be erased{reason}",
                     erasures.refused
-                )
-            }));
+                ));
+            }
         }
+
         let sweep = Sweep {
             repository: self,
             dry_run,
@@ -100,11 +104,12 @@ impl Repository {
             .stores()
             .objects
             .list()
-            .try_chunks(OBJECTS_A_STEP)
+            .try_chunks(OBJECTS_PER_STEP)
             .map_err(|failure| failure.1);
         while let Some(objects) = steps.try_next().await? {
             sweep.step(objects, &mut garbage).await?;
         }
+
         if !dry_run {
             self.stores().kv.erase_deleted().await?;
         }
@@ -125,30 +130,31 @@ impl Sweep<'_> {
         self.long_histories
             .lock()
             .retain(|id, _| folders.contains(&id.folder()));
+
         let judgements: Vec<_> = by_owner
             .iter()
             .map(|(owner, objects)| self.judge(*owner, objects))
             .collect();
-        let mut unreferenced = Vec::new();
-        for (object, verdict) in stream::iter(judgements)
-            .buffered(AT_ONCE)
+        let verdicts = stream::iter(judgements)
+            .buffered(CONCURRENCY)
             .try_concat()
-            .await?
-        {
+            .await?;
+        let mut unreferenced = Vec::new();
+        for (object, verdict) in verdicts {
             garbage.objects_seen += 1;
-            garbage.spared += u64::from(verdict == Verdict::Young);
-            unreferenced.extend((verdict == Verdict::Unreferenced).then_some(object));
+            match verdict {
+                Verdict::Wanted => {}
+                Verdict::Young => garbage.spared += 1,
+                Verdict::Unreferenced => unreferenced.push(object),
+            }
         }
+
         let removals: Vec<_> = unreferenced
             .iter()
             .map(|object| self.remove(object))
             .collect();
-        for (object, removed) in unreferenced.iter().zip(
-            stream::iter(removals)
-                .buffered(AT_ONCE)
-                .collect::<Vec<_>>()
-                .await,
-        ) {
+        let results: Vec<_> = stream::iter(removals).buffered(CONCURRENCY).collect().await;
+        for (object, removed) in unreferenced.iter().zip(results) {
             match removed {
                 Ok(()) => {
                     garbage.unreferenced += 1;
@@ -177,26 +183,30 @@ impl Sweep<'_> {
         owner: Option<DocumentId>,
         objects: &'a [ObjectInfo],
     ) -> Result<Vec<(&'a ObjectInfo, Verdict)>> {
-        let named = match owner {
-            Some(id) => Some(self.named_by(id).await?),
+        let references = match owner {
+            Some(id) => Some(self.references_of(id).await?),
             None => None,
         };
         let verdict = |object: &ObjectInfo| {
             let age = self.started_at.duration_since(object.modified_at);
-            let is_young = Duration::try_from(age).unwrap_or_default() < SPARED;
-            let is_wanted = match &named {
-                Some(named) => named
+            let is_young = Duration::try_from(age).unwrap_or_default() < GRACE_PERIOD;
+            let is_wanted = match &references {
+                Some(references) => references
                     .objects
                     .contains(Rendition::content_object(&object.name)),
                 // A file that casestore did not name is left alone.
                 None => !file_name(&object.name).starts_with(UNFINISHED),
             };
             // Nothing can commit to a purged document, so its strays need not wait.
-            let is_purged = named.as_ref().is_some_and(|named| named.is_purged);
-            match is_wanted {
-                _ if is_young && !is_purged => Verdict::Young,
-                true => Verdict::Wanted,
-                false => Verdict::Unreferenced,
+            let is_purged = references
+                .as_ref()
+                .is_some_and(|references| references.is_purged);
+            if is_young && !is_purged {
+                Verdict::Young
+            } else if is_wanted {
+                Verdict::Wanted
+            } else {
+                Verdict::Unreferenced
             }
         };
         Ok(objects
@@ -205,26 +215,27 @@ impl Sweep<'_> {
             .collect())
     }
 
-    async fn named_by(&self, id: DocumentId) -> Result<Arc<Named>> {
-        if let Some(named) = self.long_histories.lock().get(&id) {
-            return Ok(named.clone());
+    async fn references_of(&self, id: DocumentId) -> Result<Arc<References>> {
+        if let Some(references) = self.long_histories.lock().get(&id) {
+            return Ok(references.clone());
         }
-        let mut named = Named::default();
+        let mut references = References::default();
         let mut entries = self.repository.history().after(id, 0, SHORT_HISTORY);
         let mut length = 0;
         while let Some(entry) = entries.try_next().await? {
             length += 1;
-            named.is_purged = entry.action == Action::Purged;
-            named.objects.extend(
-                entry
-                    .new_version
-                    .map(|stored_version| own_name(&stored_version.object).to_owned()),
-            );
+            references.is_purged = entry.action == Action::Purged;
+            if let Some(stored_version) = entry.new_version {
+                references
+                    .objects
+                    .insert(own_name(&stored_version.object).to_owned());
+            }
         }
-        let named = Arc::new(named);
+
+        let references = Arc::new(references);
         if length > SHORT_HISTORY {
-            self.long_histories.lock().insert(id, named.clone());
+            self.long_histories.lock().insert(id, references.clone());
         }
-        Ok(named)
+        Ok(references)
     }
 }

@@ -8,9 +8,7 @@ use utoipa::ToSchema;
 use super::retained::Retained;
 use crate::{
     Action, Actor, Case, CaseId, CaseStatus, Document, DocumentId, Error, Record, Repository,
-    Result, Role, Target, cursor,
-    kv::Write,
-    limits,
+    Result, Role, Target, cursor, limits,
     model::{field::ChangedField, protection},
     repository::{
         access::{documents::LoadedDocument, not_found::if_found},
@@ -23,17 +21,19 @@ use crate::{
 };
 
 /// A page ends after looking at this many cases and documents, however few were due.
-const ROWS_A_PAGE: usize = 500;
+const ROWS_PER_PAGE: usize = 500;
 
-/// A page may be short, or empty, and still have a `next`.
+/// A page of documents to dispose of. It may be short, or empty, and still have a `next`.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[non_exhaustive]
 pub struct Disposals {
+    /// Documents that are past their retention and under no hold.
     pub documents: Vec<Document>,
     /// Why each of those is due, in the same order.
     pub due: Vec<Due>,
     /// How many were left out of this page because they were stored after their retention ended.
     pub late_left_out: u64,
+    /// The cursor of the next page, unless this is the last.
     pub next: Option<String>,
 }
 
@@ -41,27 +41,31 @@ pub struct Disposals {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Due {
+    /// The document's ID.
     pub id: DocumentId,
     /// The rule that ended last, in words.
     pub reason: String,
+    /// When that rule ended.
     pub retention_ended_at: Timestamp,
     /// When it came into its case or got its last version, whatever its `created_at` says.
     pub stored_at: Timestamp,
     /// It was stored after its retention had been set and had ended, so it was never retained.
     pub is_late: bool,
+    /// Whether its case is open or closed.
     pub case_status: CaseStatus,
+    /// When its case was closed, if it is.
     pub case_closed_at: Option<Timestamp>,
 }
 
 /// A page as it is filled.
-struct Filling {
+struct PageBuilder {
     page: Disposals,
     budget: PageBudget,
     includes_late: bool,
 }
 
-impl Filling {
-    fn is_over(&self) -> bool {
+impl PageBuilder {
+    fn is_complete(&self) -> bool {
         self.budget.is_full() || self.budget.is_spent()
     }
 
@@ -96,8 +100,47 @@ fn reason(case: &Case, document: &Document, end: Timestamp) -> String {
     }
 }
 
-/// After this row, and this far into the next one if that is a case.
-type Place = (Option<String>, Lifecycle, Option<DocumentId>);
+/// How far a listing of disposals has come.
+struct DisposalPosition {
+    /// The last row of [`RETAINED`] that is finished.
+    after_row: Option<String>,
+    /// If the next row is a case: whether its current documents or its trash are being read.
+    lifecycle: Lifecycle,
+    /// The last of those that was looked at.
+    after_document: Option<DocumentId>,
+}
+
+impl DisposalPosition {
+    const SCOPE: &str = "disposals";
+
+    fn after_row(after_row: Option<String>) -> Self {
+        Self {
+            after_row,
+            lifecycle: Lifecycle::Current,
+            after_document: None,
+        }
+    }
+
+    fn decode(cursor: Option<&str>) -> Result<Self> {
+        let Some((after_row, lifecycle, after_document)) = cursor::decode(Self::SCOPE, cursor)?
+        else {
+            return Ok(Self::after_row(None));
+        };
+        Ok(Self {
+            after_row,
+            lifecycle,
+            after_document,
+        })
+    }
+
+    /// A cursor holds the fields as an array. Callers keep cursors, so that form must not change.
+    fn encode(&self) -> Result<String> {
+        cursor::encode(
+            Self::SCOPE,
+            &(&self.after_row, self.lifecycle, self.after_document),
+        )
+    }
+}
 
 impl Repository {
     /// Documents, in the trash or not, that had a retention, are past it, and are under no hold.
@@ -127,11 +170,8 @@ impl Repository {
         let LoadedDocument { record, case, .. } =
             self.load_target(actor, target, CURRENT_OR_TRASH).await?;
         protection::check_may_leave(&case.record, &record.document, self.now())?;
-        if self
-            .due(&case.record, &record.document)
-            .await?
-            .is_some_and(|due| due.is_late)
-        {
+        let due = self.due(&case.record, &record.document).await?;
+        if due.is_some_and(|due| due.is_late) {
             return Err(Error::conflict(
                 "the document was stored after its retention ended; to dispose of it even so, ask to include late ones",
             ));
@@ -141,17 +181,16 @@ impl Repository {
             .await
     }
 
+    /// As [`Self::dispose`], even for a document that was stored after its retention ended.
     pub async fn dispose_even_if_late(&self, actor: &Actor, target: Target<'_>) -> Result<()> {
-        let had_retention = |loaded: &LoadedDocument| match loaded
-            .case
-            .record
-            .retention_end()
-            .or(loaded.record.document.retain_until)
-        {
-            Some(_) => Ok(()),
-            None => Err(Error::conflict(
-                "the document has no retention to be past; delete and purge it instead",
-            )),
+        let had_retention = |loaded: &LoadedDocument| {
+            let case = &loaded.case.record;
+            if case.retention_end().is_none() && loaded.record.document.retain_until.is_none() {
+                return Err(Error::conflict(
+                    "the document has no retention to be past; delete and purge it instead",
+                ));
+            }
+            Ok(())
         };
         self.purge_if(actor, target, had_retention).await
     }
@@ -165,66 +204,67 @@ impl Repository {
     ) -> Result<Disposals> {
         actor.require(Role::Admin)?;
         limits::check_page(limit)?;
-        let mut place: Place =
-            cursor::decode("disposals", cursor)?.unwrap_or((None, Lifecycle::Current, None));
+        let mut position = DisposalPosition::decode(cursor)?;
         let rows = self
             .control()
-            .rows::<Retained>(&RETAINED, place.0.as_deref(), ROWS_A_PAGE)
+            .rows::<Retained>(&RETAINED, position.after_row.as_deref(), ROWS_PER_PAGE)
             .await?;
+
         let page = Disposals {
             documents: Vec::new(),
             due: Vec::new(),
             late_left_out: 0,
             next: None,
         };
-        let mut filling = Filling {
+        let mut builder = PageBuilder {
             page,
             budget: PageBudget::new(limit),
             includes_late,
         };
-        let mut has_more = rows.len() == ROWS_A_PAGE;
+        let mut has_more = rows.len() == ROWS_PER_PAGE;
         for row in rows {
             let is_finished = match &row.value {
-                _ if filling.is_over() => false,
+                _ if builder.is_complete() => false,
                 Retained::Case(case) => {
-                    self.offer_case(actor, case, &mut place, &mut filling)
+                    self.offer_case(actor, case, &mut position, &mut builder)
                         .await?
                 }
-                Retained::Document(id) => self
-                    .offer_document(actor, *id, &mut filling)
-                    .await
-                    .map(|()| true)?,
+                Retained::Document(id) => {
+                    self.offer_document(actor, *id, &mut builder).await?;
+                    true
+                }
             };
             if !is_finished {
                 has_more = true;
                 break;
             }
-            place = (Some(row.name), Lifecycle::Current, None);
+            position = DisposalPosition::after_row(Some(row.name));
         }
-        Ok(Disposals {
-            next: has_more
-                .then(|| cursor::encode("disposals", &place))
-                .transpose()?,
-            ..filling.page
-        })
+
+        if has_more {
+            builder.page.next = Some(position.encode()?);
+        }
+        Ok(builder.page)
     }
 
     async fn offer_document(
         &self,
         actor: &Actor,
         id: DocumentId,
-        filling: &mut Filling,
+        builder: &mut PageBuilder,
     ) -> Result<()> {
         let Some(entry) = self.history().newest(id).await? else {
             return Ok(());
         };
         let loaded = if_found(self.load(actor, &entry.case, id, CURRENT_OR_TRASH).await)?;
         // One whose case has a retention too is listed with its case.
-        if let Some(loaded) = loaded.filter(|loaded| loaded.case.record.retention_end().is_none()) {
+        if let Some(loaded) = loaded
+            && loaded.case.record.retention_end().is_none()
+        {
             let due = self
                 .due(&loaded.case.record, &loaded.record.document)
                 .await?;
-            filling.offer(loaded.record.document, loaded.raw.len(), due);
+            builder.offer(loaded.record.document, loaded.raw.len(), due);
         }
         Ok(())
     }
@@ -234,8 +274,8 @@ impl Repository {
         &self,
         actor: &Actor,
         case: &CaseId,
-        (_, lifecycle, after): &mut Place,
-        filling: &mut Filling,
+        position: &mut DisposalPosition,
+        builder: &mut PageBuilder,
     ) -> Result<bool> {
         let case = self.load_case(actor, case).await?;
         if protection::check_case_unprotected(&case.record, self.now()).is_err()
@@ -243,23 +283,26 @@ impl Repository {
         {
             return Ok(true);
         }
+
         loop {
-            let mut items = self
-                .stores()
-                .items(lifecycle.scan(&case.key, *after, ROWS_A_PAGE));
+            let scan = position
+                .lifecycle
+                .scan(&case.key, position.after_document, ROWS_PER_PAGE);
+            let mut items = self.stores().items(scan);
             while let Some(item) = items.try_next().await? {
-                if filling.is_over() {
+                if builder.is_complete() {
                     return Ok(false);
                 }
                 let document = Record::decode(&item.value)?.document;
-                *after = Some(document.id);
+                position.after_document = Some(document.id);
                 let due = self.due(&case.record, &document).await?;
-                filling.offer(document, item.value.len(), due);
+                builder.offer(document, item.value.len(), due);
             }
-            if *lifecycle == Lifecycle::Trash {
+            if position.lifecycle == Lifecycle::Trash {
                 return Ok(true);
             }
-            (*lifecycle, *after) = (Lifecycle::Trash, None);
+            position.lifecycle = Lifecycle::Trash;
+            position.after_document = None;
         }
     }
 
@@ -271,6 +314,7 @@ impl Repository {
         if protection::check_may_leave(case, document, self.now()).is_err() {
             return Ok(None);
         }
+
         // Whoever sets a date that has passed means it for what is there at that moment.
         let mut covered_until = case.retention_set_at.map_or(end, |set_at| set_at.max(end));
         let mut entries = self.history().newest_first(document.id);

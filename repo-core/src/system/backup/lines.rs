@@ -13,27 +13,38 @@ use crate::{
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum DumpLine {
+    /// The first line.
     Start {
+        /// The ID of the repository that was dumped.
         repository: String,
+        /// Whether letter case tells its cases apart.
         case_ids: CaseIds,
+        /// Whether all the records were read at one moment.
         is_snapshot: bool,
     },
+    /// One item of the key-value store.
     Record(DumpedRecord),
     /// Content, and what it must hash to.
     Content {
+        /// Its name in the content store.
         object: String,
+        /// In bytes.
         size: u64,
+        /// In hexadecimal.
         sha256: String,
     },
     /// A rendition, such as extracted text, which can be made again. `stamp` changes if it does.
     Text {
+        /// Its name in the content store.
         object: String,
+        /// Tells a later backup whether its copy is still current.
         stamp: u64,
     },
     /// Shows that the dump was not cut short.
     End {},
 }
 
+/// An item of the key-value store, in a form that any back end can restore.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DumpedRecord {
     keyspace: String,
