@@ -32,7 +32,7 @@ static ASSETS: [Asset; 3] = [
     },
 ];
 
-/// A hash of the assets. It goes into their URLs, so that browsers may cache them until they change.
+/// A hash of the assets. It goes into their URLs, so that browsers may cache them for good.
 pub(super) fn version() -> &'static str {
     static VERSION: LazyLock<String> = LazyLock::new(|| {
         let mut hash = Sha256::new();

@@ -16,7 +16,7 @@ pub(crate) struct View {
     pub sort: String,
 }
 
-/// The document that a page of a listing starts after, or ends before. Neither gives the first page.
+/// The document that a page of a listing starts after, or ends before. The first page has none.
 #[derive(Clone, Copy, Default, Deserialize)]
 pub(crate) struct PageBoundary {
     pub after: Option<DocumentId>,

@@ -38,7 +38,7 @@ pub(super) fn choose_fields(results: &SearchResults, params: &SearchParams) -> V
     fields
 }
 
-/// Attributes have no schema, so the hits say which are worth counting: those that hold short words.
+/// Attributes have no schema, so the hits say which are worth counting: those with short text.
 fn likely_attributes(results: &SearchResults, params: &SearchParams) -> Vec<String> {
     let mut counts = BTreeMap::<String, usize>::new();
     for hit in &results.hits {
