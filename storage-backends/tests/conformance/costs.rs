@@ -189,7 +189,7 @@ async fn operations_cost_what_the_docs_say() {
         .read(&Queue::Ocr, 0, None, 100)
         .await
         .unwrap();
-    count("Poll one idle lane of one queue shard");
+    count("Poll one shard of an idle queue");
 
     let table = rows.join("\n");
     assert!(
