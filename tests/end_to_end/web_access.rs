@@ -4,21 +4,21 @@ use serde_json::json;
 
 use crate::{installation::*, web::*};
 
-const ROUTER: &str = include_str!("../../server/src/web/mod.rs");
+const ROUTER: &str = include_str!("../../server/src/web/routes.rs");
 
 /// The handlers that take a form, whose actions are read from their source.
 const FORMS: [(&str, &str); 4] = [
     (
         "/cases/{case}/details",
-        include_str!("../../server/src/web/case_details.rs"),
+        include_str!("../../server/src/web/pages/case/details.rs"),
     ),
     (
         "/cases/{case}/documents/{id}",
-        include_str!("../../server/src/web/document.rs"),
+        include_str!("../../server/src/web/pages/document/actions.rs"),
     ),
     (
         "/operations",
-        include_str!("../../server/src/web/operations.rs"),
+        include_str!("../../server/src/web/pages/admin/operations.rs"),
     ),
     ("/operations/tokens", r#""create" => "revoke" =>"#),
 ];
@@ -47,24 +47,42 @@ const FOR_WRITERS: [&str; 11] = [
     "restore",
 ];
 
+/// The path that follows each such call in the router's source.
+fn routes_after(call: &str) -> Vec<&'static str> {
+    let declarations = ROUTER.split(call).skip(1);
+    declarations
+        .map(|declaration| declaration.split('"').nth(1).unwrap())
+        .collect()
+}
+
+/// The one-word strings that a handler's `match` arms name.
+fn actions_in(source: &str) -> Vec<&str> {
+    let mut actions = Vec::new();
+    for before_arrow in source.split("\" =>") {
+        if let Some((_, action)) = before_arrow.rsplit_once('"')
+            && !action.is_empty()
+            && !action.contains(char::is_whitespace)
+        {
+            actions.push(action);
+        }
+    }
+    actions
+}
+
 /// Each route with what is asked of it: `get`, `upload` for the script's posts, or a form's action.
 fn calls() -> Vec<(&'static str, &'static str)> {
     let mut calls = Vec::new();
-    for declaration in ROUTER.split(".route(").skip(1) {
-        let route = declaration.split('"').nth(1).unwrap();
-        let handlers = declaration.split(".route_layer").next().unwrap();
-        calls.extend(handlers.contains("get(").then_some((route, "get")));
+    for route in routes_after(".get(") {
+        calls.push((route, "get"));
+    }
+    for route in routes_after(".post(") {
         match FORMS.iter().find(|(form, _)| *form == route) {
             Some((_, source)) => {
-                let arms = source
-                    .split("\" =>")
-                    .filter_map(|before| Some(before.rsplit_once('"')?.1));
-                calls.extend(
-                    arms.filter(|arm| !arm.contains(char::is_whitespace) && !arm.is_empty())
-                        .map(|arm| (route, arm)),
-                );
+                for action in actions_in(source) {
+                    calls.push((route, action));
+                }
             }
-            None => calls.extend(handlers.contains("post(").then_some((route, "upload"))),
+            None => calls.push((route, "upload")),
         }
     }
     calls.retain(|(route, _)| !PUBLIC.contains(route) && *route != "/sign-out");
