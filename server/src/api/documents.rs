@@ -14,7 +14,6 @@ use utoipa_axum::routes;
 
 use crate::{
     admission::policy::{Class, Policy},
-    api::content::Binary,
     http::{
         body::{BodyBudget, JSON_BYTES},
         extract::{Caller, InBody, InPath, InQuery},

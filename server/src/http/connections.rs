@@ -47,7 +47,7 @@ pub struct ConnectionSettings {
 
 impl Default for ConnectionSettings {
     fn default() -> Self {
-        // A load balancer keeps connections for 60 s, and answers 502 if the server closes one first.
+        // A load balancer keeps connections for 60 s, and answers 502 if the server closes first.
         Self {
             idle_timeout_seconds: const { NonZeroU32::new(75).unwrap() },
         }
