@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::object;
-use crate::{CaseIds, DocumentId, Error, ErrorKind, NewDocument, Result, storage::stored::next};
+use crate::{CaseIds, DocumentId, Error, ErrorKind, NewDocument, Result};
 
 /// Documents to store or update. Each item succeeds or fails by itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -1,7 +1,6 @@
 //! Legal holds and retention: what keeps a document from being deleted, purged or moved out.
 
-use jiff::{Timestamp, ToSpan};
-use serde::{Deserialize, de::Error as _};
+use jiff::Timestamp;
 
 use crate::{Case, Document, Error, Hold, Result};
 

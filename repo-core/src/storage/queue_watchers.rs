@@ -6,10 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::keys;
-use crate::{
-    Queue, Signal,
-    kv::{Item, Write},
-};
+use crate::{Queue, Signal, kv::Write};
 
 /// A signal for each queue that is watched, by the queue's name.
 #[derive(Default)]

@@ -55,7 +55,7 @@ impl GroupPage {
 
 impl Current {
     /// Allows for a store that does not yet show all that `entry` tells of.
-    fn as_of(self, entry: &OutboxEntry) -> Self {
+    fn given(self, entry: &OutboxEntry) -> Self {
         match self {
             Self::Present(record) if record.sequence() < entry.sequence => Self::NotYet,
             Self::Gone { sequence } if entry.gone => Self::Gone {
@@ -174,7 +174,7 @@ impl IndexSource {
                 if let Current::Present(record) = &state {
                     bytes += record.weight();
                 }
-                states.push(state.as_of(entry));
+                states.push(state.given(entry));
                 if bytes >= max_bytes {
                     return Ok(states);
                 }

@@ -73,7 +73,7 @@ impl Indexes {
     pub async fn read_texts(&self, mut batch: Batch) -> Result<Batch> {
         let read = async |(record, text): &mut (Record, Option<Text>)| {
             *text = self.repository().texts().read(record).await?;
-            Result::Ok(())
+            Result::<()>::Ok(())
         };
         let reads: Vec<_> = batch
             .records

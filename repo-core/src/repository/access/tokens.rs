@@ -1,8 +1,5 @@
 //! Making, listing and revoking API tokens.
 
-use serde::Deserialize;
-use sha2::Digest;
-
 use crate::{
     Actor, Error, NewToken, Repository, Result, Role, TokenInfo, limits,
     model::actor::normalize_groups,

@@ -1,7 +1,5 @@
 //! Ending a page that has done its share of work.
 
-use futures::{StreamExt, TryStreamExt};
-
 use crate::limits;
 
 /// What one page of an answer has used so far.

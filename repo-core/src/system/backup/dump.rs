@@ -1,7 +1,6 @@
 //! Reading out every record that a backup keeps.
 
 use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
-use serde::Deserialize;
 use tokio::sync::mpsc;
 
 use super::lines::check_object_name;

@@ -16,7 +16,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::{
     DynamoStore,
     items::{self, Attributes, binary, key_attributes},
-    retry::{Retries, unbuildable},
+    retry::{Retries, build_error},
 };
 
 const BATCH_KEYS: usize = 100;
@@ -86,7 +86,7 @@ impl DynamoStore {
                 .set_keys(Some(wanted))
                 .consistent_read(true)
                 .build()
-                .map_err(unbuildable)?;
+                .map_err(build_error)?;
             let request = self.client.batch_get_item().request_items(&table, batch);
             let answer = self.retrying(keyspace, || request.clone().send()).await?;
             let returned = answer
