@@ -236,7 +236,7 @@ fn warn_of_ignored_parameters(response: &Response) {
         .and_then(|names| names.to_str().ok())
     {
         WARNED.call_once(|| {
-            crate::output::note(format_args!(
+            crate::terminal::note(format_args!(
                 "warning: the server ignored {names}; it may be an older casestore, or --url may have a query"
             ));
         });

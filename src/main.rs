@@ -8,6 +8,7 @@ mod globals;
 mod node;
 mod output;
 mod session;
+mod terminal;
 
 use std::{io::IsTerminal, process::ExitCode};
 
@@ -36,7 +37,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<output::ReaderGone>() => ExitCode::SUCCESS,
         Err(error) => {
-            output::note(format_args!("error: {error:#}"));
+            terminal::note(format_args!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }

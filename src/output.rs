@@ -12,7 +12,10 @@ use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
-use crate::client::{Reply, Request};
+use crate::{
+    client::{Reply, Request},
+    terminal::{harmless, note},
+};
 
 /// Whatever was reading the output has stopped, as `head` does. That is no failure.
 #[derive(Debug)]
@@ -49,16 +52,6 @@ pub fn json(json: impl Display) -> Result<()> {
         }
     }
     line(escaped)
-}
-
-pub fn note(text: impl Display) {
-    let lines: Vec<_> = text.to_string().lines().map(harmless).collect();
-    let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
-}
-
-/// Removes control characters, so that stored text cannot steer the terminal.
-pub fn harmless(text: &str) -> String {
-    shown::in_true_order(text).replace(char::is_control, " ")
 }
 
 /// Something that a table shows as one row.

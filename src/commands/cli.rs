@@ -17,8 +17,9 @@ use crate::{
     data_folder::DataFolder,
     globals::Globals,
     node,
-    output::{Output, note},
+    output::Output,
     session::{IfAbsent, Session},
+    terminal::note,
 };
 
 const EXAMPLES: &str = "Examples:

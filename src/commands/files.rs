@@ -12,8 +12,8 @@ const BYTES_BAR: &str = "{msg} {wide_bar} {bytes}/{total_bytes} {bytes_per_sec}"
 
 /// A file, or standard input for `-`, with a progress bar over it.
 pub async fn open_source(path: &Path) -> Result<impl AsyncRead + Send + use<>> {
-    let bar =
-        output::progress(BYTES_BAR).with_message(output::harmless(&path.display().to_string()));
+    let bar = output::progress(BYTES_BAR)
+        .with_message(crate::terminal::harmless(&path.display().to_string()));
     let source: Box<dyn AsyncRead + Send + Unpin> = if path == Path::new("-") {
         Box::new(tokio::io::stdin())
     } else {

@@ -12,14 +12,14 @@ use casestore_search::{engine::*, *};
 use casestore_test_support as support;
 
 /// The engine under test, with a new generation and a handle on it.
-pub struct Subject {
-    pub engine: Arc<dyn SearchEngine>,
-    pub generation: String,
-    pub index: Arc<dyn SearchIndex>,
+struct Subject {
+    engine: Arc<dyn SearchEngine>,
+    generation: String,
+    index: Arc<dyn SearchIndex>,
 }
 
 impl Subject {
-    pub async fn new(engine: Arc<dyn SearchEngine>) -> Self {
+    async fn new(engine: Arc<dyn SearchEngine>) -> Self {
         let generation = format!("test-{:016x}", rand::random::<u64>());
         engine.prepare().await.unwrap();
         engine.create(&generation).await.unwrap();
@@ -30,7 +30,7 @@ impl Subject {
         }
     }
 
-    pub async fn put(&self, entries: Vec<Entry>) {
+    async fn put(&self, entries: Vec<Entry>) {
         assert_eq!(self.index.write(entries).await.unwrap(), []);
         self.index.commit().await.unwrap();
     }

@@ -109,7 +109,7 @@ impl Gc {
             ),
         )?;
         for warning in &garbage.warnings {
-            output::note(warning);
+            crate::terminal::note(warning);
         }
         ensure!(
             garbage.warnings.is_empty(),

@@ -18,7 +18,7 @@ use crate::{
     data_folder::{DataFolder, Holder},
     globals::Globals,
     node,
-    output::note,
+    terminal::note,
 };
 
 const LOCK_POLL: Duration = Duration::from_millis(50);

@@ -13,7 +13,8 @@ use crate::{
         arguments::{Address, AttributeOptions},
         files::{open_source, save},
     },
-    output::{self, Output, note},
+    output::{self, Output},
+    terminal::note,
 };
 
 /// Store files in a case

@@ -15,7 +15,8 @@ use casestore_core::{
 
 use crate::{
     client::{Reply, Request},
-    output::{Output, note},
+    output::Output,
+    terminal::note,
 };
 
 const TABLE_BYTES: u64 = 4 * 1024 * 1024;

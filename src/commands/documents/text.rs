@@ -8,7 +8,8 @@ use reqwest::Method;
 use crate::{
     client::{Client, Page, Reply},
     commands::arguments::Address,
-    output::{self, Output, note, word},
+    output::{self, Output, word},
+    terminal::note,
 };
 
 pub const EXAMPLES: &str = "Examples:

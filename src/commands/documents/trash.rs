@@ -8,7 +8,8 @@ use reqwest::Method;
 use crate::{
     client::Client,
     commands::arguments::Address,
-    output::{Output, list, note},
+    output::{Output, list},
+    terminal::note,
 };
 
 /// Move a document to the trash

@@ -13,7 +13,8 @@ use serde_json::{Map, Value, json};
 use crate::{
     client::{Client, Reply, Request},
     commands::arguments::Address,
-    output::{self, Output, Row, count, note},
+    output::{self, Output, Row, count},
+    terminal::note,
 };
 
 /// What an admin can set on a case or a document.

@@ -8,7 +8,8 @@ use indicatif::HumanDuration;
 
 use crate::{
     client::{Client, Reply, Request},
-    output::{self, Output, Row, count, note, word},
+    output::{self, Output, Row, count, word},
+    terminal::note,
 };
 
 const FIRST_POLL: Duration = Duration::from_millis(20);

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     client::{Client, Reply},
-    output::{self, Output, note},
+    output::{self, Output},
+    terminal::note,
 };
 
 /// Search all cases

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use crate::{
     client::{Client, Page, streamed},
-    output::{self, Output, note},
+    output::{self, Output},
+    terminal::note,
 };
 
 #[derive(Deserialize)]

@@ -16,7 +16,8 @@ use reqwest::Method;
 use crate::{
     client::{Client, Page, Request},
     commands::files::save,
-    output::{self, Output, note},
+    output::{self, Output},
+    terminal::note,
 };
 
 /// Write a case or a search's hits as files, with a manifest that imports back

@@ -13,7 +13,8 @@ use reqwest::multipart::{Form, Part};
 use crate::{
     client::{Client, streamed},
     commands::arguments::AttributeOptions,
-    output::{self, Output, note},
+    output::{self, Output},
+    terminal::note,
 };
 
 /// The reject file has them all.

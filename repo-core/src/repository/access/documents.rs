@@ -44,9 +44,12 @@ impl Repository {
         let loaded = match self.read_at(&case, id, states[0]).await? {
             Some(loaded) => loaded,
             None => {
-                self.stores()
-                    .retry(|| self.try_follow_history(&case, id, states))
-                    .await?
+                let mut attempts = 0;
+                let attempt = || {
+                    attempts += 1;
+                    self.try_follow_history(&case, id, states, attempts == 1)
+                };
+                self.stores().retry(attempt).await?
             }
         };
         let access = CaseAccess::new(actor, &loaded.case.record.groups);
@@ -63,6 +66,7 @@ impl Repository {
         asked_case: &CaseKey,
         id: DocumentId,
         states: &[Lifecycle],
+        is_first_attempt: bool,
     ) -> Result<Option<LoadedDocument>> {
         let not_found = || no_such_document(id);
         let newest = self.history().newest(id).await?.ok_or_else(not_found)?;
@@ -77,6 +81,10 @@ impl Repository {
         let case = self.case_key(&newest.case);
         if let Some(loaded) = self.read_at(&case, id, lifecycle).await? {
             return Ok(Some(loaded));
+        }
+        // Most likely it has just moved, and reading again costs less than the commits below.
+        if is_first_attempt {
+            return Ok(None);
         }
         // Damage can leave a history without its record, and so does a restore until it ends.
         for key in [lifecycle.key(&case, id), keys::case(&case)] {

@@ -13,7 +13,7 @@ use bytes::Bytes;
 use casestore_core::{
     DocumentId, Error, Result,
     content::{ByteStream, ContentStore, ObjectInfo, stream_of},
-    kv::{Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
+    kv::{Abilities, Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
 };
 use casestore_search::engine::*;
 use futures::TryStreamExt;
@@ -208,6 +208,10 @@ impl KvStore for Faulty<dyn KvStore> {
 
     fn is_shared(&self) -> bool {
         self.inner.is_shared()
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.inner.abilities()
     }
 }
 

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use casestore_core::{
     Result,
-    kv::{Expect, Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
+    kv::{Abilities, Expect, Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
 };
 use parking_lot::Mutex;
 use tokio::time::sleep;
@@ -118,5 +118,9 @@ impl KvStore for HalfVisible {
 
     fn is_shared(&self) -> bool {
         self.inner.is_shared()
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.inner.abilities()
     }
 }

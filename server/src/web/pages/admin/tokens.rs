@@ -4,16 +4,13 @@ use std::time::Duration;
 
 use askama::Template;
 use axum::{Extension, extract::State};
-use casestore_core::{NewToken, Result, TokenInfo};
+use casestore_core::{Error, NewToken, Result, TokenInfo};
 
 use crate::{
     http::{extract::Caller, problem::Answer},
     state::App,
     web::{
-        forms::{
-            outcome,
-            posted::{PostedForm, unknown_action},
-        },
+        forms::{outcome, posted::PostedForm},
         render::{
             frame::Frame,
             link::Link,
@@ -81,7 +78,12 @@ async fn create(caller: &Caller, form: &PostedForm) -> Result<(String, TokenInfo
     let Caller { actor, repository } = caller;
     let mut token = NewToken::new(form.get("name"), form.get("role").parse()?);
     if let Some(days) = form.non_empty("days") {
-        let days: u16 = days.parse().map_err(|_| unknown_action())?;
+        let days: u16 = days.parse().map_err(|_| {
+            Error::invalid(format!(
+                "{days:?} is not a number of days up to {}; correct it, or leave it empty",
+                u16::MAX
+            ))
+        })?;
         let lifetime = Duration::from_secs(u64::from(days) * SECONDS_PER_DAY);
         token.expires_at = Some(repository.environment().after(lifetime));
     }
