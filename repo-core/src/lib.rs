@@ -104,7 +104,10 @@ pub use system::{
     texts::Texts,
 };
 pub use util::{
-    environment::Environment, retry::retry_on_conflict, signal::Signal, throttle::Throttle,
+    environment::Environment,
+    retry::{retry_on_conflict, retry_without_limit},
+    signal::Signal,
+    throttle::Throttle,
 };
 
 /// The settings of every property test here: seeded, so that a failure repeats.

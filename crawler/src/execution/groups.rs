@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use casestore_core::{Error, Result, Row, kv::COMMIT_WRITES, retry_on_conflict};
+use casestore_core::{Error, Result, Row, kv::COMMIT_WRITES, retry_without_limit};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -182,7 +182,8 @@ impl Crawler {
         Ok(is_leased.then_some(leased))
     }
 
-    /// Removes the group and counts it in one commit, so that it counts once.
+    /// Removes the group and counts it in one commit, so that it counts once. Every worker of a
+    /// crawl writes the same row, so one may lose many races.
     pub(super) async fn checkpoint(
         &self,
         crawl: &Crawl,
@@ -190,7 +191,7 @@ impl Crawler {
         progress: &Progress,
     ) -> Result<()> {
         let attempt = || self.try_checkpoint(crawl, row, progress);
-        retry_on_conflict(self.repository().environment(), attempt).await
+        retry_without_limit(self.repository().environment(), attempt).await
     }
 
     /// `None` if another writer changed the crawl first.
