@@ -1,6 +1,7 @@
 //! A backup: a folder of records and content, independent of any back end. See docs/backup.md.
 
 mod create;
+mod folder;
 mod restore;
 
 use std::{

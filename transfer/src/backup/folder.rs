@@ -1,0 +1,104 @@
+//! The folder that a backup is written to: locking it, and replacing the backup that it holds.
+
+use std::{
+    fs::{self, File},
+    hash::{BuildHasher, RandomState},
+    os::unix::fs::DirBuilderExt,
+    path::Path,
+};
+
+use casestore_core::{Error, Result, content::stream_of};
+use walkdir::WalkDir;
+
+use super::{CONTENT, DESCRIPTION, Description, Object, io_error, read_json_lines, save};
+
+/// Holds the ID of the repository whose backup this is, and is locked while one runs.
+pub(super) const OWNER: &str = "repository";
+
+pub(super) fn lock_folder(folder: &Path) -> Result<File> {
+    let failed = io_error(folder);
+    let path = folder.join(OWNER);
+    if !path.exists() && has_entries(folder) {
+        return Err(Error::conflict(format!(
+            "{} is not empty, and is not a backup; name a new folder",
+            folder.display()
+        )));
+    }
+
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .map_err(&failed)?;
+    let owner = File::options()
+        .create(true)
+        .append(true)
+        .open(path)
+        .map_err(&failed)?;
+    owner.try_lock().map_err(|_| {
+        Error::conflict(format!(
+            "another backup is writing to {}; wait for it",
+            folder.display()
+        ))
+    })?;
+    Ok(owner)
+}
+
+fn has_entries(folder: &Path) -> bool {
+    let Ok(entries) = fs::read_dir(folder) else {
+        return false;
+    };
+    entries
+        .flatten()
+        .any(|entry| entry.file_name() != "lost+found")
+}
+
+/// Makes the new backup the current one, and then removes what only the old one needed.
+pub(super) async fn publish(folder: &Path, description: &Description) -> Result<()> {
+    let failed = io_error(folder);
+    sync_folders(folder).map_err(&failed)?;
+    let json = serde_json::to_vec_pretty(description).map_err(|cause| failed(cause.into()))?;
+    save(stream_of(json), &folder.join(DESCRIPTION), None).await?;
+    sync_folders(folder).map_err(&failed)?;
+    remove_unreferenced(folder, description)
+}
+
+fn sync_folders(folder: &Path) -> std::io::Result<()> {
+    let folders = WalkDir::new(folder)
+        .max_depth(2)
+        .into_iter()
+        .filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != "lost+found");
+    for entry in folders {
+        File::open(entry?.path())?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Removes the backup's files that `description` does not name, so that a purge reaches it too.
+fn remove_unreferenced(folder: &Path, description: &Description) -> Result<()> {
+    let failed = io_error(folder);
+    let hasher = RandomState::new();
+    let mut wanted = Vec::new();
+    for object in read_json_lines::<Object>(&folder.join(&description.objects.file))? {
+        wanted.push(hasher.hash_one(folder.join(object?.part.file)));
+    }
+    for part in [&description.records, &description.objects] {
+        wanted.push(hasher.hash_one(folder.join(&part.file)));
+    }
+    wanted.sort_unstable();
+
+    let is_ours = |entry: &walkdir::DirEntry| {
+        entry.depth() != 1
+            || [CONTENT, "records-", "objects-", ".tmp"]
+                .iter()
+                .any(|start| entry.file_name().to_string_lossy().starts_with(start))
+    };
+    for entry in WalkDir::new(folder).into_iter().filter_entry(is_ours) {
+        let entry = entry.map_err(|cause| failed(cause.into()))?;
+        let is_wanted = wanted.binary_search(&hasher.hash_one(entry.path())).is_ok();
+        if entry.file_type().is_file() && !is_wanted {
+            fs::remove_file(entry.path()).map_err(&failed)?;
+        }
+    }
+    Ok(())
+}
