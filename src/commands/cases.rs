@@ -159,17 +159,8 @@ async fn merge(client: &Client, from: &CaseId, into: &CaseId, output: Output) ->
     }
     drop(bar);
 
-    let Merge {
-        moved,
-        left,
-        problem,
-        into,
-        ..
-    } = &reply.value;
-    output.say(
-        &reply,
-        format_args!("Moved {} into {into}.", output::count(*moved, "document")),
-    )?;
+    let Merge { left, problem, .. } = &reply.value;
+    output.say(&reply, moved_message(&reply.value))?;
     ensure!(
         *left == 0,
         "{} stayed in {from}; the first is {}",
@@ -182,6 +173,14 @@ async fn merge(client: &Client, from: &CaseId, into: &CaseId, output: Output) ->
         problem.as_deref().unwrap_or_default()
     );
     Ok(())
+}
+
+/// A merge that ends early has not counted what its last step moved.
+fn moved_message(merge: &Merge) -> String {
+    let ended_early = merge.left == 0 && merge.problem.is_some();
+    let qualifier = if ended_early { "at least " } else { "" };
+    let documents = output::count(merge.moved, "document");
+    format!("Moved {qualifier}{documents} into {}.", merge.into)
 }
 
 async fn cancel_merge(client: &Client, from: &CaseId, output: Output) -> Result<()> {
@@ -206,4 +205,27 @@ async fn cancel_merge(client: &Client, from: &CaseId, output: Output) -> Result<
         &reply,
         format_args!("The merge of {from} into {into} {ending}."),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn message(left: u64, problem: Option<&str>) -> String {
+        let merge = json!({
+            "from": "A", "into": "B", "by": "admin", "started_at": "2024-01-01T00:00:00Z",
+            "moved": 5, "left": left, "problem": problem,
+        });
+        moved_message(&serde_json::from_value(merge).unwrap())
+    }
+
+    #[test]
+    fn only_a_merge_that_reached_its_end_claims_an_exact_count() {
+        assert_eq!(message(0, None), "Moved 5 documents into B.");
+        assert_eq!(message(1, Some("held")), "Moved 5 documents into B.");
+        assert_eq!(
+            message(0, Some("it was cancelled")),
+            "Moved at least 5 documents into B."
+        );
+    }
 }
