@@ -1,6 +1,7 @@
 //! The repository's rules, on a real store.
 
 mod check;
+mod compat;
 mod conditions;
 mod documents;
 mod growth;
