@@ -277,3 +277,7 @@ pub async fn expect(status: u16, request: RequestBuilder) -> Value {
     );
     serde_json::from_str(&body).unwrap_or(Value::String(body))
 }
+
+pub fn show(installation: &Installation, id: &str) -> Value {
+    installation.json(&["show", id]).remove(0)
+}
