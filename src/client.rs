@@ -52,10 +52,14 @@ pub struct Page<T> {
         alias = "indexes",
         alias = "events",
         alias = "jobs",
+        alias = "holds",
+        alias = "rules",
         alias = "versions"
     )]
     pub items: Vec<Reply<T>>,
     pub next: Option<String>,
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 pub struct Request(RequestBuilder);
@@ -218,12 +222,22 @@ impl Request {
                 .query("cursor", &cursor)
                 .json()
                 .await?;
+            if cursor.is_none() {
+                warn(&page.warnings);
+            }
             each(page.items)?;
             cursor = page.next;
             if cursor.is_none() {
                 return Ok(());
             }
         }
+    }
+}
+
+/// Shows the warnings of an answer.
+pub fn warn(warnings: &[String]) {
+    for warning in warnings {
+        crate::terminal::note(format_args!("warning: {warning}"));
     }
 }
 

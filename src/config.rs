@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use casestore_core::CaseIds;
+use casestore_core::{CaseIds, NewCases};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
 /// Read from the data folder when no file is named.
@@ -28,11 +28,18 @@ pub struct Config {
     pub content: ContentKind,
     #[serde(deserialize_with = "search")]
     pub search: SearchKind,
+    pub access: Access,
     pub roots: BTreeMap<String, Root>,
     pub server: casestore_server::ConnectionSettings,
     pub oidc: Option<casestore_server::OidcSettings>,
     pub filters: casestore_filters::Settings,
     pub crawler: casestore_crawler::Settings,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Access {
+    pub new_cases: NewCases,
 }
 
 #[derive(Debug, Default)]

@@ -69,6 +69,7 @@ async fn open_repository(
     let mut options = Options::default();
     options.case_ids = config.store.case_ids;
     options.queue_shards = config.store.queue_shards;
+    options.new_cases = config.access.new_cases;
     for (name, root) in &config.roots {
         let store = root_store(name, &root.kind).await?;
         let root = ContentRoot::new(store, &root.prefix);

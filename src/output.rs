@@ -171,9 +171,8 @@ pub fn progress(template: &str) -> ProgressBar {
     bar
 }
 
-pub fn attributes(document: &Document) -> String {
-    document
-        .attributes
+pub fn attributes(attributes: &Attributes) -> String {
+    attributes
         .iter()
         .map(|(name, value)| format!("{name}={value}"))
         .collect::<Vec<_>>()
@@ -193,7 +192,7 @@ impl Row for Document {
             time(self.created_at),
             size,
             self.path(),
-            shortened(attributes(self), 70),
+            shortened(attributes(&self.attributes), 70),
         ]
     }
 }

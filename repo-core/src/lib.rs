@@ -47,33 +47,43 @@ pub mod words;
 pub use compat::{Intake, Lane, Note, Pace, QueuedNote, RipeFences};
 pub use error::{Error, ErrorKind, Result};
 pub use jobs::{
+    finder::Finder,
     runner::Jobs,
     status::{Job, JobKind, JobList, JobState},
 };
 pub use model::{
+    access::NewCases,
     actor::{Actor, Role},
     attributes::{AttributeValue, Attributes, Scalar},
     audit::{Action, AuditEvent},
-    batch::{Batch, BatchItem, BatchResults, ItemOutcome, ItemResult, LinkedFile, VersionLabel},
-    case::{Case, CaseStatus, CaseSummary},
+    batch::{
+        Batch, BatchItem, BatchResults, Governance, ItemOutcome, ItemResult, KnownExternalId,
+        LinkedFile, StartedCase, VersionLabel,
+    },
+    bulk::{BulkAction, BulkItem, BulkOutcome, BulkReport, BulkRequest},
+    case::{Case, CaseStatus, CaseSummary, ErasureState},
+    case_batch::{CaseBatch, CaseItem},
     case_id::{CaseId, CaseIds, CaseKey},
     document::{Checkout, Content, Document, NewDocument},
     document_id::DocumentId,
-    hold::Hold,
+    erasure_receipt::ErasureReceipt,
+    hold::{Hold, ImportedHold, NewHold},
     merge::Merge,
     patch::{CasePatch, DocumentPatch},
     queue::Queue,
     record::Record,
+    retention_rule::{NewRetentionRule, Retention, RetentionRule, Trigger},
     text::{DocumentText, Text, TextStatus},
     token::{NewToken, TokenInfo},
 };
 pub use repository::{
     audit::AuditTrail,
-    cases::list::CaseList,
+    cases::list::{CaseList, CaseRequest},
     changes::target::Target,
     documents::{
         download::{CONTENT_SOURCE, Download},
         list::{ListRequest, Listing},
+        moves::MoveEffect,
         versions::{NewVersion, Version, VersionList},
     },
     ingest::{batch::BatchIngest, create::Stored, draft::Draft},
@@ -81,7 +91,11 @@ pub use repository::{
         check::{CheckPage, ContentFault},
         gc::Garbage,
     },
-    protection::disposal::{Disposals, Due},
+    protection::{
+        disposal::{DisposalRequest, Disposals},
+        due::Due,
+        matters::{HoldList, PlacedHold},
+    },
     root::{Options, Repository},
 };
 pub use storage::{
@@ -99,6 +113,7 @@ pub use system::{
     credentials::Credentials,
     erasure::Erasure,
     index_source::{Current, GroupPage, IndexSource},
+    indexed_cases::IndexedCase,
     leases::Leases,
     outbox::{Outbox, OutboxEntry, QueuedEntry},
     queue_reader::QueueReader,

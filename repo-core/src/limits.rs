@@ -16,6 +16,15 @@ pub(crate) const LABEL_BYTES: usize = 256;
 pub const GROUPS: usize = 200;
 /// The most holds on one case or document.
 pub const HOLDS: usize = 100;
+/// The most holds that one item of a batch may bring. Each is a write of its commit.
+pub(crate) const IMPORTED_HOLDS: usize = 80;
+pub(crate) const RETENTION_RULES: usize = 500;
+/// All the retention rules together, as JSON.
+pub(crate) const SCHEDULE_BYTES: usize = 256 * 1024;
+/// The most IDs that one bulk job takes. A query takes any number of documents.
+pub const BULK_IDS: usize = 100_000;
+/// The most text that can be supplied for one document, in UTF-8.
+pub const SUPPLIED_TEXT_BYTES: usize = 8 * 1024 * 1024;
 /// A version's comment, or a hold's reason.
 pub(crate) const COMMENT_BYTES: usize = 1024;
 /// The largest `limit` of a page.
@@ -43,6 +52,24 @@ pub fn check_page(limit: usize) -> Result<()> {
     }
     Err(Error::invalid(format!(
         "limit is {limit}; use 1 to {PAGE_ITEMS}, and follow `next` for more"
+    )))
+}
+
+pub(crate) fn check_batch(items: usize) -> Result<()> {
+    if items <= BATCH_ITEMS {
+        return Ok(());
+    }
+    Err(Error::too_large(format!(
+        "the batch has {items} items and the limit is {BATCH_ITEMS}; split it"
+    )))
+}
+
+pub(crate) fn check_comment(comment: Option<&str>) -> Result<()> {
+    if comment.is_none_or(|comment| comment.len() <= COMMENT_BYTES) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "the comment is longer than {COMMENT_BYTES} bytes; shorten it"
     )))
 }
 

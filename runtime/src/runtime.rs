@@ -39,7 +39,7 @@ impl Runtime {
         let indexes = Indexes::with_engine(repository.clone(), options.engine);
         Ok(Self {
             crawler: Crawler::new(indexes.clone(), options.crawler)?,
-            jobs: Jobs::new(&repository),
+            jobs: Jobs::new(&repository).with_finder(Arc::new(indexes.clone())),
             filters: options.filters,
             tasks: Arc::default(),
             indexes,

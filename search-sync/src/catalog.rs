@@ -3,11 +3,22 @@
 
 use casestore_core::{
     CaseIds, Error, Queue, Result, Table,
-    query::{Field, Filter},
+    query::{Dialect, Field, FieldGroup, Filter},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+/// The index that a search uses unless it names another. It is the one that holds the cases too.
+pub const DEFAULT_INDEX: &str = "default";
+
+/// Rises whenever entries gain fields or words. A generation of a lower one is rebuilt by itself.
+/// Format 1 stored none, which reads as 0.
+pub(crate) const LAYOUT: u32 = 1;
+
+/// The fields that a generation of layout 0 lacks.
+pub(crate) const FIELDS_SINCE_LAYOUT_1: [FieldGroup; 2] =
+    [FieldGroup::Case, FieldGroup::Protection];
 
 pub(crate) const CATALOG_TABLE: Table = Table::new("indexes");
 pub(crate) const CATALOG_ROW: &str = "catalog";
@@ -24,7 +35,7 @@ const FILTER_BYTES: usize = 2048;
 pub struct Definition {
     /// A query on names and attributes. Empty takes every document.
     pub filter: String,
-    /// The attributes to index. Without it, all are.
+    /// The attributes to index, of documents and of their cases. Without it, all are.
     pub attributes: Option<Vec<String>>,
     /// Whether to index the text inside documents.
     pub text: bool,
@@ -54,6 +65,12 @@ pub(crate) struct IndexRecord {
     pub paused: bool,
     pub serving: Option<String>,
     pub building: Option<Building>,
+    /// That of the generation in service.
+    #[serde(default)]
+    pub layout: u32,
+    /// The layout at the time when it was added, whose fields are all that its filter can name.
+    #[serde(default)]
+    pub filter_layout: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,6 +78,8 @@ pub(crate) struct Building {
     pub generation: String,
     /// The crawler has been through every group, and only its queue is left to drain.
     pub filled: bool,
+    #[serde(default)]
+    pub layout: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,6 +101,8 @@ pub struct Generation {
     /// Whether the follower writes to it now. Otherwise its changes wait in its own queue.
     pub takes_notes: bool,
     pub(crate) definition: Definition,
+    layout: u32,
+    filter_layout: u32,
 }
 
 impl Generation {
@@ -94,8 +115,23 @@ impl Generation {
         Queue::Parked(self.name.clone())
     }
 
-    pub(crate) fn filter(&self, case_ids: CaseIds) -> Result<Filter> {
-        Filter::parse(&self.definition.filter, case_ids)
+    /// Whether it has an entry for each case, beside those for documents.
+    pub fn holds_cases(&self) -> bool {
+        self.index == DEFAULT_INDEX && !self.is_outdated()
+    }
+
+    /// Whether an earlier release filled it, so that its entries lack some fields.
+    pub(crate) fn is_outdated(&self) -> bool {
+        self.layout < LAYOUT
+    }
+
+    pub(crate) fn filter(&self, dialect: Dialect) -> Result<Filter> {
+        let dialect = if self.filter_layout == 0 {
+            dialect.of_format_1()
+        } else {
+            dialect
+        };
+        Filter::parse_in(&self.definition.filter, &dialect)
     }
 
     pub(crate) fn attributes(&self) -> Option<Vec<Field>> {
@@ -107,26 +143,39 @@ impl Generation {
 }
 
 impl IndexRecord {
-    fn generation(&self, name: &str, is_serving: bool, takes_changes: bool) -> Generation {
+    fn generation(
+        &self,
+        name: &str,
+        layout: u32,
+        is_serving: bool,
+        takes_changes: bool,
+    ) -> Generation {
         Generation {
             index: self.name.clone(),
             name: name.to_owned(),
             is_serving,
             takes_notes: takes_changes,
             definition: self.definition.clone(),
+            layout,
+            filter_layout: self.filter_layout,
         }
     }
 
     pub fn serving(&self) -> Option<Generation> {
         self.serving
             .as_ref()
-            .map(|name| self.generation(name, true, !self.paused))
+            .map(|name| self.generation(name, self.layout, true, !self.paused))
     }
 
     pub fn building(&self) -> Option<Generation> {
-        self.building
-            .as_ref()
-            .map(|building| self.generation(&building.generation, false, building.filled))
+        self.building.as_ref().map(|building| {
+            self.generation(
+                &building.generation,
+                building.layout,
+                false,
+                building.filled,
+            )
+        })
     }
 }
 
@@ -199,7 +248,13 @@ impl Catalog {
                 "an index takes a filter of {FILTER_BYTES} bytes and {MAX_ATTRIBUTES} attributes at most; shorten them"
             )));
         }
-        Filter::parse(&definition.filter, case_ids)?;
+        let filter = Filter::parse(&definition.filter, case_ids)?;
+        if filter.names(FieldGroup::Case) || filter.names(FieldGroup::Protection) {
+            return Err(Error::invalid(
+                "an index's filter cannot go by a case's fields, or by groups, holds, retention or check-outs; \
+                 put that part in your searches instead",
+            ));
+        }
         Ok(())
     }
 }

@@ -11,9 +11,6 @@ use crate::{
     engine::SearchEngine,
 };
 
-/// The index that a search uses unless it names another.
-pub const DEFAULT_INDEX: &str = "default";
-
 /// A repository's indexes, on one engine or none. Clones share them.
 #[derive(Clone)]
 pub struct Indexes {
@@ -50,6 +47,7 @@ impl Indexes {
         tokio::join!(
             self.run_maintenance(),
             self.run_access_changes(shards),
+            self.run_case_changes(shards),
             self.run_follower(shards),
         );
     }

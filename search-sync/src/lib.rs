@@ -16,7 +16,7 @@ pub use admin::{
     explain::{EntryExplanation, EntryState},
     status::{IndexState, IndexStatus, QueueStatus},
 };
-pub use catalog::{Definition, Generation};
+pub use catalog::{DEFAULT_INDEX, Definition, Generation};
 #[allow(deprecated)]
 pub use compat::{SetAside, SetAsideList, Standing, StandingIn, Stay, Turns};
 #[cfg(feature = "elasticsearch")]
@@ -26,6 +26,6 @@ pub use follower::{
     dead_letters::{DeadLetter, DeadLetterList},
     delivery::Batch,
 };
-pub use indexes::{DEFAULT_INDEX, Indexes};
+pub use indexes::Indexes;
 pub use nodes::{NodeInfo, RunMode};
 pub use query::types::{FacetValue, Hit, SearchRequest, SearchResults};

@@ -176,9 +176,22 @@ for (const input of document.querySelectorAll("input")) {
     return uploadAll(input, files);
   });
 }
+document.querySelector("[data-tick-all]")?.addEventListener("change", ({ target }) => {
+  for (const box of document.querySelectorAll("input")) {
+    if (box.getAttribute("form") === "bulk") box.checked = target instanceof HTMLInputElement && target.checked;
+  }
+});
+
+/** Forms with `data-once` that are on their way, which a second click must not send again. */
+const sent = new Set();
+addEventListener("pageshow", () => sent.clear());
+
 addEventListener("submit", (event) => {
-  const question = event.target instanceof HTMLFormElement && event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  if (!(form instanceof HTMLFormElement)) return;
+  const question = form.dataset.confirm;
+  if (sent.has(form) || (question && !confirm(question))) event.preventDefault();
+  else if ("once" in form.dataset) sent.add(form);
 });
 addEventListener("beforeunload", (event) => {
   if (uploading > 0) event.preventDefault();

@@ -172,7 +172,12 @@ mod tests {
         assert_eq!(routes_where(|_, policy| policy.role.is_none()), set(&[]));
         let writers_reads =
             routes_where(|method, policy| method.is_safe() && policy.role == Some(Role::Writer));
-        assert_eq!(writers_reads, set(&[]));
+        let own_jobs = set(&[
+            "GET /jobs/{id}",
+            "GET /v1/jobs/{id}",
+            "GET /v1/jobs/{id}/report",
+        ]);
+        assert_eq!(writers_reads, own_jobs);
         let readers_writes =
             routes_where(|method, policy| !method.is_safe() && policy.role == Some(Role::Reader));
         assert_eq!(readers_writes, set(&["POST /sign-out"]));
@@ -215,7 +220,11 @@ mod tests {
             "POST /v1/indexes/{name}/verify",
             "POST /v1/init",
             "GET /v1/jobs",
-            "DELETE /v1/jobs/{id}",
+            "GET /v1/holds",
+            "GET /v1/cases/{case}/erasure",
+            "POST /v1/cases/{case}/erasure",
+            "PUT /v1/retention-rules/{name}",
+            "DELETE /v1/retention-rules/{name}",
             "DELETE /v1/restore",
             "POST /v1/restore",
             "PUT /v1/restore/objects/{object}",
@@ -235,6 +244,9 @@ mod tests {
     fn slow_work_is_admitted_apart_from_plain_reads_and_writes() {
         let of_class = |class| routes_where(|_, policy| policy.class == class);
         let searches = set(&[
+            "GET /case-search",
+            "GET /suggestions",
+            "POST /v1/external-ids",
             "GET /export",
             "GET /search",
             "GET /v1/export",
@@ -244,9 +256,15 @@ mod tests {
         assert_eq!(of_class(Class::Search), searches);
         assert_eq!(
             of_class(Class::Batch),
-            set(&["POST /v1/batch", "POST /v1/restore/records"])
+            set(&[
+                "POST /v1/batch",
+                "POST /v1/batch/cases",
+                "POST /v1/restore/records"
+            ])
         );
         assert_eq!(of_class(Class::Filter), set(&["GET /cases/{case}"]));
+
+        assert_eq!(of_class(Class::Find), set(&["GET /v1/cases"]));
 
         let misplaced = routes_where(|method, policy| match policy.class {
             Class::Read => !method.is_safe(),

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use casestore_core::{Credentials, ErrorKind, Repository, Result};
+use casestore_core::{Actor, CaseList, CaseRequest, Credentials, ErrorKind, Repository, Result};
 use casestore_crawler::Crawler;
 use casestore_runtime::{RunMode, Runtime};
-use casestore_search::Indexes;
+use casestore_search::{DEFAULT_INDEX, Indexes, SearchRequest};
 
 use crate::{
     admission::control::Admission,
@@ -112,15 +112,38 @@ impl App {
     }
 
     /// With no server running, the index catches up before it is searched.
-    pub(crate) async fn catch_up(&self, index: &str) -> Result<()> {
+    pub(crate) async fn catch_up(&self, search: &SearchRequest) -> Result<()> {
         if !self.options().workers_on_demand {
             return Ok(());
         }
         self.start_indexing().await?;
-        match self.indexes().wait(Some(index)).await {
+        let index = Some(search.index.as_str());
+        if self.indexes().needs_upgraded_index(search)? {
+            self.indexes().wait_for_upgrade(index).await?;
+        }
+        match self.indexes().wait_for_changes(index).await {
             // A paused index still answers.
             Err(error) if error.kind() == ErrorKind::Conflict => Ok(()),
             waited => waited,
         }
+    }
+
+    /// The same for a search of cases, which reads the store if the index cannot catch up.
+    pub(crate) async fn find_cases(
+        &self,
+        actor: &Actor,
+        request: &CaseRequest,
+    ) -> Result<CaseList> {
+        if self.options().workers_on_demand && request.is_search() && request.cursor.is_none() {
+            let catch_up = async {
+                self.start_indexing().await?;
+                self.indexes().wait_for_upgrade(Some(DEFAULT_INDEX)).await?;
+                self.indexes().wait_for_records().await
+            };
+            if let Err(error) = catch_up.await {
+                tracing::debug!(%error, "the index cannot catch up before a search of cases");
+            }
+        }
+        self.indexes().find_cases(actor, request).await
     }
 }

@@ -80,3 +80,9 @@ pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
         .or_else(|_| date().or_else(|_| length()).map(|time| time.timestamp()))
         .map_err(|_| "write it like 2031-12-31, 2031-12-31T17:00:00Z, 30d or 12h")
 }
+
+/// `None` for a name that would vanish from a URL's path, so that the request would go to another route.
+pub fn path_segment(text: &str) -> Option<String> {
+    let text = text.trim();
+    (!matches!(text, "" | "." | "..")).then(|| text.to_owned())
+}

@@ -1,9 +1,9 @@
-//! `case`: showing, editing, closing and merging cases.
+//! `case`: creating, showing, editing, closing, merging and erasing cases.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use anyhow::{Result, ensure};
-use casestore_core::{AttributeValue, CaseId, CaseSummary, Merge};
+use anyhow::{Result, bail, ensure};
+use casestore_core::{AttributeValue, CaseId, CaseSummary, ErrorKind, Merge};
 use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde::Serialize;
@@ -11,32 +11,50 @@ use serde_json::json;
 
 use super::{
     arguments::AttributeOptions,
-    governance::protection::{self, Guards},
+    governance::{
+        erase,
+        protection::{self, Guards},
+    },
 };
 use crate::{
-    client::{Client, Reply},
+    client::{Client, Reply, Request},
     output::{self, Output, Row, word},
 };
 
 pub const EXAMPLES: &str = "Examples:
-  casestore case edit CLM-2024-0001 --title 'Hail damage' --group claims --retain-after-close 7y
+  casestore case create CLM-2024-0001 --title 'Hail damage' --group claims
+  casestore case edit CLM-2024-0001 --attr policy=P-123 --retain-after-close 7y
   casestore case close CLM-2024-0001
   casestore case merge CLM-2024-0007 CLM-2024-0001";
 
 #[derive(Subcommand)]
 pub enum Case {
     /// Show a case's record, with its holds
-    Show { case: CaseId },
+    Show {
+        case: CaseId,
+    },
+    /// Start a case that does not exist yet. A writer may give it groups that they belong to
+    Create(Edit),
     /// Change a case's title, attributes, groups or retention, or start a case
     Edit(Edit),
     /// Close a case, which starts its retention after closing
-    Close { case: CaseId },
+    Close {
+        case: CaseId,
+    },
     /// Open a closed case again
-    Reopen { case: CaseId },
+    Reopen {
+        case: CaseId,
+    },
     /// Move all of one case's documents and trash into another, or follow that job
-    Merge { from: CaseId, into: CaseId },
+    Merge {
+        from: CaseId,
+        into: CaseId,
+    },
     /// Stop a case's merge. What has moved stays where it is
-    CancelMerge { from: CaseId },
+    CancelMerge {
+        from: CaseId,
+    },
+    Erase(erase::Erase),
 }
 
 #[derive(Args)]
@@ -68,7 +86,7 @@ struct Patch {
 }
 
 impl Row for CaseSummary {
-    const HEADINGS: &[&str] = &["CASE", "CREATED (UTC)", "STATUS", "TITLE"];
+    const HEADINGS: &[&str] = &["CASE", "CREATED (UTC)", "STATUS", "TITLE", "ATTRIBUTES"];
 
     fn cells(&self) -> Vec<String> {
         vec![
@@ -76,6 +94,7 @@ impl Row for CaseSummary {
             output::time(self.created_at),
             word(self.status),
             self.title.clone().unwrap_or_default(),
+            output::shortened(output::attributes(&self.attributes), 70),
         ]
     }
 }
@@ -87,7 +106,9 @@ impl Case {
                 let reply = client.get(&["cases", case.as_str()]).json().await?;
                 show(reply, output)
             }
-            Self::Edit(edit) => edit.run(client, output).await,
+            Self::Create(edit) => edit.create(client, output).await,
+            Self::Edit(edit) => show(edit.request(client).json().await?, output),
+            Self::Erase(erase) => erase.run(client, output).await,
             Self::Close { case } => set_status(client, &case, "closed", output).await,
             Self::Reopen { case } => set_status(client, &case, "open", output).await,
             Self::Merge { from, into } => merge(client, &from, &into, output).await,
@@ -97,15 +118,26 @@ impl Case {
 }
 
 impl Edit {
-    async fn run(self, client: &Client, output: Output) -> Result<()> {
+    async fn create(self, client: &Client, output: Output) -> Result<()> {
+        let case = self.case.clone();
+        match self.request(client).if_revision(Some(0)).json().await {
+            Err(error) if error.kind() == ErrorKind::Stale => {
+                bail!("{case} exists already; change it with `casestore case edit`")
+            }
+            reply => show(reply?, output),
+        }
+    }
+
+    fn request(self, client: &Client) -> Request {
         let patch = Patch {
             title: self.title,
             attributes: self.attributes.edits(&self.remove),
             guards: self.guards.patch(),
             retain_after_close: self.retain_after_close,
         };
-        let request = client.request(Method::PATCH, &["cases", self.case.as_str()]);
-        show(request.body(&patch).json().await?, output)
+        client
+            .request(Method::PATCH, &["cases", self.case.as_str()])
+            .body(&patch)
     }
 }
 
@@ -134,6 +166,8 @@ fn show(reply: Reply<casestore_core::Case>, output: Output) -> Result<()> {
         ("case", Some(case.case.to_string())),
         ("title", case.title),
         ("status", Some(status)),
+        ("created", Some(format!("{:.0}", case.created_at))),
+        ("erasure", case.erasure.map(word)),
         ("retained after closing", period),
     ];
     facts.extend(protection::facts(

@@ -5,9 +5,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{
     admin::{check, init, jobs, serve, status, tokens},
-    cases,
+    bulk, cases,
     documents::{content, list, record, text, trash, versions},
-    governance::{audit, protection},
+    governance::{audit, dispose, holds, retention},
     manual,
     search::{index, query},
     transfer::{backup, export, import},
@@ -62,14 +62,20 @@ pub enum Call {
     /// Add, list and revert versions; check documents out and in
     #[command(subcommand, after_help = versions::EXAMPLES)]
     Version(versions::Version),
-    /// Show, edit, close and merge cases
+    /// Edit, move, delete or hold many documents at once
+    #[command(subcommand, after_help = bulk::start::EXAMPLES)]
+    Bulk(Box<bulk::start::Bulk>),
+    /// Create, show, edit, close, merge and erase cases
     #[command(subcommand, after_help = cases::EXAMPLES)]
     Case(cases::Case),
     /// Place, list and release legal holds
-    #[command(subcommand)]
-    Hold(protection::Hold),
+    #[command(subcommand, after_help = holds::EXAMPLES)]
+    Hold(holds::Hold),
+    /// Add, list and retire the rules of the retention schedule
+    #[command(subcommand, after_help = retention::EXAMPLES)]
+    Retention(retention::Retention),
     Audit(audit::Audit),
-    Dispose(protection::Dispose),
+    Dispose(dispose::Dispose),
     Rm(trash::Remove),
     /// Work with deleted documents
     #[command(subcommand)]
@@ -87,7 +93,7 @@ pub enum Call {
     /// Look after the search indexes
     #[command(subcommand, after_help = index::EXAMPLES)]
     Index(index::Index),
-    /// List and cancel background jobs, such as merges
+    /// List and cancel background jobs, such as merges and bulk changes
     #[command(subcommand, after_help = jobs::EXAMPLES)]
     Job(jobs::Job),
     /// Make, list and revoke API tokens
@@ -158,7 +164,8 @@ impl Call {
         match self {
             Self::Import(import) if import.dry_run => IfAbsent::UseScratch,
             Self::Init
-            | Self::Case(cases::Case::Edit(_))
+            | Self::Case(cases::Case::Create(_) | cases::Case::Edit(_))
+            | Self::Retention(retention::Retention::Add { .. })
             | Self::Put(_)
             | Self::Import(_)
             | Self::Restore(_)
@@ -180,6 +187,8 @@ impl Call {
             Self::Version(command) => command.run(client, output).await,
             Self::Case(command) => command.run(client, output).await,
             Self::Hold(command) => command.run(client, output).await,
+            Self::Bulk(command) => command.run(client, output).await,
+            Self::Retention(command) => command.run(client, output).await,
             Self::Audit(command) => command.run(client, output).await,
             Self::Dispose(command) => command.run(client, output).await,
             Self::Rm(command) => command.run(client).await,

@@ -2,6 +2,7 @@
 
 mod admin;
 mod arguments;
+mod bulk;
 mod cases;
 mod cli;
 mod documents;
@@ -10,6 +11,7 @@ mod governance;
 mod manual;
 #[cfg(test)]
 mod released;
+mod report_file;
 mod search;
 mod transfer;
 

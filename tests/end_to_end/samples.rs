@@ -178,10 +178,11 @@ pub fn email(subject: &str, attachment: &[u8]) -> Vec<u8> {
     .into_bytes()
 }
 
-/// A sheet of text, with `=` before a number and `@` before a date's serial number.
+/// A sheet of text, with `=` before a number, `#` before one that is shown with six digits, and `@` before a date's serial number.
 pub fn workbook(rows: &[&[&str]]) -> Vec<u8> {
     let cell = |text: &&str| match text.split_at_checked(1) {
         Some(("=", number)) => format!("<c><v>{number}</v></c>"),
+        Some(("#", number)) => format!("<c s=\"2\"><v>{number}</v></c>"),
         Some(("@", serial)) => format!("<c s=\"1\"><v>{serial}</v></c>"),
         _ => format!("<c t=\"inlineStr\"><is><t>{text}</t></is></c>"),
     };
@@ -199,7 +200,7 @@ pub fn workbook(rows: &[&[&str]]) -> Vec<u8> {
         ("_rels/.rels", link("officeDocument", "xl/workbook.xml").as_bytes()),
         ("xl/_rels/workbook.xml.rels", link("worksheet", "worksheets/sheet1.xml").as_bytes()),
         ("xl/workbook.xml", format!("<workbook xmlns:r=\"{kinds}\"><sheets><sheet name=\"Rows\" sheetId=\"1\" r:id=\"r1\"/></sheets></workbook>").as_bytes()),
-        ("xl/styles.xml", b"<styleSheet><cellXfs><xf numFmtId=\"0\"/><xf numFmtId=\"22\"/></cellXfs></styleSheet>"),
+        ("xl/styles.xml", b"<styleSheet><numFmts><numFmt numFmtId=\"164\" formatCode=\"000000\"/></numFmts><cellXfs><xf numFmtId=\"0\"/><xf numFmtId=\"22\"/><xf numFmtId=\"164\"/></cellXfs></styleSheet>"),
         ("xl/worksheets/sheet1.xml", format!("<worksheet><sheetData>{rows}</sheetData></worksheet>").as_bytes()),
     ])
 }

@@ -7,7 +7,11 @@ use crate::{installation::*, web::*};
 const ROUTER: &str = include_str!("../../server/src/web/routes.rs");
 
 /// The handlers that take a form, whose actions are read from their source.
-const FORMS: [(&str, &str); 4] = [
+const FORMS: [(&str, &str); 5] = [
+    (
+        "/jobs",
+        include_str!("../../server/src/web/pages/bulk/start.rs"),
+    ),
     (
         "/cases/{case}/details",
         include_str!("../../server/src/web/pages/case/details.rs"),
@@ -33,7 +37,9 @@ const PUBLIC: [&str; 5] = [
 /// These show a hidden case as an empty one.
 const LISTINGS: [&str; 2] = ["/cases/{case}", "/cases/{case}/trash"];
 /// A reader may get any page but an admin's, and post nothing. Every other action is for admins, so a new one starts out so.
-const FOR_WRITERS: [&str; 11] = [
+const FOR_WRITERS: [&str; 13] = [
+    "create",
+    "delete",
     "upload",
     "edit",
     "hold",
@@ -86,6 +92,8 @@ fn calls() -> Vec<(&'static str, &'static str)> {
         }
     }
     calls.retain(|(route, _)| !PUBLIC.contains(route) && *route != "/sign-out");
+    // A job is its starter's, and bulk.rs tests who else may see it.
+    calls.retain(|(route, _)| *route != "/jobs/{id}");
     calls
 }
 

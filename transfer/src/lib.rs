@@ -8,6 +8,6 @@ mod manifest;
 
 pub use backup::{Backup, BackupSummary, IndexDefinitions, Vault, back_up};
 pub use cells::{inert, writer as csv_writer};
-pub use export::{ExportSummary, Exporter, Source, export_to_folder};
-pub use import::{Destination, Event, Import, Payload, Summary};
+pub use export::{CaseExporter, ExportSummary, Exporter, Source, export_to_folder};
+pub use import::{ColumnReading, Destination, Event, Import, Payload, Summary};
 pub use manifest::{DateOrder, Decimal, ManifestOptions};

@@ -69,7 +69,7 @@ impl Crawler {
             if !leases.acquire(id, repository.node(), LEASE).await? {
                 return Ok(());
             }
-            crawl = self.plan(&crawl).await?;
+            crawl = self.plan(&crawl, &generation).await?;
         }
 
         let idle_runtime = if self.can_wait(&crawl, mode).await? {

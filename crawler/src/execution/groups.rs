@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use casestore_core::{Error, Result, Row, kv::COMMIT_WRITES, retry_without_limit};
+use casestore_search::Generation;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -19,12 +20,16 @@ pub(super) const LEASE: Duration = Duration::from_secs(10);
 
 /// Finished groups are deleted, so those in progress lie in the table's first page.
 const PAGE: usize = 200;
+const DOCUMENT_GROUPS_A_CASE_GROUP: usize = 8;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Group {
     /// The store's own description of a part of its documents, in hexadecimal. A verify has one
     /// more group without it, which walks the index.
     range: Option<String>,
+    /// Whether that part is of the cases, and not of the documents.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_cases: bool,
     /// Where an oversized group's remainder begins, in hexadecimal.
     cursor: Option<String>,
     lease: Option<Lease>,
@@ -71,26 +76,35 @@ fn from_hex(text: Option<&str>) -> Result<Option<Vec<u8>>> {
 
 impl Crawler {
     /// Each attempt writes a table of its own and the crawl adopts one, so two plans never mix.
-    pub(super) async fn plan(&self, crawl: &Crawl) -> Result<Crawl> {
+    pub(super) async fn plan(&self, crawl: &Crawl, generation: &Generation) -> Result<Crawl> {
         let repository = self.repository();
         let group_size = self.settings().group_size;
         let split = repository.index_source().plan_groups(group_size).await?;
-        let mut ranges = Vec::new();
+        let group = |range: &Vec<u8>, is_of_cases| Group {
+            range: Some(hex::encode(range)),
+            is_of_cases,
+            ..Group::default()
+        };
+        let mut groups = Vec::new();
         if crawl.kind == CrawlKind::Verify {
-            ranges.push(None);
+            groups.push(Group::default());
         }
-        for range in &split.groups {
-            ranges.push(Some(hex::encode(range)));
+        groups.extend(split.groups.iter().map(|range| group(range, false)));
+        if generation.holds_cases() {
+            // There are far fewer cases than documents.
+            let count = split.groups.len() / DOCUMENT_GROUPS_A_CASE_GROUP;
+            let ranges = repository.index_source().plan_case_groups(count);
+            groups.extend(ranges.iter().map(|range| group(range, true)));
         }
 
         let mut attempt = crawl.clone();
         attempt.plan = Some(repository.environment().random_name());
-        self.write_groups(&attempt, &ranges).await?;
+        self.write_groups(&attempt, &groups).await?;
 
         let adopt = |crawl: &mut Crawl| {
             if crawl.plan.is_none() {
                 crawl.plan = attempt.plan.clone();
-                crawl.groups = ranges.len() as u64;
+                crawl.groups = groups.len() as u64;
                 crawl.documents_estimated = split.estimated_items;
             }
         };
@@ -101,18 +115,13 @@ impl Crawler {
         Ok(crawl)
     }
 
-    async fn write_groups(&self, crawl: &Crawl, ranges: &[Option<String>]) -> Result<()> {
+    async fn write_groups(&self, crawl: &Crawl, groups: &[Group]) -> Result<()> {
         let table = crawl.groups_table();
         let mut number = 0_u64;
-        for chunk in ranges.chunks(COMMIT_WRITES) {
+        for chunk in groups.chunks(COMMIT_WRITES) {
             let mut writes = Vec::new();
-            for range in chunk {
-                let group = Group {
-                    range: range.clone(),
-                    cursor: None,
-                    lease: None,
-                };
-                writes.push(table.put(&format!("{number:010}"), &group)?);
+            for group in chunk {
+                writes.push(table.put(&format!("{number:010}"), group)?);
                 number += 1;
             }
             self.repository().control().commit(writes).await?;
@@ -212,9 +221,9 @@ impl Crawler {
         let group_write = match &progress.remainder {
             Some(cursor) => {
                 let remainder = Group {
-                    range: row.value.range.clone(),
                     cursor: Some(hex::encode(cursor)),
                     lease: None,
+                    ..row.value.clone()
                 };
                 table.replace(&row.name, Some(row), &remainder)?
             }

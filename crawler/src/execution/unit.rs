@@ -94,6 +94,10 @@ impl Unit<'_> {
         while budget > 0 {
             self.crawler.repository().throttle().back_off().await;
             let count = match &range {
+                Some(range) if group.is_of_cases => {
+                    let limit = STORE_PAGE.min(budget);
+                    self.crawl_case_page(range, limit, &mut progress).await?
+                }
                 Some(range) => {
                     let limit = STORE_PAGE.min(budget);
                     self.crawl_store_page(range, limit, &mut progress).await?

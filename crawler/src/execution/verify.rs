@@ -70,10 +70,15 @@ impl Unit<'_> {
 
         let permit = self.client.acquire(STORE).await;
         let entries = self.index.scan(after, limit).await?;
-        let addresses: Vec<_> = entries
+        let (of_cases, of_documents): (Vec<_>, Vec<_>) =
+            entries.iter().partition(|entry| entry.id.is_of_case());
+        let addresses: Vec<_> = of_documents
             .iter()
             .map(|entry| (entry.case.clone(), entry.id))
             .collect();
+        // The groups of cases look at every case that the store has.
+        let cases: Vec<_> = of_cases.iter().map(|entry| entry.case.clone()).collect();
+        let unknown_cases = source.unknown_cases(cases).await?;
         let are_current = source.are_current(&addresses).await?;
         let mut suspects = Vec::new();
         for ((case, id), is_current) in addresses.into_iter().zip(are_current) {
@@ -83,10 +88,12 @@ impl Unit<'_> {
         }
         drop(permit);
 
-        progress.entries += entries.len() as u64;
+        progress.entries += of_documents.len() as u64;
         if entries.len() == limit {
             progress.remainder = entries.last().map(|entry| entry.id.as_bytes().to_vec());
         }
+        self.verify_cases(&unknown_cases, &mut progress.findings)
+            .await?;
         self.confirm(&suspects, &mut progress.findings).await?;
         Ok(entries.len())
     }

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Job, JobState, Repository, Result, Row, Table, kv::Write};
+use crate::{Finder, Job, JobState, Repository, Result, Row, Table, kv::Write};
 
 /// The stored state of a job of one kind, from which any node can take it further.
 #[async_trait]
@@ -24,10 +24,18 @@ pub(crate) trait JobDefinition:
 
     /// Does one bounded share of the work. It must be safe to repeat, and each of its commits must hold
     /// [`Table::unchanged`] of `row`, so that nothing lands once the job is cancelled.
-    async fn step(repository: &Repository, row: &Row<Self>) -> Result<Step<Self>>;
+    async fn step(
+        repository: &Repository,
+        row: &Row<Self>,
+        finder: Option<&dyn Finder>,
+    ) -> Result<Step<Self>>;
 
     /// Completes the report, and gives whatever else commits with the job's end.
-    fn end(self, repository: &Repository, ending: &Ending) -> Result<(Self::Report, Vec<Write>)>;
+    async fn end(
+        self,
+        repository: &Repository,
+        ending: &Ending,
+    ) -> Result<(Self::Report, Vec<Write>)>;
 }
 
 /// What a step came to.
@@ -37,6 +45,8 @@ pub(crate) enum Step<J> {
     Done(J),
     /// The job cannot go on, for this reason.
     Failed(String),
+    /// It cannot go on just yet.
+    Waiting,
     /// There is nothing to save: the job was cancelled, or another node took it further.
     Superseded,
 }

@@ -4,15 +4,22 @@ use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 
 use super::{
+    bulk::job::BulkJob,
     definition::JobDefinition,
+    erase::ErasureJob,
     merge::MergeJob,
     table::{FinishedJob, JobTable},
 };
-use crate::{Actor, Job, JobState, Repository, Result, Row};
+use crate::{Actor, Finder, Job, JobState, Repository, Result, Row, storage::upgrade::Upgrade};
 
 /// A new kind of job goes here.
 pub(crate) fn job_tables(repository: &Repository) -> Vec<Box<dyn AnyJobTable + '_>> {
-    vec![Box::new(JobTable::<MergeJob>::new(repository))]
+    vec![
+        Box::new(JobTable::<MergeJob>::new(repository)),
+        Box::new(JobTable::<BulkJob>::new(repository)),
+        Box::new(JobTable::<ErasureJob>::new(repository)),
+        Box::new(JobTable::<Upgrade>::new(repository)),
+    ]
 }
 
 /// How many jobs of a kind are taken further at a time. Any more wait their turn.
@@ -40,7 +47,11 @@ pub(crate) trait AnyJobTable: Send + Sync {
     async fn cancel_job(&self, actor: &Actor, job: &NamedJob) -> Result<Option<Job>>;
 
     /// Takes each job of these shards, or of all, one step further. It says whether there were any.
-    async fn advance_jobs(&self, shards: Option<&[u16]>) -> Result<bool>;
+    async fn advance_jobs(
+        &self,
+        shards: Option<&[u16]>,
+        finder: Option<&dyn Finder>,
+    ) -> Result<bool>;
 }
 
 #[async_trait]
@@ -77,7 +88,11 @@ impl<J: JobDefinition> AnyJobTable for JobTable<'_, J> {
         Ok(cancelled.map(|finished| J::describe(name, &finished.report, finished.state)))
     }
 
-    async fn advance_jobs(&self, shards: Option<&[u16]>) -> Result<bool> {
+    async fn advance_jobs(
+        &self,
+        shards: Option<&[u16]>,
+        finder: Option<&dyn Finder>,
+    ) -> Result<bool> {
         let repository = self.repository;
         let mut rows = repository
             .control()
@@ -94,7 +109,7 @@ impl<J: JobDefinition> AnyJobTable for JobTable<'_, J> {
         // One job's fault must not hold up the others.
         let mut outcome = Ok(!rows.is_empty());
         for row in &rows {
-            outcome = self.advance(row).await.and(outcome);
+            outcome = self.advance(row, finder).await.and(outcome);
         }
         outcome
     }

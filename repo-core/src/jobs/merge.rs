@@ -11,10 +11,10 @@ use super::{
     table::JobTable,
 };
 use crate::{
-    Action, Actor, AuditEvent, CaseId, DocumentId, ErrorKind, Job, JobKind, JobState, Merge,
-    Repository, Result, Row, Table,
+    Action, Actor, AuditEvent, CaseId, DocumentId, ErrorKind, Finder, Job, JobKind, JobState,
+    Merge, Repository, Result, Row, Table,
     kv::Write,
-    repository::access::not_found::if_found,
+    repository::{access::not_found::if_found, documents::moves::MoveKind},
     storage::{
         keys,
         lifecycle::{CURRENT_OR_TRASH, Lifecycle},
@@ -125,21 +125,23 @@ impl JobDefinition for MergeJob {
     }
 
     fn describe(row_name: &str, merge: &Merge, state: JobState) -> Job {
+        let id = job_id(row_name, merge.started_at);
+        let subject = format!("{} into {}", merge.from, merge.into);
         Job {
-            id: job_id(row_name, merge.started_at),
-            kind: JobKind::Merge,
-            subject: format!("{} into {}", merge.from, merge.into),
             state,
-            by: merge.by.clone(),
-            started_at: merge.started_at,
             finished_at: merge.finished_at,
             done: merge.moved,
             refused: merge.left,
             problem: merge.problem.clone(),
+            ..Job::new(id, JobKind::Merge, subject, &merge.by, merge.started_at)
         }
     }
 
-    async fn step(repository: &Repository, row: &Row<Self>) -> Result<Step<Self>> {
+    async fn step(
+        repository: &Repository,
+        row: &Row<Self>,
+        _: Option<&dyn Finder>,
+    ) -> Result<Step<Self>> {
         if let Some(newest) = newest_in_circle(repository, row).await? {
             let reason = "it formed a circle with other merges, and was the last of them to begin"
                 .to_owned();
@@ -190,7 +192,11 @@ impl JobDefinition for MergeJob {
         Ok(job.past(&page))
     }
 
-    fn end(mut self, repository: &Repository, ending: &Ending) -> Result<(Merge, Vec<Write>)> {
+    async fn end(
+        mut self,
+        repository: &Repository,
+        ending: &Ending,
+    ) -> Result<(Merge, Vec<Write>)> {
         self.merge.finished_at = Some(repository.now());
         let Some((by, reason)) = ending.if_early() else {
             return Ok((self.merge, Vec::new()));
@@ -231,18 +237,13 @@ async fn try_move_one(
     };
 
     // The merge's pending access change ends with the job, so no move may land later.
-    let still_running = RUNNING_MERGES.unchanged(row);
-    match repository
-        .try_move(&actor, loaded, &merge.into, still_running)
-        .await
-    {
+    let mut change = MoveKind::Plain.change(loaded);
+    change.writes.push(RUNNING_MERGES.unchanged(row));
+    match repository.try_move(&actor, change, &merge.into).await {
         Ok(Some(_)) => Ok(Some(MoveOutcome::Moved)),
         Ok(None) => {
-            let now = JobTable::<MergeJob>::new(repository)
-                .running(&row.name)
-                .await?;
-            let is_unchanged = now.is_some_and(|now| now.is_unchanged_from(row));
-            Ok((!is_unchanged).then_some(MoveOutcome::Superseded))
+            let is_superseded = JobTable::new(repository).is_superseded(row).await?;
+            Ok(is_superseded.then_some(MoveOutcome::Superseded))
         }
         Err(error) if error.kind() == ErrorKind::Conflict => Ok(Some(MoveOutcome::Refused(
             format!("document {id}: {error}"),

@@ -2,9 +2,13 @@
 //!
 //! A new kind implements `JobDefinition` in a file beside `merge.rs`, and is listed in `kinds.rs`.
 
+pub(crate) mod bulk;
 pub(crate) mod definition;
+pub(crate) mod erase;
+pub(crate) mod finder;
 pub(crate) mod kinds;
 pub(crate) mod merge;
 pub(crate) mod runner;
 pub(crate) mod status;
 pub(crate) mod table;
+pub(crate) mod upgrade;

@@ -1,14 +1,20 @@
 //! [`Jobs`]: running, listing and cancelling jobs of every kind.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::kinds::{AnyJobTable, NamedJob, Phase, job_tables};
-use crate::{Actor, Error, Job, JobList, Repository, Result, Role, Signal, cursor, limits};
+use super::{
+    kinds::{AnyJobTable, NamedJob, Phase, job_tables},
+    status::no_such_job,
+};
+use crate::{Actor, Finder, Job, JobList, Repository, Result, Role, Signal, cursor, limits};
 
 /// A repository's jobs. Each is stored, so any node can list or cancel it, and another takes it over after a crash.
 #[derive(Clone)]
 pub struct Jobs {
     repository: Repository,
+    finder: Option<Arc<dyn Finder>>,
 }
 
 /// How far a listing has come: which table, in the order of [`Jobs::list`], and the last row of it.
@@ -25,6 +31,16 @@ impl Jobs {
     pub fn new(repository: &Repository) -> Self {
         Self {
             repository: repository.bulk(),
+            finder: None,
+        }
+    }
+
+    /// Lets bulk jobs ask an index for their documents. Without one, they read the store.
+    #[must_use]
+    pub fn with_finder(self, finder: Arc<dyn Finder>) -> Self {
+        Self {
+            finder: Some(finder),
+            ..self
         }
     }
 
@@ -48,7 +64,7 @@ impl Jobs {
     async fn advance_shards(&self, shards: Option<&[u16]>) -> Result<bool> {
         let mut outcome = Ok(false);
         for table in job_tables(&self.repository) {
-            let advanced = table.advance_jobs(shards).await;
+            let advanced = table.advance_jobs(shards, self.finder.as_deref()).await;
             outcome = outcome.and_then(|had_jobs| Ok(advanced? || had_jobs));
         }
         outcome
@@ -84,10 +100,30 @@ impl Jobs {
         Ok(JobList { jobs, next: None })
     }
 
+    /// One job. A writer finds only the bulk jobs that they started.
+    pub async fn job(&self, actor: &Actor, id: &str) -> Result<Job> {
+        actor.require(Role::Writer)?;
+        if let Some(job) = self.repository.bulk_job(actor, id).await? {
+            return Ok(job);
+        }
+        if actor.role == Role::Admin {
+            for phase in PHASES {
+                for table in job_tables(&self.repository) {
+                    if let Some(named) = find(table.as_ref(), phase, id).await? {
+                        return Ok(named.job);
+                    }
+                }
+            }
+        }
+        Err(no_such_job(id))
+    }
+
     /// What the job has done stays done, and it does no more once this returns. One that has ended
-    /// is given as it is, so asking twice is harmless.
+    /// is given as it is, so asking twice is harmless. A writer may cancel only a bulk job of their own.
     pub async fn cancel(&self, actor: &Actor, id: &str) -> Result<Job> {
-        actor.require(Role::Admin)?;
+        if self.repository.bulk_job(actor, id).await?.is_none() {
+            actor.require(Role::Admin)?;
+        }
         for table in job_tables(&self.repository) {
             if let Some(running) = find(table.as_ref(), Phase::Running, id).await?
                 && let Some(cancelled) = table.cancel_job(actor, &running).await?
@@ -95,14 +131,7 @@ impl Jobs {
                 return Ok(cancelled);
             }
         }
-        for table in job_tables(&self.repository) {
-            if let Some(finished) = find(table.as_ref(), Phase::Finished, id).await? {
-                return Ok(finished.job);
-            }
-        }
-        Err(Error::not_found(format!(
-            "there is no job {id:?}; `casestore job list` shows them"
-        )))
+        self.job(actor, id).await
     }
 }
 

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
+use crate::Error;
+
 /// What a job does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -12,6 +14,12 @@ use utoipa::ToSchema;
 pub enum JobKind {
     /// Moves one case's documents and trash into another.
     Merge,
+    /// Edits, moves, deletes or holds many documents, or releases the holds of one matter.
+    Bulk,
+    /// Erases a whole case.
+    Erasure,
+    /// Enters the holds of a repository of format 1 in the list of holds.
+    Upgrade,
 }
 
 /// Whether a job is under way, or how it ended.
@@ -23,7 +31,7 @@ pub enum JobState {
     Running,
     /// It came to its end, though some items may have been refused.
     Done,
-    /// An admin stopped it. What it had done stays done.
+    /// Someone stopped it. What it had done stays done.
     Cancelled,
     /// It could not go on.
     Failed,
@@ -53,6 +61,48 @@ pub struct Job {
     pub refused: u64,
     /// Why the first of those was refused, or why the job ended early.
     pub problem: Option<String>,
+    /// How many items of a bulk job needed no change.
+    #[serde(default)]
+    pub unchanged: u64,
+    /// How many documents a bulk hold left out though they might match, since their text could not be searched.
+    #[serde(default)]
+    pub unsearched: u64,
+    /// Whether its counts only say what would happen.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+impl Job {
+    /// One that has done nothing yet.
+    pub(crate) fn new(
+        id: String,
+        kind: JobKind,
+        subject: String,
+        by: &str,
+        started_at: Timestamp,
+    ) -> Self {
+        Self {
+            id,
+            kind,
+            subject,
+            state: JobState::Running,
+            by: by.to_owned(),
+            started_at,
+            finished_at: None,
+            done: 0,
+            refused: 0,
+            problem: None,
+            unchanged: 0,
+            unsearched: 0,
+            dry_run: false,
+        }
+    }
+}
+
+pub(crate) fn no_such_job(id: &str) -> Error {
+    Error::not_found(format!(
+        "there is no job {id:?}; `casestore job list` shows them"
+    ))
 }
 
 /// A page of jobs: those under way, and then those that have ended.

@@ -2,12 +2,15 @@
 //!
 //! Every write is conditional on the job's row, so of two nodes that work on one job only one gets on.
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::definition::{Ending, JobDefinition, Step};
-use crate::{Actor, JobState, Repository, Result, Row, kv::Write};
+use crate::{Actor, Finder, JobState, Repository, Result, Row, kv::Write};
+
+/// Before a job that is waiting looks again.
+const WAIT: Duration = Duration::from_millis(100);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FinishedJob<R> {
@@ -50,6 +53,12 @@ impl<'a, J: JobDefinition> JobTable<'a, J> {
         self.repository.control().row(&J::RUNNING, name).await
     }
 
+    /// Whether the job has been cancelled, or taken further by another node, since `row` was read.
+    pub async fn is_superseded(&self, row: &Row<J>) -> Result<bool> {
+        let now = self.running(&row.name).await?;
+        Ok(now.is_none_or(|now| !now.is_unchanged_from(row)))
+    }
+
     /// That of the job under way, or else of the last one to finish.
     pub async fn report(&self, name: &str) -> Result<Option<J::Report>> {
         if let Some(row) = self.running(name).await? {
@@ -64,8 +73,8 @@ impl<'a, J: JobDefinition> JobTable<'a, J> {
     }
 
     /// Takes a job one step further, and saves how far it has come.
-    pub async fn advance(&self, row: &Row<J>) -> Result<()> {
-        match J::step(self.repository, row).await? {
+    pub async fn advance(&self, row: &Row<J>, finder: Option<&dyn Finder>) -> Result<()> {
+        match J::step(self.repository, row, finder).await? {
             Step::Continue(job) => {
                 let write = J::RUNNING.replace(&row.name, Some(row), &job)?;
                 self.repository.control().commit(vec![write]).await?;
@@ -77,6 +86,7 @@ impl<'a, J: JobDefinition> JobTable<'a, J> {
                 self.try_end(row, row.value.clone(), Ending::Failed { reason })
                     .await?;
             }
+            Step::Waiting => tokio::time::sleep(WAIT).await,
             Step::Superseded => {}
         }
         Ok(())
@@ -112,7 +122,7 @@ impl<'a, J: JobDefinition> JobTable<'a, J> {
         job: J,
         ending: Ending,
     ) -> Result<Option<FinishedJob<J::Report>>> {
-        let (report, mut writes) = job.end(self.repository, &ending)?;
+        let (report, mut writes) = job.end(self.repository, &ending).await?;
         let finished = FinishedJob {
             report,
             state: ending.state(),

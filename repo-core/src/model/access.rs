@@ -2,7 +2,23 @@
 
 use std::collections::HashSet;
 
+use serde::Deserialize;
+
 use crate::{Actor, CaseKey};
+
+/// What becomes of an upload or an import into a case that does not exist.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum NewCases {
+    /// It starts a case that every signed-in user may see.
+    #[default]
+    Open,
+    /// It starts a case with the groups of whoever sends it.
+    CreatorGroups,
+    /// It is refused, and so is a move or a merge into such a case.
+    Refuse,
+}
 
 /// What one actor may see of one case.
 #[derive(Clone, Copy)]
@@ -43,6 +59,11 @@ impl<'a> AccessByCase<'a> {
             sees_case: !self.hidden.contains(case),
         }
     }
+}
+
+/// Whether `groups` let nobody in whom `than` keep out.
+pub(crate) fn is_narrower(groups: &[String], than: &[String]) -> bool {
+    than.is_empty() || (!groups.is_empty() && groups.iter().all(|group| than.contains(group)))
 }
 
 #[cfg(test)]

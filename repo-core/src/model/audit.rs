@@ -40,6 +40,12 @@ pub enum Action {
     Downloaded,
     /// One case was merged into another.
     Merged,
+    /// The case was marked for erasure.
+    ErasureStarted,
+    /// The erasure of the case was refused or cancelled. What it had purged stays purged.
+    ErasureStopped,
+    /// The case was erased.
+    Erased,
 }
 
 /// One entry of an audit trail. It is never changed.

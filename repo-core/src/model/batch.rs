@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::object;
-use crate::{CaseIds, DocumentId, Error, ErrorKind, NewDocument, Result};
+use crate::{
+    CaseId, CaseIds, Document, DocumentId, Error, ErrorKind, ImportedHold, NewDocument, Result,
+};
 
 /// Documents to store or update. Each item succeeds or fails by itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -62,6 +64,62 @@ pub struct BatchItem {
     /// The ID that an export gave. If the case still holds that document, none is added.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exported_id: Option<DocumentId>,
+    /// What commits with it, beside its groups.
+    #[serde(
+        default,
+        deserialize_with = "object::optional",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub governance: Option<Governance>,
+}
+
+/// A document's rules and last change, as another system had them. An import never lifts a rule.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Governance {
+    /// It is kept at least until this time. This needs an admin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retain_until: Option<Timestamp>,
+    /// Its legal holds.
+    #[serde(
+        deserialize_with = "object::list",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub holds: Vec<ImportedHold>,
+    /// The comment of the version that the item makes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+    /// When it was last changed there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub modified_at: Option<Timestamp>,
+    /// Who last changed it there. The history still records who imported it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub modified_by: Option<String>,
+    /// It is kept while its case is open, and this long after. This needs an admin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retain_after_close: Option<String>,
+}
+
+/// Who may see a case that an item has started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StartedCase {
+    /// It has no groups, so every signed-in user may.
+    Open,
+    /// It has groups.
+    Restricted,
+}
+
+impl StartedCase {
+    pub(crate) fn with_groups(groups: &[String]) -> Self {
+        if groups.is_empty() {
+            Self::Open
+        } else {
+            Self::Restricted
+        }
+    }
 }
 
 /// A file that stays where it is, and is read from there as a document's content.
@@ -115,7 +173,7 @@ pub struct ItemResult {
     /// Its document, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<DocumentId>,
-    /// In a dry run, the hash of what was last sent for this item.
+    /// The hash of its content. In a dry run, that of what was last sent for this item.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
     /// The size of the content that was read for it.
@@ -127,6 +185,9 @@ pub struct ItemResult {
     /// Names a part of the item that was not applied, though the rest was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+    /// Set if the item started its case or, in a dry run, if that does not exist yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_case: Option<StartedCase>,
 }
 
 impl ItemResult {
@@ -138,6 +199,7 @@ impl ItemResult {
             size: None,
             problem: None,
             warning: None,
+            started_case: None,
         }
     }
 }
@@ -171,6 +233,29 @@ pub struct BatchResults {
     /// Whether letter case tells cases apart here.
     #[schema(value_type = String)]
     pub case_ids: CaseIds,
+}
+
+/// Where a document with an external ID is.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct KnownExternalId {
+    /// The external ID.
+    pub external_id: String,
+    /// The case that the document is in.
+    pub case: CaseId,
+    /// The document's own ID.
+    pub id: DocumentId,
+}
+
+impl KnownExternalId {
+    /// `None` if the document has no external ID.
+    pub fn of(document: &Document) -> Option<Self> {
+        Some(Self {
+            external_id: document.external_id.clone()?,
+            case: document.case.clone(),
+            id: document.id,
+        })
+    }
 }
 
 /// Another system's version number, such as `3`, `2.10` or `v1.0.4`.

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{
-    Span, Timestamp,
-    fmt::friendly::{Designator, Spacing, SpanPrinter},
-    tz::TimeZone,
-};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{AttributeValue, CaseId, Hold};
+use super::period;
+use crate::{AttributeValue, CaseId, Error, Hold, Result};
 
 /// Whether work on a case goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -21,6 +18,17 @@ pub enum CaseStatus {
     Open,
     /// It still takes uploads. Closing starts `retain_after_close`.
     Closed,
+}
+
+/// How far the erasure of a case has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErasureState {
+    /// Nothing in the case can be changed, and nothing added to it.
+    UnderWay,
+    /// Only a tombstone is left, which keeps its ID, groups and audit trail.
+    Done,
 }
 
 /// A case: its metadata, and the access and retention that cover its documents.
@@ -52,6 +60,9 @@ pub struct Case {
     pub revision: u64,
     /// When the case was created.
     pub created_at: Timestamp,
+    /// Set while the case is being erased.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erasure: Option<ErasureState>,
 }
 
 /// A case as the list of cases has it.
@@ -62,6 +73,9 @@ pub struct CaseSummary {
     pub case: CaseId,
     /// A name for people to read.
     pub title: Option<String>,
+    /// The case's own metadata, by name.
+    #[serde(default)]
+    pub attributes: BTreeMap<String, AttributeValue>,
     /// Who may see it, beside admins. With none, every signed-in user may.
     pub groups: Vec<String>,
     /// Whether it is open or closed.
@@ -85,58 +99,80 @@ impl Case {
             retention_set_at: None,
             revision: 1,
             created_at: now,
+            erasure: None,
         }
     }
 
-    pub(crate) fn summary(&self) -> CaseSummary {
+    pub(crate) fn into_summary(self) -> CaseSummary {
         CaseSummary {
-            case: self.case.clone(),
-            title: self.title.clone(),
-            groups: self.groups.clone(),
+            case: self.case,
+            title: self.title,
+            attributes: self.attributes,
+            groups: self.groups,
             status: self.status,
             created_at: self.created_at,
         }
     }
 
+    pub(crate) fn head(&self) -> CaseHead {
+        CaseHead {
+            case: self.case.clone(),
+            groups: self.groups.clone(),
+            erasure: self.erasure,
+        }
+    }
+
+    pub(crate) fn is_erased(&self) -> bool {
+        self.erasure == Some(ErasureState::Done)
+    }
+
+    /// Refuses a change to a case that is erased, or is being erased.
+    pub(crate) fn check_not_erased(&self) -> Result<()> {
+        check_not_erased(&self.case, self.erasure)
+    }
+
     /// `retain_after_close` as people say it, such as `7 years`.
     pub fn period_in_words(&self) -> Option<String> {
-        let printer = SpanPrinter::new()
-            .designator(Designator::Verbose)
-            .spacing(Spacing::BetweenUnitsAndDesignators);
-        let period = self.retain_after_close.as_ref()?;
-        Some(
-            period
-                .parse()
-                .map_or_else(|_| period.clone(), |span| printer.span_to_string(&span)),
-        )
+        self.retain_after_close.as_deref().map(period::in_words)
     }
 
     /// When its retention ends, if it has any. While it waits for the case to close, that is never.
     pub(crate) fn retention_end(&self) -> Option<Timestamp> {
-        let after_close = match self.closed_at {
-            Some(closed_at) => self.period_end(closed_at),
-            None => self.retain_after_close.as_ref().map(|_| Timestamp::MAX),
-        };
+        let period = self.retain_after_close.as_ref();
+        let after_close = period.map(|period| period::end(self.closed_at, period));
         self.retain_until.max(after_close)
     }
 
     /// When `retain_after_close` would end, had the case closed at this time.
     pub(crate) fn period_end(&self, closed_at: Timestamp) -> Option<Timestamp> {
         let period = self.retain_after_close.as_ref()?;
-        Some(after(closed_at, period))
+        Some(period::end(Some(closed_at), period))
     }
 }
 
-fn after(start: Timestamp, period: &str) -> Timestamp {
-    let end = period
-        .parse::<Span>()
-        .and_then(|period| start.to_zoned_datetime(TimeZone::UTC).checked_add(period));
-    end.map_or(Timestamp::MAX, |end| end.timestamp())
-}
-
-/// All that access needs of a case's record.
-#[derive(Deserialize)]
+/// All that access needs of a case's record. It is also the case's entry in the directory.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct CaseHead {
     pub case: CaseId,
     pub groups: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub erasure: Option<ErasureState>,
+}
+
+impl CaseHead {
+    pub fn check_not_erased(&self) -> Result<()> {
+        check_not_erased(&self.case, self.erasure)
+    }
+}
+
+fn check_not_erased(case: &CaseId, erasure: Option<ErasureState>) -> Result<()> {
+    match erasure {
+        None => Ok(()),
+        Some(ErasureState::UnderWay) => Err(Error::conflict(format!(
+            "{case} is being erased; an admin can stop that with `casestore job cancel`"
+        ))),
+        Some(ErasureState::Done) => Err(Error::conflict(format!(
+            "{case} has been erased; use another ID, or have an admin start it anew with `casestore case create`"
+        ))),
+    }
 }

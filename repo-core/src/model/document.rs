@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::period;
 use crate::{
-    Actor, AttributeValue, Attributes, CaseId, DocumentId, Error, Hold, Result, limits,
+    Actor, AttributeValue, Attributes, Case, CaseId, DocumentId, Error, Hold, Result, limits,
     limits::check_line, storage::stored,
 };
 
@@ -50,6 +51,10 @@ pub struct Document {
     /// It is kept at least until this time, whatever its case's retention.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retain_until: Option<Timestamp>,
+    /// It is kept while its case is open, and this long after. It has this period from a retention
+    /// rule that it no longer matches, or from a case that it was refiled from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retain_after_close: Option<String>,
     /// It binds nobody once it has expired.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkout: Option<Checkout>,
@@ -92,6 +97,18 @@ impl Document {
         self.content.as_ref().map(|content| &content.sha256)
     }
 
+    /// When its own retention ends in this case, if it has any.
+    pub(crate) fn retention_end(&self, case: &Case) -> Option<Timestamp> {
+        let period = self.retain_after_close.as_ref();
+        let after_close = period.map(|period| period::end(case.closed_at, period));
+        self.retain_until.max(after_close)
+    }
+
+    /// `retain_after_close` as people say it, such as `7 years`.
+    pub fn period_in_words(&self) -> Option<String> {
+        self.retain_after_close.as_deref().map(period::in_words)
+    }
+
     /// Refuses if someone other than the actor has it checked out.
     pub(crate) fn check_not_checked_out(&self, actor: &Actor, now: Timestamp) -> Result<()> {
         match &self.checkout {
@@ -113,11 +130,7 @@ impl Document {
         if let Some(external_id) = &self.external_id {
             check_line("the external ID", external_id, limits::EXTERNAL_ID_BYTES)?;
         }
-        if self.created_at.as_second() < YEAR_ZERO {
-            return Err(Error::invalid(
-                "created_at lies before the year 0; correct it or leave it out",
-            ));
-        }
+        check_year("created_at", self.created_at)?;
         check_metadata(
             &self.attributes,
             &[
@@ -156,7 +169,15 @@ pub(crate) fn check_metadata(attributes: &Attributes, the_rest: &[Option<&String
     }
 }
 
-const YEAR_ZERO: i64 = -62_167_219_200;
+pub(crate) fn check_year(what: &str, time: Timestamp) -> Result<()> {
+    const YEAR_ZERO: i64 = -62_167_219_200;
+    if time.as_second() < YEAR_ZERO {
+        return Err(Error::invalid(format!(
+            "{what} lies before the year 0; correct it or leave it out"
+        )));
+    }
+    Ok(())
+}
 
 /// `/a//b/` and `a/b` are one folder; an empty path is none.
 pub(crate) fn normalize_folder(folder: Option<&str>) -> Option<String> {

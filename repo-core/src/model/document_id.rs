@@ -4,10 +4,14 @@ use std::{fmt, str::FromStr};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{Error, Result};
+use crate::{CaseKey, Error, Result};
+
+/// No document's ID has this UUID version.
+const CASE_VERSION: usize = 8;
 
 /// A UUIDv7 made from the document's creation time, so that key order is date order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, ToSchema)]
@@ -17,6 +21,19 @@ impl DocumentId {
     /// The ID of a document created at `created_at`. The top 62 bits of `random` make it unique.
     pub fn new(created_at: Timestamp, random: u64) -> Self {
         Self(time_ordered(created_at, random))
+    }
+
+    /// The ID of a case's own entry in an index. It is 90 bits of a hash, and its time is in the first
+    /// minute of 1970, so that an engine which skips ahead by time is not hindered by cases.
+    pub fn of_case(case: &CaseKey) -> Self {
+        let mut bytes = [0; 16];
+        bytes[4..].copy_from_slice(&Sha256::digest(case.as_str())[..12]);
+        Self(uuid::Builder::from_custom_bytes(bytes).into_uuid())
+    }
+
+    /// Whether it came from [`Self::of_case`].
+    pub fn is_of_case(self) -> bool {
+        self.0.get_version_num() == CASE_VERSION && self.as_u128() >> 96 == 0
     }
 
     /// The inverse of [`Self::as_u128`]. It does not check that the bits are a UUIDv7.

@@ -19,6 +19,9 @@ pub(crate) enum ChangedField {
     RetainAfterClose,
     CreatedAt,
     CreatedBy,
+    ClosedAt,
+    /// The text that searches see, when it is supplied and not extracted.
+    Text,
     Attribute(String),
     /// One that a later release stored.
     Unknown(String),
@@ -34,6 +37,10 @@ impl ChangedField {
             (Self::Folder, before.folder != after.folder),
             (Self::Groups, before.groups != after.groups),
             (Self::RetainUntil, before.retain_until != after.retain_until),
+            (
+                Self::RetainAfterClose,
+                before.retain_after_close != after.retain_after_close,
+            ),
         ]);
         fields.extend(changed_attributes(&before.attributes, &after.attributes));
         fields.extend(those_that_differ([
@@ -56,6 +63,11 @@ impl ChangedField {
             ),
         ]);
         fields.extend(changed_attributes(&before.attributes, &after.attributes));
+        let is_redated = before.status == after.status && before.closed_at != after.closed_at;
+        fields.extend(those_that_differ([
+            (Self::CreatedAt, before.created_at != after.created_at),
+            (Self::ClosedAt, is_redated),
+        ]));
         fields
     }
 
@@ -111,6 +123,8 @@ impl fmt::Display for ChangedField {
             Self::RetainAfterClose => "retain_after_close",
             Self::CreatedAt => "created_at",
             Self::CreatedBy => "created_by",
+            Self::ClosedAt => "closed_at",
+            Self::Text => "text",
             Self::Attribute(name) => return write!(f, "{ATTRIBUTE_PREFIX}{name}"),
             Self::Unknown(name) => name,
         })
@@ -129,6 +143,8 @@ impl From<String> for ChangedField {
             "retain_after_close" => Self::RetainAfterClose,
             "created_at" => Self::CreatedAt,
             "created_by" => Self::CreatedBy,
+            "closed_at" => Self::ClosedAt,
+            "text" => Self::Text,
             other => match other.strip_prefix(ATTRIBUTE_PREFIX) {
                 Some(attribute) => Self::Attribute(attribute.to_owned()),
                 None => Self::Unknown(name),

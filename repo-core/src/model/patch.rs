@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{Span, Timestamp, ToSpan, civil::Date, tz::TimeZone};
-use serde::{Deserialize, Deserializer, de::Error as _};
+use jiff::{Timestamp, ToSpan, civil::Date, tz::TimeZone};
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use utoipa::{
     PartialSchema, ToSchema,
     openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type},
@@ -12,37 +12,42 @@ use utoipa::{
 use super::{
     actor::normalize_groups,
     document::{check_metadata, normalize_folder},
+    period,
 };
 use crate::{
-    AttributeValue, Attributes, Case, CaseStatus, Document, Error, Result, limits,
-    limits::check_line, model::protection,
+    AttributeValue, Attributes, Case, CaseStatus, Document, Result, limits, limits::check_line,
+    model::protection,
 };
 
 /// A JSON merge patch (RFC 7396): what is left out stays, and `null` removes.
-#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct DocumentPatch {
     /// A new name. It cannot be removed.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub name: Option<String>,
     /// A new folder, or `null` for none.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub folder: Option<Option<String>>,
     /// Attributes to set, or with `null` to remove. The others stay.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     #[schema(schema_with = attribute_edits)]
     pub attributes: AttributeEdits,
     /// Replaces the groups that narrow who may see it. Changing them needs an admin.
-    #[serde(deserialize_with = "present")]
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub groups: Option<Option<Vec<String>>>,
     /// It is kept at least until this time. Changing it needs an admin.
-    #[serde(deserialize_with = "time_or_date")]
+    #[serde(
+        deserialize_with = "time_or_date",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub retain_until: Option<Option<Timestamp>>,
 }
 
-/// A JSON merge patch. Groups and retention need an admin.
+/// A JSON merge patch. Retention needs an admin. So do groups, unless they are the writer's own and the
+/// patch starts the case.
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -70,6 +75,18 @@ pub struct CasePatch {
 }
 
 impl DocumentPatch {
+    /// Whether it would leave any document as it is.
+    pub(crate) fn is_empty(&self) -> bool {
+        let edits_attributes = self
+            .attributes
+            .as_ref()
+            .is_some_and(|edits| edits.as_ref().is_none_or(|edits| !edits.is_empty()));
+        !(edits_attributes || self.needs_admin() || self.name.is_some() || self.folder.is_some())
+    }
+
+    pub(crate) fn needs_admin(&self) -> bool {
+        self.groups.is_some() || self.retain_until.is_some()
+    }
     pub(crate) fn apply(&self, document: &mut Document, now: Timestamp) -> Result<()> {
         if let Some(retain_until) = self.retain_until {
             protection::check_not_shortened(document.retain_until, retain_until, now)?;
@@ -96,7 +113,7 @@ impl CasePatch {
             case.groups = normalize_groups(groups.as_deref().unwrap_or_default())?;
         }
         if let Some(period) = &self.retain_after_close {
-            case.retain_after_close = period.as_deref().map(normalize_period).transpose()?;
+            case.retain_after_close = period.as_deref().map(period::normalize).transpose()?;
         }
         if let Some(retain_until) = self.retain_until {
             case.retain_until = retain_until;
@@ -144,29 +161,6 @@ fn edit_attributes(attributes: &mut Attributes, edits: &AttributeEdits) {
             }
         }
     }
-}
-
-fn normalize_period(text: &str) -> Result<String> {
-    let is_iso = text.trim_start_matches('+').starts_with(['P', 'p']);
-    if !is_iso
-        && text
-            .split(|c: char| !c.is_alphabetic())
-            .any(|unit| unit.eq_ignore_ascii_case("m"))
-    {
-        return Err(Error::invalid(format!(
-            "in {text:?}, m could mean months or minutes; write it out, as in 6 months or 6 minutes"
-        )));
-    }
-    let period = text
-        .to_lowercase()
-        .parse::<Span>()
-        .ok()
-        .filter(|period| !period.is_negative());
-    period.map(|period| period.to_string()).ok_or_else(|| {
-        Error::invalid(format!(
-            "{text:?} is not a period; write it like P7Y, 7 years or 90d"
-        ))
-    })
 }
 
 fn attribute_edits() -> Schema {

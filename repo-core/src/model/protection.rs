@@ -2,28 +2,55 @@
 
 use jiff::Timestamp;
 
+use super::schedule::Schedule;
 use crate::{Case, Document, Error, Hold, Result};
+
+const LEAVING: &str = "nothing may be deleted, purged or moved out";
 
 pub(crate) fn check_case_unprotected(case: &Case, now: Timestamp) -> Result<()> {
     refuse(LEAVING, of_case(case, now))
 }
 
-pub(crate) fn check_may_leave(case: &Case, document: &Document, now: Timestamp) -> Result<()> {
-    refuse(LEAVING, of_document(case, document, now))
+pub(crate) fn check_may_leave(
+    case: &Case,
+    document: &Document,
+    schedule: &Schedule,
+    now: Timestamp,
+) -> Result<()> {
+    refuse(LEAVING, of_document(case, document, schedule, now))
+}
+
+/// A refiled document takes its retention along, so only holds stand in its way.
+pub(crate) fn check_may_refile(case: &Case, document: &Document, now: Timestamp) -> Result<()> {
+    let hold = obstacle("its case", &case.holds, None, now)
+        .or_else(|| obstacle("the document", &document.holds, None, now));
+    refuse(LEAVING, hold)
 }
 
 pub(crate) fn check_may_rewrite_provenance(
     case: &Case,
     document: &Document,
+    schedule: &Schedule,
     now: Timestamp,
 ) -> Result<()> {
     refuse(
         "created_at and created_by cannot be changed",
-        of_document(case, document, now),
+        of_document(case, document, schedule, now),
     )
 }
 
-const LEAVING: &str = "nothing may be deleted, purged or moved out";
+/// Other text would hide the document from the searches that are meant to find it.
+pub(crate) fn check_may_replace_text(
+    case: &Case,
+    document: &Document,
+    schedule: &Schedule,
+    now: Timestamp,
+) -> Result<()> {
+    refuse(
+        "only an admin may replace the text",
+        of_document(case, document, schedule, now),
+    )
+}
 
 fn refuse(rule: &str, obstacle: Option<String>) -> Result<()> {
     match obstacle {
@@ -36,9 +63,35 @@ fn of_case(case: &Case, now: Timestamp) -> Option<String> {
     obstacle("its case", &case.holds, case.retention_end(), now)
 }
 
-fn of_document(case: &Case, document: &Document, now: Timestamp) -> Option<String> {
+fn of_document(
+    case: &Case,
+    document: &Document,
+    schedule: &Schedule,
+    now: Timestamp,
+) -> Option<String> {
+    let own_end = document.retention_end(case);
     of_case(case, now)
-        .or_else(|| obstacle("the document", &document.holds, document.retain_until, now))
+        .or_else(|| obstacle("the document", &document.holds, own_end, now))
+        .or_else(|| of_schedule(case, document, schedule, now))
+}
+
+fn of_schedule(
+    case: &Case,
+    document: &Document,
+    schedule: &Schedule,
+    now: Timestamp,
+) -> Option<String> {
+    let cover = schedule
+        .longest_cover(case, document)
+        .filter(|cover| cover.end() > now)?;
+    let until = match cover.start {
+        Some(_) => format!("{:.0}", cover.end()),
+        None => cover.rule.terms(),
+    };
+    Some(format!(
+        "the document is under retention until {until}, by the rule {:?}",
+        cover.rule.name
+    ))
 }
 
 fn obstacle(
@@ -53,7 +106,7 @@ fn obstacle(
             hold.reason
         ),
         (None, Some(end)) if end == Timestamp::MAX => {
-            "retention until a period after it closes".to_owned()
+            "retention until a period after the case closes".to_owned()
         }
         (None, Some(end)) => format!("retention until {end:.0}"),
         (None, None) => return None,

@@ -10,6 +10,8 @@ pub enum Queue {
     Live,
     /// The changes of imports, merges and other bulk work.
     Bulk,
+    /// Cases that have changed, whose documents are indexed with their old fields.
+    Cases,
     /// Content whose text is to be extracted.
     Text,
     /// The same, from bulk work.
@@ -27,6 +29,7 @@ impl fmt::Display for Queue {
         match self {
             Self::Live => f.write_str("live"),
             Self::Bulk => f.write_str("bulk"),
+            Self::Cases => f.write_str("cases"),
             Self::Text => f.write_str("text"),
             Self::BulkText => f.write_str("bulk-text"),
             Self::Ocr => f.write_str("ocr"),

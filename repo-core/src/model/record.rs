@@ -119,6 +119,11 @@ impl Record {
         self.state.text.as_ref().map_or(0, |text| text.bytes)
     }
 
+    /// A hash of its text, if that was supplied and not extracted.
+    pub(crate) fn supplied_text(&self) -> Option<u64> {
+        self.state.text.as_ref()?.supplied
+    }
+
     /// Whether the filters have been over it, leaving at most OCR to do.
     pub fn is_filtered(&self) -> bool {
         self.state.text.is_some()

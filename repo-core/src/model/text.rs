@@ -62,6 +62,9 @@ pub(crate) struct TextState {
     pub reason: Option<String>,
     /// The size of the stored text. At zero, none is stored.
     pub bytes: u64,
+    /// A hash of the text, if it was supplied and not extracted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub supplied: Option<u64>,
 }
 
 /// Kept beside the content.

@@ -85,7 +85,8 @@ impl AccessOverrides {
     }
 
     /// What someone in these groups may see: `CaseAccess::sees_document`, said to an index. An override
-    /// for a document outranks one for its case, which outranks the entry's own terms.
+    /// outranks the entry's own terms for that case or document. No override shows an entry that is
+    /// under a hidden case: one that has since moved out still holds that case's values.
     pub fn filter(self, groups: &[String]) -> Filter {
         let none_of = |terms: Vec<String>| Filter::Not(Filter::Terms(terms).into());
         let barred_at = |level: &str, exceptions: Vec<String>| {
@@ -93,13 +94,10 @@ impl AccessOverrides {
             let ways_in = group_terms(level, groups).chain(exceptions).collect();
             Filter::And(vec![is_restricted, none_of(ways_in)])
         };
-        let barred = Filter::Or(vec![
-            barred_at(CASE_GROUPS, self.cases.visible),
-            barred_at(DOCUMENT_GROUPS, Vec::new()),
-            Filter::Terms(self.cases.hidden),
-        ]);
         let hidden = Filter::Or(vec![
-            Filter::And(vec![barred, none_of(self.documents.visible)]),
+            barred_at(CASE_GROUPS, self.cases.visible),
+            barred_at(DOCUMENT_GROUPS, self.documents.visible),
+            Filter::Terms(self.cases.hidden),
             Filter::Terms(self.documents.hidden),
         ]);
         Filter::Not(hidden.into())

@@ -3,8 +3,8 @@
 use jiff::{ToSpan, civil::DateTime};
 
 use super::{
-    Field, Filter, LAST_CHARACTER,
-    field::SEPARATOR,
+    Dialect, Field, Filter, LAST_CHARACTER, case_id_parts,
+    field::{SEPARATOR, Vocabulary},
     terms::{self, Type},
 };
 use crate::{
@@ -54,7 +54,27 @@ struct Span {
     to: String,
 }
 
-pub(super) fn field(field: &Field, value: &Value<'_>, case_ids: CaseIds) -> Filter {
+pub(super) fn field(field: &Field, value: &Value<'_>, dialect: &Dialect) -> Filter {
+    let filter = compare(field, value, dialect.case_ids);
+    if field.is_checkout() {
+        let until = Field::built_in("checked_out_until");
+        let now = format!("{:.9}", dialect.now);
+        let is_unexpired = Value::Compare(Comparison::Above, &now);
+        return filter.and(compare(&until, &is_unexpired, dialect.case_ids));
+    }
+    if field.is_title()
+        && let Value::Whole(text) = value
+    {
+        let has_word = |word: &String| compare(field, &Value::Whole(word), dialect.case_ids);
+        let words: Vec<_> = split_words(text).iter().map(has_word).collect();
+        if !words.is_empty() {
+            return Filter::Or(vec![filter, Filter::all(words)]);
+        }
+    }
+    filter
+}
+
+fn compare(field: &Field, value: &Value<'_>, case_ids: CaseIds) -> Filter {
     let text = |text: &str| terms::term(field, Type::Text, &terms::text_key(field, text, case_ids));
     let span =
         |value: &str| typed_span(field, value).unwrap_or_else(|| point(Type::Text, text(value)));
@@ -170,8 +190,19 @@ fn size_in_bytes(value: &str) -> Option<String> {
     Some(size.as_u64().to_string())
 }
 
+/// Text with no field and no quotes. Among cases, it may also be a part of an ID.
+pub(super) fn bare(text: &str, dialect: &Dialect) -> Option<Filter> {
+    let words = words(text.trim_end_matches('*'), text.ends_with('*'))?;
+    if dialect.vocabulary == Vocabulary::Cases
+        && let Some(id_part) = case_id_parts::filter(text)
+    {
+        return Some(Filter::Or(vec![words, id_part]));
+    }
+    Some(words)
+}
+
 /// The words of `text` in a row, the last of them perhaps as a prefix.
-pub(super) fn words(text: &str, is_prefix: bool) -> Option<Filter> {
+fn words(text: &str, is_prefix: bool) -> Option<Filter> {
     let mut words = split_words(text);
     let last = words.last()?;
     let ends_in_pair = last.starts_with(words::is_unspaced) && !words::is_lone_character(last);

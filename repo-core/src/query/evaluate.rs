@@ -1,6 +1,7 @@
 //! Answers a [`Filter`] in memory: for case listings, index filters, and as the tests' oracle.
 
-use super::{Filter, Searchable};
+use super::{FieldGroup, Filter, Searchable, terms::PAIR_TERMS};
+use crate::{Case, CaseIds};
 
 impl Filter {
     /// Whether the document matches. Every search engine must give the same answer.
@@ -24,6 +25,51 @@ impl Filter {
                 lines.any(|line| (0..line.len()).any(|at| self.words_at(&line, at).is_some()))
             }
         }
+    }
+
+    /// Whether a document's text can have a say in it.
+    pub(crate) fn looks_at_text(&self) -> bool {
+        self.has_leaf(&|leaf| {
+            leaf.term()
+                .is_none_or(|term| term.starts_with(PAIR_TERMS) || FieldGroup::Text.has(term))
+        })
+    }
+
+    /// Whether a document matches whatever its text is. `None` if that depends on its text.
+    pub(crate) fn decide_without_text(&self, document: &Searchable) -> Option<bool> {
+        // The status of the text is part of the record.
+        self.decide(document, &|leaf| {
+            !leaf.looks_at_text() || leaf.names_built_in("text")
+        })
+    }
+
+    /// False if the case's own fields rule out every document in it.
+    pub(crate) fn may_match_in(&self, case: &Case, case_ids: CaseIds) -> bool {
+        let is_about_case =
+            |leaf: &Self| leaf.names(FieldGroup::Case) || leaf.names_built_in("case");
+        !is_about_case(self)
+            || self.decide(&Searchable::shared_in(case, case_ids), &is_about_case) != Some(false)
+    }
+
+    /// The answer from a part of a document, unless the rest could change it. `is_settled` says of a
+    /// leaf that if it does not match this part, it matches nothing of the rest either.
+    fn decide(&self, part: &Searchable, is_settled: &dyn Fn(&Self) -> bool) -> Option<bool> {
+        let (filters, decisive) = match self {
+            Self::And(filters) => (filters, false),
+            Self::Or(filters) => (filters, true),
+            Self::Not(filter) => return filter.decide(part, is_settled).map(|answer| !answer),
+            leaf if leaf.matches(part) => return Some(true),
+            leaf => return is_settled(leaf).then_some(false),
+        };
+        let mut answer = Some(!decisive);
+        for filter in filters {
+            match filter.decide(part, is_settled) {
+                Some(one) if one == decisive => return Some(decisive),
+                Some(_) => {}
+                None => answer = None,
+            }
+        }
+        answer
     }
 
     /// If this is a match on words and one is anchored at `at`, the positions that it covers.

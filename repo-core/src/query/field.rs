@@ -35,6 +35,66 @@ const MARKED: [&str; 10] = [
     "date",
 ];
 
+/// Those of [`MARKED`] that only a document's text has a say in.
+const OF_TEXT: [&str; 5] = ["text", "from", "to", "subject", "date"];
+
+/// Also written with `@`. Format 1 did not have them.
+const PROTECTION: [&str; 5] = [
+    "groups",
+    "hold",
+    "retain_until",
+    "checked_out_by",
+    "checked_out_until",
+];
+
+/// A case's fields, which a query about cases writes bare.
+const OF_CASE: [&str; 4] = ["title", "status", "created_at", "closed_at"];
+/// Those that it writes with `@`, as one about documents does.
+const PROTECTION_OF_CASE: [&str; 3] = ["groups", "hold", "retain_until"];
+
+/// Begins a case's fields in the entries of its documents.
+pub(super) const IN_DOCUMENT: &str = "@case.";
+/// Begins them in the case's own entry, so that a search for cases walks no document's terms.
+pub(super) const IN_CASE: &str = "#";
+
+/// Which names a query can use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Vocabulary {
+    Documents,
+    Cases,
+    /// Documents, with only the fields that format 1 had.
+    Format1,
+}
+
+/// Fields whose values come from more than a document's own record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FieldGroup {
+    /// `@case.title`, `@case.status` and all else that begins so.
+    Case,
+    /// Groups, holds and retention, which include those of its case, and check-outs.
+    Protection,
+    /// The status of its text, and an email's headers.
+    Text,
+}
+
+impl FieldGroup {
+    /// Whether a term, or the start of one, belongs to one of these fields.
+    pub(super) fn has(self, term: &str) -> bool {
+        let field = term.split(SEPARATOR).next().unwrap_or_default();
+        let is_among = |names: &[&str]| {
+            field
+                .strip_prefix('@')
+                .is_some_and(|name| names.contains(&name))
+        };
+        match self {
+            Self::Case => field.starts_with(IN_DOCUMENT),
+            Self::Protection => is_among(&PROTECTION),
+            Self::Text => is_among(&OF_TEXT),
+        }
+    }
+}
+
 /// Different for nearly every document, and of no use in sorts or facets.
 const WITHOUT_COLUMN: [&str; 2] = ["@sha256", "@id"];
 
@@ -52,30 +112,106 @@ pub struct Column {
     pub prefix: String,
 }
 
+impl Column {
+    /// Whether its field is one of these.
+    pub fn is_in(&self, group: FieldGroup) -> bool {
+        group.has(&self.prefix)
+    }
+}
+
+/// The name in `attr.NAME` or `attr."NAME"`.
+fn marked_attribute(name: &str) -> Option<&str> {
+    let name = name.strip_prefix("attr.")?;
+    Some(unquoted(name).unwrap_or(name))
+}
+
+fn unquoted(name: &str) -> Option<&str> {
+    name.strip_prefix('"')?.strip_suffix('"')
+}
+
 impl Field {
     /// Reads a field's name as a query, a sort or a facet gives it.
     pub fn parse(name: &str) -> Result<Self> {
+        Self::parse_in(name, Vocabulary::Documents)
+    }
+
+    pub(super) fn parse_in(name: &str, vocabulary: Vocabulary) -> Result<Self> {
         let folded = fold_case(name.trim());
-        if let Some(attribute) = folded.strip_prefix("attr.") {
-            let unquoted = attribute
-                .strip_prefix('"')
-                .and_then(|rest| rest.strip_suffix('"'));
-            return Ok(Self::attribute(unquoted.unwrap_or(attribute)));
-        }
-        match folded.strip_prefix('@') {
-            Some(marked) if MARKED.contains(&marked) || BUILT_IN.contains(&marked) => {
-                Ok(Self::built_in(marked))
-            }
-            Some(_) => Err(Error::invalid(format!(
-                "there is no field {name}; use one of @{}, or attr.{name} for an attribute",
-                MARKED.join(", @")
-            ))),
-            None if folded.is_empty() => Err(Error::invalid(
+        if folded.is_empty() {
+            return Err(Error::invalid(
                 "a field's name is empty; name an attribute or a built-in field",
-            )),
-            None if BUILT_IN.contains(&folded.as_str()) => Ok(Self::built_in(&folded)),
-            None => Ok(Self::attribute(&folded)),
+            ));
         }
+        let of_case = folded
+            .strip_prefix(IN_DOCUMENT)
+            .filter(|name| !name.is_empty());
+        let field = match (vocabulary, of_case) {
+            (Vocabulary::Documents, Some(name)) => Some(Self::named_in_case(IN_DOCUMENT, name)),
+            (Vocabulary::Cases, Some(name)) => Some(Self::named_in_case(IN_CASE, name)),
+            (Vocabulary::Cases, None) => Self::named_for_cases(&folded),
+            _ => Self::named_for_documents(&folded, vocabulary),
+        };
+        field.ok_or_else(|| {
+            let known = match vocabulary {
+                Vocabulary::Cases => PROTECTION_OF_CASE.to_vec(),
+                _ => [&MARKED[..], &PROTECTION, &["case.NAME"]].concat(),
+            };
+            Error::invalid(format!(
+                "there is no field {name}; use one of @{}, or attr.{name} for an attribute",
+                known.join(", @")
+            ))
+        })
+    }
+
+    fn named_for_documents(name: &str, vocabulary: Vocabulary) -> Option<Self> {
+        if let Some(attribute) = marked_attribute(name) {
+            return Some(Self::attribute(attribute));
+        }
+        let Some(marked) = name.strip_prefix('@') else {
+            let is_built_in = BUILT_IN.contains(&name);
+            return Some(if is_built_in {
+                Self::built_in(name)
+            } else {
+                Self::attribute(name)
+            });
+        };
+        let is_known = MARKED.contains(&marked)
+            || BUILT_IN.contains(&marked)
+            || (PROTECTION.contains(&marked) && vocabulary != Vocabulary::Format1);
+        is_known.then(|| Self::built_in(marked))
+    }
+
+    fn named_for_cases(name: &str) -> Option<Self> {
+        let marked = name.strip_prefix('@');
+        match marked.unwrap_or(name) {
+            "case" => Some(Self::built_in("case")),
+            own if OF_CASE.contains(&own) => Some(Self::of_case(IN_CASE, own)),
+            own if marked.is_some() => PROTECTION_OF_CASE
+                .contains(&own)
+                .then(|| Self::of_case(IN_CASE, own)),
+            attribute => {
+                let attribute = marked_attribute(attribute).unwrap_or(attribute);
+                Some(Self::attribute_of_case(IN_CASE, attribute))
+            }
+        }
+    }
+
+    /// What follows `@case.` in a query.
+    fn named_in_case(place: &str, name: &str) -> Self {
+        if OF_CASE.contains(&name) || PROTECTION_OF_CASE.contains(&name) {
+            return Self::of_case(place, name);
+        }
+        let attribute = marked_attribute(name).or(unquoted(name)).unwrap_or(name);
+        Self::attribute_of_case(place, attribute)
+    }
+
+    /// `place` is [`IN_DOCUMENT`] or [`IN_CASE`].
+    pub(super) fn of_case(place: &str, name: &str) -> Self {
+        Self([place, name].concat())
+    }
+
+    pub(super) fn attribute_of_case(place: &str, name: &str) -> Self {
+        Self::of_case(place, Self::attribute(name).as_str())
     }
 
     /// The attribute with this name, in any letter case, even if a built-in field has the same name.
@@ -102,7 +238,32 @@ impl Field {
 
     /// Whether it always holds a point in time, so that `2024` can only mean a year.
     pub(super) fn is_time(&self) -> bool {
-        matches!(self.0.as_str(), "@created_at" | "@modified_at" | "@date")
+        matches!(
+            self.built_in_name(),
+            "created_at"
+                | "modified_at"
+                | "closed_at"
+                | "date"
+                | "retain_until"
+                | "checked_out_until"
+        )
+    }
+
+    /// Whether it also matches by its words, where other fields compare whole.
+    pub(super) fn is_title(&self) -> bool {
+        self.built_in_name() == "title"
+    }
+
+    pub(super) fn is_checkout(&self) -> bool {
+        self.built_in_name().starts_with("checked_out_")
+    }
+
+    /// Its name, whether it is the document's or the case's. An attribute's begins with a dot.
+    fn built_in_name(&self) -> &str {
+        [IN_DOCUMENT, IN_CASE, "@"]
+            .iter()
+            .find_map(|place| self.0.strip_prefix(place))
+            .unwrap_or(&self.0)
     }
 
     pub(super) fn is_size(&self) -> bool {

@@ -1,6 +1,6 @@
 //! A parsed query.
 
-use super::terms::LAST_CHARACTER;
+use super::{FieldGroup, terms::LAST_CHARACTER};
 
 /// A parsed query: the few kinds of match that an engine must answer.
 ///
@@ -56,6 +56,48 @@ impl Filter {
             filters.remove(0)
         } else {
             Self::Or(filters)
+        }
+    }
+
+    /// Both this and `other`, as one flat list.
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        match self {
+            Self::And(mut filters) => {
+                filters.push(other);
+                Self::all(filters)
+            }
+            first => Self::And(vec![first, other]),
+        }
+    }
+
+    /// Whether it names any of these fields.
+    pub fn names(&self, group: FieldGroup) -> bool {
+        self.has_leaf(&|leaf| leaf.term().is_some_and(|term| group.has(term)))
+    }
+
+    /// Whether it names this built-in field.
+    pub(crate) fn names_built_in(&self, name: &str) -> bool {
+        let start = format!("@{name}{}", super::field::SEPARATOR);
+        self.has_leaf(&|leaf| leaf.term().is_some_and(|term| term.starts_with(&start)))
+    }
+
+    pub(super) fn has_leaf(&self, is_wanted: &dyn Fn(&Self) -> bool) -> bool {
+        match self {
+            Self::And(filters) | Self::Or(filters) => {
+                filters.iter().any(|filter| filter.has_leaf(is_wanted))
+            }
+            Self::Not(filter) => filter.has_leaf(is_wanted),
+            leaf => is_wanted(leaf),
+        }
+    }
+
+    /// For a match on terms, one that shows which field they belong to.
+    pub(super) fn term(&self) -> Option<&str> {
+        match self {
+            Self::Terms(terms) => terms.first().map(String::as_str),
+            Self::Range { from, .. } => Some(from),
+            _ => None,
         }
     }
 

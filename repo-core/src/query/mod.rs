@@ -5,10 +5,13 @@
 //! [`Filter::matches`] does the same in memory.
 
 mod access;
+mod case_id_parts;
 mod compile;
+mod dialect;
 mod evaluate;
 mod field;
 mod filter;
+mod of_case;
 mod order;
 mod parse;
 mod searchable;
@@ -18,8 +21,10 @@ mod terms;
 mod tests;
 
 pub(crate) use access::AccessOverrides;
-pub use field::{COLUMNS, Column, Field};
+pub use dialect::Dialect;
+pub use field::{COLUMNS, Column, Field, FieldGroup};
 pub use filter::Filter;
 pub use order::{Position, Sort};
 pub use searchable::Searchable;
+pub(crate) use terms::end_of_date;
 pub use terms::{ColumnValue, ID_TERMS, LAST_CHARACTER, id_term};

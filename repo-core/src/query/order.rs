@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Field, Searchable};
+use super::{Column, Dialect, Field, Searchable};
 use crate::{CaseIds, Document, DocumentId, Result};
 
 /// An order by one field. Documents without it come last either way, and ties go by ID.
@@ -29,13 +29,22 @@ pub struct Position {
 impl Sort {
     /// Reads `amount` or `-amount`. An empty text asks for no order.
     pub fn parse(text: &str) -> Result<Option<Self>> {
+        Self::parse_with(text, Field::parse)
+    }
+
+    /// As [`Self::parse`], with the fields of this dialect.
+    pub fn parse_in(text: &str, dialect: &Dialect) -> Result<Option<Self>> {
+        Self::parse_with(text, |name| dialect.field(name))
+    }
+
+    fn parse_with(text: &str, field: impl Fn(&str) -> Result<Field>) -> Result<Option<Self>> {
         let text = text.trim();
         if text.is_empty() {
             return Ok(None);
         }
         let name = text.strip_prefix('-');
         Ok(Some(Self {
-            column: Field::parse(name.unwrap_or(text))?.column()?,
+            column: field(name.unwrap_or(text))?.column()?,
             descending: name.is_some(),
         }))
     }

@@ -1,7 +1,9 @@
 //! The query grammar. Whatever does not fit it is text, so there are no syntax errors.
 
+use jiff::Timestamp;
+
 use super::{
-    Field, Filter,
+    Dialect, Field, Filter,
     compile::{self, Comparison, Value},
 };
 use crate::{CaseIds, Error, Result, limits};
@@ -9,6 +11,11 @@ use crate::{CaseIds, Error, Result, limits};
 impl Filter {
     /// Any text is a query; only one past a limit is refused. An empty one matches everything.
     pub fn parse(query: &str, case_ids: CaseIds) -> Result<Self> {
+        Self::parse_in(query, &Dialect::documents(case_ids, Timestamp::now()))
+    }
+
+    /// As [`Self::parse`], for a query about something else than documents, or at another time.
+    pub fn parse_in(query: &str, dialect: &Dialect) -> Result<Self> {
         if query.len() > limits::QUERY_BYTES {
             return Err(Error::invalid(format!(
                 "the query takes {} bytes; shorten it to {}",
@@ -19,7 +26,7 @@ impl Filter {
         if query.trim().is_empty() {
             return Ok(Self::EVERYTHING);
         }
-        let filter = parse(query, case_ids)?.unwrap_or(Self::NOTHING);
+        let filter = parse(query, dialect)?.unwrap_or(Self::NOTHING);
         let leaves = filter.leaves();
         if leaves > limits::QUERY_TERMS {
             return Err(Error::invalid(format!(
@@ -40,10 +47,10 @@ impl Filter {
 }
 
 /// `None` if the query holds nothing to match, such as punctuation alone.
-fn parse(query: &str, case_ids: CaseIds) -> Result<Option<Filter>> {
+fn parse(query: &str, dialect: &Dialect) -> Result<Option<Filter>> {
     Parser {
         rest: query,
-        case_ids,
+        dialect,
         depth: 0,
     }
     .sequence(None)
@@ -52,9 +59,12 @@ fn parse(query: &str, case_ids: CaseIds) -> Result<Option<Filter>> {
 /// Word processors turn straight quotes into these.
 const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
 
+/// After one of these, a field's name may be in quotes.
+const BEFORE_QUOTED_NAME: [&str; 3] = ["attr.", "@case.", "@case.attr."];
+
 struct Parser<'a> {
     rest: &'a str,
-    case_ids: CaseIds,
+    dialect: &'a Dialect,
     depth: usize,
 }
 
@@ -132,7 +142,7 @@ impl<'a> Parser<'a> {
         }
         Ok(match self.bare() {
             "*" => Some(Filter::EVERYTHING),
-            text => compile::words(text.trim_end_matches('*'), text.ends_with('*')),
+            text => compile::bare(text, self.dialect),
         })
     }
 
@@ -152,20 +162,26 @@ impl<'a> Parser<'a> {
     /// Takes `name:` if a value follows at once. `Re: roof` and `https://…` are text.
     fn field_name(&mut self) -> Option<Field> {
         let start = self.rest;
-        let field = match start
-            .get(..5)
-            .filter(|head| head.eq_ignore_ascii_case("attr.") && start[5..].starts_with(QUOTES))
-        {
+        let is_head = |head: &&str| {
+            start
+                .split_at_checked(head.len())
+                .is_some_and(|(first, rest)| {
+                    first.eq_ignore_ascii_case(head) && rest.starts_with(QUOTES)
+                })
+        };
+        let field = match BEFORE_QUOTED_NAME.into_iter().find(is_head) {
             Some(head) => {
                 self.rest = &start[head.len()..];
-                self.quoted().map(|name| Field::attribute(&name))
+                self.quoted()
+                    .and_then(|name| self.dialect.field(&format!("{head}\"{name}\"")).ok())
             }
             None => {
                 let body = start.strip_prefix('@').unwrap_or(start);
                 self.rest =
                     body.trim_start_matches(|c: char| c.is_alphanumeric() || "_.-".contains(c));
                 let name = &start[..start.len() - self.rest.len()];
-                Field::parse(name)
+                self.dialect
+                    .field(name)
                     .ok()
                     .filter(|_| body.starts_with(char::is_alphabetic))
             }
@@ -209,7 +225,7 @@ impl<'a> Parser<'a> {
                 text => Value::unquoted(text),
             },
         };
-        Some(compile::field(field, &value, self.case_ids))
+        Some(compile::field(field, &value, self.dialect))
     }
 
     /// Text in quotes, with `\"` and `\\` for those characters. An unclosed quote is no quote.

@@ -9,7 +9,7 @@ use super::{
     terms::{self, Type},
 };
 use crate::{
-    CaseIds, Document, Record, Scalar, Text, TextStatus,
+    Case, CaseIds, Document, Hold, Record, Scalar, Text, TextStatus,
     words::{self, Link},
 };
 
@@ -36,14 +36,10 @@ impl Searchable {
 
     /// Like [`Self::of`], but with the text's status, and only the attributes that `wanted` accepts.
     pub fn of_record(record: &Record, case_ids: CaseIds, wanted: impl Fn(&Field) -> bool) -> Self {
-        let mut builder = Builder {
-            searchable: Self::with_attributes(&record.document, case_ids, wanted),
-            case_ids,
-        };
-        if let Some(status) = record.text_status().map(TextStatus::name) {
-            builder.value(&Field::built_in("text"), Type::Text, status, status);
-        }
-        builder.searchable
+        let mut builder = Builder::new(case_ids);
+        builder.document(&record.document, None, wanted);
+        builder.text_status(record);
+        builder.finish()
     }
 
     /// Adds the extracted text and its fields. The text becomes one line, since a phrase may wrap
@@ -72,28 +68,8 @@ impl Searchable {
         case_ids: CaseIds,
         wanted: impl Fn(&Field) -> bool,
     ) -> Self {
-        let mut builder = Builder {
-            searchable: Self {
-                values: String::with_capacity(1024),
-                terms: Vec::with_capacity(40),
-                columns: Vec::with_capacity(20),
-                words: String::with_capacity(128),
-                text: String::new(),
-            },
-            case_ids,
-        };
-        builder.built_ins(document);
-        builder.searchable.add_words(&document.name);
-        for (name, value) in &document.attributes {
-            let field = Field::attribute(name);
-            if !wanted(&field) {
-                continue;
-            }
-            for scalar in value.scalars() {
-                builder.scalar(&field, scalar);
-                builder.searchable.add_words(scalar.as_str());
-            }
-        }
+        let mut builder = Builder::new(case_ids);
+        builder.document(document, None, wanted);
         builder.finish()
     }
 
@@ -135,7 +111,7 @@ impl Searchable {
         self.terms.push(append(&mut self.values, [term]));
     }
 
-    fn add_words(&mut self, text: &str) {
+    pub(super) fn add_words(&mut self, text: &str) {
         append_line(&mut self.words, text, |first, second| {
             self.terms
                 .push(append(&mut self.values, terms::pair_parts(first, second)))
@@ -166,13 +142,27 @@ fn append_line(lines: &mut String, text: &str, mut pair: impl FnMut(&str, &str))
     });
 }
 
-struct Builder {
-    searchable: Searchable,
+pub(super) struct Builder {
+    pub searchable: Searchable,
     case_ids: CaseIds,
 }
 
 impl Builder {
-    fn finish(mut self) -> Searchable {
+    pub fn new(case_ids: CaseIds) -> Self {
+        let searchable = Searchable {
+            values: String::with_capacity(1024),
+            terms: Vec::with_capacity(40),
+            columns: Vec::with_capacity(20),
+            words: String::with_capacity(128),
+            text: String::new(),
+        };
+        Self {
+            searchable,
+            case_ids,
+        }
+    }
+
+    pub fn finish(mut self) -> Searchable {
         // A list that repeats a value counts once in a facet.
         let Searchable {
             values, columns, ..
@@ -183,6 +173,68 @@ impl Builder {
             a.0 == b.0 && terms::identity(text(&a.1)) == terms::identity(text(&b.1))
         });
         self.searchable
+    }
+
+    /// The groups, holds and retention of `case` cover the document, and so count as its own.
+    pub fn document(
+        &mut self,
+        document: &Document,
+        case: Option<&Case>,
+        wanted: impl Fn(&Field) -> bool,
+    ) {
+        self.built_ins(document);
+        let mut retention_end = document.retain_until;
+        if let Some(case) = case {
+            retention_end = document.retention_end(case).max(case.retention_end());
+            self.protection(Field::built_in, &case.groups, &case.holds, None);
+        }
+        self.protection(
+            Field::built_in,
+            &document.groups,
+            &document.holds,
+            retention_end,
+        );
+        if let Some(checkout) = &document.checkout {
+            self.text(&Field::built_in("checked_out_by"), &checkout.by);
+            self.time(&Field::built_in("checked_out_until"), checkout.expires_at);
+        }
+
+        self.searchable.add_words(&document.name);
+        for (name, value) in &document.attributes {
+            let field = Field::attribute(name);
+            if !wanted(&field) {
+                continue;
+            }
+            for scalar in value.scalars() {
+                self.scalar(&field, scalar);
+                self.searchable.add_words(scalar.as_str());
+            }
+        }
+    }
+
+    pub fn text_status(&mut self, record: &Record) {
+        if let Some(status) = record.text_status().map(TextStatus::name) {
+            self.text(&Field::built_in("text"), status);
+        }
+    }
+
+    pub fn protection(
+        &mut self,
+        field: impl Fn(&'static str) -> Field,
+        groups: &[String],
+        holds: &[Hold],
+        retention_end: Option<Timestamp>,
+    ) {
+        for group in groups {
+            self.text(&field("groups"), group);
+        }
+        for hold in holds {
+            self.text(&field("hold"), hold.matter());
+            self.term(&field("hold"), &hold.reason);
+        }
+        if let Some(end) = retention_end {
+            self.time(&field("retain_until"), end);
+        }
     }
 
     fn built_ins(&mut self, document: &Document) {
@@ -203,13 +255,7 @@ impl Builder {
         ];
         for (name, text) in texts {
             if let Some(text) = text {
-                let field = Field::built_in(name);
-                self.value(
-                    &field,
-                    Type::Text,
-                    &terms::text_key(&field, text, self.case_ids),
-                    text,
-                );
+                self.text(&Field::built_in(name), text);
             }
         }
         for (name, number) in [
@@ -225,13 +271,25 @@ impl Builder {
                 );
             }
         }
-        self.time("created_at", document.created_at);
-        self.time("modified_at", document.modified_at);
+        self.time(&Field::built_in("created_at"), document.created_at);
+        self.time(&Field::built_in("modified_at"), document.modified_at);
     }
 
-    fn time(&mut self, name: &str, time: Timestamp) {
+    pub fn text(&mut self, field: &Field, text: &str) {
+        let key = terms::text_key(field, text, self.case_ids);
+        self.value(field, Type::Text, &key, text);
+    }
+
+    /// Text that a query can match, and that no facet or sort sees.
+    pub fn term(&mut self, field: &Field, text: &str) {
+        let key = terms::text_key(field, text, self.case_ids);
+        self.searchable
+            .add_term(&terms::term(field, Type::Text, &key));
+    }
+
+    pub fn time(&mut self, field: &Field, time: Timestamp) {
         self.value(
-            &Field::built_in(name),
+            field,
             Type::Date,
             &terms::date_key(terms::utc(time)),
             &time.to_string(),
@@ -239,7 +297,7 @@ impl Builder {
     }
 
     /// Every attribute is also text, so that `policy:123*` finds the number 12345.
-    fn scalar(&mut self, field: &Field, scalar: &Scalar) {
+    pub fn scalar(&mut self, field: &Field, scalar: &Scalar) {
         let spelling = scalar.as_str();
         let text_key = terms::text_key(field, spelling, self.case_ids);
         let (kind, key) = if scalar.is_number() {

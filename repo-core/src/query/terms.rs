@@ -52,13 +52,16 @@ pub fn id_term(id: crate::DocumentId) -> String {
     term(&Field::built_in("id"), Type::Text, &id.to_string())
 }
 
+/// Begins the terms that [`pair`] makes.
+pub(super) const PAIR_TERMS: &str = "~";
+
 /// The term for two words that stand together, which lets `CLM-2024-00*` match as a prefix.
 pub(super) fn pair(first: &str, second: &str) -> String {
     pair_parts(first, second).concat()
 }
 
 pub(super) fn pair_parts<'a>(first: &'a str, second: &'a str) -> [&'a str; 4] {
-    ["~", first, "\u{1F}", second]
+    [PAIR_TERMS, first, "\u{1F}", second]
 }
 
 /// The text as it is compared: trimmed, folded, and cut to [`KEY_BYTES`].
@@ -171,6 +174,12 @@ pub(super) fn iso_span(text: &str) -> Option<(DateTime, DateTime)> {
         SignedDuration::from_secs(1)
     };
     Some((start, start.saturating_add(precision)))
+}
+
+/// The end of the UTC day, or the instant, that an attribute's ISO date names.
+pub(crate) fn end_of_date(text: &str) -> Option<Timestamp> {
+    let (_, end) = iso_span(text)?;
+    Some(Offset::UTC.to_timestamp(end).unwrap_or(Timestamp::MAX))
 }
 
 /// A value in a column is its term and then this: its spelling, if that differs from its key.

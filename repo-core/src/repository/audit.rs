@@ -64,7 +64,7 @@ impl Repository {
         backwards: bool,
     ) -> Result<AuditTrail> {
         limits::check_page(limit)?;
-        let key = self.load_case(actor, case).await?.key;
+        let key = self.load_case_or_tombstone(actor, case).await?.key;
         let scope = format!("audit {backwards} {}", key.as_str());
         let mut after: Option<Vec<u8>> = self.open_cursor(&scope, cursor).await?;
         let scan = Scan {

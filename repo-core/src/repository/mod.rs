@@ -2,6 +2,7 @@
 
 pub(crate) mod access;
 pub(crate) mod audit;
+pub(crate) mod bulk;
 pub(crate) mod cases;
 pub(crate) mod changes;
 pub(crate) mod documents;

@@ -1,20 +1,17 @@
 //! [`Repository`]: opening one, and the parts that it is made of.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
-use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 
 use crate::{
     AccessChanges, Actor, Backup, CaseId, CaseIds, CaseKey, ContentRoot, ControlTables,
-    Credentials, Environment, Erasure, IndexSource, Leases, Outbox, Queue, Result, Role, Texts,
-    Throttle,
+    Credentials, Environment, Erasure, IndexSource, Leases, NewCases, Outbox, Queue, Result, Role,
+    Texts, Throttle,
     content::ContentStore,
     kv::{Abilities, KvStore},
+    query::Dialect,
     storage::{
         identity::Identity, objects::Objects, queue_watchers::QueueWatchers, stores::Stores,
     },
@@ -46,8 +43,7 @@ struct Parts {
     access_changes: AccessChanges,
     texts: Texts,
     erasure: Erasure,
-    /// How recently used cases were first spelled, which never changes.
-    case_spellings: Mutex<HashMap<CaseKey, CaseId>>,
+    new_cases: NewCases,
     large_listings: Semaphore,
 }
 
@@ -63,6 +59,8 @@ pub struct Options {
     pub roots: BTreeMap<String, ContentRoot>,
     /// The clock and the source of randomness.
     pub environment: Environment,
+    /// What becomes of an upload into a case that does not exist.
+    pub new_cases: NewCases,
 }
 
 impl Repository {
@@ -77,6 +75,7 @@ impl Repository {
             queue_shards,
             roots,
             environment,
+            new_cases,
         } = options;
         let identity =
             Identity::establish(kv.as_ref(), &environment, case_ids, queue_shards).await?;
@@ -105,7 +104,7 @@ impl Repository {
             access_changes: AccessChanges::new(&stores),
             texts: Texts::new(&stores),
             erasure: Erasure::new(&stores),
-            case_spellings: Mutex::default(),
+            new_cases,
             large_listings: Semaphore::new(LARGE_LISTINGS),
             stores,
         };
@@ -132,6 +131,11 @@ impl Repository {
     /// Whether letter case tells cases apart here.
     pub fn case_ids(&self) -> CaseIds {
         self.stores().identity.case_ids
+    }
+
+    /// What the names in a query about documents stand for, here and now.
+    pub fn dialect(&self) -> Dialect {
+        Dialect::documents(self.case_ids(), self.now())
     }
 
     /// The form of a case's ID under which it is stored.
@@ -254,8 +258,8 @@ impl Repository {
         &self.parts.history
     }
 
-    pub(crate) fn case_spellings(&self) -> &Mutex<HashMap<CaseKey, CaseId>> {
-        &self.parts.case_spellings
+    pub(crate) fn new_cases(&self) -> NewCases {
+        self.parts.new_cases
     }
 
     pub(crate) fn large_listings(&self) -> &Semaphore {

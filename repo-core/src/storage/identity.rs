@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::tables::REPOSITORY;
+use super::{stored, tables::REPOSITORY, upgrade::Upgrade};
 use crate::{
     CaseIds, Environment, Error, Result, Row,
     kv::{Key, KvStore},
@@ -41,6 +41,7 @@ impl Identity {
     }
 
     /// Reads the identity, or makes one in an empty store, and holds it to the settings that are given.
+    /// It raises the row to format 2, after which an earlier release refuses to open the repository.
     pub async fn establish(
         kv: &dyn KvStore,
         environment: &Environment,
@@ -70,12 +71,17 @@ impl Identity {
             }
 
             let shards = queue_shards.unwrap_or(0).max(identity.queue_shards);
-            if row.is_some() && shards == identity.queue_shards {
+            let is_format_1 = row.as_ref().and_then(Row::format) == Some(stored::FORMAT);
+            if row.is_some() && !is_format_1 && shards == identity.queue_shards {
                 return Ok(Some(identity));
             }
             identity.queue_shards = shards;
-            let write = REPOSITORY.replace(IDENTITY_ROW, row.as_ref(), &identity)?;
-            Ok(kv.commit(vec![write]).await?.is_committed().then_some(identity))
+            let write = REPOSITORY.replace_as(stored::FORMAT_2, IDENTITY_ROW, row.as_ref(), &identity)?;
+            let mut writes = vec![write];
+            if is_format_1 {
+                writes.push(Upgrade::start_write(environment.now())?);
+            }
+            Ok(kv.commit(writes).await?.is_committed().then_some(identity))
         })
         .await
     }

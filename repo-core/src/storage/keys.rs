@@ -20,6 +20,8 @@ const TRASH: u8 = b't';
 const AUDIT: u8 = b'a';
 const EXTERNAL_ID: u8 = b'x';
 const IMPORT_KEY: u8 = b'i';
+const CASE_IMPORT: u8 = b'f';
+const SEQUENCE_OFFSET: u8 = b's';
 
 /// The case directory is spread over this many partitions, so that new cases do not queue for one.
 pub(crate) const DIRECTORY_SHARDS: u8 = 16;
@@ -61,6 +63,10 @@ pub(crate) fn moved_out(case: &CaseKey, id: DocumentId) -> Key {
     in_case(case, MOVED_OUT, id.as_bytes())
 }
 
+pub(crate) fn all_moved_out(case: &CaseKey, limit: usize) -> Scan {
+    Scan::new(Keyspace::Cases, case.as_str(), limit).with_prefix(&[MOVED_OUT])
+}
+
 pub(crate) fn all_trash(case: &CaseKey, limit: usize) -> Scan {
     Scan::new(Keyspace::Cases, case.as_str(), limit).with_prefix(&[TRASH])
 }
@@ -71,6 +77,16 @@ pub(crate) fn audits(case: &CaseKey, limit: usize) -> Scan {
 
 pub(crate) fn case(case: &CaseKey) -> Key {
     in_case(case, CASE, &[])
+}
+
+/// The fingerprints of what an import last said about the case itself.
+pub(crate) fn case_import(case: &CaseKey) -> Key {
+    in_case(case, CASE_IMPORT, &[])
+}
+
+/// How far the sequence of the case's index entry is ahead of its revision. Only a repair sets it.
+pub(crate) fn sequence_offset(case: &CaseKey) -> Key {
+    in_case(case, SEQUENCE_OFFSET, &[])
 }
 
 pub(crate) fn trash(case: &CaseKey, id: DocumentId) -> Key {
@@ -96,6 +112,13 @@ pub(crate) fn label_page(record: &Key, highest: VersionLabel) -> Key {
         sort: [record.sort.clone(), highest.sort_key()].concat(),
         ..record.clone()
     }
+}
+
+/// All the pages of an idempotency record.
+pub(crate) fn label_pages(record: &Key, limit: usize) -> Scan {
+    Scan::new(record.keyspace, record.partition.clone(), limit)
+        .with_prefix(&record.sort)
+        .after(record.sort.clone())
 }
 
 /// Finds the page that would hold a label.
@@ -151,18 +174,26 @@ pub(crate) enum KeyKind {
     Document,
     Trash,
     Revision,
+    Case,
     Idempotency,
     Other,
-    /// Queues, leases, crawls and the like, which belong to one installation.
+    /// Queues, leases, crawls and the like, which belong to one installation, or can be made again.
     Transient,
 }
 
-const BACKED_UP_TABLES: [&[u8]; 6] = [
+const BACKED_UP_TABLES: [&[u8]; 13] = [
     b"cases",
     b"tokens",
     b"retention",
     b"merges",
     b"merged",
+    b"schedule",
+    b"bulk",
+    b"bulk-done",
+    b"bulk-ids",
+    b"bulk-items",
+    b"erasures",
+    b"erased",
     b"fences", // The stored name of the pending access changes.
 ];
 
@@ -177,7 +208,8 @@ pub(crate) fn kind(key: &Key) -> KeyKind {
         (Keyspace::Documents, _) => KeyKind::Document,
         (Keyspace::History, Some(REVISION)) => KeyKind::Revision,
         (Keyspace::Cases, Some(TRASH)) => KeyKind::Trash,
-        (Keyspace::Cases, Some(EXTERNAL_ID | IMPORT_KEY)) => KeyKind::Idempotency,
+        (Keyspace::Cases, Some(CASE)) => KeyKind::Case,
+        (Keyspace::Cases, Some(EXTERNAL_ID | IMPORT_KEY | CASE_IMPORT)) => KeyKind::Idempotency,
         (Keyspace::History | Keyspace::Cases, _) => KeyKind::Other,
         (Keyspace::Control, _) if is_backed_up() => KeyKind::Other,
         _ => KeyKind::Transient,

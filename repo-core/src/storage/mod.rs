@@ -2,7 +2,10 @@
 
 pub(crate) mod checksum;
 pub mod content;
+pub(crate) mod directory;
 pub mod flat;
+pub(crate) mod held_records;
+pub(crate) mod hold_register;
 pub(crate) mod identity;
 pub(crate) mod keys;
 pub mod kv;
@@ -16,3 +19,4 @@ pub(crate) mod stored;
 pub(crate) mod stores;
 pub(crate) mod table;
 pub(crate) mod tables;
+pub(crate) mod upgrade;

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
+use serde::{Deserialize, Serialize};
 
 use super::stores::Stores;
 use crate::{
@@ -16,6 +17,7 @@ pub(crate) const KEYS_AT_ONCE: usize = 100;
 const MAX_SCAN_ITEMS: usize = 4000;
 
 /// How far a walk of a whole keyspace has come.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct WalkPosition {
     /// The groups that are left.
     pub groups: Vec<Vec<u8>>,

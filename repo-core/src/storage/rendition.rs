@@ -1,4 +1,4 @@
-//! Renditions: objects that are derived from a version's content, and can be made again.
+//! Renditions: objects that stand for a version's content in another form.
 //!
 //! Each is named for its version's object, with a suffix. `gc`, a purge and a backup know them only
 //! through this file, so a new kind needs no change to those.
@@ -10,21 +10,34 @@ use crate::Record;
 pub(crate) enum Rendition {
     /// What the filters extracted.
     Text,
+    /// Text that came with the content, as from a load file. It takes the place of the other.
+    SuppliedText,
 }
 
 impl Rendition {
-    const ALL: [Self; 1] = [Self::Text];
+    const ALL: [Self; 2] = [Self::Text, Self::SuppliedText];
+
+    /// The one that holds the text by which the record is searched.
+    pub fn text_of(record: &Record) -> Self {
+        match record.supplied_text() {
+            Some(_) => Self::SuppliedText,
+            None => Self::Text,
+        }
+    }
 
     fn suffix(self) -> &'static str {
         match self {
             Self::Text => ".text",
+            Self::SuppliedText => ".supplied",
         }
     }
 
     /// `None` unless the record's version has this rendition. The number changes when the rendition does.
     fn stamp(self, record: &Record) -> Option<u64> {
         match self {
+            Self::Text if record.supplied_text().is_some() => None,
             Self::Text => Some(record.text_bytes()).filter(|bytes| *bytes > 0),
+            Self::SuppliedText => record.supplied_text(),
         }
     }
 

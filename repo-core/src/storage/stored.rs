@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use serde::{Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
 
@@ -18,6 +19,11 @@ pub(crate) fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
 pub(crate) fn append_json(bytes: &mut Vec<u8>, value: &impl Serialize) -> Result<()> {
     serde_json::to_writer(bytes, value)
         .map_err(|cause| Error::internal("cannot encode a record").caused_by(&cause))
+}
+
+/// Tells a value from its earlier states, and does not give it away.
+pub(crate) fn short_hash(value: &impl Serialize) -> Result<String> {
+    Ok(hex::encode(&Sha256::digest(to_json(value)?)[..8]))
 }
 
 pub(crate) fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {

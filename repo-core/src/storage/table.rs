@@ -36,6 +36,13 @@ impl<T: DeserializeOwned> Row<T> {
     }
 }
 
+impl<T> Row<T> {
+    /// The version of the format that it is stored in.
+    pub(crate) fn format(&self) -> Option<u8> {
+        self.raw.first().copied()
+    }
+}
+
 impl<T: Serialize> Row<T> {
     /// The row as it stands once `value` has been written under `name`.
     pub fn written(name: &str, value: T) -> Result<Self> {
@@ -96,9 +103,18 @@ impl Table {
         before: Option<&Row<T>>,
         value: &T,
     ) -> Result<Write> {
-        Ok(self
-            .put(name, value)?
-            .expecting(before.map_or(Expect::Absent, |row| Expect::Value(row.raw.clone()))))
+        self.replace_as(stored::FORMAT, name, before, value)
+    }
+
+    pub(crate) fn replace_as<T: Serialize>(
+        &self,
+        format: u8,
+        name: &str,
+        before: Option<&Row<T>>,
+        value: &T,
+    ) -> Result<Write> {
+        let expect = before.map_or(Expect::Absent, |row| Expect::Value(row.raw.clone()));
+        Ok(Write::put(self.key(name), stored::encode_as(format, value)?).expecting(expect))
     }
 
     /// A delete that goes ahead only if the row is unchanged.

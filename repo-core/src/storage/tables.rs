@@ -21,6 +21,28 @@ pub(crate) const RUNNING_MERGES: Table = Table::new("merges");
 /// The last finished merge of each case.
 pub(crate) const FINISHED_MERGES: Table = Table::new("merged");
 
+/// One row, which holds all the retention rules.
+pub(crate) const SCHEDULE: Table = Table::new("schedule");
+
+/// Every legal hold, by its matter. A restore makes it again from the records.
+pub(crate) const HOLDS: Table = Table::new("holds");
+
+/// Bulk jobs under way, and those that have ended, by their IDs.
+pub(crate) const RUNNING_BULK_JOBS: Table = Table::new("bulk");
+pub(crate) const FINISHED_BULK_JOBS: Table = Table::new("bulk-done");
+
+/// With a shard for each bulk job: the IDs that it was given, and its report.
+pub(crate) const BULK_IDS: Table = Table::new("bulk-ids");
+pub(crate) const BULK_ITEMS: Table = Table::new("bulk-items");
+
+/// Erasures of cases under way, and the receipt of each case's last.
+pub(crate) const RUNNING_ERASURES: Table = Table::new("erasures");
+pub(crate) const FINISHED_ERASURES: Table = Table::new("erased");
+
+/// The work that an upgrade of the format leaves to do, and its end.
+pub(crate) const RUNNING_UPGRADES: Table = Table::new("upgrades");
+pub(crate) const FINISHED_UPGRADES: Table = Table::new("upgraded");
+
 impl Key {
     /// Whether it marks work to do: it is soon deleted, and does no harm if it then comes back.
     pub fn is_transient(&self) -> bool {

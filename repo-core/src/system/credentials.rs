@@ -109,6 +109,16 @@ impl Credentials {
         self.stores.kv.delete_many(vec![key]).await
     }
 
+    /// Whether a token that is still good gives just this actor's name, role and groups.
+    pub(crate) async fn has_token(&self, actor: &Actor) -> Result<bool> {
+        let now = self.stores.now();
+        let rows = self.control.all_rows::<TokenInfo>(&TOKENS).await?;
+        Ok(rows.into_iter().map(|row| row.value).any(|token| {
+            token.expires_at.is_none_or(|end| end > now)
+                && Actor::new(token.name, token.role, token.groups) == *actor
+        }))
+    }
+
     async fn token_by_hash(&self, hash: &str) -> Result<Option<TokenInfo>> {
         let row = self.control.row::<TokenInfo>(&TOKENS, hash).await?;
         let now = self.stores.now();

@@ -73,9 +73,9 @@ const REINDEXED_AT_ONCE: usize = 32;
 /// Every record, whoever may see it, for the follower and the crawler to index.
 #[derive(Clone)]
 pub struct IndexSource {
-    stores: Arc<Stores>,
+    pub(super) stores: Arc<Stores>,
     history: History,
-    outbox: Outbox,
+    pub(super) outbox: Outbox,
 }
 
 impl IndexSource {
@@ -205,8 +205,12 @@ impl IndexSource {
     }
 
     /// Has every index take a document afresh, or drop it if it is gone, by raising its sequence
-    /// past its own and past `above`. It is no revision.
+    /// past its own and past `above`. It is no revision. With [the ID of a case](DocumentId::of_case), it is
+    /// the case's own entry that they take afresh.
     pub async fn reindex(&self, case: &CaseKey, id: DocumentId, above: u64) -> Result<()> {
+        if id.is_of_case() {
+            return self.reindex_case_entry(case, above).await;
+        }
         self.stores
             .retry(|| self.try_reindex(case, id, above))
             .await

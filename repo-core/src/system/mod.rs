@@ -8,6 +8,7 @@ pub(crate) mod credentials;
 pub(crate) mod erasure;
 pub(crate) mod history;
 pub(crate) mod index_source;
+pub(crate) mod indexed_cases;
 pub(crate) mod leases;
 pub(crate) mod outbox;
 pub(crate) mod queue_reader;

@@ -17,7 +17,8 @@ use crate::{
     storage::{identity::Identity, keys, stored, stores::Stores},
 };
 
-/// Says that a document has reached a sequence.
+/// Says that a document has reached a sequence or, if its ID [is a case's](DocumentId::is_of_case), that the
+/// case has reached a revision.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OutboxEntry {
@@ -40,6 +41,10 @@ impl OutboxEntry {
             sequence,
             gone: false,
         }
+    }
+
+    pub(crate) fn of_case(case: &CaseKey, revision: u64) -> Self {
+        Self::new(case, DocumentId::of_case(case), revision)
     }
 }
 

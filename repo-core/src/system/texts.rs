@@ -73,7 +73,7 @@ impl Texts {
             .min(TEXT_BYTES_AT_ONCE as u64);
         let _permit = self.bytes_being_read.acquire_many(size as u32).await;
 
-        let object = Rendition::Text.object(content_object);
+        let object = Rendition::text_of(record).object(content_object);
         let bytes = match self
             .stores
             .objects
@@ -98,7 +98,8 @@ impl Texts {
     }
 
     /// Records how the extraction of `record`'s content went, unless that content has been replaced
-    /// meanwhile, and tells the indexes through `index_queue`. A status of pending hands the document on to OCR.
+    /// or given other text meanwhile, and tells the indexes through `index_queue`. A status of pending
+    /// hands the document on to OCR.
     pub async fn save(
         &self,
         record: &Record,
@@ -115,6 +116,7 @@ impl Texts {
             status,
             reason,
             bytes: 0,
+            supplied: None,
         };
         if !text.text.is_empty() || !text.fields.is_empty() {
             state.bytes = text.text.len() as u64 + 1;
@@ -132,6 +134,7 @@ impl Texts {
         let attempt = || async {
             match self.source.trace(id).await? {
                 Current::Present(now) if now.state.object != record.state.object => Ok(Some(())),
+                Current::Present(now) if now.supplied_text().is_some() => Ok(Some(())),
                 Current::Present(now) => {
                     self.try_set_state(*now, Some(state.clone()), &queues, None)
                         .await

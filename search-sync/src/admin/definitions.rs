@@ -5,7 +5,7 @@ use casestore_core::{Actor, Result, Role};
 use super::rebuild::generation_being_built;
 use crate::{
     Definition, Generation, Indexes,
-    catalog::{Catalog, IndexRecord},
+    catalog::{Catalog, IndexRecord, LAYOUT},
 };
 
 impl Indexes {
@@ -29,6 +29,8 @@ impl Indexes {
                 paused: false,
                 serving: None,
                 building: Some(building),
+                layout: LAYOUT,
+                filter_layout: LAYOUT,
             });
             Ok(())
         };

@@ -1,6 +1,8 @@
 //! The state of a document's entry in an index, for `index why` and for verify.
 
-use casestore_core::{Actor, CaseId, Current, DocumentId, Error, Queue, Record, Result, Role};
+use casestore_core::{
+    Actor, CaseId, Current, DocumentId, Error, IndexedCase, Queue, Record, Result, Role,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -62,32 +64,63 @@ impl Indexes {
         generation: &Generation,
         pairs: &[(Option<&Record>, Option<&Held>)],
     ) -> Result<Vec<EntryState>> {
-        let selection = Selection::of(generation, self.repository().case_ids())?;
+        let selection = Selection::of(generation, self.repository())?;
         let mut states = Vec::with_capacity(pairs.len());
         for &(record, held) in pairs {
             let wanted = record.filter(|record| selection.takes(record));
-            let live = held.filter(|held| !held.is_tombstone);
-            let state = match (wanted, live) {
-                (Some(record), Some(live)) if live.sequence == record.sequence() => {
-                    EntryState::Current
-                }
-                (Some(_), Some(_)) => EntryState::Stale,
-                // A refused document leaves a tombstone.
-                (Some(record), None) if held.is_some() => {
-                    let id = record.document.id;
-                    match self.refusal(generation, id, record.sequence()).await? {
-                        Some(_) => EntryState::SetAside,
-                        None => EntryState::Missing,
-                    }
-                }
-                (Some(_), None) => EntryState::Missing,
-                (None, Some(_)) => EntryState::Orphaned,
-                (None, None) if record.is_some() => EntryState::FilteredOut,
-                (None, None) => EntryState::Deleted,
+            let wanted = wanted.map(|record| (record.document.id, record.sequence()));
+            let if_absent = match record {
+                Some(_) => EntryState::FilteredOut,
+                None => EntryState::Deleted,
             };
-            states.push(state);
+            states.push(
+                self.entry_state(generation, wanted, held)
+                    .await?
+                    .unwrap_or(if_absent),
+            );
         }
         Ok(states)
+    }
+
+    /// Compares cases with what a generation holds for them.
+    pub async fn compare_cases(
+        &self,
+        generation: &Generation,
+        cases: &[IndexedCase],
+        entries: &[Option<Held>],
+    ) -> Result<Vec<EntryState>> {
+        let mut states = Vec::with_capacity(cases.len());
+        for (case, held) in cases.iter().zip(entries) {
+            let is_wanted = case.case.is_some() && generation.holds_cases();
+            let wanted = is_wanted.then_some((case.id(), case.sequence));
+            let state = self.entry_state(generation, wanted, held.as_ref()).await?;
+            states.push(state.unwrap_or(EntryState::Deleted));
+        }
+        Ok(states)
+    }
+
+    /// `wanted` is the ID and sequence of the entry that should be there. `None` if rightly there is none.
+    async fn entry_state(
+        &self,
+        generation: &Generation,
+        wanted: Option<(DocumentId, u64)>,
+        held: Option<&Held>,
+    ) -> Result<Option<EntryState>> {
+        let live = held.filter(|held| !held.is_tombstone);
+        Ok(Some(match (wanted, live) {
+            (Some((_, sequence)), Some(live)) if live.sequence == sequence => EntryState::Current,
+            (Some(_), Some(_)) => EntryState::Stale,
+            // A refused entry leaves a tombstone.
+            (Some((id, sequence)), None) if held.is_some() => {
+                match self.refusal(generation, id, sequence).await? {
+                    Some(_) => EntryState::SetAside,
+                    None => EntryState::Missing,
+                }
+            }
+            (Some(_), None) => EntryState::Missing,
+            (None, Some(_)) => EntryState::Orphaned,
+            (None, None) => return Ok(None),
+        }))
     }
 
     /// Explains, for each index, why it does or does not find the document.

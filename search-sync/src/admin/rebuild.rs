@@ -4,7 +4,7 @@ use casestore_core::{Error, Result};
 
 use crate::{
     Generation, Indexes,
-    catalog::{Building, Catalog},
+    catalog::{Building, Catalog, LAYOUT},
 };
 
 impl Indexes {
@@ -39,7 +39,7 @@ impl Indexes {
 
         let put_in_service = |catalog: &mut Catalog| {
             if let Some(index) = catalog.index_building(&generation.name) {
-                index.building = None;
+                index.layout = index.building.take().map_or(0, |building| building.layout);
                 let old = index.serving.replace(generation.name.clone());
                 catalog.retire(old, self.now());
             }
@@ -77,6 +77,7 @@ impl Indexes {
         let building = Building {
             generation: generation.clone(),
             filled: false,
+            layout: LAYOUT,
         };
         let result = self
             .edit(|catalog| register(catalog, building.clone()))

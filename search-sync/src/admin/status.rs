@@ -94,13 +94,16 @@ impl Indexes {
             self.queue_status(&Queue::Live).await?,
             self.queue_status(&Queue::Bulk).await?,
         ];
+        let cases = self.queue_status(&Queue::Cases).await?;
+        let shared = [&queues[..], std::slice::from_ref(&cases)].concat();
         let mut indexes = Vec::new();
         for index in self.catalog().await?.indexes {
-            indexes.push(self.index_status(index, &queues).await?);
+            indexes.push(self.index_status(index, &shared).await?);
         }
         for queue in &Queue::TEXT {
             queues.push(self.queue_status(queue).await?);
         }
+        queues.push(cases);
         Ok((indexes, queues))
     }
 

@@ -13,12 +13,46 @@ const POLL: Duration = Duration::from_millis(100);
 /// How long a wait goes on while its index refuses every write.
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// Entries lead from each of these to those after it.
+const RECORD_QUEUES: [Queue; 3] = [Queue::Cases, Queue::Live, Queue::Bulk];
+
 impl Indexes {
     /// Returns when every change acknowledged before the call, text included, is searchable in `index`, or in all
-    /// indexes. It fails if one of them is paused.
+    /// indexes, and the rebuild that follows an upgrade is done. It fails if one of them is paused.
     pub async fn wait(&self, index: Option<&str>) -> Result<()> {
-        let queues = [&Queue::TEXT[..], &[Queue::Live, Queue::Bulk]].concat();
+        self.wait_for_upgrade(index).await?;
+        self.wait_for_changes(index).await
+    }
+
+    /// As [`Self::wait`], in whichever generation serves.
+    pub async fn wait_for_changes(&self, index: Option<&str>) -> Result<()> {
+        let queues = [&Queue::TEXT[..], &RECORD_QUEUES].concat();
         self.wait_through(&queues, index).await
+    }
+
+    /// As [`Self::wait_for_changes`], in the default index, and without text.
+    pub async fn wait_for_records(&self) -> Result<()> {
+        self.wait_through(&RECORD_QUEUES, Some(DEFAULT_INDEX)).await
+    }
+
+    /// Returns once `index`, or every index, has all the fields of this release, or is no longer being rebuilt for them.
+    pub async fn wait_for_upgrade(&self, index: Option<&str>) -> Result<()> {
+        self.engine()?;
+        let mut changes = self.watch();
+        self.rebuild_outdated().await?;
+        loop {
+            let catalog = self.catalog().await?;
+            let mut upgrading = catalog.indexes.iter().filter(|record| {
+                record.building.is_some()
+                    && record
+                        .serving()
+                        .is_some_and(|serving| serving.is_outdated())
+            });
+            if !upgrading.any(|record| index.is_none_or(|name| record.name == name)) {
+                return Ok(());
+            }
+            let _ = timeout(POLL, changes.changed()).await;
+        }
     }
 
     /// As [`Self::wait`], for changes made through one queue only.

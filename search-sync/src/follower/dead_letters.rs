@@ -3,6 +3,7 @@
 use casestore_core::{
     Actor, CaseKey, Current, DocumentId, Result, Role, Row, Table, cursor, limits,
 };
+use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -23,7 +24,7 @@ pub struct DeadLetter {
     /// The case that it is in.
     #[schema(value_type = String)]
     pub case: CaseKey,
-    /// The document's ID.
+    /// The document's ID or, if the case's own entry was refused, an ID that stands for the case.
     pub id: DocumentId,
     /// The sequence at which it was refused. A later change is tried afresh.
     pub sequence: u64,
@@ -92,21 +93,33 @@ impl Indexes {
             .control()
             .rows(&table(&generation.name), None, limit)
             .await?;
-        let mut count = 0;
+        let checks: Vec<_> = rows
+            .iter()
+            .map(|row| self.is_still_refused(&row.value))
+            .collect();
         // A few at a time, since a record is often refused for its size.
-        for rows in rows.chunks(32) {
-            let addresses: Vec<_> = rows
-                .iter()
-                .map(|row| (row.value.case.clone(), row.value.id))
-                .collect();
-            let records = self.repository().index_source().records(&addresses).await?;
-            for (row, record) in rows.iter().zip(records) {
-                if record.is_some_and(|record| record.sequence() == row.value.sequence) {
-                    count += 1;
-                }
-            }
+        let answers: Vec<_> = stream::iter(checks).buffered(32).try_collect().await?;
+        Ok(answers
+            .iter()
+            .filter(|answer| **answer == Some(true))
+            .count() as u64)
+    }
+
+    /// False once it has changed. `None` if the store cannot tell just now.
+    async fn is_still_refused(&self, letter: &DeadLetter) -> Result<Option<bool>> {
+        let source = self.repository().index_source();
+        if letter.id.is_of_case() {
+            let state = source
+                .cases(std::slice::from_ref(&letter.case))
+                .await?
+                .pop();
+            return Ok(state.map(|state| state.sequence == letter.sequence));
         }
-        Ok(count)
+        Ok(match source.trace(letter.id).await? {
+            Current::Present(record) => Some(record.sequence() == letter.sequence),
+            Current::Gone { .. } => Some(false),
+            Current::NotYet => None,
+        })
     }
 
     /// A page may be short: a document that has changed since it was refused is taken off the list.
@@ -139,12 +152,10 @@ impl Indexes {
             list.next = Some(cursor::encode("set aside", &last.name)?);
         }
         for row in rows {
-            match self.repository().index_source().trace(row.value.id).await? {
-                Current::Present(record) if record.sequence() == row.value.sequence => {
-                    list.documents.push(row.value)
-                }
-                Current::NotYet => {}
-                _ => {
+            match self.is_still_refused(&row.value).await? {
+                Some(true) => list.documents.push(row.value),
+                None => {}
+                Some(false) => {
                     self.repository()
                         .control()
                         .commit(vec![table.remove(&row)])

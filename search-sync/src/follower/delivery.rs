@@ -1,5 +1,7 @@
 //! From records to index entries: the one path by which the follower and the crawler write.
 
+use std::sync::Arc;
+
 use casestore_core::{Current, ErrorKind, OutboxEntry, QueuedEntry, Record, Result, Text};
 use futures::{StreamExt, TryStreamExt, stream};
 
@@ -32,6 +34,10 @@ impl Batch {
     }
 }
 
+fn record_of((record, _): &(Record, Option<Text>)) -> &Record {
+    record
+}
+
 impl Indexes {
     /// Writes these records' entries. They are durable once the caller commits `index`.
     async fn write_records(
@@ -49,7 +55,7 @@ impl Indexes {
 
     /// Divides records so that no batch's texts take much memory.
     pub fn batches(&self, generation: &Generation, records: Vec<Record>) -> Result<Vec<Batch>> {
-        let selection = Selection::of(generation, self.repository().case_ids())?;
+        let selection = Selection::of(generation, self.repository())?;
         let mut batches = Vec::new();
         let mut batch = Batch::default();
         for record in records {
@@ -95,33 +101,33 @@ impl Indexes {
         index: &dyn SearchIndex,
         batch: Batch,
     ) -> Result<()> {
-        let selection = Selection::of(generation, self.repository().case_ids())?;
-        // Read after the records: a change of groups raises their sequences only once it has committed.
-        let repository = self.repository();
-        let cases = batch
-            .records
-            .iter()
-            .map(|(record, _)| repository.case_key(&record.document.case))
-            .collect();
-        let groups = repository.index_source().case_groups(cases).await?;
+        let selection = Arc::new(Selection::of(generation, self.repository())?);
+        let has_text = batch.has_text();
+        let mut rest = batch.records;
+        while !rest.is_empty() {
+            // Read after the records: a change of a case raises their sequences only once it has committed.
+            let source = self.repository().index_source();
+            let (cases, count) = source.cases_of(rest.iter().map(record_of)).await?;
+            let records: Vec<_> = rest.drain(..count).collect();
 
-        let is_small = batch.records.len() < INLINE_ENTRIES && !batch.has_text();
-        let make = move || {
-            batch
-                .records
-                .into_iter()
-                .filter_map(|(record, text)| selection.entry(&record, text.as_ref(), &groups))
-                .collect::<Vec<_>>()
-        };
-        let entries = if is_small {
-            make()
-        } else {
-            tokio::task::spawn_blocking(make).await?
-        };
-        self.write_entries(generation, index, entries).await
+            let selection = selection.clone();
+            let make = move || {
+                records
+                    .into_iter()
+                    .filter_map(|(record, text)| selection.entry(&record, text.as_ref(), &cases))
+                    .collect::<Vec<_>>()
+            };
+            let entries = if count < INLINE_ENTRIES && !has_text {
+                make()
+            } else {
+                tokio::task::spawn_blocking(make).await?
+            };
+            self.write_entries(generation, index, entries).await?;
+        }
+        Ok(())
     }
 
-    async fn write_entries(
+    pub(super) async fn write_entries(
         &self,
         generation: &Generation,
         index: &dyn SearchIndex,
@@ -161,8 +167,14 @@ impl Indexes {
         changes: &[QueuedEntry],
     ) -> Result<Vec<QueuedEntry>> {
         let index = self.engine()?.open(&generation.name).await?;
-        let mut to_retry = Vec::new();
-        let mut rest = changes;
+        let (of_cases, of_documents): (Vec<_>, Vec<_>) = changes
+            .iter()
+            .cloned()
+            .partition(|queued| queued.entry.id.is_of_case());
+        let mut to_retry = self
+            .deliver_cases(generation, index.as_ref(), of_cases)
+            .await?;
+        let mut rest = of_documents.as_slice();
         while !rest.is_empty() {
             let states = self
                 .states(&rest[..rest.len().min(RECORDS_AT_ONCE)])

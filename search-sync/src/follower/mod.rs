@@ -2,6 +2,7 @@
 
 mod access_changes;
 mod barrier;
+mod cases;
 pub(crate) mod dead_letters;
 pub(crate) mod delivery;
 mod drain;

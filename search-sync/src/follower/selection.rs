@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use casestore_core::{
-    CaseIds, CaseKey, Record, Result, Text,
+    Case, CaseIds, CaseKey, Record, Repository, Result, Text,
     query::{Field, Filter, Searchable},
 };
 
@@ -17,11 +17,11 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    pub fn of(generation: &Generation, case_ids: CaseIds) -> Result<Self> {
+    pub fn of(generation: &Generation, repository: &Repository) -> Result<Self> {
         Ok(Self {
-            filter: generation.filter(case_ids)?,
+            filter: generation.filter(repository.dialect())?,
             attributes: generation.attributes(),
-            case_ids,
+            case_ids: repository.case_ids(),
         })
     }
 
@@ -36,7 +36,7 @@ impl Selection {
         &self,
         record: &Record,
         text: Option<&Text>,
-        case_groups: &HashMap<CaseKey, Vec<String>>,
+        cases: &HashMap<CaseKey, Case>,
     ) -> Option<Entry> {
         let document = &record.document;
         let is_wanted = |field: &Field| {
@@ -46,11 +46,12 @@ impl Selection {
         };
         let case = self.case_ids.key(&document.case);
         let body = self.takes(record).then(|| {
-            let mut body = Searchable::of_record(record, self.case_ids, is_wanted);
+            let case = cases.get(&case);
+            let mut body = Searchable::of_record_in(record, case, self.case_ids, is_wanted);
             if let Some(text) = text {
                 body = body.with_text(text, self.case_ids);
             }
-            let case_groups = case_groups.get(&case).map_or(&[][..], Vec::as_slice);
+            let case_groups = case.map_or(&[][..], |case| &case.groups);
             body.restrict(case_groups, &document.groups);
             body
         });

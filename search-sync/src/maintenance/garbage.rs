@@ -38,6 +38,7 @@ impl Indexes {
         }
         if self.catalog().await?.indexes.is_empty() {
             self.apply_access_changes().await?;
+            repository.outbox().clear(&Queue::Cases).await?;
             repository.outbox().clear(&Queue::Live).await?;
             repository.outbox().clear(&Queue::Bulk).await?;
         }

@@ -17,7 +17,7 @@ const KEEP_FILES: Duration = Duration::from_secs(2);
 const KEEP_NAME: Duration = Duration::from_secs(120);
 
 impl Indexes {
-    /// Makes the first index if there is none, and starts a rebuild of any that is lost.
+    /// Makes the first index if there is none, and starts a rebuild of any that is lost or outdated.
     pub async fn prepare(&self) -> Result<()> {
         let Ok(engine) = self.engine() else {
             return Ok(());
@@ -25,7 +25,22 @@ impl Indexes {
         self.check_other_nodes().await?;
         engine.prepare().await?;
         self.ensure_default().await?;
-        self.replace_lost().await
+        self.replace_lost().await?;
+        self.rebuild_outdated().await
+    }
+
+    /// An index that an earlier release filled lacks some fields. It answers until its new generation does.
+    pub(crate) async fn rebuild_outdated(&self) -> Result<()> {
+        for index in self.catalog().await?.indexes {
+            let outdated =
+                |generation: Option<Generation>| generation.filter(Generation::is_outdated);
+            if let Some(building) = outdated(index.building()) {
+                self.replace(&building).await?;
+            } else if outdated(index.serving()).is_some() {
+                self.begin_rebuild(&index.name).await?;
+            }
+        }
+        Ok(())
     }
 
     /// With an engine and no index at all, adds the one that people search.

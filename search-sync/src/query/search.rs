@@ -13,11 +13,12 @@ use super::{
 };
 use crate::{
     Indexes,
+    catalog::FIELDS_SINCE_LAYOUT_1,
     engine::{Order, Request},
 };
 
 /// A new, small repository's first index is ready well within this.
-const FIRST_BUILD: Duration = Duration::from_secs(5);
+pub(super) const FIRST_BUILD: Duration = Duration::from_secs(5);
 
 /// How often a page is topped up when its hits turn out to be gone. After that it is left short.
 const ROUNDS: usize = 8;
@@ -36,6 +37,11 @@ impl Indexes {
         }
     }
 
+    /// Whether a search names a field that an index lacks until its rebuild after an upgrade is done.
+    pub fn needs_upgraded_index(&self, search: &SearchRequest) -> Result<bool> {
+        Ok(names_new_field(&self.compile(search)?))
+    }
+
     fn compile(&self, search: &SearchRequest) -> Result<Request> {
         self.engine()?;
         limits::check_page(search.limit)?;
@@ -46,7 +52,7 @@ impl Indexes {
                 limits::FACETS
             )));
         }
-        let filter = Filter::parse(&search.query, self.repository().case_ids())?;
+        let filter = Filter::parse_in(&search.query, &self.repository().dialect())?;
         let by_default = if filter.wanted_words().is_empty() {
             Order::Newest
         } else {
@@ -75,9 +81,18 @@ impl Indexes {
         // Before the generation is chosen: a pending access change is removed as soon as the
         // generation then serving shows it, so an older one might not.
         if let Some(visible) = self.repository().access_filter(actor).await? {
-            request.filter = Filter::And(vec![request.filter, visible]);
+            request.filter = request.filter.and(visible);
         }
+        request.filter = request.filter.among_documents();
         let generation = self.until_serving(&search.index, FIRST_BUILD).await?;
+        let mut warnings = Vec::new();
+        if generation.is_outdated() && names_new_field(&request) {
+            warnings.push(format!(
+                "the index {} is from before an upgrade, and until it is rebuilt it lacks the fields of cases, groups, holds, \
+                 retention and check-outs; `casestore status` shows how far that has come",
+                search.index
+            ));
+        }
         let index = self.engine()?.open(&generation.name).await?;
         let mut found = index.search(&request).await?;
         let facets = search
@@ -138,8 +153,20 @@ impl Indexes {
             hits: hits.collect(),
             facets,
             next,
+            warnings,
         })
     }
+}
+
+fn names_new_field(request: &Request) -> bool {
+    let sorted_by = match &request.order {
+        Order::Field(sort) => Some(&sort.column),
+        Order::Relevance | Order::Newest => None,
+    };
+    FIELDS_SINCE_LAYOUT_1.into_iter().any(|group| {
+        let mut columns = request.facets.iter().chain(sorted_by);
+        request.filter.names(group) || columns.any(|column| column.is_in(group))
+    })
 }
 
 fn scope(order: &Order) -> String {

@@ -52,6 +52,9 @@ pub struct SearchResults {
     pub facets: BTreeMap<String, Vec<FacetValue>>,
     /// The cursor of the page that follows.
     pub next: Option<String>,
+    /// Why the answer may not be what was meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// A document that a search found.

@@ -122,7 +122,8 @@ impl Admission {
 
             let (limiter, wait) = match class {
                 Class::Read if is_filtered => (&self.filters, PERMIT_WAIT),
-                Class::Read => (&self.reads, PERMIT_WAIT),
+                Class::Find if is_filtered => (&self.searches, PERMIT_WAIT),
+                Class::Read | Class::Find => (&self.reads, PERMIT_WAIT),
                 Class::Filter => (&self.filters, PERMIT_WAIT),
                 Class::Write => (&self.writes, PERMIT_WAIT),
                 Class::Search => (&self.searches, PERMIT_WAIT),

@@ -12,6 +12,8 @@ pub(crate) enum Class {
     Read,
     /// A read that may scan a whole case.
     Filter,
+    /// A read of the store. With `q` or `sort` in its query, it counts as [`Class::Search`].
+    Find,
     /// A change.
     Write,
     /// Work that waits on the search engine, which must never keep a case from opening.

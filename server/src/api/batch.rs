@@ -1,8 +1,8 @@
-//! Storing many documents in one request.
+//! Storing many documents or cases in one request.
 
 use axum::{Json, extract::Request};
 use casestore_core::{
-    Batch, BatchIngest, BatchResults, Error, Result, Role,
+    Batch, BatchIngest, BatchResults, CaseBatch, Error, Result, Role,
     content::{ByteStream, stream_of},
     limits,
 };
@@ -14,7 +14,7 @@ use crate::{
     admission::policy::{Class, Policy},
     api::content::Binary,
     http::{
-        body::BodyBudget,
+        body::{BodyBudget, read_large_json},
         extract::Caller,
         multipart::{Form, RequestBody},
         params::WriteOptions,
@@ -29,7 +29,9 @@ const GATHERED_BYTES: usize = 5 * 1024 * 1024;
 const GATHERED_FILES: usize = 100;
 
 pub(super) fn routes() -> Routes {
-    Routes::new().api(routes!(store_batch), Policy::writer(Class::Batch))
+    Routes::new()
+        .api(routes!(store_batch), Policy::writer(Class::Batch))
+        .api(routes!(store_cases), Policy::writer(Class::Batch))
 }
 
 #[derive(ToSchema)]
@@ -68,6 +70,18 @@ async fn store_batch(
         }
     };
     Ok(Json(ingest.commit().await))
+}
+
+/// Start or update many cases
+///
+/// Each item commits by itself, with its groups, holds and retention, and applies only what has changed since it was last sent.
+#[utoipa::path(post, path = "/v1/batch/cases", tag = "cases", params(WriteOptions), request_body = CaseBatch, responses((status = OK, body = BatchResults)))]
+async fn store_cases(
+    Caller { actor, repository }: Caller,
+    request: Request,
+) -> Answer<Json<BatchResults>> {
+    let batch: CaseBatch = read_large_json(request).await?;
+    Ok(Json(repository.import_cases(&actor, &batch).await?))
 }
 
 fn out_of_place() -> Error {

@@ -1,18 +1,21 @@
-//! Cases: their records, audit trails and merges.
+//! Cases: finding them, and their records, audit trails, merges and erasure.
 
 use axum::{
-    Json,
+    Extension, Json,
     extract::State,
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use casestore_core::{AuditTrail, Case, CaseId, CaseList, CasePatch, Merge};
+use casestore_core::{
+    AuditTrail, Case, CaseId, CaseList, CasePatch, CaseRequest, ErasureReceipt, Merge,
+};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::{
     admission::policy::{Class, Policy},
+    api::middleware::ChangedCase,
     http::{
         extract::{Caller, InBody, InPath, InQuery},
         params::{CasePath, IfMatch, Paging, if_match},
@@ -24,21 +27,29 @@ use crate::{
 
 pub(super) fn routes() -> Routes {
     Routes::new()
-        .api(routes!(list_cases), Policy::reader(Class::Read))
+        .api(routes!(list_cases), Policy::reader(Class::Find))
         .api(routes!(get_case), Policy::reader(Class::Read))
         .api(routes!(edit_case), Policy::writer(Class::Write))
         .api(routes!(get_case_audit), Policy::reader(Class::Read))
         .api(routes!(get_merge), Policy::admin(Class::Read))
         .api(routes!(merge_case), Policy::admin(Class::Write))
         .api(routes!(cancel_merge), Policy::admin(Class::Write))
+        .api(routes!(erase_case), Policy::admin(Class::Write))
+        .api(routes!(get_erasure), Policy::admin(Class::Read))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Prefix {
+struct WhichCases {
     /// Only cases whose IDs begin so.
     #[serde(default)]
     prefix: String,
+    /// A query on their IDs, titles, status and attributes, such as `smith status:open`.
+    #[serde(default)]
+    q: String,
+    /// `case`, `title`, `status`, `created_at`, `closed_at` or an attribute, with `-` before it for descending order.
+    #[serde(default)]
+    sort: String,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -51,20 +62,26 @@ pub(super) struct Destination {
 /// The record, with its revision as the ETag.
 pub(super) fn tagged(case: Case) -> Response {
     let etag = format!("\"{}\"", case.revision);
-    ([(header::ETAG, etag)], Json(case)).into_response()
+    ([(header::ETAG, etag)], Extension(ChangedCase), Json(case)).into_response()
 }
 
-/// List cases
-#[utoipa::path(get, path = "/v1/cases", tag = "cases", params(Prefix, Paging), responses((status = OK, body = CaseList)))]
+/// List or find cases
+///
+/// With no `q` and no `sort` it needs no index. With search off or down, a query reads the cases one by one, and a page may be short.
+#[utoipa::path(get, path = "/v1/cases", tag = "cases", params(WhichCases, Paging), responses((status = OK, body = CaseList)))]
 async fn list_cases(
-    Caller { actor, repository }: Caller,
-    InQuery(query): InQuery<Prefix>,
+    State(app): State<App>,
+    Caller { actor, .. }: Caller,
+    InQuery(which): InQuery<WhichCases>,
     InQuery(paging): InQuery<Paging>,
 ) -> Answer<Json<CaseList>> {
-    let cases = repository
-        .list_cases(&actor, &query.prefix, paging.limit(), paging.cursor())
-        .await?;
-    Ok(Json(cases))
+    let mut request = CaseRequest::default();
+    request.prefix = which.prefix;
+    request.query = which.q;
+    request.sort = which.sort;
+    request.limit = paging.limit();
+    request.cursor = paging.cursor;
+    Ok(Json(app.find_cases(&actor, &request).await?))
 }
 
 /// Fetch a case's record
@@ -75,6 +92,8 @@ async fn get_case(Caller { actor, repository }: Caller, InPath(path): InPath<Cas
 }
 
 /// Edit a case, or start one
+///
+/// A writer may start a case with groups that they belong to. With `If-Match: "0"` it only starts one, and answers 412 if it exists.
 #[utoipa::path(patch, path = "/v1/cases/{case}", tag = "cases", params(CasePath, IfMatch),
     request_body(content = CasePatch, content_type = "application/merge-patch+json"), responses((status = OK, body = Case)))]
 async fn edit_case(
@@ -139,4 +158,27 @@ async fn cancel_merge(
 ) -> Answer<Json<Merge>> {
     let merge = repository.cancel_merge(&actor, &path.case).await?;
     Ok(Json(merge))
+}
+
+/// Erase a whole case that nothing protects
+///
+/// A job purges its documents and trash, and then its title and attributes. Nothing in the case can change meanwhile.
+#[utoipa::path(post, path = "/v1/cases/{case}/erasure", tag = "cases", params(CasePath), responses((status = ACCEPTED, body = ErasureReceipt)))]
+async fn erase_case(
+    State(app): State<App>,
+    Caller { actor, repository }: Caller,
+    InPath(path): InPath<CasePath>,
+) -> Answer<(StatusCode, Json<ErasureReceipt>)> {
+    let receipt = repository.begin_erasure(&actor, &path.case).await?;
+    app.start_workers().await?;
+    Ok((StatusCode::ACCEPTED, Json(receipt)))
+}
+
+/// Show how far a case's erasure has come, or its receipt
+#[utoipa::path(get, path = "/v1/cases/{case}/erasure", tag = "cases", params(CasePath), responses((status = OK, body = ErasureReceipt)))]
+async fn get_erasure(
+    Caller { actor, repository }: Caller,
+    InPath(path): InPath<CasePath>,
+) -> Answer<Json<ErasureReceipt>> {
+    Ok(Json(repository.erasure_receipt(&actor, &path.case).await?))
 }

@@ -63,7 +63,7 @@ pub(crate) async fn export_search(
     let mut request = SearchRequest::new(matching.q);
     // Relevance shifts as the index changes, and a page could then skip a hit.
     "created_at".clone_into(&mut request.sort);
-    app.catch_up(&request.index).await?;
+    app.catch_up(&request).await?;
     let selection = Selection::Search(request);
     export::send(app, actor, &method, "search.zip", selection).await
 }

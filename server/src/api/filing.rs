@@ -5,6 +5,8 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use casestore_core::{AuditTrail, Document};
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use crate::{
@@ -30,18 +32,31 @@ pub(super) fn routes() -> Routes {
         .api(routes!(get_document_audit), Policy::reader(Class::Read))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Refiling {
+    /// Moves it even though it is retained, and its retention goes along. This needs an admin.
+    #[serde(default)]
+    refile: bool,
+}
+
 /// Move a document to another case
 ///
 /// It keeps its ID, versions and history, and its old address still leads to it.
-#[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/move", tag = "documents", params(DocumentPath, IfMatch, WriteOptions), request_body = Destination, responses((status = OK, body = Document)))]
+#[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/move", tag = "documents", params(DocumentPath, IfMatch, WriteOptions, Refiling), request_body = Destination, responses((status = OK, body = Document)))]
 async fn move_document(
     Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
+    InQuery(refiling): InQuery<Refiling>,
     headers: HeaderMap,
     InBody(to): InBody<Destination>,
 ) -> Answer {
     let target = path.target(&headers)?;
-    let document = repository.move_document(&actor, target, &to.case).await?;
+    let document = if refiling.refile {
+        repository.refile_document(&actor, target, &to.case).await?
+    } else {
+        repository.move_document(&actor, target, &to.case).await?
+    };
     Ok(tagged(document))
 }
 

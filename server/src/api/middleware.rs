@@ -26,6 +26,10 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub(crate) struct Owner;
 
+/// Marks the answer to a change of a case, which is not searchable until its documents have taken it too.
+#[derive(Clone)]
+pub(crate) struct ChangedCase;
+
 pub(crate) async fn admit_and_honour_options(
     State(app): State<App>,
     options: Answer<InQuery<WriteOptions>>,
@@ -59,7 +63,8 @@ pub(crate) async fn admit_and_honour_options(
     drop(budget);
 
     if options.wait && response.status().is_success() {
-        let is_searchable = wait_until_searchable(&app, options.lane).await;
+        let is_of_case = response.extensions().get::<ChangedCase>().is_some();
+        let is_searchable = wait_until_searchable(&app, options.lane, is_of_case).await;
         let value = HeaderValue::from_static(if is_searchable { "true" } else { "false" });
         response.headers_mut().insert("casestore-searchable", value);
     }
@@ -67,13 +72,16 @@ pub(crate) async fn admit_and_honour_options(
 }
 
 /// The write has happened either way, so an index that cannot keep up is no reason to fail it.
-async fn wait_until_searchable(app: &App, queue: WriteQueue) -> bool {
+async fn wait_until_searchable(app: &App, queue: WriteQueue, is_of_case: bool) -> bool {
     let queue = match queue {
         WriteQueue::Live => Queue::Live,
         WriteQueue::Bulk => Queue::Bulk,
     };
     let wait = async {
         app.start_indexing().await?;
+        if is_of_case {
+            return app.indexes().wait_for_records().await;
+        }
         app.indexes().wait_for_queue(queue).await
     };
     matches!(timeout(LONGEST_WAIT, wait).await, Ok(Ok(())))

@@ -1,24 +1,31 @@
-//! Legal holds, and disposal once retention has ended.
+//! Legal holds.
+
+use std::time::Duration;
 
 use axum::{
-    Json,
+    Extension, Json,
+    extract::State,
     http::{HeaderMap, StatusCode},
 };
-use casestore_core::{Case, CaseId, Disposals, Document, DocumentId, Hold, Target};
+use casestore_core::{Case, CaseId, Document, DocumentId, Hold, HoldList, NewHold, Target};
 use serde::Deserialize;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use crate::{
     admission::policy::{Class, Policy},
-    api::{cases, documents},
+    api::{cases, documents, middleware::ChangedCase},
     http::{
         extract::{Caller, InBody, InPath, InQuery},
-        params::{CasePath, DocumentPath, IfMatch, Paging, if_match},
+        params::{CasePath, DocumentPath, Paging, if_match},
         problem::Answer,
         routes::Routes,
     },
+    state::App,
 };
+
+/// With workers on demand, the list of holds waits for the upgrade that completes it.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -26,14 +33,7 @@ pub(super) fn routes() -> Routes {
         .api(routes!(release_case_hold), Policy::admin(Class::Write))
         .api(routes!(hold_document), Policy::writer(Class::Write))
         .api(routes!(release_document_hold), Policy::admin(Class::Write))
-        .api(routes!(list_disposals), Policy::admin(Class::Read))
-        .api(routes!(dispose_of_document), Policy::admin(Class::Write))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewHold {
-    reason: String,
+        .api(routes!(list_holds), Policy::admin(Class::Read))
 }
 
 /// Place a legal hold on a case
@@ -42,11 +42,9 @@ async fn hold_case(
     Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,
     InBody(new): InBody<NewHold>,
-) -> Answer<(StatusCode, Json<Hold>)> {
-    let hold = repository
-        .hold_case(&actor, &path.case, &new.reason)
-        .await?;
-    Ok((StatusCode::CREATED, Json(hold)))
+) -> Answer<(StatusCode, Extension<ChangedCase>, Json<Hold>)> {
+    let hold = repository.place_case_hold(&actor, &path.case, &new).await?;
+    Ok((StatusCode::CREATED, Extension(ChangedCase), Json(hold)))
 }
 
 /// Release one of a case's holds
@@ -68,9 +66,7 @@ async fn hold_document(
     InBody(new): InBody<NewHold>,
 ) -> Answer<(StatusCode, Json<Hold>)> {
     let target = path.target(&headers)?;
-    let hold = repository
-        .hold_document(&actor, target, &new.reason)
-        .await?;
+    let hold = repository.place_document_hold(&actor, target, &new).await?;
     Ok((StatusCode::CREATED, Json(hold)))
 }
 
@@ -90,44 +86,32 @@ async fn release_document_hold(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Lateness {
-    /// Also take documents that were stored after their retention ended.
-    #[serde(default)]
-    include_late: bool,
+struct Matter {
+    /// Only the holds of this name, and those with no name that have it as their reason.
+    name: Option<String>,
 }
 
-/// List the documents that are past their retention and under no hold
-#[utoipa::path(get, path = "/v1/disposals", tag = "holds", params(Paging, Lateness), responses((status = OK, body = Disposals)))]
-async fn list_disposals(
+/// List the holds on all cases and documents
+///
+/// To release those of one name together, start a job.
+#[utoipa::path(get, path = "/v1/holds", tag = "holds", params(Matter, Paging), responses((status = OK, body = HoldList)))]
+async fn list_holds(
+    State(app): State<App>,
     Caller { actor, repository }: Caller,
+    InQuery(matter): InQuery<Matter>,
     InQuery(paging): InQuery<Paging>,
-    InQuery(lateness): InQuery<Lateness>,
-) -> Answer<Json<Disposals>> {
-    let limit = paging.limit();
-    let cursor = paging.cursor();
-    let disposals = if lateness.include_late {
-        repository
-            .disposals_including_late(&actor, limit, cursor)
-            .await?
-    } else {
-        repository.disposals(&actor, limit, cursor).await?
-    };
-    Ok(Json(disposals))
-}
-
-/// Purge a document, if it is past its retention
-#[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/dispose", tag = "holds", params(DocumentPath, Lateness, IfMatch), responses((status = NO_CONTENT)))]
-async fn dispose_of_document(
-    Caller { actor, repository }: Caller,
-    InPath(path): InPath<DocumentPath>,
-    InQuery(lateness): InQuery<Lateness>,
-    headers: HeaderMap,
-) -> Answer<StatusCode> {
-    let target = path.target(&headers)?;
-    if lateness.include_late {
-        repository.dispose_even_if_late(&actor, target).await?;
-    } else {
-        repository.dispose(&actor, target).await?;
+) -> Answer<Json<HoldList>> {
+    while app.options().workers_on_demand && repository.is_upgrading().await? {
+        app.start_workers().await?;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
-    Ok(StatusCode::NO_CONTENT)
+    let holds = repository
+        .holds(
+            &actor,
+            matter.name.as_deref(),
+            paging.limit(),
+            paging.cursor(),
+        )
+        .await?;
+    Ok(Json(holds))
 }

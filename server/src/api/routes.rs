@@ -2,8 +2,8 @@
 
 use crate::{
     api::{
-        backup, batch, cases, content, crawls, documents, export, filing, health, indexes, jobs,
-        maintenance, protection, search, text, tokens, versions,
+        backup, batch, cases, content, crawls, documents, export, external_ids, filing, health,
+        indexes, jobs, maintenance, protection, retention, search, text, tokens, versions,
     },
     http::routes::Routes,
 };
@@ -17,6 +17,7 @@ pub(crate) fn signed_in() -> Routes {
         .merge(versions::routes())
         .merge(filing::routes())
         .merge(protection::routes())
+        .merge(retention::routes())
         .merge(cases::routes())
         .merge(jobs::routes())
         .merge(search::routes())
@@ -24,6 +25,7 @@ pub(crate) fn signed_in() -> Routes {
         .merge(crawls::routes())
         .merge(tokens::routes())
         .merge(batch::routes())
+        .merge(external_ids::routes())
         .merge(export::routes())
         .merge(backup::routes())
         .merge(maintenance::routes())

@@ -49,7 +49,7 @@ async fn search(
     }
 
     if request.cursor.is_none() {
-        app.catch_up(&request.index).await?;
+        app.catch_up(&request).await?;
     }
     let results = app.indexes().search(&actor, &request).await?;
     Ok(Json(results))

@@ -2,15 +2,22 @@
 
 use std::time::Duration;
 
-use axum::{Json, extract::State, http::StatusCode};
-use casestore_core::{DocumentText, Target, TextStatus};
+use axum::{
+    Json,
+    extract::{Request, State},
+    http::StatusCode,
+};
+use casestore_core::{DocumentText, Error, Target, TextStatus, limits};
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use crate::{
     admission::policy::{Class, Policy},
     http::{
-        extract::{Caller, InPath},
-        params::{DocumentPath, WriteOptions},
+        body::{BodyBudget, incoming},
+        extract::{Caller, InPath, InQuery},
+        params::{DocumentPath, IfMatch, WriteOptions},
         problem::Answer,
         routes::Routes,
     },
@@ -23,6 +30,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(50);
 pub(super) fn routes() -> Routes {
     Routes::new()
         .api(routes!(get_text), Policy::reader(Class::Read))
+        .api(routes!(supply_text), Policy::writer(Class::Write))
         .api(routes!(retry_text), Policy::writer(Class::Write))
 }
 
@@ -41,6 +49,38 @@ async fn get_text(
         app.start_workers().await?;
         tokio::time::sleep(POLL_INTERVAL).await;
     }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct TextOf {
+    /// The hash of the content that it is the text of. The answer is 412 if the document now has other content.
+    sha256: Option<String>,
+}
+
+/// Supply the text by which a document is searched
+///
+/// It takes the place of what is extracted from the current version. The same text again changes nothing.
+#[utoipa::path(put, path = "/v1/cases/{case}/documents/{id}/text", tag = "content", params(DocumentPath, TextOf, IfMatch, WriteOptions),
+    request_body(content = String, content_type = "text/plain"), responses((status = NO_CONTENT)))]
+async fn supply_text(
+    Caller { actor, repository }: Caller,
+    InPath(path): InPath<DocumentPath>,
+    InQuery(of): InQuery<TextOf>,
+    request: Request,
+) -> Answer<StatusCode> {
+    let target = path.target(request.headers())?;
+    let budget = BodyBudget::of(&request)?;
+    let body = incoming(request.into_body().into_data_stream());
+    let bytes = budget
+        .read_whole(body, "text", limits::SUPPLIED_TEXT_BYTES)
+        .await?;
+    let text = String::from_utf8(bytes)
+        .map_err(|_| Error::invalid("the text is not UTF-8; convert it"))?;
+    repository
+        .supply_text(&actor, target, of.sha256.as_deref(), text)
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Extract a document's text again

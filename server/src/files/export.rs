@@ -14,7 +14,7 @@ use casestore_core::{
     content::ByteStream,
 };
 use casestore_search::SearchRequest;
-use casestore_transfer::Exporter;
+use casestore_transfer::{CaseExporter, Exporter};
 use futures::{TryStreamExt, stream};
 use tokio::{sync::mpsc, task::spawn_blocking};
 
@@ -120,16 +120,27 @@ async fn write(
 ) -> Result<()> {
     let repository = app.repository();
     let mut exporter = Exporter::new()?;
+    let mut cases = CaseExporter::new()?;
     let mut left_out = Spool::new();
     loop {
         for document in page.documents {
             let document = document?;
+            if cases.lacks(&document.case) {
+                match repository.case(actor, &document.case).await {
+                    Ok(case) => cases.add(&case)?,
+                    // Without its case's groups, an import would show it to everyone.
+                    Err(error) if error.kind() == ErrorKind::NotFound => {
+                        leave_out(&mut left_out, &document, &gone_meanwhile())?;
+                        continue;
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
             let path = exporter.path(&document);
             if let Some(path) = &path {
                 let (download, body) = match open(repository, actor, &document).await {
                     Err(error) if concerns_one_document(&error) => {
-                        let line = format!("{}\r\n", Exporter::failure(&document, &error));
-                        left_out.write(line.as_bytes())?;
+                        leave_out(&mut left_out, &document, &error)?;
                         continue;
                     }
                     opened => opened?,
@@ -155,17 +166,30 @@ async fn write(
             .await?;
     }
 
-    let (manifest, size) = spawn_blocking(move || write_manifest(exporter)).await??;
+    let (table, size) = spawn_blocking(move || spooled(|file| cases.write(file))).await??;
+    zip = zip
+        .add(CaseExporter::FILE, size, now, stream_file(table))
+        .await?;
+    let (manifest, size) =
+        spawn_blocking(move || spooled(|file| exporter.write_manifest(file))).await??;
     zip = zip
         .add(Exporter::MANIFEST, size, now, stream_file(manifest))
         .await?;
     zip.finish().await
 }
 
-/// A temporary file, ready to be read, and its size.
-fn write_manifest(exporter: Exporter) -> Result<(File, u64)> {
+fn leave_out(left_out: &mut Spool, document: &Document, error: &Error) -> Result<()> {
+    left_out.write(format!("{}\r\n", Exporter::failure(document, error)).as_bytes())
+}
+
+fn gone_meanwhile() -> Error {
+    Error::not_found("it was deleted, or closed to you, during the export")
+}
+
+/// What `write` writes, as a temporary file that is ready to be read, and its size.
+fn spooled(write: impl FnOnce(&mut File) -> Result<()>) -> Result<(File, u64)> {
     let mut file = tempfile::tempfile().map_err(archive_error)?;
-    exporter.write_manifest(&mut file)?;
+    write(&mut file)?;
     let size = file.stream_position().map_err(archive_error)?;
     file.rewind().map_err(archive_error)?;
     Ok((file, size))
@@ -180,9 +204,7 @@ async fn open(
         .download(actor, &document.case, document.id, Some(document.version))
         .await;
     let download = download.map_err(|error| match error.kind() {
-        ErrorKind::NotFound => {
-            Error::not_found("it was deleted, or closed to you, during the export")
-        }
+        ErrorKind::NotFound => gone_meanwhile(),
         _ => error,
     })?;
 

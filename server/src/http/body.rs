@@ -125,3 +125,10 @@ impl BodyBudget {
             .map_err(|cause| Error::invalid("the JSON cannot be used").caused_by(&cause))
     }
 }
+
+/// A body of JSON that may be as long as a batch.
+pub(crate) async fn read_large_json<T: DeserializeOwned>(request: Request) -> Result<T> {
+    let budget = BodyBudget::of(&request)?;
+    let body = incoming(request.into_body().into_data_stream());
+    budget.read_json(body, limits::BATCH_BYTES).await
+}

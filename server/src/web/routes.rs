@@ -9,7 +9,7 @@ use crate::{
     state::App,
     web::{
         assets,
-        pages::{admin, case, document, home, reference, search},
+        pages::{admin, bulk, case, document, home, reference, search},
         session::{middleware, sign_in, single_sign_on},
     },
 };
@@ -35,11 +35,13 @@ pub(crate) fn routes(app: &App) -> Routes {
 pub(crate) fn signed_in() -> Routes {
     Routes::new()
         .get("/", home::show, Policy::reader(Class::Read))
-        .get("/suggestions", home::suggest, Policy::reader(Class::Read))
+        .get("/case-search", home::find, Policy::reader(Class::Search))
+        .get("/suggestions", home::suggest, Policy::reader(Class::Search))
         .post("/sign-out", sign_in::sign_out, Policy::reader(Class::Write))
         .merge(case_routes())
         .merge(document_routes())
         .merge(search_routes())
+        .merge(bulk_routes())
         .merge(admin_routes())
 }
 
@@ -109,6 +111,18 @@ fn search_routes() -> Routes {
     Routes::new()
         .get("/search", search::results::show, policy)
         .get("/export", api::export::export_search, policy)
+}
+
+fn bulk_routes() -> Routes {
+    let write = Policy::writer(Class::Write);
+    Routes::new()
+        .post("/jobs", bulk::start::act, write)
+        .get(
+            "/jobs/{id}",
+            bulk::report::show,
+            Policy::writer(Class::Read),
+        )
+        .post("/jobs/{id}", bulk::report::cancel, write)
 }
 
 fn admin_routes() -> Routes {

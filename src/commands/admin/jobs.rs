@@ -1,4 +1,6 @@
-//! `job`: listing and cancelling background jobs.
+//! `job`: listing and cancelling background jobs, and their reports.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use casestore_core::JobState;
@@ -7,11 +9,13 @@ use reqwest::Method;
 
 use crate::{
     client::{Client, Reply},
+    commands::{arguments::path_segment, bulk::follow},
     output::{self, Output, Row, list, word},
 };
 
 pub const EXAMPLES: &str = "Examples:
   casestore job list
+  casestore job report 19b2f6c81d05d0f6b7e --csv report.csv
   casestore job cancel 5d0f6b7e8c219a41";
 
 #[derive(Subcommand)]
@@ -19,6 +23,15 @@ pub enum Job {
     /// List the jobs under way, and then those that have ended
     #[command(alias = "ls")]
     List,
+    /// Wait for a bulk job, and list what it did to each document
+    Report {
+        /// As `casestore job list` shows it
+        #[arg(value_parser = job_id)]
+        id: String,
+        /// Write it to this new file as CSV
+        #[arg(long, value_name = "FILE")]
+        csv: Option<PathBuf>,
+    },
     /// Stop a job. What it has done stays done
     Cancel {
         /// As `casestore job list` shows it
@@ -27,12 +40,8 @@ pub enum Job {
     },
 }
 
-/// These would vanish from the URL's path, and the request would go to another route.
 fn job_id(text: &str) -> Result<String, &'static str> {
-    match text.trim() {
-        "" | "." | ".." => Err("give a job's ID, as `casestore job list` shows it"),
-        id => Ok(id.to_owned()),
-    }
+    path_segment(text).ok_or("give a job's ID, as `casestore job list` shows it")
 }
 
 impl Row for casestore_core::Job {
@@ -48,6 +57,9 @@ impl Row for casestore_core::Job {
 
     fn cells(&self) -> Vec<String> {
         let mut progress = format!("{} done", self.done);
+        if self.dry_run {
+            progress += " in a dry run";
+        }
         if self.refused > 0 {
             progress += &format!(", {} refused", self.refused);
         }
@@ -72,6 +84,7 @@ impl Job {
             Self::List => {
                 list::<casestore_core::Job>(client.get(&["jobs"]), output, "no jobs").await
             }
+            Self::Report { id, csv } => follow::report(client, &id, csv.as_deref(), output).await,
             Self::Cancel { id } => cancel(client, &id, output).await,
         }
     }

@@ -13,20 +13,15 @@ use crate::{
 /// List a case's documents, or the cases
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  casestore ls --prefix CLM-2024\n  casestore ls CLM-2024-0001 --query type:estimate --sort=-amount"
+    after_help = "Examples:\n  casestore ls --prefix CLM-2024\n  casestore ls --query 'status:open adjuster:lee' --sort=-created_at\n  casestore ls CLM-2024-0001 --query type:estimate --sort=-amount"
 )]
 pub struct List {
     case: Option<CaseId>,
-    /// Only documents whose name or attributes match
-    #[arg(short, long, requires = "case", allow_hyphen_values = true)]
+    /// Only documents whose name or attributes match or, with no case, cases whose ID, title, status or attributes do
+    #[arg(short, long, allow_hyphen_values = true)]
     query: Option<String>,
     /// Order by this field or attribute; -FIELD for descending
-    #[arg(
-        long,
-        value_name = "FIELD",
-        requires = "case",
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
     sort: Option<String>,
     /// Only cases whose IDs begin so
     #[arg(long, conflicts_with = "case")]
@@ -36,7 +31,11 @@ pub struct List {
 impl List {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         let Some(case) = &self.case else {
-            let request = client.get(&["cases"]).query("prefix", &self.prefix);
+            let request = client
+                .get(&["cases"])
+                .query("prefix", &self.prefix)
+                .query("q", &self.query)
+                .query("sort", &self.sort);
             return list::<CaseSummary>(request, output, "no cases").await;
         };
         let listing = |query: Option<&str>| {

@@ -12,7 +12,10 @@ use crate::{
     client::{Client, Reply},
     commands::{
         arguments::{Address, AttributeOptions},
-        governance::protection::{self, Guards},
+        governance::{
+            protection::{self, Guards},
+            retention,
+        },
     },
     output::{self, Output},
 };
@@ -60,7 +63,10 @@ impl Show {
             ("modified", Some(modified)),
             ("checked out", checkout),
         ];
-        let guards = protection::facts(&document.groups, document.retain_until, &document.holds);
+        let mut guards =
+            protection::facts(&document.groups, document.retain_until, &document.holds);
+        guards.push(("retained after closing", document.period_in_words()));
+        guards.extend(retention::facts(client, &document).await?);
         output::facts(facts.into_iter().chain(guards), &document.attributes)
     }
 }
@@ -71,6 +77,9 @@ pub struct Move {
     #[command(flatten)]
     address: Address,
     to: CaseId,
+    /// Move it even though it is retained. Its retention goes along. This needs an admin
+    #[arg(long)]
+    refile: bool,
 }
 
 impl Move {
@@ -78,6 +87,7 @@ impl Move {
         let reply: Reply<Document> = self
             .address
             .request(client, Method::POST, &["move"])
+            .query("refile", self.refile.then_some(true))
             .body(&serde_json::json!({"case": self.to}))
             .json()
             .await?;
@@ -97,6 +107,16 @@ pub struct Edit {
     #[command(flatten)]
     address: Address,
     #[command(flatten)]
+    changes: Changes,
+    /// Refuse if the document is no longer at this revision
+    #[arg(long, value_name = "N")]
+    if_revision: Option<u64>,
+}
+
+/// What an edit of one document, or of many, can change.
+#[derive(Args)]
+pub struct Changes {
+    #[command(flatten)]
     attributes: AttributeOptions,
     /// An attribute to remove
     #[arg(long, value_name = "NAME")]
@@ -107,13 +127,10 @@ pub struct Edit {
     folder: Option<String>,
     #[command(flatten)]
     guards: Guards,
-    /// Refuse if the document is no longer at this revision
-    #[arg(long, value_name = "N")]
-    if_revision: Option<u64>,
 }
 
 #[derive(Serialize)]
-struct Patch {
+pub struct Patch {
     #[serde(flatten)]
     guards: serde_json::Map<String, serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,14 +140,20 @@ struct Patch {
     attributes: BTreeMap<String, Option<AttributeValue>>,
 }
 
-impl Edit {
-    pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        let patch = Patch {
+impl Changes {
+    pub fn patch(self) -> Patch {
+        Patch {
             guards: self.guards.patch(),
             name: self.name,
             folder: self.folder,
             attributes: self.attributes.edits(&self.remove),
-        };
+        }
+    }
+}
+
+impl Edit {
+    pub async fn run(self, client: &Client, output: Output) -> Result<()> {
+        let patch = self.changes.patch();
         let reply: Reply<Document> = self
             .address
             .request(client, Method::PATCH, &[])

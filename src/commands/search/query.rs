@@ -8,7 +8,7 @@ use clap::Args;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    client::{Client, Reply},
+    client::{Client, Reply, warn},
     output::{self, Output},
     terminal::note,
 };
@@ -18,7 +18,8 @@ use crate::{
 #[command(after_help = "Examples:
   casestore search 'roof \"water damage\" -draft'
   casestore search 'type:estimate amount:>1000' --sort=-amount --facet adjuster
-  casestore search 'media_type:application/pdf size:>1MB created_at:2024'")]
+  casestore search 'media_type:application/pdf size:>1MB created_at:2024'
+  casestore search '@case.policy:P-123 @hold:*' --facet @case.status")]
 pub struct Search {
     #[arg(allow_hyphen_values = true)]
     query: String,
@@ -42,6 +43,8 @@ struct Results {
     hits: Vec<Reply<Document>>,
     facets: Facets,
     next: Option<String>,
+    #[serde(default)]
+    warnings: Vec<String>,
 }
 
 type Facets = BTreeMap<String, Vec<FacetValue>>;
@@ -75,6 +78,9 @@ impl Search {
             let bar = output::progress("{spinner} searching");
             let page: Results = request.json().await?;
             drop(bar);
+            if cursor.is_none() {
+                warn(&page.warnings);
+            }
             print_hits(&page.hits, output, shown == 0)?;
             facets.extend(page.facets);
             shown += page.hits.len() as u64;
@@ -144,7 +150,7 @@ fn print_hits(hits: &[Reply<Document>], output: Output, with_headings: bool) -> 
     }
     let cells = |hit: &Reply<Document>| {
         let document = &hit.value;
-        let about = passage(hit).unwrap_or_else(|| output::attributes(&hit.value));
+        let about = passage(hit).unwrap_or_else(|| output::attributes(&document.attributes));
         vec![
             document.case.to_string(),
             document.id.to_string(),

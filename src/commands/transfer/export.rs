@@ -8,19 +8,19 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
-use casestore_core::{CaseId, Document, ErrorKind, content::ByteStream, limits};
+use casestore_core::{Case, CaseId, Document, ErrorKind, content::ByteStream, limits};
 use casestore_transfer::{ExportSummary, Exporter, Source};
 use clap::Args;
 use reqwest::Method;
 
 use crate::{
-    client::{Client, Page, Request},
+    client::{Client, Page, Request, warn},
     commands::files::save,
     output::{self, Output},
     terminal::note,
 };
 
-/// Write a case or a search's hits as files, with a manifest that imports back
+/// Write a case or a search's hits as files, with a manifest and their cases, which import back with their rules
 #[derive(Args)]
 #[command(
     allow_missing_positional = true,
@@ -51,6 +51,7 @@ impl Source for Selection<'_> {
         &self,
         cursor: Option<String>,
     ) -> casestore_core::Result<(Vec<Document>, Option<String>)> {
+        let is_first = cursor.is_none();
         let request = match &self.export.case {
             Some(case) => self.client.get(&["cases", case.as_str(), "documents"]),
             None => self.client.get(&["search"]).query("sort", "created_at"),
@@ -61,10 +62,17 @@ impl Source for Selection<'_> {
             .query("cursor", cursor)
             .json()
             .await?;
+        if is_first {
+            warn(&page.warnings);
+        }
         Ok((
             page.items.into_iter().map(|item| item.value).collect(),
             page.next,
         ))
+    }
+
+    async fn case(&self, case: &CaseId) -> casestore_core::Result<Option<Case>> {
+        self.client.get(&["cases", case.as_str()]).json().await
     }
 
     async fn content(&self, document: &Document) -> casestore_core::Result<ByteStream<'static>> {

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use async_trait::async_trait;
-use casestore_core::{Batch, BatchResults, CaseId, Error};
-use casestore_transfer::{DateOrder, Decimal, Destination, Event, Payload, Summary};
+use casestore_core::CaseId;
+use casestore_transfer::{DateOrder, Decimal, Event};
 use clap::Args;
 use jiff::tz::TimeZone;
-use reqwest::multipart::{Form, Part};
 
+use super::import_summary::describe;
 use crate::{
-    client::{Client, streamed},
+    client::Client,
     commands::arguments::AttributeOptions,
     output::{self, Output},
     terminal::note,
@@ -25,15 +24,28 @@ const REJECTS_SHOWN: u64 = 20;
 #[command(
     after_help = "A manifest is CSV, TSV, XLSX, JSON Lines or Concordance DAT. Its known columns are case, file, name,
 folder, external_id, created_at, created_by, sha256 and version; the rest become attributes.
+--governance adds groups, retain_until, hold, comment, modified_at and modified_by.
+With --cases they are case, title, status, created_at, closed_at, groups, retain_until, retain_after_close and hold.
 Running an import again carries it on, and applies only what has changed.
 
 Examples:
   casestore import ./claims
   casestore import export/manifest.csv --dry-run
-  casestore import load.dat --case 2024/CV/17 --column external_id=BEGDOC --column file=NATIVEPATH"
+  casestore import --cases claims.xlsx
+  casestore import documents.csv --governance
+  casestore import load.dat --case 2024/CV/17 --column external_id=BEGDOC --column file=NATIVEPATH --text-file TEXTPATH"
 )]
 pub struct Import {
     path: PathBuf,
+    /// The file lists cases, with their titles, attributes, groups, status, dates, holds and retention
+    #[arg(long, conflicts_with_all = ["case", "link", "text_file", "move_documents"])]
+    cases: bool,
+    /// Apply each document's groups, retention, hold and version comment as it is stored, and keep its modifier
+    #[arg(long)]
+    governance: bool,
+    /// Move a document whose external ID has turned up under another case, instead of storing it again
+    #[arg(long = "move")]
+    move_documents: bool,
     /// Put everything in this case
     #[arg(long)]
     case: Option<CaseId>,
@@ -48,6 +60,9 @@ pub struct Import {
     /// Read a heading as a known column, or as an attribute of another name
     #[arg(long = "column", visible_alias = "map", value_name = "NAME=HEADING", value_parser = name_and_heading, help_heading = "Manifests")]
     columns: Vec<(String, String)>,
+    /// A column of paths to ready-made text, by which the documents are searched
+    #[arg(long, value_name = "HEADING", help_heading = "Manifests")]
+    text_file: Option<String>,
     /// Keep a column as text
     #[arg(long = "text", value_name = "HEADING", help_heading = "Manifests")]
     text_columns: Vec<String>,
@@ -91,34 +106,13 @@ fn time_zone(name: &str) -> Result<TimeZone, &'static str> {
         .map_err(|_| "write it like Europe/Berlin or America/New_York")
 }
 
-#[async_trait]
-impl Destination for Client {
-    async fn send(
-        &self,
-        batch: &Batch,
-        files: Vec<Payload>,
-    ) -> casestore_core::Result<BatchResults> {
-        let request = self.post(&["batch"]).query("lane", "bulk");
-        if files.is_empty() {
-            return request.body(batch).json().await;
-        }
-        let json = serde_json::to_string(batch)
-            .map_err(|cause| Error::internal("cannot encode a batch").caused_by(&cause))?;
-        let mut form = Form::new().text("batch", json);
-        for payload in files {
-            let part = match payload {
-                Payload::Bytes(bytes) => Part::bytes(bytes),
-                Payload::File(file) => Part::stream(streamed(tokio::fs::File::from_std(file))),
-            };
-            form = form.part("file", part);
-        }
-        request.with(|request| request.multipart(form)).json().await
-    }
-}
-
 impl Import {
     fn into_options(self) -> casestore_transfer::Import {
         let mut import = casestore_transfer::Import::new(self.path);
+        import.cases = self.cases;
+        import.governance = self.governance;
+        import.move_documents = self.move_documents;
+        import.text_file = self.text_file;
         import.case = self.case;
         import.attributes = self.attributes.attributes();
         import.dry_run = self.dry_run;
@@ -168,13 +162,17 @@ impl Import {
         output::line(if output.is_json {
             serde_json::to_string(&summary)?
         } else {
-            describe(&summary)
+            describe(&summary, import.cases)
         })?;
         if summary.rejected == 0 {
             return Ok(());
         }
         let rejected = output::count(summary.rejected, "row");
         match (&summary.reject_file, &summary.root_for_rejects) {
+            (Some(file), _) if import.cases => bail!(
+                "{rejected} rejected; correct {} and import it with --cases, before the documents of those cases",
+                file.display()
+            ),
             (Some(file), None) => bail!(
                 "{rejected} rejected; correct {} and import it",
                 file.display()
@@ -191,45 +189,4 @@ impl Import {
             }
         }
     }
-}
-
-/// Lists labelled amounts. Zeros are left out, but for the first.
-fn list(parts: &[(u64, &str)], show: fn(u64) -> String) -> String {
-    let mut shown = Vec::new();
-    for (amount, label) in parts {
-        if shown.is_empty() || *amount > 0 {
-            shown.push(format!("{} {label}", show(*amount)));
-        }
-    }
-    shown.join(", ")
-}
-
-fn describe(summary: &Summary) -> String {
-    let rows = [
-        (summary.stored, "stored"),
-        (summary.versions, "added as versions"),
-        (summary.updated, "updated"),
-        (summary.unchanged, "already there"),
-        (summary.gone, "deleted here since"),
-        (summary.skipped, "skipped"),
-        (summary.rejected, "rejected"),
-    ];
-    let bytes = [
-        (summary.bytes_stored, "stored"),
-        (summary.bytes_linked, "linked"),
-        (summary.bytes_unchanged, "already there"),
-        (summary.bytes_left_out, "left out"),
-    ];
-    format!(
-        "{}{}: {}.\n{} of files: {}.",
-        if summary.dry_run {
-            "Dry run: nothing was changed. This is what would happen.\n"
-        } else {
-            ""
-        },
-        output::count(summary.rows, "row"),
-        list(&rows, |count| indicatif::HumanCount(count).to_string()),
-        output::size(summary.bytes),
-        list(&bytes, output::size)
-    )
 }

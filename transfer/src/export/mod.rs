@@ -1,27 +1,48 @@
 //! An export: files under safe names, and a manifest that imports back to the same documents.
 
+mod cases;
 mod names;
+mod table;
 
 use std::{
-    collections::BTreeSet,
     fs::{self, File},
-    io::{self, BufReader, BufWriter, Seek, Write},
+    io::Write,
     path::Path,
 };
 
 use async_trait::async_trait;
-use casestore_core::{Document, Error, Result, content::ByteStream};
+use casestore_core::{Case, CaseId, Document, Error, ErrorKind, Result, content::ByteStream};
 use futures::{StreamExt, stream};
 use serde::Serialize;
 
+pub use self::cases::CaseExporter;
+use self::table::{SpooledTable, failed, holds_cell, list_cell};
 use crate::{
     backup::save,
-    cells,
-    manifest::{Known, attribute_heading},
+    manifest::{Kind, Known},
 };
 
 pub(crate) const MANIFEST: &str = "manifest.csv";
 const CONCURRENCY: usize = 8;
+
+const COLUMNS: &[Known] = &[
+    Known::Case,
+    Known::File,
+    Known::Name,
+    Known::Folder,
+    Known::ExternalId,
+    Known::CreatedAt,
+    Known::CreatedBy,
+    Known::Sha256,
+    Known::Id,
+    Known::MediaType,
+    Known::Groups,
+    Known::Hold,
+    Known::RetainUntil,
+    Known::RetainAfterClose,
+    Known::ModifiedAt,
+    Known::ModifiedBy,
+];
 
 /// Where an export's documents come from.
 #[async_trait]
@@ -31,6 +52,11 @@ pub trait Source: Send + Sync {
 
     /// The content of the very version that `document` describes.
     async fn content(&self, document: &Document) -> Result<ByteStream<'static>>;
+
+    /// The record of a document's case. With `None`, the export carries no row for it.
+    async fn case(&self, _case: &CaseId) -> Result<Option<Case>> {
+        Ok(None)
+    }
 }
 
 /// What an export has written so far.
@@ -50,12 +76,7 @@ pub struct ExportSummary {
 /// Names the files, and keeps the rows on the disk until every attribute's column is known.
 pub struct Exporter {
     names: names::Names,
-    attributes: BTreeSet<String>,
-    rows: BufWriter<File>,
-}
-
-fn failed(cause: impl Into<io::Error>) -> Error {
-    Error::io("cannot write the export's manifest", &cause.into())
+    table: SpooledTable,
 }
 
 impl Exporter {
@@ -78,8 +99,7 @@ impl Exporter {
     pub fn new() -> Result<Self> {
         Ok(Self {
             names: Default::default(),
-            attributes: BTreeSet::new(),
-            rows: BufWriter::new(tempfile::tempfile().map_err(failed)?),
+            table: SpooledTable::new(Kind::Documents, COLUMNS)?,
         })
     }
 
@@ -95,66 +115,31 @@ impl Exporter {
 
     /// Adds a document to the manifest, with the path that [`Self::path`] gave it.
     pub fn add(&mut self, document: &Document, path: Option<&str>) -> Result<()> {
-        self.attributes.extend(document.attributes.keys().cloned());
-        serde_json::to_writer(&mut self.rows, &(path, document)).map_err(failed)
+        let content = document.content.as_ref();
+        let cells = [
+            Some(document.case.to_string()),
+            path.map(str::to_owned),
+            Some(document.name.clone()),
+            document.folder.clone(),
+            document.external_id.clone(),
+            Some(document.created_at.to_string()),
+            Some(document.created_by.clone()),
+            content.map(|content| content.sha256.clone()),
+            Some(document.id.to_string()),
+            content.map(|content| content.media_type.clone()),
+            list_cell(&document.groups)?,
+            holds_cell(&document.holds)?,
+            document.retain_until.map(|time| time.to_string()),
+            document.retain_after_close.clone(),
+            Some(document.modified_at.to_string()),
+            Some(document.modified_by.clone()),
+        ];
+        self.table.add(&cells, &document.attributes)
     }
 
     /// Writes the manifest as CSV, with a row for each document that was added.
     pub fn write_manifest(self, to: impl Write) -> Result<()> {
-        use Known::*;
-        let mut rows = self
-            .rows
-            .into_inner()
-            .map_err(|cause| failed(cause.into_error()))?;
-        rows.rewind().map_err(failed)?;
-
-        let known = [
-            Case, File, Name, Folder, ExternalId, CreatedAt, CreatedBy, Sha256, Id, MediaType,
-            Groups,
-        ];
-        let mut table = cells::writer(to).map_err(failed)?;
-        let headings = known
-            .map(|known| known.heading().to_owned())
-            .into_iter()
-            .chain(self.attributes.iter().map(|name| attribute_heading(name)));
-        table.write_record(headings).map_err(failed)?;
-
-        for row in serde_json::Deserializer::from_reader(BufReader::new(rows)).into_iter() {
-            let (path, document): (Option<String>, Document) = row.map_err(failed)?;
-            let (sha256, media_type) = document
-                .content
-                .map(|content| (content.sha256, content.media_type))
-                .unzip();
-            let groups = if document.groups.is_empty() {
-                None
-            } else {
-                Some(serde_json::to_string(&document.groups).map_err(failed)?)
-            };
-            let fixed = [
-                Some(document.case.to_string()),
-                path,
-                Some(document.name),
-                document.folder,
-                document.external_id,
-                Some(document.created_at.to_string()),
-                Some(document.created_by),
-                sha256,
-                Some(document.id.to_string()),
-                media_type,
-                groups,
-            ];
-            let attributes = self
-                .attributes
-                .iter()
-                .map(|name| document.attributes.get(name).map(cells::of_value));
-            let record = fixed
-                .into_iter()
-                .map(|text| text.as_deref().map(cells::inert))
-                .chain(attributes)
-                .map(Option::unwrap_or_default);
-            table.write_record(record).map_err(failed)?;
-        }
-        table.flush().map_err(failed)
+        self.table.write(to)
     }
 }
 
@@ -173,6 +158,7 @@ pub async fn export_to_folder(
         )));
     }
     let mut exporter = Exporter::new()?;
+    let mut cases = CaseExporter::new()?;
     let mut summary = ExportSummary::default();
     let (mut documents, mut cursor) = source.page(None).await?;
     if documents.is_empty() && cursor.is_none() {
@@ -194,8 +180,13 @@ pub async fn export_to_folder(
         };
         let mut copies = stream::iter(placed).map(copy).buffered(CONCURRENCY);
         while let Some((path, document, copied)) = copies.next().await {
+            // Without its case's groups, an import would show the document to everyone.
+            let copied = match copied {
+                Ok(()) => add_case(source, &mut cases, &document.case).await,
+                failure => failure,
+            };
             match copied {
-                Err(error) if error.kind() == casestore_core::ErrorKind::Full => return Err(error),
+                Err(error) if error.kind() == ErrorKind::Full => return Err(error),
                 Err(error) => summary.failures.push(Exporter::failure(&document, &error)),
                 Ok(()) => {
                     exporter.add(&document, path.as_deref())?;
@@ -216,8 +207,18 @@ pub async fn export_to_folder(
         let lines = summary.failures.join("\r\n") + "\r\n";
         fs::write(folder.join(Exporter::LEFT_OUT), lines).map_err(failed)?;
     }
+    cases.write(File::create(folder.join(CaseExporter::FILE)).map_err(failed)?)?;
     exporter.write_manifest(File::create(folder.join(MANIFEST)).map_err(failed)?)?;
     Ok(summary)
+}
+
+async fn add_case(source: &dyn Source, cases: &mut CaseExporter, case: &CaseId) -> Result<()> {
+    if cases.lacks(case)
+        && let Some(record) = source.case(case).await?
+    {
+        cases.add(&record)?;
+    }
+    Ok(())
 }
 
 async fn copy_content(

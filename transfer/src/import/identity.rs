@@ -37,8 +37,12 @@ pub(super) struct RelationsBuilder {
     unnamed: Vec<(Identity, u32)>,
 }
 
-/// By line, for the rows that are not alone.
-pub(super) struct Relations(Vec<(u32, Relation)>);
+/// Only the rows that are not alone have a relation.
+pub(super) struct Relations {
+    by_line: Vec<(u32, Relation)>,
+    /// Every case and external ID that has a row, in order.
+    external: Vec<Identity>,
+}
 
 impl RelationsBuilder {
     pub fn add_external(&mut self, identity: Identity, version: VersionLabel, line: u32) {
@@ -88,17 +92,28 @@ impl RelationsBuilder {
         }
 
         relations.sort_unstable_by_key(|(line, _)| *line);
-        Relations(relations)
+        Relations {
+            by_line: relations,
+            external: self
+                .external
+                .into_iter()
+                .map(|(identity, ..)| identity)
+                .collect(),
+        }
     }
 }
 
 impl Relations {
+    pub fn has_external(&self, identity: Identity) -> bool {
+        self.external.binary_search(&identity).is_ok()
+    }
+
     pub fn of(&self, line: u64) -> Relation {
         match self
-            .0
+            .by_line
             .binary_search_by_key(&line, |(line, _)| u64::from(*line))
         {
-            Ok(index) => self.0[index].1,
+            Ok(index) => self.by_line[index].1,
             Err(_) => Relation::default(),
         }
     }

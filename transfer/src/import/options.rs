@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use casestore_core::{Attributes, CaseId, LinkedFile};
 
-use crate::ManifestOptions;
+use crate::{ManifestOptions, manifest::Kind};
 
 /// What to import, and how. Start with [`Import::new`], set any options, and call [`Import::run`].
 #[derive(Clone, Debug, Default)]
@@ -28,6 +28,14 @@ pub struct Import {
     pub rejects: Option<PathBuf>,
     /// Reports what would happen, and stores nothing.
     pub dry_run: bool,
+    /// The manifest lists cases, and not documents.
+    pub cases: bool,
+    /// Reads the headings `groups`, `retain_until`, `hold`, `comment`, `modified_at` and `modified_by` as such.
+    pub governance: bool,
+    /// The heading of a column of paths to ready-made text.
+    pub text_file: Option<String>,
+    /// Moves a document whose external ID has turned up under another case, instead of storing it again.
+    pub move_documents: bool,
 }
 
 impl Import {
@@ -36,6 +44,16 @@ impl Import {
         Self {
             path: path.into(),
             ..Self::default()
+        }
+    }
+
+    pub(super) fn kind(&self) -> Kind {
+        match self {
+            Self { cases: true, .. } => Kind::Cases,
+            Self {
+                governance: true, ..
+            } => Kind::GovernedDocuments,
+            _ => Kind::Documents,
         }
     }
 

@@ -12,7 +12,7 @@ use casestore_core::{Error, Result};
 use super::{files::folder_of, identity::Relation, rows::Table};
 use crate::{
     cells,
-    manifest::{Column, Known, Row, attribute_heading},
+    manifest::{Column, Kind, Known, Row, attribute_heading},
 };
 
 const OWN_COLUMNS: [Known; 4] = [Known::Line, Known::Reason, Known::Occurrence, Known::Rest];
@@ -34,11 +34,12 @@ fn failed(cause: impl Into<io::Error>) -> Error {
 
 impl Rejects {
     pub fn new(table: Arc<Table>) -> Self {
+        let kind = table.manifest.kind;
         let heading = |(index, column): (usize, &Column)| match column {
-            Column::Known(known) if !OWN_COLUMNS.contains(known) => {
-                Some((index, known.heading().to_owned()))
+            Column::Known(known) if !OWN_COLUMNS.contains(known) && *known != Known::RowKind => {
+                Some((index, kind.heading(*known).to_owned()))
             }
-            Column::Attribute { name, .. } => Some((index, attribute_heading(name))),
+            Column::Attribute { name, .. } => Some((index, attribute_heading(name, kind))),
             _ => None,
         };
         Self {
@@ -111,16 +112,7 @@ impl Rejects {
         let cell = |index: usize| {
             let (_, cell) = row.cells.iter().find(|(column, _)| *column == index)?;
             Some(match &headings.columns[index] {
-                Column::Known(known) => {
-                    let text = headings.text(row, *known)?;
-                    if *known == Known::CreatedAt
-                        && let Ok(date) = formats.created_at(index, text)
-                    {
-                        date.to_string()
-                    } else {
-                        cells::inert(text)
-                    }
-                }
+                Column::Known(known) => self.known_cell(row, *known)?,
                 _ => cells::of_value(&formats.value(index, cell)),
             })
         };
@@ -146,8 +138,32 @@ impl Rejects {
         self.columns
             .iter()
             .map(|(index, _)| cell(*index).unwrap_or_default())
+            .chain(self.row_kind().map(|_| "case".to_owned()))
             .chain(own)
             .collect()
+    }
+
+    /// A date is written in full, since the few that are rejected could be read in another order.
+    fn known_cell(&self, row: &Row, known: Known) -> Option<String> {
+        let Table {
+            headings, formats, ..
+        } = self.table.as_ref();
+        if known.is_date()
+            && let Ok(Some(date)) = formats.date(headings, row, known)
+        {
+            return Some(date.to_string());
+        }
+        match headings.list(row, known) {
+            Some(items) if matches!(known, Known::Groups | Known::Hold) => {
+                serde_json::to_string(&items).ok()
+            }
+            _ => headings.text(row, known).map(cells::inert),
+        }
+    }
+
+    /// Marks a file of cases, so that it is not imported as documents.
+    fn row_kind(&self) -> Option<Known> {
+        (self.table.manifest.kind == Kind::Cases).then_some(Known::RowKind)
     }
 
     /// Creates the file, and writes its header.
@@ -158,7 +174,12 @@ impl Rejects {
             .columns
             .iter()
             .map(|(_, heading)| heading.as_str())
-            .chain(OWN_COLUMNS.map(Known::heading));
+            .chain(
+                self.row_kind()
+                    .into_iter()
+                    .chain(OWN_COLUMNS)
+                    .map(|known| self.table.manifest.kind.heading(known)),
+            );
         writer.write_record(headings).map_err(failed)?;
         Ok((path, writer))
     }

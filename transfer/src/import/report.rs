@@ -16,9 +16,9 @@ pub enum Event<'a> {
         /// Why it was skipped.
         reason: &'a str,
     },
-    /// Part of a row was not applied, though the rest was.
+    /// Part of a row was not applied, though the rest was, or a column may not be read as it was meant.
     Warning {
-        /// The row's line, or the file's path in the folder.
+        /// The row's line, the file's path in the folder, or the column.
         place: &'a str,
         /// What was not applied.
         reason: &'a str,
@@ -36,7 +36,7 @@ pub enum Event<'a> {
 
 /// What an import has done so far.
 ///
-/// `rows` is the sum of the counts after it, and `bytes` of the sizes after it.
+/// `rows` is the sum of the counts from `stored` to `rejected`, and `bytes` of the sizes after it.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
@@ -73,4 +73,31 @@ pub struct Summary {
     /// The root to import it with, if that is not its own folder.
     #[serde(skip)]
     pub root_for_rejects: Option<PathBuf>,
+    /// How many cases were started.
+    pub cases_started: u64,
+    /// How many of those have no groups, so that everyone who is signed in can see them.
+    pub cases_without_groups: u64,
+    /// Rows that are new documents, though their external IDs are also under other cases.
+    pub found_elsewhere: u64,
+    /// Documents that were moved from another case, to the one that their row names.
+    pub moved: u64,
+    /// How each column of a manifest was read.
+    pub columns: Vec<ColumnReading>,
+    /// For an export, what became of the cases that it carries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cases: Option<Box<Summary>>,
+}
+
+/// How one column of a manifest was read.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ColumnReading {
+    /// As the manifest has it.
+    pub heading: String,
+    /// The name of a known column, or of an attribute.
+    pub read_as: String,
+    /// Which of the two it is.
+    pub is_attribute: bool,
+    /// What its cells were taken for, such as `dates with the day first`.
+    pub values: Option<String>,
 }

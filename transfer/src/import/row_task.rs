@@ -1,14 +1,27 @@
 //! Validates one row of a manifest, and turns it into a task.
 
-use casestore_core::{Error, Result, Scalar};
+use casestore_core::{BatchItem, Error, Governance, Result, Scalar};
 
 use super::{
     files::{Listings, composed},
     identity::Relation,
     rows::{Table, case_of, import_key},
     task::{Origin, Outcome, Task},
+    texts,
 };
-use crate::manifest::{Column, Known, Row};
+use crate::manifest::{Cell, Column, Known, Row, groups_in, holds_in, is_scientific};
+
+/// A workbook keeps this many digits of a number, and has zeros for the rest.
+const WORKBOOK_DIGITS: usize = 15;
+
+const GOVERNANCE: [Known; 6] = [
+    Known::RetainUntil,
+    Known::RetainAfterClose,
+    Known::Hold,
+    Known::Comment,
+    Known::ModifiedAt,
+    Known::ModifiedBy,
+];
 
 impl Table {
     pub fn task(&self, row: Row, mut relation: Relation, listings: &mut Listings) -> Task {
@@ -22,13 +35,142 @@ impl Table {
         let mut task = Task::new(Origin::File(String::new()));
         if self.headings.is_repeated_in(&row) {
             task.outcome = Some(Outcome::Skipped("it repeats the header"));
-        } else if let Err(error) = self.describe(&row, relation, listings, &mut task) {
+        } else if let Err(error) = self.fill(&row, relation, listings, &mut task) {
             task.reject(error);
         }
         Task {
             origin: Origin::Row { row, relation },
             ..task
         }
+    }
+
+    fn fill(
+        &self,
+        row: &Row,
+        relation: Relation,
+        listings: &mut Listings,
+        task: &mut Task,
+    ) -> Result<()> {
+        if self.import.cases {
+            // Even a row that is rejected must say which case it was.
+            task.case.get_or_insert_default().case = self
+                .headings
+                .text(row, Known::Case)
+                .unwrap_or_default()
+                .to_owned();
+        }
+        self.check(row, relation)?;
+        self.check_ids(row)?;
+        if self.import.cases {
+            task.case = Some(self.case_item(row)?.into());
+            return Ok(());
+        }
+        self.describe(row, relation, listings, task)?;
+        task.former = self
+            .former_item(row, relation, listings, &task.item)
+            .map(Box::new);
+
+        if !self.rejected_cases.is_empty()
+            && self
+                .rejected_cases
+                .contains(&self.case_ids.key(&task.item.case.parse()?))
+        {
+            return Err(Error::invalid(
+                "its case was rejected, and would be left without its rules; put that right first",
+            ));
+        }
+        Ok(())
+    }
+
+    /// The item as a release that knew no number formats made it, unless that has the same IDs or another row's.
+    fn former_item(
+        &self,
+        row: &Row,
+        relation: Relation,
+        listings: &mut Listings,
+        item: &BatchItem,
+    ) -> Option<BatchItem> {
+        let row = row.without_formats()?;
+        let mut task = Task::new(Origin::File(String::new()));
+        self.describe(&row, relation, listings, &mut task).ok()?;
+        let former = task.item;
+        let ids = |item: &BatchItem| {
+            (
+                item.case.clone(),
+                item.document.external_id.clone(),
+                item.document.import_key.clone(),
+            )
+        };
+        let case = self.case_ids.key(&former.case.parse().ok()?);
+        let is_taken = former
+            .document
+            .external_id
+            .as_ref()
+            .is_some_and(|id| self.lists(&case, id));
+        (ids(&former) != ids(item) && !is_taken).then_some(former)
+    }
+
+    /// Refuses an ID that a spreadsheet has ruined: different ones have become the same.
+    fn check_ids(&self, row: &Row) -> Result<()> {
+        for (known, what) in [(Known::Case, "case"), (Known::ExternalId, "external")] {
+            let is_unused = known == Known::Case && self.import.case.is_some();
+            let Some((_, cell)) = self.headings.cell(row, known).filter(|_| !is_unused) else {
+                continue;
+            };
+            let text = cell.text().trim().trim_start_matches('\'');
+            let is_cut = match cell {
+                Cell::Exact(number) | Cell::Shown { number, .. } => {
+                    self.headings.is_workbook && number.to_string().len() > WORKBOOK_DIGITS
+                }
+                Cell::Written(_) => false,
+            };
+            if is_cut || (is_scientific(text) && !self.headings.is_export()) {
+                return Err(Error::invalid(format!(
+                    "the {what} ID {text:?} is a long number that a spreadsheet has rounded, so its last digits are lost; \
+                     export it again with that column as text"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn governance(&self, row: &Row) -> Result<Option<Governance>> {
+        if !GOVERNANCE.into_iter().any(|known| self.headings.has(known)) {
+            return Ok(None);
+        }
+        let stated = |known| self.headings.stated(row, known).map(str::to_owned);
+        let date = |known| self.formats.date(&self.headings, row, known);
+        let mut governance = Governance::default();
+        governance.retain_until = date(Known::RetainUntil)?;
+        governance.retain_after_close = stated(Known::RetainAfterClose);
+        governance.holds = holds_in(&self.headings, row)?;
+        governance.comment = self.headings.text(row, Known::Comment).map(str::to_owned);
+        governance.modified_at = date(Known::ModifiedAt)?;
+        governance.modified_by = self
+            .headings
+            .text(row, Known::ModifiedBy)
+            .map(str::to_owned);
+        Ok(Some(governance))
+    }
+
+    /// With no file of its own, the row has its text as its content.
+    fn add_text_file(&self, row: &Row, listings: &mut Listings, task: &mut Task) -> Result<()> {
+        let Some(written) = self.headings.text(row, Known::TextFile) else {
+            return Ok(());
+        };
+        let (path, size, _) = self.root.find(&self.root.relative(written)?, listings)?;
+        if self.headings.text(row, Known::File).is_none() {
+            task.file = Some(path);
+            task.size = size;
+            task.item.media_type = Some("text/plain".to_owned());
+        } else if size > texts::FILE_BYTES {
+            let warning =
+                "its ready-made text is too long, so the text is extracted from its file instead";
+            task.warnings.push(warning.to_owned());
+        } else {
+            task.text_file = Some(path);
+        }
+        Ok(())
     }
 
     fn check(&self, row: &Row, relation: Relation) -> Result<()> {
@@ -46,7 +188,11 @@ impl Table {
                 .get(*index)
                 .is_none_or(|column| *column == Column::Unnamed)
         });
-        let is_bare = row.cells.len() == 1 && self.headings.columns.len() > 1;
+        // A case may well have nothing but its ID. A note has words.
+        let is_bare = row.cells.len() == 1
+            && self.headings.columns.len() > 1
+            && (!self.import.cases
+                || text(Known::Case).is_none_or(|case| case.split_whitespace().count() > 2));
 
         let reason = if let Some(fault) = &row.fault {
             fault.clone()
@@ -55,6 +201,10 @@ impl Table {
                 "column {} has a value and no heading; name the column, or quote any cell that holds the separator",
                 index + 1
             )
+        } else if let Some(line) = relation.duplicates
+            && self.import.cases
+        {
+            format!("line {line} has the same case; remove one row")
         } else if let Some(line) = relation.duplicates {
             format!(
                 "line {line} has the same external ID and version; number the versions, or remove one row"
@@ -62,8 +212,11 @@ impl Table {
         } else if text(Known::Rest).is_some() {
             format!(
                 "{} still has text; move it to its columns",
-                Known::Rest.heading()
+                self.manifest.kind.heading(Known::Rest)
             )
+        } else if self.import.cases && (is_bare || text(Known::Case).is_some_and(is_total)) {
+            "it looks like a note or a total, and not like a case; remove it, or give it a title"
+                .to_owned()
         } else if is_anonymous && (is_bare || text(Known::Case).is_some_and(is_total)) {
             "it has no file, name or external ID, and looks like a note or a total; name it or remove it".to_owned()
         } else {
@@ -79,7 +232,6 @@ impl Table {
         listings: &mut Listings,
         task: &mut Task,
     ) -> Result<()> {
-        self.check(row, relation)?;
         let text = |known| self.headings.text(row, known);
         let owned = |known| text(known).map(str::to_owned);
 
@@ -123,24 +275,10 @@ impl Table {
         });
         document.external_id = owned(Known::ExternalId);
         document.created_by = owned(Known::CreatedBy);
-        if let Some((index, _)) = self.headings.cell(row, Known::CreatedAt)
-            && let Some(written) = text(Known::CreatedAt)
-        {
-            document.created_at = Some(self.formats.created_at(index, written)?);
-        }
-        if let Some(groups) = text(Known::Groups) {
-            document.groups = serde_json::from_str(groups)
-                .map_err(|_| Error::invalid("write the groups like [\"legal\"]"))?;
-        }
-
-        document.attributes = self.import.attributes.clone();
-        for (index, cell) in &row.cells {
-            if let Some(Column::Attribute { name, .. }) = self.headings.columns.get(*index) {
-                document
-                    .attributes
-                    .insert(name.clone(), self.formats.value(*index, cell));
-            }
-        }
+        document.created_at = self.formats.date(&self.headings, row, Known::CreatedAt)?;
+        document.groups = groups_in(&self.headings, row)?;
+        document.attributes = self.attributes(row);
+        item.governance = self.governance(row)?;
 
         if document.external_id.is_some() {
             item.version = text(Known::Version).map(str::parse).transpose()?;
@@ -158,6 +296,6 @@ impl Table {
                     .insert("version".to_owned(), Scalar::typed(version).into());
             }
         }
-        Ok(())
+        self.add_text_file(row, listings, task)
     }
 }

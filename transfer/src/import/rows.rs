@@ -8,7 +8,7 @@ use std::{
     path::PathBuf,
 };
 
-use casestore_core::{CaseId, CaseIds, Error, Result};
+use casestore_core::{Attributes, CaseId, CaseIds, CaseKey, Error, Result};
 
 use super::{
     files::{Listings, Root, composed, folder_of},
@@ -16,7 +16,7 @@ use super::{
     options::Import,
     task::Emit,
 };
-use crate::manifest::{Column, ColumnFormats, Headings, Known, Manifest, Row, TableStats};
+use crate::manifest::{Column, ColumnFormats, Headings, Kind, Known, Manifest, Row, TableStats};
 
 pub(super) struct Table {
     pub import: Import,
@@ -24,6 +24,9 @@ pub(super) struct Table {
     pub headings: Headings,
     pub formats: ColumnFormats,
     pub root: Root,
+    pub case_ids: CaseIds,
+    /// Cases whose own rows were rejected. Their documents would start them without their groups.
+    pub rejected_cases: HashSet<CaseKey>,
     relations: Relations,
 }
 
@@ -80,6 +83,8 @@ impl Table {
             path,
             options: import.manifest.clone(),
             has_case: import.case.is_some(),
+            kind: import.kind(),
+            text_file: import.text_file.clone(),
         };
         let metadata = std::fs::metadata(&manifest.path).map_err(|cause| {
             Error::io(
@@ -119,7 +124,9 @@ impl Table {
             else {
                 return Ok(true);
             };
-            if let Some(id) = headings.text(&row, Known::ExternalId) {
+            if import.cases {
+                relations.add_external(Identity::of(&case), Default::default(), line);
+            } else if let Some(id) = headings.text(&row, Known::ExternalId) {
                 let version = headings.text(&row, Known::Version).map(str::parse);
                 // A row whose version does not parse is rejected in the second pass.
                 if let Ok(version) = version.transpose() {
@@ -139,17 +146,46 @@ impl Table {
             manifest,
             headings,
             root,
+            case_ids,
+            rejected_cases: HashSet::new(),
         })
     }
 
+    /// Whether some row has this external ID in this case.
+    pub fn lists(&self, case: &CaseKey, external_id: &str) -> bool {
+        self.relations
+            .has_external(Identity::of(&(case, external_id)))
+    }
+
+    pub fn attributes(&self, row: &Row) -> Attributes {
+        let mut attributes = self.import.attributes.clone();
+        for (index, cell) in &row.cells {
+            if let Some(Column::Attribute { name, .. }) = self.headings.columns.get(*index) {
+                attributes.insert(name.clone(), self.formats.value(*index, cell));
+            }
+        }
+        attributes
+    }
+
+    /// The attributes that the rows speak for. A rule's heading is one, since an import without `--governance` made it so.
     pub fn attribute_names(&self) -> Vec<String> {
         let mut names = Vec::new();
-        for column in &self.headings.columns {
-            if let Column::Attribute { name, .. } = column {
-                names.push(name.clone());
+        for (column, heading) in self.headings.columns.iter().zip(&self.headings.written) {
+            match column {
+                Column::Attribute { name, .. } => names.push(name.clone()),
+                Column::Known(known) if self.was_attribute(*known, heading) => {
+                    names.push(heading.trim().to_owned())
+                }
+                _ => {}
             }
         }
         names
+    }
+
+    fn was_attribute(&self, known: Known, heading: &str) -> bool {
+        let is_rule =
+            self.manifest.kind == Kind::GovernedDocuments && Kind::needs_governance(heading);
+        is_rule || (known == Known::TextFile && self.manifest.text_file.is_some())
     }
 
     /// The second pass: emits each document's first version, and spools the later ones.

@@ -1,10 +1,13 @@
-//! Runs an import: groups its tasks into batches, sends several at once, and counts their outcomes.
+//! Runs an import: groups its tasks into batches, and sends several at once.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
-use casestore_core::{Batch, Error, ItemOutcome, Result};
+use casestore_core::{Batch, CaseIds, Error, Result};
 use futures::{StreamExt, stream};
-use tokio::{sync::mpsc, task::spawn_blocking};
+use tokio::{
+    sync::{OnceCell, mpsc},
+    task::spawn_blocking,
+};
 
 use super::{
     destination::Destination,
@@ -15,16 +18,22 @@ use super::{
     rejects::Rejects,
     report::{Event, Summary},
     rows::Table,
-    send::send_with_retries,
-    task::{Emit, Origin, Outcome, Task},
+    sender::Sender,
+    tally::Tally,
+    task::{Emit, Task},
 };
-use crate::export::MANIFEST;
+use crate::{
+    export::{CaseExporter, MANIFEST},
+    manifest::Known,
+};
 
 const CONCURRENT_BATCHES: usize = 8;
 /// A batch closes at this many rows, files or bytes of content and metadata.
 const BATCH_ROWS: usize = 500;
 const BATCH_FILES: usize = 100;
 const BATCH_BYTES: u64 = 4 * 1024 * 1024;
+
+type Report<'a> = &'a mut dyn FnMut(Event<'_>);
 
 impl Import {
     /// Runs the import, and calls `report` as it goes.
@@ -35,77 +44,183 @@ impl Import {
         destination: &dyn Destination,
         mut report: impl FnMut(Event<'_>),
     ) -> Result<Summary> {
-        let mut template = Batch::default();
-        template.dry_run = self.dry_run;
-        let case_ids = destination.send(&template, Vec::new()).await?.case_ids;
-        let summary = Summary {
-            dry_run: self.dry_run,
-            ..Summary::default()
-        };
-        let import = self.clone();
-        let mut run = Run {
-            destination,
-            template,
-            summary,
-            rejects: None,
-            rejected_histories: HashSet::new(),
-            report: &mut report,
-        };
+        let mut probe = Batch::default();
+        probe.dry_run = self.dry_run;
+        let case_ids = destination.send(&probe, Vec::new()).await?.case_ids;
 
-        let manifest = if self.path.is_dir() {
-            self.path.join(MANIFEST)
-        } else {
-            self.path.clone()
-        };
-        if self.path.is_dir() && !manifest.is_file() {
+        let Some(manifest) = self.manifest_path()? else {
+            let mut run = Run::new(self, destination, case_ids, &mut report);
+            let import = self.clone();
             run.send(move |emit| folder::walk(&import, emit)).await?;
-            return Ok(run.summary);
-        }
-
-        let table = spawn_blocking(move || Table::scan(import, manifest, case_ids)).await??;
-        let table = Arc::new(table);
-        run.template.columns = table.attribute_names();
-        run.rejects = Some(Rejects::new(table.clone()));
-
-        let first = table.clone();
-        let mut later = run.send(move |emit| first.first_versions(emit)).await?;
-        // A document's versions go in rounds, so that they arrive in order however the rows were sorted.
-        while later.has_more() {
-            let table = table.clone();
-            let rejected_histories = run.rejected_histories.clone();
-            later = run
-                .send(move |emit| table.next_versions(later, &rejected_histories, emit))
+            return Ok(run.tally.summary);
+        };
+        let mut table = self.scan(manifest, case_ids).await?;
+        let mut cases = None;
+        if table.headings.has(Known::Id) {
+            cases = self
+                .import_exported_cases(&mut table, destination, &mut report)
                 .await?;
         }
-
-        if let Some(rejects) = run.rejects {
-            run.summary.reject_file = rejects.finish()?;
+        let table = Arc::new(table);
+        let mut run = Run::new(self, destination, case_ids, &mut report);
+        run.tally.rejects = Some(Rejects::new(table.clone()));
+        if let Some((summary, started)) = cases {
+            run.tally.summary.cases = Some(summary.into());
+            run.tally.started_cases = started;
         }
+        run.send_table(&table).await?;
+
+        let mut summary = run.tally.finish()?;
         let root = self
             .root
             .as_deref()
             .unwrap_or(folder_of(&table.manifest.path));
-        if let Some(file) = &run.summary.reject_file
+        if let Some(file) = &summary.reject_file
             && folder_of(file) != root
+            && !self.cases
         {
-            run.summary.root_for_rejects = Some(root.to_owned());
+            summary.root_for_rejects = Some(root.to_owned());
         }
-        Ok(run.summary)
+        Ok(summary)
+    }
+
+    /// `None` for a folder of files.
+    fn manifest_path(&self) -> Result<Option<PathBuf>> {
+        let is_of_documents = self.case.is_some()
+            || self.link.is_some()
+            || self.text_file.is_some()
+            || self.move_documents;
+        if self.cases && is_of_documents {
+            return Err(Error::invalid(
+                "--cases takes no --case, --link, --text-file or --move; leave them out",
+            ));
+        }
+        if !self.path.is_dir() {
+            return Ok(Some(self.path.clone()));
+        }
+        let inside = self.path.join(if self.cases {
+            CaseExporter::FILE
+        } else {
+            MANIFEST
+        });
+        if inside.is_file() {
+            return Ok(Some(inside));
+        }
+        if self.cases || self.governance || self.text_file.is_some() || self.move_documents {
+            return Err(Error::invalid(format!(
+                "{} is a folder with no manifest, and --cases, --governance, --text-file and --move read a manifest's columns; name one",
+                self.path.display()
+            )));
+        }
+        Ok(None)
+    }
+
+    async fn scan(&self, manifest: PathBuf, case_ids: CaseIds) -> Result<Table> {
+        let import = self.clone();
+        spawn_blocking(move || Table::scan(import, manifest, case_ids)).await?
+    }
+
+    /// An export's cases come before its documents, so that none is ever without its case's groups. It also
+    /// gives the cases that it started, which a dry run of the documents must not count again.
+    async fn import_exported_cases(
+        &self,
+        documents: &mut Table,
+        destination: &dyn Destination,
+        report: Report<'_>,
+    ) -> Result<Option<(Summary, HashSet<Identity>)>> {
+        let path = folder_of(&documents.manifest.path).join(CaseExporter::FILE);
+        if !path.is_file() {
+            return Ok(None);
+        }
+        if self.case.is_some() {
+            let reason = "it is left out, with the groups, holds and retention of its cases, since --case names another";
+            report(Event::Warning {
+                place: CaseExporter::FILE,
+                reason,
+            });
+            return Ok(None);
+        }
+        let mut import = Self::new(&path);
+        import.cases = true;
+        import.dry_run = self.dry_run;
+        let table = Arc::new(import.scan(path, documents.case_ids).await?);
+
+        let mut run = Run::new(&import, destination, documents.case_ids, report);
+        run.tally.file = Some(CaseExporter::FILE);
+        run.send_table(&table).await?;
+        documents.rejected_cases = std::mem::take(&mut run.tally.rejected_cases);
+        let started = std::mem::take(&mut run.tally.started_cases);
+        Ok(Some((run.tally.finish()?, started)))
     }
 }
 
 /// The state of one import while it runs.
 struct Run<'a> {
-    destination: &'a dyn Destination,
-    template: Batch,
-    summary: Summary,
-    rejects: Option<Rejects>,
-    /// Documents with a rejected version, whose later ones must wait.
-    rejected_histories: HashSet<Identity>,
-    report: &'a mut dyn FnMut(Event<'_>),
+    sender: Sender<'a>,
+    tally: Tally<'a>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(
+        import: &'a Import,
+        destination: &'a dyn Destination,
+        case_ids: CaseIds,
+        report: Report<'a>,
+    ) -> Self {
+        let mut template = Batch::default();
+        template.dry_run = import.dry_run;
+        Self {
+            sender: Sender {
+                destination,
+                import,
+                case_ids,
+                template,
+                table: None,
+                is_delta: false,
+                caught_up: OnceCell::new(),
+                lookup_failure: OnceCell::new(),
+            },
+            tally: Tally::new(import.dry_run, case_ids, report),
+        }
+    }
+
+    async fn send_table(&mut self, table: &Arc<Table>) -> Result<()> {
+        self.tally.summary.columns = table.column_readings();
+        for (heading, warning) in table.column_warnings() {
+            self.tally
+                .warn(&format!("the column {heading:?}"), &warning);
+        }
+        self.sender.template.columns = table.attribute_names();
+        self.sender.table = Some(table.clone());
+        if table.headings.has(Known::ExternalId) {
+            let known = self.sender.destination.find_external_ids(&[], false).await;
+            self.sender.is_delta = !matches!(known, Ok(None));
+        } else if table.import.move_documents {
+            return Err(table.manifest.invalid(
+                "--move finds documents by their external IDs, and it has no such column; name one",
+            ));
+        }
+
+        let first = table.clone();
+        let mut later = self.send(move |emit| first.first_versions(emit)).await?;
+        // A document's versions go in rounds, so that they arrive in order however the rows were sorted.
+        while later.has_more() {
+            let table = table.clone();
+            let rejected_histories = self.tally.rejected_histories.clone();
+            later = self
+                .send(move |emit| table.next_versions(later, &rejected_histories, emit))
+                .await?;
+        }
+
+        if let Some(error) = self.sender.lookup_failure.get() {
+            let warning = format!(
+                "they were not all looked for under other cases, which takes the search index: {error}"
+            );
+            self.tally.warn("the external IDs", &warning);
+        }
+        Ok(())
+    }
+
     /// Runs `produce` on a blocking thread, and sends the tasks that it emits.
     async fn send<T: Send + 'static>(
         &mut self,
@@ -113,87 +228,14 @@ impl Run<'_> {
     ) -> Result<T> {
         let (sender, mut receiver) = mpsc::channel(2);
         let producer = spawn_blocking(move || in_batches(produce, &sender));
-        let destination = self.destination;
-        let template = self.template.clone();
         let batches = stream::poll_fn(move |context| receiver.poll_recv(context));
         let mut sent = batches
-            .map(|tasks| send_with_retries(destination, &template, tasks))
+            .map(|tasks| self.sender.send_with_retries(tasks))
             .buffered(CONCURRENT_BATCHES);
         while let Some(tasks) = sent.next().await {
-            for task in tasks? {
-                self.record(task)?;
-            }
-            (self.report)(Event::Progress(&self.summary));
+            self.tally.add_batch(tasks?)?;
         }
         producer.await?
-    }
-
-    /// Adds a finished task to the summary, and reports it if it needs attention.
-    fn record(&mut self, task: Task) -> Result<()> {
-        let summary = &mut self.summary;
-        let place = || match &task.origin {
-            Origin::File(path) => path.clone(),
-            Origin::Row { row, .. } => format!("line {}", row.line),
-        };
-        if let Some(reason) = &task.warning {
-            (self.report)(Event::Warning {
-                place: &place(),
-                reason,
-            });
-        }
-
-        let Some(outcome) = &task.outcome else {
-            return Err(Error::internal("a row got no answer"));
-        };
-        let is_later_version =
-            matches!(&task.origin, Origin::Row { relation, .. } if relation.round > 0);
-        let new_bytes = if task.item.link.is_some() {
-            &mut summary.bytes_linked
-        } else {
-            &mut summary.bytes_stored
-        };
-        let (count, bytes) = match outcome {
-            // A dry run stores no first version, so later ones come back as `Created` too.
-            Outcome::Accepted(ItemOutcome::Created) if !is_later_version => {
-                (&mut summary.stored, new_bytes)
-            }
-            Outcome::Accepted(ItemOutcome::Created | ItemOutcome::VersionAdded) => {
-                (&mut summary.versions, new_bytes)
-            }
-            Outcome::Accepted(ItemOutcome::Updated) => {
-                (&mut summary.updated, &mut summary.bytes_unchanged)
-            }
-            Outcome::Accepted(ItemOutcome::Gone) => {
-                (&mut summary.gone, &mut summary.bytes_left_out)
-            }
-            Outcome::Accepted(_) => (&mut summary.unchanged, &mut summary.bytes_unchanged),
-            Outcome::Skipped(reason) => {
-                (self.report)(Event::Skipped {
-                    place: &place(),
-                    reason,
-                });
-                (&mut summary.skipped, &mut summary.bytes_left_out)
-            }
-            Outcome::Rejected(reason) => {
-                (self.report)(Event::Rejected {
-                    place: &place(),
-                    reason,
-                    is_kept: self.rejects.as_ref().is_some_and(Rejects::is_kept),
-                });
-                if let (Origin::Row { row, relation }, Some(rejects)) =
-                    (&task.origin, &mut self.rejects)
-                {
-                    self.rejected_histories.extend(relation.history);
-                    rejects.add(row, relation, reason)?;
-                }
-                (&mut summary.rejected, &mut summary.bytes_left_out)
-            }
-        };
-        *count += 1;
-        *bytes += task.size;
-        summary.rows += 1;
-        summary.bytes += task.size;
-        Ok(())
     }
 }
 
@@ -222,11 +264,20 @@ fn in_batches<T>(
 
 /// Roughly what a task adds to a request: its content and its metadata.
 fn estimated_bytes(task: &Task) -> u64 {
-    let mut bytes = task.size + 1024;
-    for (name, value) in task.item.document.attributes.iter() {
+    let (attributes, holds) = match (&task.case, &task.item.governance) {
+        (Some(case), _) => (&case.attributes, &case.holds[..]),
+        (None, Some(governance)) => (&task.item.document.attributes, &governance.holds[..]),
+        (None, None) => (&task.item.document.attributes, &[][..]),
+    };
+    let mut bytes = 1024;
+    for (name, value) in attributes {
         for scalar in value.scalars() {
-            bytes += 2 * (name.len() + scalar.as_str().len() + 8) as u64;
+            bytes += 2 * (name.len() + scalar.as_str().len() + 8);
         }
     }
-    bytes
+    bytes += holds
+        .iter()
+        .map(|hold| 2 * hold.reason.len() + 256)
+        .sum::<usize>();
+    task.size + bytes as u64
 }

@@ -6,12 +6,13 @@ use std::{
     time::Duration,
 };
 
-use casestore_core::{Batch, Error, ErrorKind, ItemOutcome, ItemResult, Result};
+use casestore_core::{CaseBatch, Error, ErrorKind, ItemOutcome, ItemResult, Result};
 use tokio::task::spawn_blocking;
 
 use super::{
-    destination::{Destination, Payload},
-    task::{Outcome, Task},
+    destination::Payload,
+    sender::{Sender, one_each},
+    task::{Task, pending},
 };
 use crate::backup::sha256_of;
 
@@ -20,105 +21,93 @@ const RETRIES: u32 = 4;
 /// A smaller file is read in one go.
 const SMALL_BYTES: u64 = 512 * 1024;
 
-pub(super) async fn send_with_retries(
-    destination: &dyn Destination,
-    template: &Batch,
-    mut tasks: Vec<Task>,
-) -> Result<Vec<Task>> {
-    let mut retries = 0;
-    loop {
-        match attempt(destination, template, &mut tasks).await {
-            Ok(()) => return Ok(tasks),
-            Err(error) if error.kind() == ErrorKind::Unavailable && retries < RETRIES => {
-                tokio::time::sleep(Duration::from_secs(1 << retries)).await
+impl Sender<'_> {
+    pub async fn send_with_retries(&self, mut tasks: Vec<Task>) -> Result<Vec<Task>> {
+        let mut retries = 0;
+        loop {
+            match self.attempt(&mut tasks).await {
+                Ok(()) => return Ok(tasks),
+                Err(error) if error.kind() == ErrorKind::Unavailable && retries < RETRIES => {
+                    tokio::time::sleep(Duration::from_secs(1 << retries)).await
+                }
+                Err(error) => {
+                    return Err(Error::new(
+                        error.kind(),
+                        format!("{error}. The same command carries the import on"),
+                    ));
+                }
             }
-            Err(error) => {
-                return Err(Error::new(
-                    error.kind(),
-                    format!("{error}. The same command carries the import on"),
-                ));
-            }
-        }
-        retries += 1;
-    }
-}
-
-fn pending(tasks: &mut [Task]) -> impl Iterator<Item = &mut Task> {
-    tasks.iter_mut().filter(|task| task.outcome.is_none())
-}
-
-async fn send_batch(
-    destination: &dyn Destination,
-    batch: &Batch,
-    files: Vec<Payload>,
-) -> Result<Vec<ItemResult>> {
-    if batch.items.is_empty() {
-        return Ok(Vec::new());
-    }
-    let results = destination.send(batch, files).await?.results;
-    if results.len() != batch.items.len() {
-        return Err(Error::internal("the server did not answer for every item"));
-    }
-    Ok(results)
-}
-
-async fn attempt(
-    destination: &dyn Destination,
-    template: &Batch,
-    tasks: &mut Vec<Task>,
-) -> Result<()> {
-    // Asking first keeps a resumed import from sending every file again.
-    let mut probe = template.clone();
-    probe.dry_run = true;
-    for task in pending(tasks) {
-        task.item.file = false;
-        if task.file.is_some() {
-            let mut item = task.item.clone();
-            item.sha256 = None;
-            probe.items.push(item);
+            retries += 1;
         }
     }
-    let known = send_batch(destination, &probe, Vec::new()).await?;
 
-    // Reading and hashing files blocks, so the tasks move to another thread and back.
-    let mut batch = template.clone();
-    let mut taken = std::mem::take(tasks);
-    let prepare = move || {
-        let mut files = Vec::new();
-        for (task, known) in pending(&mut taken)
-            .filter(|task| task.file.is_some())
-            .zip(known)
-        {
-            match payload(task, &known, batch.dry_run) {
-                Ok(payload) => files.extend(payload),
-                Err(cause) => task.reject(format_args!("cannot read the file: {cause}")),
-            }
+    /// Each step does only what an earlier attempt has left.
+    async fn attempt(&self, tasks: &mut Vec<Task>) -> Result<()> {
+        if self.table.as_ref().is_some_and(|table| table.import.cases) {
+            return self.send_cases(tasks).await;
         }
-        batch.items = pending(&mut taken)
-            .map(|task| std::mem::take(&mut task.item))
+        self.keep_former_ids(tasks).await?;
+        self.look_elsewhere(tasks).await?;
+        self.send_documents(tasks).await?;
+        self.send_texts(tasks).await
+    }
+
+    async fn send_cases(&self, tasks: &mut [Task]) -> Result<()> {
+        let mut batch = CaseBatch::default();
+        batch.dry_run = self.template.dry_run;
+        batch.columns.clone_from(&self.template.columns);
+        batch.items = pending(tasks)
+            .filter_map(|task| task.case.as_deref().cloned())
             .collect();
-        (taken, batch, files)
-    };
-    let (taken, batch, files) = spawn_blocking(prepare).await?;
-    *tasks = taken;
-
-    let results = send_batch(destination, &batch, files).await;
-    // The items go back to their tasks even after an error, for the next attempt.
-    for (task, item) in pending(tasks).zip(batch.items) {
-        task.item = item;
+        let results = self.destination.send_cases(&batch).await?;
+        settle(tasks, one_each(results, batch.items.len())?)
     }
 
-    let mut failure = None;
-    for (task, result) in pending(tasks).zip(results?) {
-        task.size = result.size.unwrap_or(task.size);
-        task.warning = result.warning;
-        match result.outcome {
-            ItemOutcome::Failed => failure = result.problem.map(Error::unavailable),
-            ItemOutcome::Refused => task.reject(result.problem.unwrap_or_default()),
-            outcome => task.outcome = Some(Outcome::Accepted(outcome)),
+    async fn send_documents(&self, tasks: &mut Vec<Task>) -> Result<()> {
+        // Asking first keeps a resumed import from sending every file again.
+        let with_files = tasks
+            .iter()
+            .filter(|task| task.outcome.is_none() && task.file.is_some());
+        let known = self.probe(with_files.map(|task| &task.item)).await?;
+
+        // Reading and hashing files blocks, so the tasks move to another thread and back.
+        let mut batch = self.template.clone();
+        let mut taken = std::mem::take(tasks);
+        let prepare = move || {
+            let mut files = Vec::new();
+            for (task, known) in pending(&mut taken)
+                .filter(|task| task.file.is_some())
+                .zip(known)
+            {
+                match payload(task, &known, batch.dry_run) {
+                    Ok(payload) => files.extend(payload),
+                    Err(cause) => task.reject(format_args!("cannot read the file: {cause}")),
+                }
+            }
+            batch.items = pending(&mut taken)
+                .map(|task| std::mem::take(&mut task.item))
+                .collect();
+            (taken, batch, files)
+        };
+        let (taken, batch, files) = spawn_blocking(prepare).await?;
+        *tasks = taken;
+
+        let results = self.send_batch(&batch, files).await;
+        // The items go back to their tasks even after an error, for the next attempt.
+        for (task, item) in pending(tasks).zip(batch.items) {
+            task.item = item;
         }
+        settle(tasks, results?)
     }
-    failure.map_or(Ok(()), Err)
+}
+
+/// Gives each pending task its result. It fails if any is to be sent again.
+fn settle(tasks: &mut [Task], results: Vec<ItemResult>) -> Result<()> {
+    let mut outcome = Ok(());
+    for (task, result) in pending(tasks).zip(results) {
+        outcome = task.settle(result).and(outcome);
+    }
+    outcome
 }
 
 /// The file to send, unless its hash will do.

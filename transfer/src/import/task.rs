@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use casestore_core::{BatchItem, ItemOutcome};
+use casestore_core::{BatchItem, CaseItem, Error, ItemOutcome, ItemResult, Result};
 
 use super::identity::Relation;
 use crate::manifest::Row;
@@ -15,7 +15,23 @@ pub(super) struct Task {
     pub size: u64,
     /// `None` until the task is accepted, skipped or rejected.
     pub outcome: Option<Outcome>,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
+    /// For a row of cases, which has no `item`.
+    pub case: Option<Box<CaseItem>>,
+    /// The item as a release that knew no number formats made it, if that gave it other IDs.
+    pub former: Option<Box<BatchItem>>,
+    /// Ready-made text that is still to be sent.
+    pub text_file: Option<PathBuf>,
+    /// Set if its external ID has turned up under another case.
+    pub elsewhere: Option<Elsewhere>,
+    /// The destination's answer.
+    pub result: Option<ItemResult>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Elsewhere {
+    Left,
+    Moved,
 }
 
 pub(super) enum Origin {
@@ -37,8 +53,38 @@ impl Task {
             file: None,
             size: 0,
             outcome: None,
-            warning: None,
+            warnings: Vec::new(),
+            case: None,
+            former: None,
+            text_file: None,
+            elsewhere: None,
+            result: None,
         }
+    }
+
+    /// The ID of its case, as the row has it.
+    pub fn case_id(&self) -> &str {
+        self.case
+            .as_ref()
+            .map_or(&self.item.case, |case| &case.case)
+    }
+
+    pub fn is_first_version(&self) -> bool {
+        !matches!(&self.origin, Origin::Row { relation, .. } if relation.round > 0)
+    }
+
+    /// Takes the destination's answer. It fails if that is to send the item again.
+    pub fn settle(&mut self, mut result: ItemResult) -> Result<()> {
+        let problem = result.problem.take().unwrap_or_default();
+        match result.outcome {
+            ItemOutcome::Failed => return Err(Error::unavailable(problem)),
+            ItemOutcome::Refused => self.reject(problem),
+            outcome => self.outcome = Some(Outcome::Accepted(outcome)),
+        }
+        self.size = result.size.unwrap_or(self.size);
+        self.warnings.extend(result.warning.take());
+        self.result = Some(result);
+        Ok(())
     }
 
     pub fn reject(&mut self, reason: impl ToString) {
@@ -48,3 +94,8 @@ impl Task {
 
 /// Takes a task, and says whether more are wanted.
 pub(super) type Emit<'a> = &'a mut dyn FnMut(Task) -> bool;
+
+/// Those that have no outcome yet.
+pub(super) fn pending(tasks: &mut [Task]) -> impl Iterator<Item = &mut Task> {
+    tasks.iter_mut().filter(|task| task.outcome.is_none())
+}

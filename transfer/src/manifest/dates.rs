@@ -48,6 +48,17 @@ impl ParsedDate {
         }
     }
 
+    /// A date alone is the end of its day.
+    pub fn end(self, zone: &TimeZone) -> Timestamp {
+        let end = match self.time {
+            Some(_) => Some(self),
+            None => self.date.tomorrow().ok().map(|date| Self { date, ..self }),
+        };
+        // Old systems write 9999-12-31 for ever, which is past the last moment that can be stored.
+        end.and_then(|end| end.timestamp(zone))
+            .unwrap_or(Timestamp::MAX)
+    }
+
     pub fn iso(self, zone: Option<&TimeZone>) -> Option<String> {
         match self.time {
             None => Some(self.date.to_string()),

@@ -8,7 +8,7 @@ use std::{
 use casestore_core::{Error, Result};
 use jiff::tz::TimeZone;
 
-use super::{dates::DateOrder, numbers::Decimal};
+use super::{dates::DateOrder, known::Kind, numbers::Decimal};
 
 /// A header must be among this many first rows.
 pub(super) const HEADER_ROWS: usize = 50;
@@ -38,6 +38,9 @@ pub(crate) struct Manifest {
     pub options: ManifestOptions,
     /// Whether rows need not name their case.
     pub has_case: bool,
+    pub kind: Kind,
+    /// The heading of a column of paths to ready-made text.
+    pub text_file: Option<String>,
 }
 
 impl Manifest {

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use casestore_core::Result;
+use casestore_core::{AttributeValue, Result, Scalar};
 
 use super::{
     file::Manifest,
+    known::{Kind, Known, is_same},
+    literals::is_nothing,
     row::{Cell, Row},
 };
 use crate::cells;
@@ -15,76 +17,12 @@ pub(super) type EachRow<'a> = &'a mut dyn FnMut(&Headings, Row) -> Result<bool>;
 
 const MAX_COLUMNS: usize = 20_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Known {
-    Case,
-    File,
-    Name,
-    Folder,
-    ExternalId,
-    CreatedAt,
-    CreatedBy,
-    Sha256,
-    Version,
-    // The rest are written by an export or in a reject file.
-    Id,
-    MediaType,
-    Groups,
-    Line,
-    Reason,
-    Occurrence,
-    Rest,
-}
-
-impl Known {
-    const ALL: [(Self, &str); 16] = [
-        (Self::Case, "case"),
-        (Self::File, "file"),
-        (Self::Name, "name"),
-        (Self::Folder, "folder"),
-        (Self::ExternalId, "external_id"),
-        (Self::CreatedAt, "created_at"),
-        (Self::CreatedBy, "created_by"),
-        (Self::Sha256, "sha256"),
-        (Self::Version, "version"),
-        (Self::Id, "casestore_id"),
-        (Self::MediaType, "casestore_media_type"),
-        (Self::Groups, "casestore_groups"),
-        (Self::Line, "casestore_line"),
-        (Self::Reason, "casestore_reason"),
-        (Self::Occurrence, "casestore_occurrence"),
-        (Self::Rest, "casestore_rest"),
-    ];
-
-    pub fn heading(self) -> &'static str {
-        Self::ALL[self as usize].1
-    }
-
-    fn find(heading: &str) -> Option<Self> {
-        Self::ALL
-            .iter()
-            .find(|(_, name)| is_same(name, heading))
-            .map(|(known, _)| *known)
-    }
-}
-
-/// `External ID`, `external_id` and `ExternalId` are one heading.
-fn is_same(a: &str, b: &str) -> bool {
-    fn letters(text: &str) -> impl Iterator<Item = char> {
-        text.chars()
-            .filter(|c| !c.is_whitespace() && !"_-\u{FEFF}\u{200B}".contains(*c))
-            .flat_map(char::to_lowercase)
-    }
-    letters(a).eq(letters(b))
-}
-
 const ATTRIBUTE_MARK: &str = "attr.";
 
 /// The heading under which an attribute is read back as itself.
-pub(crate) fn attribute_heading(name: &str) -> String {
-    let needs_mark = Known::find(name).is_some()
-        || name.starts_with(ATTRIBUTE_MARK)
-        || cells::inert(name) != name;
+pub(crate) fn attribute_heading(name: &str, kind: Kind) -> String {
+    let needs_mark =
+        kind.find(name).is_some() || name.starts_with(ATTRIBUTE_MARK) || cells::inert(name) != name;
     let mark = if needs_mark { ATTRIBUTE_MARK } else { "" };
     cells::inert(&format!("{mark}{name}"))
 }
@@ -105,21 +43,37 @@ pub(crate) struct Headings {
     pub columns: Vec<Column>,
     pub written: Vec<String>,
     indexes: HashMap<String, usize>,
-    known: [Option<usize>; Known::ALL.len()],
+    known: HashMap<Known, usize>,
     clash: Option<(String, String)>,
     /// A file that separates cells with semicolons may well write a comma in numbers.
     pub has_semicolons: bool,
+    /// A workbook keeps only 15 digits of a number.
+    pub is_workbook: bool,
 }
 
 impl Headings {
-    fn classify(manifest: &Manifest, heading: &str) -> Column {
+    fn classify(&self, manifest: &Manifest, heading: &str) -> Column {
         let options = &manifest.options;
+        // An export has its rules under headings of their own, so any other is an attribute.
+        let kind = match manifest.kind {
+            Kind::GovernedDocuments if self.has(Known::Id) && !self.has(Known::Line) => {
+                Kind::Documents
+            }
+            kind => kind,
+        };
         let heading = heading.trim();
         let heading = heading.strip_prefix('\'').unwrap_or(heading);
         if heading.is_empty() {
             return Column::Unnamed;
         }
 
+        if manifest
+            .text_file
+            .as_ref()
+            .is_some_and(|named| is_same(named, heading))
+        {
+            return Column::Known(Known::TextFile);
+        }
         let is_text = options
             .text_columns
             .iter()
@@ -135,7 +89,7 @@ impl Headings {
             options
                 .columns
                 .iter()
-                .any(|(target, _)| Known::find(target) == Some(*known))
+                .any(|(target, _)| manifest.kind.find(target) == Some(*known))
         };
 
         let mapping = options
@@ -143,9 +97,12 @@ impl Headings {
             .iter()
             .find(|(_, source)| is_same(source, heading));
         if let Some((target, _)) = mapping {
-            return Known::find(target).map_or_else(|| attribute(target), Column::Known);
+            return manifest
+                .kind
+                .find(target)
+                .map_or_else(|| attribute(target), Column::Known);
         }
-        match Known::find(heading) {
+        match kind.find(heading) {
             Some(known) if !is_taken(&known) => Column::Known(known),
             _ => attribute(heading),
         }
@@ -160,7 +117,7 @@ impl Headings {
                 let cell = cells.next_if(|(column, _)| *column == headings.columns.len());
                 headings.push(manifest, cell.map_or("", |(_, cell)| cell.text()));
             }
-            let score = (headings.known.iter().flatten().count(), row.cells.len());
+            let score = (headings.known.len(), row.cells.len());
             (index, headings, score)
         });
         candidates
@@ -175,10 +132,10 @@ impl Headings {
     }
 
     fn push(&mut self, manifest: &Manifest, heading: &str) -> usize {
-        let column = Self::classify(manifest, heading);
+        let column = self.classify(manifest, heading);
         let index = self.columns.len();
         let earlier = match &column {
-            Column::Known(known) => self.known[*known as usize].replace(index),
+            Column::Known(known) => self.known.insert(*known, index),
             Column::Attribute { name, .. } => self.indexes.insert(format!("\0{name}"), index),
             Column::Unnamed => None,
         };
@@ -202,8 +159,8 @@ impl Headings {
                 "it has more than {MAX_COLUMNS} different keys; split it"
             )));
         }
-        let known = match Self::classify(manifest, key) {
-            Column::Known(known) => self.known[known as usize],
+        let known = match self.classify(manifest, key) {
+            Column::Known(known) => self.known.get(&known).copied(),
             Column::Attribute { name, .. } => self.indexes.get(&format!("\0{name}")).copied(),
             Column::Unnamed => None,
         };
@@ -218,7 +175,8 @@ impl Headings {
             .columns
             .iter()
             .map(|(_, heading)| heading)
-            .chain(&options.text_columns);
+            .chain(&options.text_columns)
+            .chain(&manifest.text_file);
         if let Some(absent) =
             named.find(|named| !self.written.iter().any(|heading| is_same(heading, named)))
         {
@@ -232,21 +190,38 @@ impl Headings {
                 "the headings {first:?} and {second:?} name the same column; rename one"
             ))),
             None if !self.has_required(manifest) => Err(manifest.no_header()),
+            None if self.has(Known::RowKind) && manifest.kind != Kind::Cases => {
+                Err(manifest.invalid("it lists cases, and not documents; add --cases"))
+            }
             None => Ok(()),
         }
     }
 
     pub fn has(&self, known: Known) -> bool {
-        self.known[known as usize].is_some()
+        self.known.contains_key(&known)
     }
 
     /// Whether casestore wrote the file, so that an apostrophe marks text.
     pub fn is_marked(&self) -> bool {
-        self.has(Known::Id) || self.has(Known::Line)
+        self.is_export() || self.has(Known::Line)
+    }
+
+    /// Whether its rows came from a repository, and not from someone's spreadsheet.
+    pub fn is_export(&self) -> bool {
+        self.has(Known::Id) || (self.has(Known::RowKind) && !self.has(Known::Line))
+    }
+
+    /// Whether the heading says in so many words that its column is an attribute.
+    pub fn is_named_attribute(&self, manifest: &Manifest, index: usize) -> bool {
+        let heading = self.written[index].trim().trim_start_matches('\'');
+        let is_mapped = |(target, source): &(String, String)| {
+            is_same(source, heading) && !Kind::needs_governance(target)
+        };
+        heading.starts_with(ATTRIBUTE_MARK) || manifest.options.columns.iter().any(is_mapped)
     }
 
     pub fn cell<'a>(&self, row: &'a Row, known: Known) -> Option<(usize, &'a Cell)> {
-        let index = self.known[known as usize]?;
+        let index = *self.known.get(&known)?;
         row.cells
             .iter()
             .find(|(column, _)| *column == index)
@@ -260,6 +235,21 @@ impl Headings {
             _ => text.trim(),
         };
         if text.is_empty() { None } else { Some(text) }
+    }
+
+    /// As [`Self::text`], unless that is a word for nothing, such as `n/a`.
+    pub fn stated<'a>(&self, row: &'a Row, known: Known) -> Option<&'a str> {
+        self.text(row, known).filter(|text| !is_nothing(text))
+    }
+
+    /// The items of a cell that the file itself holds as a list.
+    pub fn list<'a>(&self, row: &'a Row, known: Known) -> Option<Vec<&'a str>> {
+        match self.cell(row, known)? {
+            (_, Cell::Exact(AttributeValue::List(items))) => {
+                Some(items.iter().map(Scalar::as_str).collect())
+            }
+            _ => None,
+        }
     }
 
     /// A report repeats its header on each page.

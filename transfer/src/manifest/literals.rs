@@ -23,3 +23,22 @@ pub(crate) fn stays_text(text: &str) -> bool {
             && numbers::readings(text).0 == [None, None]
             && dates::readings(text) == [None; 2])
 }
+
+/// What people put where there is certainly no value.
+pub(super) fn is_nothing(text: &str) -> bool {
+    ["n/a", "null", "none", "-", "--"]
+        .iter()
+        .any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// How a spreadsheet writes a long number, such as `2.02403E+11`, with most of its digits gone.
+pub(crate) fn is_scientific(text: &str) -> bool {
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let Some((mantissa, exponent)) = text.split_once("E+").or_else(|| text.split_once("e+")) else {
+        return false;
+    };
+    let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
+    whole.len() == 1
+        && exponent.len() >= 2
+        && [whole, fraction, exponent].into_iter().all(is_digits)
+}

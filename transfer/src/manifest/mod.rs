@@ -5,18 +5,23 @@ mod delimited;
 mod file;
 mod headings;
 mod json_lines;
+mod known;
 mod literals;
+mod number_format;
 mod numbers;
 mod read;
 mod row;
+mod rules;
 mod values;
 mod workbook;
 
 pub use self::{dates::DateOrder, file::ManifestOptions, numbers::Decimal};
 pub(crate) use self::{
     file::Manifest,
-    headings::{Column, Headings, Known, attribute_heading},
-    literals::stays_text,
-    row::Row,
+    headings::{Column, Headings, attribute_heading},
+    known::{Kind, Known, is_same, resembled_rule},
+    literals::{is_scientific, stays_text},
+    row::{Cell, Row},
+    rules::{groups_in, holds_in, status_in},
     values::{ColumnFormats, TableStats},
 };

@@ -6,8 +6,9 @@ use jiff::{Timestamp, tz::TimeZone};
 use super::{
     dates::{self, DateOrder, ParsedDate},
     file::Manifest,
-    headings::{Column, Headings, Known},
-    literals::{boolean, is_iso},
+    headings::{Column, Headings},
+    known::Known,
+    literals::{boolean, is_iso, is_nothing, is_scientific},
     numbers::{self, Decimal},
     row::{Cell, Row},
 };
@@ -16,6 +17,15 @@ use crate::cells;
 const AMBIGUOUS_NUMBER: &str =
     "could be either of two numbers; add --decimal point (1,234.5) or --decimal comma (1.234,5)";
 const AMBIGUOUS_DATE: &str = "could be either of two dates; add --date-order dmy if the day comes first, or --date-order mdy if the month does";
+
+/// As a `retain_until`.
+const FOR_EVER: [&str; 5] = [
+    "permanent",
+    "permanently",
+    "indefinite",
+    "indefinitely",
+    "forever",
+];
 
 /// How the cells of one column divide between two ways of reading them.
 ///
@@ -46,6 +56,11 @@ impl Tally {
         true
     }
 
+    /// The one way that some cells need, if none needs the other.
+    fn only_way(&self) -> Option<usize> {
+        (self.only[0] != self.only[1]).then_some(usize::from(self.only[1]))
+    }
+
     /// The way to read every cell, or `None` if each can be read only one way. `Err` has a cell in doubt.
     fn way(&self, chosen: Option<usize>) -> Result<Option<usize>, &(u64, String)> {
         match (chosen, self.only, &self.ambiguous) {
@@ -62,6 +77,10 @@ struct ColumnStats {
     numbers: Tally,
     dates: Tally,
     others: u64,
+    /// Cells that the file itself types.
+    typed: u64,
+    /// The first cell that looks like a long number which a spreadsheet has shortened, with its line.
+    scientific: Option<(u64, String)>,
     currency: Option<&'static str>,
     /// Set by leading zeros, which mark references, or by two currencies, whose symbols must stay.
     is_text: bool,
@@ -80,6 +99,7 @@ struct ColumnFormat {
 
 pub(crate) struct ColumnFormats {
     columns: Vec<ColumnFormat>,
+    stats: Vec<ColumnStats>,
     zone: Option<TimeZone>,
     is_marked: bool,
 }
@@ -92,8 +112,8 @@ fn pick<T>([first, second]: [Option<T>; 2], way: Option<usize>) -> Option<T> {
     }
 }
 
-/// `created_at` is certainly a date, so there `20090314` is one too.
-fn creation_readings(text: &str) -> [Option<ParsedDate>; 2] {
+/// A column such as `created_at` certainly holds dates, so there `20090314` is one too.
+fn certain_readings(text: &str) -> [Option<ParsedDate>; 2] {
     if text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit()) {
         dates::readings(&format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..]))
     } else {
@@ -112,9 +132,10 @@ impl TableStats {
             };
             let text = cell.text().trim();
             match (column, cell) {
-                (Column::Known(Known::CreatedAt), _) if !is_iso(text) => {
-                    stats.dates.add(&creation_readings(text), row.line, text);
+                (Column::Known(known), _) if known.is_date() && !is_iso(text) => {
+                    stats.dates.add(&certain_readings(text), row.line, text);
                 }
+                (Column::Attribute { .. }, Cell::Exact(_)) => stats.typed += 1,
                 (Column::Attribute { is_text: false, .. }, Cell::Written(_))
                     if !(headings.is_marked() && cells::marked_value(text).is_some()) =>
                 {
@@ -189,6 +210,7 @@ impl TableStats {
 
         Ok(ColumnFormats {
             columns,
+            stats: self.0,
             zone: options.time_zone.clone(),
             is_marked: headings.is_marked(),
         })
@@ -197,6 +219,9 @@ impl TableStats {
 
 impl ColumnStats {
     fn add(&mut self, text: &str, line: u64, is_marked: bool) {
+        if self.scientific.is_none() && is_scientific(text) {
+            self.scientific = Some((line, text.to_owned()));
+        }
         let is_digits = text.bytes().all(|byte| byte.is_ascii_digit());
         if is_iso(text) {
             self.dates.cells += 1;
@@ -217,11 +242,10 @@ impl ColumnStats {
 
 /// What people put where there is no value. It stays, and says nothing about its column.
 fn is_placeholder(text: &str) -> bool {
-    [
-        "n/a", "na", "null", "none", "tbd", "unknown", "-", "--", "?",
-    ]
-    .iter()
-    .any(|word| word.eq_ignore_ascii_case(text))
+    is_nothing(text)
+        || ["na", "tbd", "unknown", "?"]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(text))
 }
 
 impl ColumnFormats {
@@ -232,6 +256,7 @@ impl ColumnFormats {
                 return Scalar::text(scalar.as_str()).into();
             }
             Cell::Exact(value) => return value.clone(),
+            Cell::Shown { shown, .. } => return Scalar::text(shown).into(),
             Cell::Written(text) => text,
         };
         if self.is_marked
@@ -270,20 +295,71 @@ impl ColumnFormats {
         None
     }
 
-    pub fn created_at(&self, index: usize, text: &str) -> Result<Timestamp> {
+    /// The row's date in a known column. A `retain_until` with no time is the end of its day, and any other the start.
+    pub fn date(&self, headings: &Headings, row: &Row, known: Known) -> Result<Option<Timestamp>> {
+        // Nothing is without a date of creation, so there a word for nothing is a fault.
+        let text = match known {
+            Known::CreatedAt => headings.text(row, known),
+            _ => headings.stated(row, known),
+        };
+        let (Some((index, _)), Some(text)) = (headings.cell(row, known), text) else {
+            return Ok(None);
+        };
+        let is_end = known == Known::RetainUntil;
+        if is_end && FOR_EVER.iter().any(|word| word.eq_ignore_ascii_case(text)) {
+            return Ok(Some(Timestamp::MAX));
+        }
         let way = self
             .columns
             .get(index)
             .and_then(|format| format.dates)
             .flatten();
+        let zone = &self.zone.clone().unwrap_or(TimeZone::UTC);
         let read = || {
-            pick(creation_readings(text), way)?
-                .timestamp(self.zone.as_ref().unwrap_or(&TimeZone::UTC))
+            let date = pick(certain_readings(text), way)?;
+            if is_end {
+                Some(date.end(zone))
+            } else {
+                date.timestamp(zone)
+            }
         };
-        text.parse().ok().or_else(read).ok_or_else(|| {
-            Error::invalid(format!(
-                "created_at {text:?} is not a date; write it like 2009-03-14 or 2009-03-14 16:30"
-            ))
+        match text.parse().ok().or_else(read) {
+            Some(time) => Ok(Some(time)),
+            None => Err(Error::invalid(format!(
+                "{} {text:?} is not a date; write it like 2009-03-14 or 2009-03-14 16:30",
+                known.name()
+            ))),
+        }
+    }
+
+    /// How a column's cells are read, in words. `None` for a known column that leaves no choice.
+    pub fn describe(&self, index: usize, column: &Column) -> Option<String> {
+        let (format, stats) = self.columns.get(index).zip(self.stats.get(index))?;
+        let with_way = |what: &str, way: Option<usize>, ways: [&str; 2]| match way {
+            Some(way) => format!("{what} with {}", ways[way]),
+            None => what.to_owned(),
+        };
+        let dates = |way: Option<usize>| {
+            let way = way.or_else(|| stats.dates.only_way());
+            with_way("dates", way, ["the day first", "the month first"])
+        };
+        if let Column::Known(known) = column {
+            return format.dates.filter(|_| known.is_date()).map(dates);
+        }
+        Some(match (format.numbers, format.dates) {
+            _ if format.is_text => "text".to_owned(),
+            (_, Some(way)) if stats.dates.cells > stats.numbers.cells + stats.typed => dates(way),
+            (Some(way), _) if stats.numbers.cells > 0 => {
+                let way = way.or_else(|| stats.numbers.only_way());
+                with_way("numbers", way, ["a decimal point", "a decimal comma"])
+            }
+            _ if stats.typed > 0 => "as the file types them".to_owned(),
+            _ => "text".to_owned(),
         })
+    }
+
+    /// The first cell of a column that looks like a shortened number, with its line.
+    pub fn first_scientific(&self, index: usize) -> Option<&(u64, String)> {
+        self.stats.get(index)?.scientific.as_ref()
     }
 }

@@ -8,6 +8,7 @@ use casestore_core::{Result, Scalar};
 use super::{
     file::{HEADER_ROWS, Manifest, open},
     headings::{EachRow, Headings},
+    number_format::IdFormat,
     row::{Cell, Row},
 };
 
@@ -62,7 +63,8 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
         )));
     }
 
-    let (sheet, header_line, headings) = found.pop().ok_or_else(|| manifest.no_header())?;
+    let (sheet, header_line, mut headings) = found.pop().ok_or_else(|| manifest.no_header())?;
+    headings.is_workbook = true;
     headings.check(manifest)?;
     rows(manifest, &mut workbook, &sheet, &mut |row| {
         if row.line > header_line {
@@ -90,8 +92,11 @@ fn rows(
         .worksheet_cells_reader(sheet)
         .map_err(|cause| unusable(manifest, &cause))?;
     let mut row = Row::default();
-    while let Some(cell) = cells
-        .next_cell()
+    let id_format =
+        |style: &calamine::Style| IdFormat::parse(&style.number_format.as_ref()?.format_code);
+    let id_formats: Vec<_> = cells.styles().iter().map(id_format).collect();
+    while let Some((cell, style)) = cells
+        .next_cell_with_style_id()
         .map_err(|cause| unusable(manifest, &cause))?
     {
         let line = u64::from(cell.get_position().0) + 1;
@@ -108,13 +113,26 @@ fn rows(
         if let Some(cell) = value(cell.get_value())
             && !cell.text().trim().is_empty()
         {
-            row.cells.push((column, cell));
+            let format = id_formats.get(style).and_then(Option::as_ref);
+            row.cells.push((column, as_shown(cell, format)));
         }
     }
     if !row.cells.is_empty() {
         each(row)?;
     }
     Ok(())
+}
+
+/// A whole number with a format for IDs is the text that the workbook shows.
+fn as_shown(cell: Cell, format: Option<&IdFormat>) -> Cell {
+    let is_whole = cell.text().bytes().all(|byte| byte.is_ascii_digit());
+    let shown = format
+        .filter(|_| is_whole)
+        .map(|format| format.show(cell.text()));
+    match (shown.filter(|shown| shown != cell.text()), cell) {
+        (Some(shown), Cell::Exact(number)) => Cell::Shown { shown, number },
+        (_, cell) => cell,
+    }
 }
 
 fn value(data: &DataRef<'_>) -> Option<Cell> {

@@ -45,6 +45,7 @@ impl LoadedCase {
 
 impl Repository {
     /// `None` means that it does not exist yet, and a case that is hidden is an error that looks the same.
+    /// It may be erased.
     pub(crate) async fn find_case(
         &self,
         actor: &Actor,
@@ -63,7 +64,22 @@ impl Repository {
     }
 
     pub(crate) async fn load_case(&self, actor: &Actor, case: &CaseId) -> Result<LoadedCase> {
-        self.find_case(actor, case).await?.ok_or_else(no_such_case)
+        let found = self.find_case(actor, case).await?;
+        found
+            .filter(|found| !found.record.is_erased())
+            .ok_or_else(no_such_case)
+    }
+
+    /// Only an admin finds what is left of an erased case.
+    pub(crate) async fn load_case_or_tombstone(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+    ) -> Result<LoadedCase> {
+        let found = self.find_case(actor, case).await?;
+        found
+            .filter(|found| actor.role == Role::Admin || !found.record.is_erased())
+            .ok_or_else(no_such_case)
     }
 
     /// For listings. `None` if the case is hidden or does not exist. An admin needs no read.

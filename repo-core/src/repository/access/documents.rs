@@ -39,15 +39,36 @@ impl Repository {
         id: DocumentId,
         states: &[Lifecycle],
     ) -> Result<LoadedDocument> {
+        self.load_at(actor, &self.case_key(case), id, states).await
+    }
+
+    /// As [`Self::load`], in whichever case it is.
+    pub(crate) async fn load_by_id(
+        &self,
+        actor: &Actor,
+        id: DocumentId,
+        states: &[Lifecycle],
+    ) -> Result<LoadedDocument> {
+        let newest = self.history().newest(id).await?;
+        let newest = newest.ok_or_else(|| no_such_document(id))?;
+        self.load(actor, &newest.case, id, states).await
+    }
+
+    pub(crate) async fn load_at(
+        &self,
+        actor: &Actor,
+        case: &CaseKey,
+        id: DocumentId,
+        states: &[Lifecycle],
+    ) -> Result<LoadedDocument> {
         actor.require(Role::Reader)?;
-        let case = self.case_key(case);
-        let loaded = match self.read_at(&case, id, states[0]).await? {
+        let loaded = match self.read_at(case, id, states[0]).await? {
             Some(loaded) => loaded,
             None => {
                 let mut attempts = 0;
                 let attempt = || {
                     attempts += 1;
-                    self.try_follow_history(&case, id, states, attempts == 1)
+                    self.try_follow_history(case, id, states, attempts == 1)
                 };
                 self.stores().retry(attempt).await?
             }

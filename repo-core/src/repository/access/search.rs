@@ -17,6 +17,20 @@ const HITS_AT_ONCE: usize = 32;
 impl Repository {
     /// What an index may show this actor, by the rules in the store now. `None` means everything.
     pub async fn access_filter(&self, actor: &Actor) -> Result<Option<Filter>> {
+        self.access_filter_heeding(actor, |_| true).await
+    }
+
+    /// The same, for the entries of cases.
+    pub async fn case_access_filter(&self, actor: &Actor) -> Result<Option<Filter>> {
+        self.access_filter_heeding(actor, |scope| matches!(scope, AccessScope::Case { .. }))
+            .await
+    }
+
+    async fn access_filter_heeding(
+        &self,
+        actor: &Actor,
+        matters: fn(&AccessScope) -> bool,
+    ) -> Result<Option<Filter>> {
         if actor.role == Role::Admin {
             return Ok(None);
         }
@@ -29,7 +43,7 @@ impl Repository {
         let mut cases = BTreeSet::new();
         let mut documents = Vec::new();
         let mut merges = Vec::new();
-        for row in pending {
+        for row in pending.into_iter().filter(|row| matters(&row.value.scope)) {
             match row.value.scope {
                 AccessScope::Case { case, .. } => {
                     cases.insert(case);

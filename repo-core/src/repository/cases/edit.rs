@@ -1,7 +1,7 @@
 //! Reading and editing a case's own record.
 
 use crate::{
-    Action, Actor, Case, CaseId, CasePatch, Repository, Result,
+    Action, Actor, Case, CaseId, CasePatch, Repository, Result, Role,
     repository::changes::{case::CaseChange, target::check_revision},
 };
 
@@ -12,7 +12,7 @@ impl Repository {
     }
 
     /// Edits a case, and brings it into being if it does not exist. With a `revision`, the case must be
-    /// at that one, which is 0 before it exists.
+    /// at that one, which is 0 before it exists. Only so, and by an admin, is an erased case started anew.
     pub async fn edit_case(
         &self,
         actor: &Actor,
@@ -24,11 +24,14 @@ impl Repository {
             self.access_changes().back_off(actor).await?;
         }
         let rule = |change: &mut CaseChange| {
-            let current = change
-                .before
-                .as_ref()
-                .map_or(0, |before| before.record.revision);
-            check_revision("case", current, revision)?;
+            let current = change.old().filter(|old| !old.is_erased());
+            check_revision("case", current.map_or(0, |old| old.revision), revision)?;
+            if change.after.is_erased() && revision == Some(0) {
+                actor.require(Role::Admin)?;
+                change.action = Action::Created;
+                change.after.erasure = None;
+                change.after.created_at = self.now();
+            }
             patch.apply(&mut change.after, self.now())
         };
         self.change_case(actor, case, Action::Edited, rule).await

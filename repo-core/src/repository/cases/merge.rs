@@ -72,10 +72,11 @@ impl Repository {
                 "{into} is itself being merged; wait for that, or use `casestore case cancel-merge`"
             )));
         }
+        source.record.check_not_erased()?;
         protection::check_case_unprotected(&source.record, now)?;
 
         let mut writes = Vec::new();
-        let into = match self.find_case(actor, into).await? {
+        let into = match self.find_destination(actor, into).await? {
             Some(found) => found.record.case,
             None => {
                 writes = self.start_case_like(actor, &source, into)?;

@@ -3,14 +3,15 @@
 use jiff::Timestamp;
 
 use crate::{
-    Action, Actor, AuditEvent, Case, CaseId, CaseKey, Repository, Result, Role,
+    Action, Actor, AuditEvent, Case, CaseId, CaseKey, Error, ErrorKind, OutboxEntry, Queue,
+    Repository, Result, Role,
     kv::{Expect, Write},
     model::field::{ChangedField, role_to_change},
     repository::{
         access::{cases::LoadedCase, not_found::no_such_case},
-        protection::retained::Retained,
+        protection::retained,
     },
-    storage::{keys, stored},
+    storage::{hold_register, keys, stored},
     system::access_changes::pending::AccessScope,
 };
 
@@ -21,7 +22,7 @@ pub(crate) struct CaseChange {
     /// `None` if the change starts the case.
     pub before: Option<LoadedCase>,
     pub after: Case,
-    /// A hold's.
+    /// A hold's, or an erasure's.
     pub reason: Option<String>,
 }
 
@@ -38,7 +39,7 @@ impl CaseChange {
     }
 
     /// A change that so far leaves the case as it is.
-    fn new(action: Action, before: LoadedCase) -> Self {
+    pub fn new(action: Action, before: LoadedCase) -> Self {
         Self {
             action,
             key: before.key.clone(),
@@ -48,9 +49,18 @@ impl CaseChange {
         }
     }
 
+    /// The record as it was, if there was one.
+    pub fn old(&self) -> Option<&Case> {
+        self.before.as_ref().map(|before| &before.record)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.old() == Some(&self.after)
+    }
+
     fn fields(&self) -> Vec<ChangedField> {
-        match &self.before {
-            Some(before) => ChangedField::of_case(&before.record, &self.after),
+        match self.old() {
+            Some(old) => ChangedField::of_case(old, &self.after),
             None => {
                 let blank = Case::new(self.after.case.clone(), self.after.created_at);
                 ChangedField::of_case(&blank, &self.after)
@@ -58,23 +68,25 @@ impl CaseChange {
         }
     }
 
-    /// The case's record and its entry in the directory.
-    pub fn record_writes(&self) -> Result<[Write; 2]> {
-        let expect = match &self.before {
-            Some(before) => Expect::Value(before.raw.clone()),
-            None => Expect::Absent,
-        };
-        Ok([
-            Write::put(keys::case(&self.key), stored::encode(&self.after)?).expecting(expect),
-            Write::put(
-                keys::directory_entry(&self.key),
-                stored::encode(&self.after.summary())?,
-            ),
-        ])
+    /// Refuses it for the actor's role, or for an erasure.
+    pub fn check(&self, actor: &Actor) -> Result<()> {
+        self.after.check_not_erased()?;
+        let mut fields = self.fields();
+        if self.before.is_none() && actor.role != Role::Admin {
+            let is_foreign = |group: &&String| !actor.groups.contains(group);
+            if let Some(group) = self.after.groups.iter().find(is_foreign) {
+                let message = format!(
+                    "you are not in the group {group:?}; start the case with groups of your own, or ask an admin"
+                );
+                return Err(Error::new(ErrorKind::Forbidden, message));
+            }
+            fields.retain(|field| *field != ChangedField::Groups);
+        }
+        actor.require(role_to_change(&fields))
     }
 
     /// For the audit event: the groups and retention that the change left, if it touched them.
-    fn describe(&self, fields: &[ChangedField]) -> Option<String> {
+    fn describe(&self, fields: &[ChangedField]) -> Vec<String> {
         let case = &self.after;
         let mut parts = Vec::new();
         if fields.contains(&ChangedField::Groups) {
@@ -93,7 +105,7 @@ impl CaseChange {
                 parts.push(format!("retained {period} after closing"));
             }
         }
-        (!parts.is_empty()).then(|| parts.join("; "))
+        parts
     }
 }
 
@@ -110,42 +122,57 @@ impl Repository {
         actor.require(Role::Writer)?;
         self.stores().check_not_restoring().await?;
         let attempt = || async {
-            let mut change = match self.find_case(actor, id).await? {
-                Some(loaded) => CaseChange::new(action, loaded),
-                None if action == Action::Edited => {
-                    CaseChange::start(self.case_key(id), id, self.now())
-                }
-                None => return Err(no_such_case()),
-            };
+            let mut change = self.begin_case_change(actor, id, action).await?;
             rule(&mut change)?;
-
-            let fields = change.fields();
-            if change.action == Action::Edited && fields.is_empty() {
+            change.check(actor)?;
+            if change.is_empty() {
                 return Ok(Some(change.after));
             }
-            actor.require(role_to_change(&fields))?;
-            if change.before.is_some() {
-                change.after.revision = stored::next(change.after.revision)?;
-            }
-            let writes = self.case_change_writes(actor, &change)?;
+            let writes = self.case_change_writes(&actor.name, &mut change)?;
             Ok(self.stores().commit(writes).await?.then_some(change.after))
         };
         self.stores().retry(attempt).await
     }
 
-    /// All that commits with a change to a case. It checks no role.
-    pub(crate) fn case_change_writes(
+    pub(crate) async fn begin_case_change(
         &self,
         actor: &Actor,
-        change: &CaseChange,
+        id: &CaseId,
+        action: Action,
+    ) -> Result<CaseChange> {
+        match self.find_case(actor, id).await? {
+            Some(loaded) => Ok(CaseChange::new(action, loaded)),
+            None if action == Action::Edited => self.begin_case(actor, id),
+            None => Err(no_such_case()),
+        }
+    }
+
+    /// Gives a change its revision, and makes all that commits with it. It checks no role.
+    pub(crate) fn case_change_writes(
+        &self,
+        by: &str,
+        change: &mut CaseChange,
     ) -> Result<Vec<Write>> {
-        let CaseChange {
-            key, after: case, ..
-        } = change;
+        if let Some(old) = change.old() {
+            change.after.revision = stored::next(old.revision)?;
+        }
+        let key = &change.key;
+        let case = &change.after;
         let fields = change.fields();
-        let mut writes = Vec::from(change.record_writes()?);
+        let old_holds = change.old().map_or(&[][..], |old| &old.holds);
+
+        let mut writes = self.case_record_writes(change)?;
+        writes.extend(hold_register::case_writes(
+            &case.case,
+            key,
+            old_holds,
+            &case.holds,
+        )?);
+        if fields.iter().any(ChangedField::is_retention) {
+            writes.push(retained::case_write(&case.case, key)?);
+        }
         // No index holds anything of a new case.
-        if fields.contains(&ChangedField::Groups) && change.before.is_some() {
+        if change.before.is_some() && fields.contains(&ChangedField::Groups) {
             let scope = AccessScope::Case {
                 case: key.clone(),
                 revision: case.revision,
@@ -153,22 +180,37 @@ impl Repository {
             };
             writes.push(self.access_changes().pending_write(scope)?);
         }
-        if fields.iter().any(ChangedField::is_retention) {
-            writes.push(Retained::case_write(&case.case, key)?);
+        if change.before.is_some() && (!fields.is_empty() || old_holds != case.holds) {
+            let entry = OutboxEntry::of_case(key, case.revision);
+            writes.push(self.outbox().entry_write(&Queue::Cases, &entry)?);
         }
 
-        let at = if change.before.is_some() {
-            self.now()
-        } else {
-            case.created_at
-        };
+        let mut reasons = change.describe(&fields);
+        reasons.extend(change.reason.clone());
+        // The names of an erased case's attributes go with it.
+        let named = fields.iter().filter(|_| !case.is_erased());
         let event = AuditEvent {
             revision: Some(case.revision),
-            reason: change.reason.clone().or_else(|| change.describe(&fields)),
-            changed: fields.iter().map(ChangedField::to_string).collect(),
-            ..AuditEvent::new(at, &actor.name, change.action, &case.case)
+            reason: (!reasons.is_empty()).then(|| reasons.join("; ")),
+            changed: named.map(ChangedField::to_string).collect(),
+            ..AuditEvent::new(self.now(), by, change.action, &case.case)
         };
         writes.push(self.audit_write(key, &event)?);
         Ok(writes)
+    }
+
+    /// The case's record, its entry in the directory, and the outbox entry that takes it to the indexes.
+    pub(crate) fn case_record_writes(&self, change: &CaseChange) -> Result<Vec<Write>> {
+        let CaseChange { key, after, .. } = change;
+        let expect = match &change.before {
+            Some(before) => Expect::Value(before.raw.clone()),
+            None => Expect::Absent,
+        };
+        let entry = OutboxEntry::of_case(key, after.revision);
+        Ok(vec![
+            Write::put(keys::case(key), stored::encode(after)?).expecting(expect),
+            Write::put(keys::directory_entry(key), stored::encode(&after.head())?),
+            self.outbox().entry_write(&self.index_queue(), &entry)?,
+        ])
     }
 }

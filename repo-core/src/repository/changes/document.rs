@@ -9,9 +9,10 @@ use crate::{
     model::{
         field::{ChangedField, role_to_change},
         protection,
+        schedule::Schedule,
     },
-    repository::{access::documents::LoadedDocument, protection::retained::Retained},
-    storage::{lifecycle::Lifecycle, stored},
+    repository::{access::documents::LoadedDocument, protection::retained},
+    storage::{hold_register, lifecycle::Lifecycle, stored},
     system::access_changes::pending::AccessScope,
 };
 
@@ -28,6 +29,8 @@ pub(crate) struct DocumentChange {
     /// For a version that comes from another system.
     pub original_time: Option<Timestamp>,
     pub original_author: Option<String>,
+    /// A move that takes the document's retention along, and so is not stopped by it.
+    pub is_refile: bool,
     /// Whatever else must commit with it.
     pub writes: Vec<Write>,
 }
@@ -43,12 +46,32 @@ impl DocumentChange {
             comment: None,
             original_time: None,
             original_author: None,
+            is_refile: false,
             writes: Vec::new(),
         }
     }
 
     pub fn fields(&self) -> Vec<ChangedField> {
-        ChangedField::of_document(&self.before.record.document, &self.after.document)
+        let mut fields =
+            ChangedField::of_document(&self.before.record.document, &self.after.document);
+        if self.supplies_text() {
+            fields.push(ChangedField::Text);
+        }
+        fields
+    }
+
+    fn supplies_text(&self) -> bool {
+        let text = self.after.supplied_text();
+        text.is_some() && text != self.before.record.supplied_text()
+    }
+
+    /// Whether it commits a pending access change.
+    pub fn changes_access(&self) -> bool {
+        self.action == Action::Moved || self.fields().contains(&ChangedField::Groups)
+    }
+
+    fn changes_holds(&self) -> bool {
+        self.after.document.holds != self.before.record.document.holds
     }
 
     pub fn makes_version(&self) -> bool {
@@ -63,6 +86,7 @@ impl DocumentChange {
     pub fn is_empty(&self) -> bool {
         match self.action {
             Action::Edited => self.fields().is_empty(),
+            Action::HoldPlaced | Action::HoldReleased => !self.changes_holds(),
             Action::CheckoutCancelled => self.before.record.document.checkout.is_none(),
             _ => false,
         }
@@ -96,31 +120,69 @@ impl DocumentChange {
         }
     }
 
-    /// Refuses it for the actor's role, a limit, a check-out, a legal hold or retention.
-    pub fn check(&self, actor: &Actor, now: Timestamp) -> Result<()> {
+    /// Refuses it for the actor's role, an erasure, a limit, a check-out, a legal hold or retention.
+    fn check(&self, actor: &Actor, schedule: &Schedule, now: Timestamp) -> Result<()> {
         let fields = self.fields();
         let case = &self.before.case.record;
         let document = &self.before.record.document;
 
         actor.require(role_to_change(&fields))?;
+        if self.action != Action::Purged {
+            case.check_not_erased()?;
+        }
         if !fields.is_empty() {
             self.after.document.check()?;
         }
         if self.yields_to_checkout(actor, &fields) {
             document.check_not_checked_out(actor, now)?;
         }
-        if self.leaves_case() {
-            protection::check_may_leave(case, document, now)?;
+        if self.is_refile {
+            actor.require(Role::Admin)?;
+            protection::check_may_refile(case, document, now)?;
+        } else if self.leaves_case() {
+            protection::check_may_leave(case, document, schedule, now)?;
         }
         if self.rewrites_provenance() {
-            protection::check_may_rewrite_provenance(case, document, now)?;
+            protection::check_may_rewrite_provenance(case, document, schedule, now)?;
+        }
+        // The first text that is supplied may come just after the hold that was imported with the document.
+        let replaces_text = self.supplies_text() && self.before.record.document.revision > 1;
+        if replaces_text && actor.role != Role::Admin {
+            protection::check_may_replace_text(case, document, schedule, now)?;
         }
         Ok(())
+    }
+
+    /// Whether the retention rules could forbid it, or could match the document differently after it.
+    fn heeds_schedule(&self) -> bool {
+        self.leaves_case() || self.makes_version() || !self.fields().is_empty()
+    }
+
+    /// No change shortens retention: what the document would lose becomes its own.
+    fn keep_retention(&mut self, schedule: &Schedule, now: Timestamp) {
+        let case = &self.before.case.record;
+        let before = &self.before.record.document;
+        let after = &mut self.after.document;
+        if self.action == Action::Moved {
+            schedule.keep_through_move(case, before, after, now);
+        } else {
+            schedule.keep_through_edit(case, before, after, now);
+        }
+    }
+
+    /// Whether an erasure that has checked or passed the document would miss this change.
+    fn could_evade_erasure(&self) -> bool {
+        self.action == Action::Restored
+            || self.changes_holds()
+            || self.fields().iter().any(ChangedField::is_retention)
     }
 
     /// A hold or a group that is set after the read makes the commit fail, and the next attempt sees it.
     fn case_condition(&self, actor: &Actor) -> Option<Write> {
         if self.leaves_case() || self.rewrites_provenance() {
+            return Some(self.before.case.unchanged());
+        }
+        if self.could_evade_erasure() {
             return Some(self.before.case.unchanged());
         }
         self.before.case.access_condition(actor)
@@ -180,14 +242,35 @@ impl Repository {
         Ok(loaded)
     }
 
+    /// Refuses a change that a rule forbids, and completes one that is allowed. A dry run ends here.
+    pub(crate) async fn check_change(
+        &self,
+        actor: &Actor,
+        change: &mut DocumentChange,
+    ) -> Result<()> {
+        let mut schedule = Schedule::default();
+        if change.heeds_schedule() {
+            let (current, unchanged) = self.schedule_with_condition().await?;
+            schedule = current;
+            // Every other change can be undone, and is not worth a key that all commits share.
+            if change.action == Action::Purged {
+                change.writes.push(unchanged);
+            }
+        }
+        let now = self.now();
+        change.check(actor, &schedule, now)?;
+        change.keep_retention(&schedule, now);
+        Ok(())
+    }
+
     /// `None` if the record, or a case on which the change depends, has changed since it was loaded.
     pub(crate) async fn try_commit_change(
         &self,
         actor: &Actor,
         mut change: DocumentChange,
     ) -> Result<Option<Document>> {
+        self.check_change(actor, &mut change).await?;
         let now = self.now();
-        change.check(actor, now)?;
 
         change.after.state.sequence = stored::next(change.after.state.sequence)?;
         let document = &mut change.after.document;
@@ -212,8 +295,14 @@ impl Repository {
             writes.push(self.access_changes().pending_write(scope)?);
         }
         if fields.iter().any(ChangedField::is_retention) {
-            writes.push(Retained::document_write(id)?);
+            writes.push(retained::document_write(id)?);
         }
+        let old_holds = &change.before.record.document.holds;
+        writes.extend(hold_register::document_writes(
+            id,
+            old_holds,
+            &change.after.document.holds,
+        )?);
 
         let old_case = &change.before.record.document.case;
         let revision = Revision {

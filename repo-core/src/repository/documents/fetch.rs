@@ -1,8 +1,8 @@
 //! Fetching one document's record.
 
 use crate::{
-    Actor, CaseId, Document, DocumentId, Repository, Result,
-    repository::access::not_found::no_such_document, storage::lifecycle::CURRENT,
+    Actor, CaseId, Document, DocumentId, Repository, Result, Role, kv::Keyspace,
+    storage::lifecycle::CURRENT,
 };
 
 impl Repository {
@@ -13,11 +13,21 @@ impl Repository {
 
     /// A document by its ID alone, whichever case it is in.
     pub async fn document_by_id(&self, actor: &Actor, id: DocumentId) -> Result<Document> {
-        let entry = self
-            .history()
-            .newest(id)
-            .await?
-            .ok_or_else(|| no_such_document(id))?;
-        self.document(actor, &entry.case, id).await
+        Ok(self.load_by_id(actor, id, CURRENT).await?.record.document)
+    }
+
+    /// Whether any case has a document outside its trash. It does not say which, or how many.
+    pub async fn has_documents(&self, actor: &Actor) -> Result<bool> {
+        actor.require(Role::Writer)?;
+        let mut position = None;
+        loop {
+            let items = self
+                .stores()
+                .walk(Keyspace::Documents, &mut position, 1)
+                .await?;
+            if !items.is_empty() || position.is_none() {
+                return Ok(!items.is_empty());
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     Actor, CaseId, Document, DocumentId, Record, Repository, Result, Role, cursor,
     kv::Scan,
     limits,
-    query::{Filter, Position, Searchable, Sort},
+    query::{FieldGroup, Filter, Position, Searchable, Sort},
     storage::{
         keys,
         lifecycle::{CURRENT_OR_TRASH, Lifecycle},
@@ -197,7 +197,7 @@ impl Repository {
         actor.require(Role::Reader)?;
         limits::check_page(request.limit)?;
         let case_key = self.case_key(case);
-        let filter = Filter::parse(&request.query, self.case_ids())?;
+        let filter = Filter::parse_in(&request.query, &self.dialect())?;
         let sort = Sort::parse(&request.sort)?;
         let scope = format!(
             "documents {} {}\n{}",
@@ -214,8 +214,18 @@ impl Repository {
             });
         };
 
+        let needs_case = [FieldGroup::Case, FieldGroup::Protection]
+            .into_iter()
+            .any(|group| {
+                filter.names(group) || sort.as_ref().is_some_and(|sort| sort.column.is_in(group))
+            });
+        let mut own_case = None;
+        if needs_case {
+            own_case = self.find_case(actor, case).await?.map(|found| found.record);
+        }
         let position_of = |record: &Record| {
-            let searchable = Searchable::of_record(record, self.case_ids(), |_| true);
+            let searchable =
+                Searchable::of_record_in(record, own_case.as_ref(), self.case_ids(), |_| true);
             let key = sort
                 .as_ref()
                 .and_then(|sort| searchable.sort_key(&sort.column))

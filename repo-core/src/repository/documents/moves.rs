@@ -3,17 +3,44 @@
 use std::sync::OnceLock;
 
 use crate::{
-    Action, Actor, CaseId, Document, Error, Repository, Result, Role, Target,
+    Action, Actor, CaseId, Document, DocumentId, Error, Repository, Result, Role, Target,
     kv::{Expect, Write},
-    model::protection,
+    model::access::is_narrower,
     repository::{
         access::{cases::LoadedCase, documents::LoadedDocument},
-        changes::{case::CaseChange, document::DocumentChange},
+        changes::document::DocumentChange,
         ingest::idempotency::IdempotencyRecord,
     },
     storage::{keys, lifecycle::CURRENT, stored},
     system::access_changes::pending::AccessScope,
 };
+
+/// What a move would do beside moving, which whoever asks for it may not expect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MoveEffect {
+    /// The case does not exist, and would be started with the groups of the document's.
+    StartsCase,
+    /// Some people would see the document who cannot now.
+    Widens,
+}
+
+/// Whether retention stops a move, or goes along with the document.
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum MoveKind {
+    Plain,
+    Refile,
+}
+
+impl MoveKind {
+    /// A move that so far has no destination.
+    pub fn change(self, loaded: LoadedDocument) -> DocumentChange {
+        let mut change = DocumentChange::new(Action::Moved, loaded);
+        change.is_refile = self == Self::Refile;
+        change
+    }
+}
 
 impl Repository {
     /// Moves a document. A case that the move starts takes the groups of the one that the document leaves.
@@ -23,11 +50,50 @@ impl Repository {
         target: Target<'_>,
         to: &CaseId,
     ) -> Result<Document> {
+        self.move_as(actor, target, to, MoveKind::Plain).await
+    }
+
+    /// Moves a misfiled document even though it is retained. What retained it becomes its own, and goes along.
+    pub async fn refile_document(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        to: &CaseId,
+    ) -> Result<Document> {
+        actor.require(Role::Admin)?;
+        self.move_as(actor, target, to, MoveKind::Refile).await
+    }
+
+    /// What else moving a document there would do. It changes nothing.
+    pub async fn move_effect(
+        &self,
+        actor: &Actor,
+        id: DocumentId,
+        to: &CaseId,
+    ) -> Result<Option<MoveEffect>> {
+        actor.require(Role::Writer)?;
+        let loaded = self.load_by_id(actor, id, CURRENT).await?;
+        let Some(destination) = self.find_destination(actor, to).await? else {
+            return Ok(Some(MoveEffect::StartsCase));
+        };
+        let source = &loaded.case.record.groups;
+        let is_kept_in = is_narrower(&destination.record.groups, source)
+            || is_narrower(&loaded.record.document.groups, source);
+        Ok((!is_kept_in).then_some(MoveEffect::Widens))
+    }
+
+    async fn move_as(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        to: &CaseId,
+        kind: MoveKind,
+    ) -> Result<Document> {
         actor.require(Role::Writer)?;
         self.access_changes().back_off(actor).await?;
         let started_with = OnceLock::new();
         self.stores()
-            .retry(|| self.try_move_or_start_case(actor, target, to, &started_with))
+            .retry(|| self.try_move_or_start_case(actor, target, to, kind, &started_with))
             .await
     }
 
@@ -37,6 +103,7 @@ impl Repository {
         actor: &Actor,
         target: Target<'_>,
         to: &CaseId,
+        kind: MoveKind,
         started_with: &OnceLock<Vec<String>>,
     ) -> Result<Option<Document>> {
         let loaded = self.load_target(actor, target, CURRENT).await?;
@@ -54,68 +121,88 @@ impl Repository {
             )));
         }
 
-        if self.find_case(actor, to).await?.is_none() {
-            protection::check_may_leave(&source.record, &loaded.record.document, self.now())?;
-            // A commit of its own: where half a commit can be seen, the document must not show before its groups.
-            let mut writes = self.start_case_like(actor, source, to)?;
-            writes.push(source.unchanged());
-            if self.stores().commit(writes).await? {
-                started_with.get_or_init(|| source.record.groups.clone());
+        let mut change = kind.change(loaded);
+        if self.find_destination(actor, to).await?.is_none() {
+            if self.try_start_destination(actor, &mut change, to).await? {
+                started_with.get_or_init(|| change.before.case.record.groups.clone());
             }
             return Ok(None);
         }
-
-        // Even a move between open cases is a change of access: the new case may be closed to others
-        // before the index learns where the document is.
-        let scope = AccessScope::Document {
-            case: self.case_key(to),
-            id: target.id,
-        };
-        let pending = self.access_changes().pending_write(scope)?;
-        self.try_move(actor, loaded, to, pending).await
+        change.writes.push(self.pending_move_write(&change, to)?);
+        self.try_move(actor, change, to).await
     }
 
-    /// Commits the move together with `also`. `None` if it must be loaded and tried again.
+    /// Starts the case for a move that is allowed, and says whether that committed. It has a commit of its own:
+    /// where half a commit can be seen, the document must not show before its groups.
+    pub(crate) async fn try_start_destination(
+        &self,
+        actor: &Actor,
+        change: &mut DocumentChange,
+        to: &CaseId,
+    ) -> Result<bool> {
+        self.check_change(actor, change).await?;
+        let source = &change.before.case;
+        let mut writes = self.start_case_like(actor, source, to)?;
+        writes.push(source.unchanged());
+        self.stores().commit(writes).await
+    }
+
+    /// Even a move between open cases is a change of access: the new case may be closed to others
+    /// before the index learns where the document is.
+    pub(crate) fn pending_move_write(&self, change: &DocumentChange, to: &CaseId) -> Result<Write> {
+        self.access_changes().pending_write(AccessScope::Document {
+            case: self.case_key(to),
+            id: change.after.document.id,
+        })
+    }
+
+    /// `None` if the document must be loaded and tried again.
     pub(crate) async fn try_move(
         &self,
         actor: &Actor,
-        loaded: LoadedDocument,
+        mut change: DocumentChange,
         to: &CaseId,
-        also: Write,
     ) -> Result<Option<Document>> {
-        if self.case_key(to) == loaded.case.key {
-            return Ok(Some(loaded.record.document));
+        if self.case_key(to) == change.before.case.key {
+            return Ok(Some(change.before.record.document));
         }
-        let Some(destination) = self.find_case(actor, to).await? else {
+        let Some(destination) = self.find_destination(actor, to).await? else {
             return Ok(None);
         };
-        let document = &loaded.record.document;
-        let mut writes = vec![also];
-        writes.extend(destination.access_condition(actor));
-        writes.extend(self.reserve_external_id(document, &destination).await?);
-        writes.push(Write::put(
-            keys::moved_out(&loaded.case.key, document.id),
-            stored::encode(&())?,
-        ));
-
-        let mut change = DocumentChange::new(Action::Moved, loaded);
-        change.after.document.case = destination.record.case;
-        change.writes = writes;
+        self.aim_move(&mut change, destination).await?;
         self.try_commit_change(actor, change).await
+    }
+
+    /// Gives a move its destination, which must stay as it was read: open to the actor, and not being erased.
+    pub(crate) async fn aim_move(
+        &self,
+        change: &mut DocumentChange,
+        destination: LoadedCase,
+    ) -> Result<()> {
+        let before = &change.before;
+        let reservation = self.reserve_external_id(before, &destination).await?;
+        let mark = keys::moved_out(&before.case.key, before.record.document.id);
+        change.writes.extend(reservation);
+        change.writes.push(Write::put(mark, stored::encode(&())?));
+        change.writes.push(destination.unchanged());
+        change.after.document.case = destination.record.case;
+        Ok(())
     }
 
     /// An external ID is unique in its case. `None` if the document has none, or has had it there before.
     async fn reserve_external_id(
         &self,
-        document: &Document,
+        loaded: &LoadedDocument,
         case: &LoadedCase,
     ) -> Result<Option<Write>> {
+        let document = &loaded.record.document;
         let Some(external_id) = &document.external_id else {
             return Ok(None);
         };
         let key = keys::external_id(&case.key, external_id);
         let Some(raw) = self.stores().kv.get(&key).await? else {
-            let record = IdempotencyRecord::of(document).encode()?;
+            let old_key = keys::external_id(&loaded.case.key, external_id);
+            let record = self.carry_over(document, &old_key, &key).await?.encode()?;
             return Ok(Some(Write::put(key, record).expecting(Expect::Absent)));
         };
         if stored::decode::<IdempotencyRecord>(&raw)?.id != document.id {
@@ -125,17 +212,5 @@ impl Repository {
             )));
         }
         Ok(None)
-    }
-
-    /// Starts a case that is as closed to others as `source`, so that a mistyped ID shows nothing to more people.
-    pub(crate) fn start_case_like(
-        &self,
-        actor: &Actor,
-        source: &LoadedCase,
-        id: &CaseId,
-    ) -> Result<Vec<Write>> {
-        let mut change = CaseChange::start(self.case_key(id), id, self.now());
-        change.after.groups.clone_from(&source.record.groups);
-        self.case_change_writes(actor, &change)
     }
 }

@@ -1,9 +1,19 @@
 //! The text that was extracted from a document.
 
+use sha2::{Digest, Sha256};
+
 use crate::{
-    Actor, CaseId, DocumentId, DocumentText, Error, Repository, Result, Target,
-    storage::lifecycle::CURRENT,
+    Action, Actor, CaseId, DocumentId, DocumentText, Error, ErrorKind, Repository, Result, Role,
+    Target, Text, TextStatus,
+    content::stream_of,
+    limits,
+    model::text::TextState,
+    repository::changes::document::DocumentChange,
+    storage::{lifecycle::CURRENT, rendition::Rendition, stored},
 };
+
+/// No version of the filters has this number.
+const NO_FILTER: u32 = 0;
 
 fn no_content(id: DocumentId) -> Error {
     Error::not_found(format!(
@@ -30,13 +40,89 @@ impl Repository {
         })
     }
 
-    /// Has the text extracted afresh, as after Tesseract is installed or a limit is raised.
+    /// Has the current version searched by this text, and not by what is extracted from it. With `sha256`, it
+    /// fails with [`ErrorKind::Stale`] unless that is the content's hash. The same text again changes nothing.
+    pub async fn supply_text(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        sha256: Option<&str>,
+        text: String,
+    ) -> Result<()> {
+        if text.trim().is_empty() || text.len() > limits::SUPPLIED_TEXT_BYTES {
+            return Err(Error::invalid(format!(
+                "the text is blank, or longer than {} bytes; correct it",
+                limits::SUPPLIED_TEXT_BYTES
+            )));
+        }
+        // It is stored as a JSON number, and those are exact up to 53 bits.
+        let hash = Sha256::digest(&text)[..6]
+            .iter()
+            .fold(0, |hash, byte| hash << 8 | u64::from(*byte));
+        let state = TextState {
+            status: TextStatus::Done,
+            reason: None,
+            bytes: text.len() as u64 + 1,
+            supplied: Some(hash),
+        };
+        let encoded = stored::encode(&Text::new(NO_FILTER, Vec::new(), text))?;
+        let attempt = || self.try_supply_text(actor, target, sha256, &state, encoded.clone());
+        self.stores().retry(attempt).await
+    }
+
+    async fn try_supply_text(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        sha256: Option<&str>,
+        state: &TextState,
+        encoded: bytes::Bytes,
+    ) -> Result<Option<()>> {
+        let loaded = self.load_target(actor, target, CURRENT).await?;
+        let document = &loaded.record.document;
+        let content_object = loaded
+            .record
+            .state
+            .object
+            .as_ref()
+            .ok_or_else(|| no_content(target.id))?;
+        let object = Rendition::SuppliedText.object(content_object);
+        if sha256.is_some_and(|sha256| document.sha256() != Some(&sha256.to_ascii_lowercase())) {
+            let message = "the document now has other content; send the text of that";
+            return Err(Error::new(ErrorKind::Stale, message));
+        }
+
+        let mut change = DocumentChange::new(Action::Edited, loaded);
+        change.after.state.text = Some(state.clone());
+        if change.is_empty() {
+            return Ok(Some(()));
+        }
+        // Its file and its record stay the work of whoever last changed them.
+        change.original_time = Some(change.after.document.modified_at);
+        change.original_author = Some(change.after.document.modified_by.clone());
+        self.check_change(actor, &mut change).await?;
+
+        let objects = &self.stores().objects;
+        objects.put(&object, stream_of(encoded)).await?;
+        let committed = self.try_commit_change(actor, change).await?;
+        // A purge may have erased the document just before its text was written.
+        if committed.is_none() && self.history().is_purged(target.id).await? {
+            objects.delete(&object).await?;
+        }
+        Ok(committed.map(drop))
+    }
+
+    /// Has the text extracted afresh, as after Tesseract is installed or a limit is raised. Text that was
+    /// supplied is dropped only for an admin, since nothing here could make it again.
     pub async fn retry_text(&self, actor: &Actor, target: Target<'_>) -> Result<()> {
         let queues = [self.text_queue(), self.index_queue()];
         let attempt = || async {
             let loaded = self.load_target(actor, target, CURRENT).await?;
             if loaded.record.text_status().is_none() {
                 return Err(no_content(target.id));
+            }
+            if loaded.record.supplied_text().is_some() {
+                actor.require(Role::Admin)?;
             }
             let condition = loaded.case.access_condition(actor);
             self.texts()

@@ -1,7 +1,7 @@
 //! The trash, which lies apart so that a listing never reads it, and purging from it.
 
 use crate::{
-    Action, Actor, Document, Error, ErrorKind, Repository, Result, Role, Target,
+    Action, Actor, Document, DocumentId, Error, ErrorKind, Repository, Result, Role, Target,
     repository::{access::documents::LoadedDocument, changes::document::DocumentChange},
     storage::lifecycle::{CURRENT, CURRENT_OR_TRASH, Lifecycle},
 };
@@ -46,13 +46,17 @@ impl Repository {
         let rule = |change: &mut DocumentChange| check(&change.before);
         self.change_document(actor, target, CURRENT_OR_TRASH, Action::Purged, rule)
             .await?;
-        // The purge has committed an outbox entry that does this again, so a failure here loses nothing.
-        match self.erasure().erase(target.id).await {
+        self.erase_content_now(target.id).await
+    }
+
+    /// The purge has committed an outbox entry that does this again, so a failure here loses nothing.
+    pub(crate) async fn erase_content_now(&self, id: DocumentId) -> Result<()> {
+        match self.erasure().erase(id).await {
             Err(error) if error.kind() == ErrorKind::Conflict => Err(Error::conflict(format!(
                 "the document is purged, but its content could not be erased: {error}. casestore keeps trying, and `casestore gc` says when it is gone"
             ))),
             Err(error) => {
-                tracing::warn!(%error, document = %target.id, "cannot erase a purged document's content yet");
+                tracing::warn!(%error, document = %id, "cannot erase a purged document's content yet");
                 Ok(())
             }
             Ok(()) => Ok(()),

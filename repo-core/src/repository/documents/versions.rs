@@ -132,14 +132,7 @@ impl Repository {
         document: &Document,
         new: &NewVersion,
     ) -> Result<()> {
-        if let Some(comment) = &new.comment
-            && comment.len() > limits::COMMENT_BYTES
-        {
-            return Err(Error::invalid(format!(
-                "the comment is longer than {} bytes; shorten it",
-                limits::COMMENT_BYTES
-            )));
-        }
+        limits::check_comment(new.comment.as_deref())?;
         if let Some(author) = &new.created_by {
             limits::check_line("created_by", author, limits::LABEL_BYTES)?;
         }

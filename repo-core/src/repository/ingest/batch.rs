@@ -1,21 +1,22 @@
 //! Taking in a batch: find which items are new, receive their content, and commit them together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use futures::{StreamExt, stream};
 
 use super::{
     batch_entry::{BatchEntry, content_not_sent},
+    governance,
     reimport::Reimport,
     upload::Upload,
 };
 use crate::{
     Actor, Batch, BatchResults, DocumentId, Error, ItemOutcome, ItemResult, LinkedFile, Repository,
-    Result, Role, Stored,
+    Result, Role, StartedCase, Stored,
     content::{ByteStream, stream_of},
     limits,
-    repository::access::not_found::no_such_case,
+    model::case::CaseHead,
 };
 
 const AT_ONCE: usize = 16;
@@ -35,13 +36,7 @@ impl Repository {
     /// Checks a batch. An item that is refused gets its error at the commit, and the rest go on.
     pub async fn begin_batch(&self, actor: &Actor, batch: Batch) -> Result<BatchIngest> {
         actor.require(Role::Writer)?;
-        if batch.items.len() > limits::BATCH_ITEMS {
-            return Err(Error::too_large(format!(
-                "the batch has {} items and the limit is {}; split it",
-                batch.items.len(),
-                limits::BATCH_ITEMS
-            )));
-        }
+        limits::check_batch(batch.items.len())?;
         if !batch.dry_run {
             self.stores().check_not_restoring().await?;
         }
@@ -54,10 +49,8 @@ impl Repository {
             }
             entries.push(self.batch_entry(actor, item));
         }
-        if actor.role != Role::Admin {
-            self.refuse_hidden_cases(actor, &mut entries).await?;
-        }
         self.find_repeats(&mut entries).await?;
+        self.check_destinations(actor, &mut entries).await?;
         Ok(BatchIngest {
             repository: self.clone(),
             dry_run: batch.dry_run,
@@ -67,26 +60,52 @@ impl Repository {
         })
     }
 
-    async fn refuse_hidden_cases(
+    /// Refuses what its case would refuse, before any content is sent for it.
+    async fn check_destinations(
         &self,
         actor: &Actor,
         entries: &mut [Result<BatchEntry>],
     ) -> Result<()> {
-        let cases = entries
+        let cases: BTreeSet<_> = entries
             .iter()
             .flatten()
             .map(|entry| entry.draft.case.clone())
             .collect();
-        let access = self.access_by_case(actor, cases).await?;
-        for entry in entries {
-            if entry
-                .as_ref()
-                .is_ok_and(|entry| !access.of(&entry.draft.case).sees_case())
-            {
-                *entry = Err(no_such_case());
+        let heads = self.case_heads(cases).await?;
+        for slot in entries {
+            let Ok(entry) = slot else { continue };
+            let head = heads.get(&entry.draft.case);
+            if let Err(error) = self.check_destination(actor, entry, head) {
+                *slot = Err(error);
             }
         }
         Ok(())
+    }
+
+    fn check_destination(
+        &self,
+        actor: &Actor,
+        entry: &mut BatchEntry,
+        head: Option<&Result<CaseHead>>,
+    ) -> Result<()> {
+        let case = &entry.draft.record.document.case;
+        match head {
+            None => {
+                let start = self.begin_implied_case(actor, case)?;
+                entry.starts_case = Some(StartedCase::with_groups(&start.after.groups));
+            }
+            Some(Err(damage)) => return Err(damage.clone()),
+            Some(Ok(head)) if !actor.may_see(&head.groups) => {
+                return Err(self.hidden_destination(case));
+            }
+            // What was imported into an erased case is gone, which is no fault of the item.
+            Some(Ok(_)) if entry.idempotency.is_some() => {}
+            Some(Ok(head)) => head.check_not_erased()?,
+        }
+        match entry.repeats {
+            Some(_) => Ok(()),
+            None => governance::check_may_create(&entry.draft),
+        }
     }
 }
 
@@ -160,7 +179,9 @@ impl BatchIngest {
             } else if entry.lacks_content {
                 results.insert(position, content_not_sent().into());
             } else if self.dry_run {
-                results.insert(position, ItemResult::new(ItemOutcome::Created, None));
+                let mut result = ItemResult::new(ItemOutcome::Created, None);
+                result.started_case = entry.starts_case;
+                results.insert(position, result);
             } else {
                 new_positions.push(position);
                 new_drafts.push(entry.draft);
@@ -305,10 +326,18 @@ impl BatchIngest {
 
 fn result_of_creation(stored: Result<Stored>) -> ItemResult {
     match stored {
-        Ok(stored) if stored.is_new => {
-            ItemResult::new(ItemOutcome::Created, Some(stored.document.id))
+        Ok(stored) => {
+            let outcome = if stored.is_new {
+                ItemOutcome::Created
+            } else {
+                ItemOutcome::Unchanged
+            };
+            ItemResult {
+                sha256: stored.document.sha256().cloned(),
+                started_case: stored.started_case,
+                ..ItemResult::new(outcome, Some(stored.document.id))
+            }
         }
-        Ok(stored) => ItemResult::new(ItemOutcome::Unchanged, Some(stored.document.id)),
         Err(error) => error.into(),
     }
 }

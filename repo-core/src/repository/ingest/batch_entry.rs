@@ -4,17 +4,15 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use super::{
     idempotency::{Fingerprint, IdempotencyRecord},
     upload::Upload,
 };
 use crate::{
-    Actor, BatchItem, DocumentId, Draft, Error, Record, Repository, Result, Role,
+    Actor, BatchItem, DocumentId, Draft, Error, Record, Repository, Result, Role, StartedCase,
     kv::Key,
-    storage::{keys, stored},
+    storage::{keys, stored, stored::short_hash},
 };
 
 /// An item that has passed its checks.
@@ -26,6 +24,8 @@ pub(crate) struct BatchEntry {
     pub has_author: bool,
     /// It names content that is neither stored nor sent.
     pub lacks_content: bool,
+    /// Set if its case did not exist when the batch began.
+    pub starts_case: Option<StartedCase>,
     /// The document that it repeats, which may be an earlier item's.
     pub repeats: Option<DocumentId>,
     /// As it was when the batch began.
@@ -52,10 +52,6 @@ impl BatchEntry {
 
 pub(crate) fn content_not_sent() -> Error {
     Error::invalid("its content is not stored and was not sent; send the file")
-}
-
-fn short_hash(value: &impl Serialize) -> Result<String> {
-    Ok(hex::encode(&Sha256::digest(stored::to_json(value)?)[..8]))
 }
 
 impl Repository {
@@ -102,13 +98,18 @@ impl Repository {
             label: item.version,
             metadata: Some(metadata),
             groups: Some(groups),
+            ..Fingerprint::default()
         };
+        if let Some(governance) = &item.governance {
+            self.govern(&mut draft, governance)?;
+        }
         Ok(BatchEntry {
             draft,
             item,
             has_date,
             has_author,
             lacks_content: false,
+            starts_case: None,
             repeats: None,
             idempotency: None,
             upload: Mutex::default(),

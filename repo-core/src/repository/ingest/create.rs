@@ -1,19 +1,18 @@
 //! Committing drafts as new documents.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use bytes::Bytes;
 
-use super::{destination::Destination, idempotency::IdempotencyRecord};
+use super::{destination::Destination, governance, idempotency::IdempotencyRecord};
 use crate::{
-    Actor, CaseId, Document, Draft, Error, NewDocument, Repository, Result,
+    Actor, CaseId, Document, Draft, Error, NewDocument, Repository, Result, Role, StartedCase,
+    Target,
     content::ByteStream,
     kv::{Expect, Outcome, Write},
-    repository::{
-        access::not_found::if_found,
-        changes::{case::CaseChange, revision::Revision},
-    },
-    storage::{keys, stored},
+    model::field::ChangedField,
+    repository::{access::not_found::if_found, changes::revision::Revision, protection::retained},
+    storage::{hold_register, keys, stored},
 };
 
 /// A document that a commit has stored, or found stored.
@@ -24,6 +23,7 @@ pub struct Stored {
     pub document: Document,
     /// False if an earlier request with the same external ID stored it.
     pub is_new: bool,
+    pub(crate) started_case: Option<StartedCase>,
 }
 
 /// A draft on its way through the rounds of [`Repository::commit_many`].
@@ -31,6 +31,15 @@ struct Pending {
     draft: Draft,
     /// `None` until a round settles it.
     outcome: Option<Result<Created>>,
+    started_case: Option<StartedCase>,
+}
+
+/// What a round tries to commit for one draft.
+struct Attempt {
+    writes: Vec<Write>,
+    /// False if it only starts the case.
+    stores_document: bool,
+    starts_case: Option<StartedCase>,
 }
 
 enum Created {
@@ -72,6 +81,7 @@ impl Repository {
             .map(|draft| Pending {
                 draft,
                 outcome: None,
+                started_case: None,
             })
             .collect();
         let pending = tokio::sync::Mutex::new(pending);
@@ -83,19 +93,63 @@ impl Repository {
         };
         let failure = self.stores().retry(round).await.err();
 
-        let result = |Pending { draft, outcome }| match outcome {
-            Some(Ok(Created::Now)) => Ok(Stored {
-                document: draft.record.document,
-                is_new: true,
-            }),
-            Some(Ok(Created::Earlier(first))) => Ok(Stored {
-                document: *first,
-                is_new: false,
-            }),
-            Some(Err(error)) => Err(error),
-            None => Err(failure.clone().unwrap_or_else(no_answer)),
+        let mut pending = pending.into_inner();
+        self.take_back_from_erased_cases(&mut pending).await;
+
+        let result = |Pending {
+                          draft,
+                          outcome,
+                          started_case,
+                      }| {
+            let outcome = outcome.unwrap_or_else(|| Err(failure.clone().unwrap_or_else(no_answer)));
+            let (document, is_new) = match outcome? {
+                Created::Now => (draft.record.document, true),
+                Created::Earlier(first) => (*first, false),
+            };
+            Ok(Stored {
+                document,
+                is_new,
+                started_case,
+            })
         };
-        pending.into_inner().into_iter().map(result).collect()
+        pending.into_iter().map(result).collect()
+    }
+
+    /// An admin's commit has no condition on its case. An erasure marks the case and then reads its
+    /// documents, so a document that the erasure misses is one whose sender sees the mark here.
+    async fn take_back_from_erased_cases(&self, pending: &mut [Pending]) {
+        let is_unguarded = |pending: &&mut Pending| {
+            pending.draft.actor.role == Role::Admin
+                && matches!(pending.outcome, Some(Ok(Created::Now)))
+        };
+        let unguarded: Vec<_> = pending.iter_mut().filter(is_unguarded).collect();
+        let cases: BTreeSet<_> = unguarded
+            .iter()
+            .map(|pending| pending.draft.case.clone())
+            .collect();
+        let heads = self.case_heads(cases).await;
+        for Pending { draft, outcome, .. } in unguarded {
+            let head = match &heads {
+                Ok(heads) => heads.get(&draft.case),
+                Err(error) => {
+                    *outcome = Some(Err(error.clone()));
+                    continue;
+                }
+            };
+            if let Some(Ok(head)) = head
+                && let Err(refusal) = head.check_not_erased()
+            {
+                let target = Target::new(&head.case, draft.record.document.id);
+                let purged = if_found(self.purge_if(&draft.actor, target, |_| Ok(())).await);
+                *outcome = Some(Err(match purged {
+                    Ok(_) => refusal,
+                    Err(error) => Error::conflict(format!(
+                        "document {} was stored as {} was being erased, and is still there: {error}",
+                        target.id, head.case
+                    )),
+                }));
+            }
+        }
     }
 
     /// Tries each draft that has no outcome yet. One that loses a race, or finds no room, is left without.
@@ -126,10 +180,10 @@ impl Repository {
             let outcome = match (destination, earlier) {
                 (Destination::Refused(error), _) | (_, Some(Err(error))) => Err(error),
                 (_, Some(Ok(earlier))) => self.created_earlier(draft, earlier).await,
-                (destination, None) => match self.creation_writes(draft, destination) {
-                    Ok(writes) => {
-                        commits.push(writes);
-                        committing.push(pending);
+                (destination, None) => match self.attempt(draft, destination) {
+                    Ok(mut attempt) => {
+                        commits.push(std::mem::take(&mut attempt.writes));
+                        committing.push((pending, attempt));
                         continue;
                     }
                     Err(error) => Err(error),
@@ -144,9 +198,12 @@ impl Repository {
         }
         // Content stays after a failed commit, which may yet have been applied.
         let outcomes = self.stores().commit_each(commits).await;
-        for (pending, outcome) in committing.into_iter().zip(outcomes) {
+        for ((pending, attempt), outcome) in committing.into_iter().zip(outcomes) {
             pending.outcome = match outcome {
-                Ok(Outcome::Committed) => Some(Ok(Created::Now)),
+                Ok(Outcome::Committed) => {
+                    pending.started_case = pending.started_case.or(attempt.starts_case);
+                    attempt.stores_document.then_some(Ok(Created::Now))
+                }
                 Ok(Outcome::Rejected) => None,
                 Err(error) => Some(Err(error)),
             };
@@ -181,25 +238,40 @@ impl Repository {
         Ok(records)
     }
 
-    fn creation_writes(&self, draft: &mut Draft, destination: Destination) -> Result<Vec<Write>> {
+    fn attempt(&self, draft: &mut Draft, destination: Destination) -> Result<Attempt> {
+        let mut attempt = Attempt {
+            writes: Vec::with_capacity(8),
+            stores_document: true,
+            starts_case: None,
+        };
+        match destination {
+            Destination::Existing { case, condition } => {
+                draft.record.document.case = case;
+                attempt.writes.extend(condition);
+            }
+            Destination::New => {
+                let mut start =
+                    self.begin_implied_case(&draft.actor, &draft.record.document.case)?;
+                attempt.starts_case = Some(StartedCase::with_groups(&start.after.groups));
+                // Where half a commit can be seen, the document must not show before its case's groups.
+                if !start.after.groups.is_empty() {
+                    attempt.writes = self.case_change_writes(&draft.actor.name, &mut start)?;
+                    attempt.stores_document = false;
+                    return Ok(attempt);
+                }
+                attempt.writes.extend(self.case_record_writes(&start)?);
+            }
+            Destination::Refused(error) => return Err(error),
+        }
+        self.add_creation_writes(draft, &mut attempt.writes)?;
+        Ok(attempt)
+    }
+
+    fn add_creation_writes(&self, draft: &mut Draft, writes: &mut Vec<Write>) -> Result<()> {
         let record = &mut draft.record;
         if let Some(upload) = &draft.upload {
             self.check_fresh(upload)?;
             upload.put_into(record);
-        }
-
-        let mut writes = Vec::with_capacity(8);
-        match destination {
-            Destination::Existing { case, condition } => {
-                record.document.case = case;
-                writes.extend(condition);
-            }
-            Destination::New => {
-                let start =
-                    CaseChange::start(draft.case.clone(), &record.document.case, self.now());
-                writes.extend(start.record_writes()?);
-            }
-            Destination::Refused(error) => return Err(error),
         }
         if let Some(key) = &draft.idempotency_key {
             let mut idempotency = IdempotencyRecord::of(&record.document);
@@ -210,11 +282,27 @@ impl Repository {
             keys::document(&draft.case, record.document.id),
             record.encode()?,
         ));
-        self.log_revision(
-            Revision::first(&draft.actor.name, &draft.case, record),
-            &mut writes,
-        )?;
-        Ok(writes)
+        let document = &record.document;
+        let mut revision = Revision::first(&draft.actor.name, &draft.case, record);
+        revision.comment.clone_from(&draft.comment);
+        if governance::has_retention(document) {
+            revision.fields.push(ChangedField::RetainUntil);
+            writes.push(retained::document_write(document.id)?);
+        }
+        if !document.holds.is_empty() {
+            let reasons: Vec<_> = document
+                .holds
+                .iter()
+                .map(|hold| hold.reason.as_str())
+                .collect();
+            revision.reason = Some(format!("hold: {}", reasons.join("; ")));
+            writes.extend(hold_register::document_writes(
+                document.id,
+                &[],
+                &document.holds,
+            )?);
+        }
+        self.log_revision(revision, writes)
     }
 
     /// A repeated request gets the first document, unless it has other content.

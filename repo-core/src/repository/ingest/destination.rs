@@ -9,12 +9,8 @@ use crate::{
     kv::{Expect, Write},
     limits,
     model::case::CaseHead,
-    repository::access::not_found::no_such_case,
-    storage::{keys, stored},
+    storage::{keys, reads::KEYS_AT_ONCE, stored},
 };
-
-const SPELLINGS_KEPT: usize = 100_000;
-const CASES_AT_ONCE: usize = 50;
 
 /// A draft's case, as its actor finds it.
 pub(crate) enum Destination {
@@ -25,7 +21,7 @@ pub(crate) enum Destination {
         condition: Option<Write>,
     },
     New,
-    /// It is hidden, or its record is damaged.
+    /// It is hidden or erased, or its record is damaged.
     Refused(Error),
 }
 
@@ -36,34 +32,21 @@ impl Repository {
         let mut destinations = Vec::with_capacity(drafts.len());
         let mut records = HashMap::<&CaseKey, Option<Bytes>>::new();
         let mut bytes = 0;
-        for chunk in drafts.chunks(CASES_AT_ONCE) {
-            let cached: Vec<_> = chunk
-                .iter()
-                .map(|draft| self.cached_destination(draft))
-                .collect();
+        for chunk in drafts.chunks(KEYS_AT_ONCE) {
+            let cases = chunk.iter().map(|draft| &draft.case);
+            let unread: BTreeSet<_> = cases.filter(|case| !records.contains_key(case)).collect();
+            let keys: Vec<_> = unread.iter().map(|case| keys::case(case)).collect();
+            let values = self.stores().read_each(&keys, |_, raw| Ok(raw)).await?;
+            bytes += values.iter().flatten().map(Bytes::len).sum::<usize>();
+            records.extend(unread.into_iter().zip(values));
 
-            let mut unread = BTreeSet::new();
-            for (draft, cached) in chunk.iter().zip(&cached) {
-                if cached.is_none() && !records.contains_key(&draft.case) {
-                    unread.insert(&draft.case);
-                }
-            }
-            if !unread.is_empty() {
-                let keys: Vec<_> = unread.iter().map(|case| keys::case(case)).collect();
-                let values = self.stores().kv.get_many(&keys).await?;
-                bytes += values.iter().flatten().map(Bytes::len).sum::<usize>();
-                records.extend(unread.into_iter().zip(values));
-            }
-
-            for (draft, cached) in chunk.iter().zip(cached) {
-                destinations.push(cached.unwrap_or_else(|| {
-                    match records.get(&draft.case) {
-                        Some(Some(raw)) => self
-                            .destination(draft, raw)
-                            .unwrap_or_else(Destination::Refused),
-                        _ => Destination::New,
-                    }
-                }));
+            for draft in chunk {
+                destinations.push(match records.get(&draft.case) {
+                    Some(Some(raw)) => self
+                        .destination(draft, raw)
+                        .unwrap_or_else(Destination::Refused),
+                    _ => Destination::New,
+                });
             }
             if bytes >= limits::PAGE_BYTES {
                 break;
@@ -72,38 +55,32 @@ impl Repository {
         Ok(destinations)
     }
 
-    /// An admin needs only a case's spelling, which never changes.
-    fn cached_destination(&self, draft: &Draft) -> Option<Destination> {
-        if draft.actor.role != Role::Admin {
-            return None;
-        }
-        let case = self.case_spellings().lock().get(&draft.case)?.clone();
-        Some(Destination::Existing {
-            case,
-            condition: None,
-        })
+    /// Of those that exist. One damaged record is no fault of the others.
+    pub(super) async fn case_heads(
+        &self,
+        cases: BTreeSet<CaseKey>,
+    ) -> Result<HashMap<CaseKey, Result<CaseHead>>> {
+        let keys: Vec<_> = cases.iter().map(keys::case).collect();
+        let decode = |_, raw: Bytes| Ok(stored::decode(&raw));
+        let heads = self.stores().read_each(&keys, decode).await?;
+        let pairs = cases.into_iter().zip(heads);
+        Ok(pairs
+            .filter_map(|(case, head)| Some((case, head?)))
+            .collect())
     }
 
     fn destination(&self, draft: &Draft, raw: &Bytes) -> Result<Destination> {
-        let CaseHead { case, groups } = stored::decode(raw)?;
-        if !draft.actor.may_see(&groups) {
-            return Err(no_such_case());
+        let head: CaseHead = stored::decode(raw)?;
+        if !draft.actor.may_see(&head.groups) {
+            return Err(self.hidden_destination(&draft.record.document.case));
         }
-        if draft.actor.role != Role::Admin {
-            let unchanged = Write::check(keys::case(&draft.case), Expect::Value(raw.clone()));
-            return Ok(Destination::Existing {
-                case,
-                condition: Some(unchanged),
-            });
-        }
-        let mut spellings = self.case_spellings().lock();
-        if spellings.len() >= SPELLINGS_KEPT {
-            spellings.clear();
-        }
-        spellings.insert(draft.case.clone(), case.clone());
+        head.check_not_erased()?;
+        // An admin's commits share no key, so that an import into one case runs in parallel on any store.
+        let condition = (draft.actor.role != Role::Admin)
+            .then(|| Write::check(keys::case(&draft.case), Expect::Value(raw.clone())));
         Ok(Destination::Existing {
-            case,
-            condition: None,
+            case: head.case,
+            condition,
         })
     }
 }

@@ -22,6 +22,8 @@ pub struct Draft {
     pub(crate) is_key_free: bool,
     pub(crate) fingerprint: Fingerprint,
     pub(crate) upload: Option<Upload>,
+    /// Its first version's.
+    pub(crate) comment: Option<String>,
 }
 
 impl Repository {
@@ -50,6 +52,7 @@ impl Repository {
             groups: normalize_groups(&new.groups)?,
             holds: Vec::new(),
             retain_until: None,
+            retain_after_close: None,
             checkout: None,
         };
         if !actor.may_see(&document.groups) {
@@ -87,6 +90,7 @@ impl Repository {
             is_key_free: false,
             fingerprint: Fingerprint::default(),
             upload: None,
+            comment: None,
         })
     }
 
@@ -98,10 +102,8 @@ impl Repository {
         body: ByteStream<'_>,
     ) -> Result<()> {
         self.stores().check_not_restoring().await?;
-        if draft.actor.role != Role::Admin {
-            self.find_case(&draft.actor, &draft.record.document.case)
-                .await?;
-        }
+        self.find_destination(&draft.actor, &draft.record.document.case)
+            .await?;
         // A repeat needs only the hash, to compare. Idempotency records are never removed, so it stays a repeat.
         let is_repeat = match &draft.idempotency_key {
             Some(key) => self.stores().read(key).await?.is_some(),

@@ -51,6 +51,11 @@ pub(crate) struct Fingerprint {
     /// A hash of its groups, or empty if it had none. Records from before this was kept lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub groups: Option<String>,
+    /// Hashes of the last retention and the last holds that were sent, if any ever were.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retention: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holds: Option<String>,
 }
 
 /// Which parts of an item differ from what was last sent.
@@ -59,6 +64,8 @@ pub(crate) struct Difference {
     pub content: bool,
     pub metadata: bool,
     pub label: bool,
+    pub retention: bool,
+    pub holds: bool,
 }
 
 impl IdempotencyRecord {
@@ -129,6 +136,9 @@ impl IdempotencyRecord {
                 content,
                 metadata: fingerprint.metadata != self.last.metadata,
                 label: fingerprint.label > self.last.label,
+                retention: fingerprint.retention.is_some()
+                    && fingerprint.retention != self.last.retention,
+                holds: fingerprint.holds.is_some() && fingerprint.holds != self.last.holds,
             }),
         }
     }
@@ -137,6 +147,8 @@ impl IdempotencyRecord {
     pub fn advance(&mut self, fingerprint: &Fingerprint) {
         let before = std::mem::replace(&mut self.last, fingerprint.clone());
         self.last.label = fingerprint.label.or(before.label);
+        self.last.retention = fingerprint.retention.clone().or(before.retention);
+        self.last.holds = fingerprint.holds.clone().or(before.holds);
         // An item with no groups leaves them as they are, so it is no change of them either.
         if fingerprint.groups.as_deref() == Some("") && before.metadata.is_some() {
             self.last.groups = before.groups;
@@ -171,6 +183,39 @@ fn find(labels: &[LabelHash], label: Option<VersionLabel>) -> Option<LabelHash> 
 }
 
 impl Repository {
+    /// The record for a document that moves to another case, so that an import there knows its versions.
+    /// It copies the pages of older labels, which mean nothing until the record is stored beside them.
+    pub(crate) async fn carry_over(
+        &self,
+        document: &Document,
+        from: &Key,
+        to: &Key,
+    ) -> Result<IdempotencyRecord> {
+        let raw = self.stores().kv.get(from).await?;
+        let record = raw
+            .as_deref()
+            .map(stored::decode::<IdempotencyRecord>)
+            .transpose()?;
+        let Some(record) = record.filter(|record| record.id == document.id) else {
+            return Ok(IdempotencyRecord::of(document));
+        };
+        if record.has_pages {
+            for page in self
+                .stores()
+                .scan_fully(keys::label_pages(from, usize::MAX))
+                .await?
+            {
+                let key = Key {
+                    sort: page.key.sort,
+                    ..to.clone()
+                };
+                self.stores()
+                    .commit(vec![Write::put(key, page.value)])
+                    .await?;
+            }
+        }
+        Ok(record)
+    }
     /// Looks up what was sent under an earlier label, for the record to compare with.
     pub(crate) async fn look_up_label(
         &self,

@@ -5,6 +5,7 @@ pub(crate) mod batch_entry;
 pub(crate) mod create;
 pub(crate) mod destination;
 pub(crate) mod draft;
+pub(crate) mod governance;
 pub(crate) mod idempotency;
 pub(crate) mod reimport;
 pub(crate) mod upload;

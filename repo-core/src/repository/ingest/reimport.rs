@@ -2,12 +2,13 @@
 
 use super::{
     batch_entry::{BatchEntry, content_not_sent},
+    governance,
     idempotency::{Difference, IdempotencyRecord},
 };
 use crate::{
     Action, Document, Draft, Error, ErrorKind, ItemOutcome, ItemResult, Repository, Result, Role,
     kv::{Expect, Write},
-    model::{field::ChangedField, protection},
+    model::{access::is_narrower, field::ChangedField, protection},
     repository::{
         access::{documents::LoadedDocument, not_found::if_found},
         changes::document::DocumentChange,
@@ -33,6 +34,9 @@ enum Groups {
     InDoubt,
 }
 
+/// What an item came to, and the parts of it that were not applied.
+type Applied = (ItemOutcome, Vec<&'static str>);
+
 impl Reimport<'_> {
     pub async fn run(&self) -> Result<ItemResult> {
         let result = self.repository.stores().retry(|| self.attempt()).await;
@@ -50,25 +54,25 @@ impl Reimport<'_> {
                 .await;
         }
 
-        let (outcome, groups) = result?;
+        let (outcome, warnings) = result?;
         if outcome == ItemOutcome::Gone {
             return Ok(ItemResult::new(outcome, None));
         }
         let mut result = ItemResult::new(outcome, Some(self.entry.document_id()));
-        if self.dry_run
-            && let Some(record) = &self.entry.idempotency
-        {
-            result.sha256 = record.sha256(self.entry.draft.fingerprint.label).cloned();
+        let fingerprint = &self.entry.draft.fingerprint;
+        let record = self.entry.idempotency.as_ref();
+        result.sha256 = record
+            .and_then(|record| record.sha256(fingerprint.label))
+            .cloned();
+        if !self.dry_run && fingerprint.sha256.is_some() {
+            result.sha256.clone_from(&fingerprint.sha256);
         }
-        if groups == Groups::InDoubt {
-            let warning = "its groups were not applied, since an admin may have set the document's; to apply them, edit the document";
-            result.warning = Some(warning.to_owned());
-        }
+        result.warning = (!warnings.is_empty()).then(|| warnings.join("; "));
         Ok(result)
     }
 
     /// `None` if another change came between.
-    async fn attempt(&self) -> Result<Option<(ItemOutcome, Groups)>> {
+    async fn attempt(&self) -> Result<Option<Applied>> {
         let Self {
             repository, entry, ..
         } = *self;
@@ -76,7 +80,7 @@ impl Reimport<'_> {
             actor, fingerprint, ..
         } = &entry.draft;
         if self.is_known_to_be_unchanged() {
-            return Ok(Some((ItemOutcome::Unchanged, Groups::Keep)));
+            return Ok(Some((ItemOutcome::Unchanged, Vec::new())));
         }
 
         let Some(key) = &entry.draft.idempotency_key else {
@@ -90,7 +94,7 @@ impl Reimport<'_> {
         // Its content is named for that document, and `gc` would not find it wanted by another.
         let Some(mut record) = record.filter(|record| record.id == entry.document_id()) else {
             if self.dry_run {
-                return Ok(Some((ItemOutcome::VersionAdded, Groups::Keep)));
+                return Ok(Some((ItemOutcome::VersionAdded, Vec::new())));
             }
             return Err(Error::conflict(
                 "an earlier item for this document was not stored; send them again",
@@ -98,7 +102,7 @@ impl Reimport<'_> {
         };
         let case = &entry.draft.record.document.case;
         let Some(loaded) = if_found(repository.load(actor, case, record.id, CURRENT).await)? else {
-            return Ok(Some((ItemOutcome::Gone, Groups::Keep)));
+            return Ok(Some((ItemOutcome::Gone, Vec::new())));
         };
         // Only now: before the check of access, this answer would confirm a guess at a hidden document's hash.
         if entry.lacks_content {
@@ -110,27 +114,36 @@ impl Reimport<'_> {
             .await?;
         let difference = record.compare(fingerprint)?;
         if difference == Difference::default() {
-            return Ok(Some((ItemOutcome::Unchanged, Groups::Keep)));
+            return Ok(Some((ItemOutcome::Unchanged, Vec::new())));
         }
         let groups = self
             .decide_groups(&record, difference, &loaded.record.document)
             .await?;
         record.is_adopted |= record.last.metadata.is_none();
         record.advance(fingerprint);
+        let mut warnings = Vec::new();
         if groups == Groups::InDoubt {
             record.last.groups = None;
+            warnings.push("its groups were not applied, since an admin may have set the document's; to apply them, edit the document");
         }
 
         let mut change = self
             .build_change(loaded, &record, difference, groups)
             .await?;
+        let sent = &entry.draft.record.document;
+        warnings.extend(governance::apply(
+            &mut change,
+            sent,
+            difference,
+            repository.now(),
+        )?);
         change.writes.extend(record.spill_labels(key)?);
         let unchanged = raw.map_or(Expect::Absent, Expect::Value);
         change
             .writes
             .push(Write::put(key.clone(), record.encode()?).expecting(unchanged));
         let outcome = self.try_commit(change).await?;
-        Ok(outcome.map(|outcome| (outcome, groups)))
+        Ok(outcome.map(|outcome| (outcome, warnings)))
     }
 
     /// Most rows of a repeated import end here, with nothing more read.
@@ -166,10 +179,8 @@ impl Reimport<'_> {
             });
         }
         // What was last sent is not known. If the groups have never changed, it was the current ones.
-        let is_narrower =
-            current.groups.is_empty() || wanted.iter().all(|group| current.groups.contains(group));
         let changes_groups = |entry: &HistoryEntry| entry.changed.contains(&ChangedField::Groups);
-        if is_narrower
+        if is_narrower(wanted, &current.groups)
             || self
                 .repository
                 .history()
@@ -199,6 +210,10 @@ impl Reimport<'_> {
             let is_first_version = record.earlier.is_empty() && !change.makes_version();
             self.apply_metadata(&mut change.after.document, is_first_version);
         }
+        if let Some(governance) = &self.entry.item.governance {
+            change.original_time = governance.modified_at.or(change.original_time);
+            change.original_author = governance.modified_by.clone().or(change.original_author);
+        }
         self.guard_provenance(&mut change, record, difference)
             .await?;
         if groups == Groups::Apply {
@@ -221,6 +236,7 @@ impl Reimport<'_> {
         let sent = &entry.draft.record.document;
         change.action = Action::VersionAdded;
         change.original_time = entry.item.file_time;
+        change.comment.clone_from(&entry.draft.comment);
         // Without a new label, the item's date and author are those of the document, and not of this version.
         if difference.label && entry.has_date {
             change.original_time = Some(sent.created_at);
@@ -273,8 +289,13 @@ impl Reimport<'_> {
         let actor = &entry.draft.actor;
         let attributes_version =
             change.makes_version() && difference.label && (entry.has_date || entry.has_author);
+        let names_modifier = entry.item.governance.as_ref().is_some_and(|governance| {
+            governance.modified_at.is_some() || governance.modified_by.is_some()
+        });
         let is_stated = change.rewrites_provenance() || attributes_version;
-        if actor.role == Role::Admin || !(is_stated || change.original_time.is_some()) {
+        if actor.role == Role::Admin
+            || !(is_stated || names_modifier || change.original_time.is_some())
+        {
             return Ok(());
         }
 
@@ -289,6 +310,7 @@ impl Reimport<'_> {
             protection::check_may_rewrite_provenance(
                 &before.case.record,
                 &before.record.document,
+                &self.repository.schedule().await?,
                 self.repository.now(),
             )
         } else {
@@ -300,13 +322,14 @@ impl Reimport<'_> {
         if permission.is_ok() || is_stated {
             return permission;
         }
-        // A file's own time is no statement, so the version is dated as an upload would be.
+        // The change itself is allowed, so it is dated and signed as an upload or an edit would be.
         change.original_time = None;
+        change.original_author = None;
         Ok(())
     }
 
     /// `None` if another change came between.
-    async fn try_commit(&self, change: DocumentChange) -> Result<Option<ItemOutcome>> {
+    async fn try_commit(&self, mut change: DocumentChange) -> Result<Option<ItemOutcome>> {
         let repository = self.repository;
         let actor = &self.entry.draft.actor;
         if change.is_empty() {
@@ -319,19 +342,18 @@ impl Reimport<'_> {
             return Ok(is_done.then_some(ItemOutcome::Unchanged));
         }
 
-        // An import yields to a check-out even if it changes only the groups.
-        change
-            .before
-            .record
-            .document
-            .check_not_checked_out(actor, repository.now())?;
+        // An import yields to a check-out even if it changes only the groups. A hold never does.
+        if change.action != Action::HoldPlaced {
+            let document = &change.before.record.document;
+            document.check_not_checked_out(actor, repository.now())?;
+        }
         let outcome = if change.makes_version() {
             ItemOutcome::VersionAdded
         } else {
             ItemOutcome::Updated
         };
         if self.dry_run {
-            change.check(actor, repository.now())?;
+            repository.check_change(actor, &mut change).await?;
             return Ok(Some(outcome));
         }
         let committed = repository.try_commit_change(actor, change).await?;

@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Action, Actor, CaseId, DocumentId, Error, ErrorKind, Record, Repository, Result, Role, cursor,
+    Action, Actor, CaseId, DocumentId, ErasureState, Error, ErrorKind, Record, Repository, Result,
+    Role, cursor,
     kv::{Expect, Item, Keyspace, Write},
+    model::case::CaseHead,
     storage::{
         checksum::{Checksum, checked},
         keys,
@@ -113,6 +115,7 @@ impl Repository {
                 (KeyKind::Trash, _) => {
                     checks.push(self.check_record(item, Lifecycle::Trash).boxed())
                 }
+                (KeyKind::Case, _) => checks.push(self.check_nothing_is_left(item).boxed()),
                 (KeyKind::Revision, Some(id)) => {
                     let entry: HistoryEntry = stored::decode(&item.value)?;
                     if entry.revision == 1 {
@@ -137,6 +140,27 @@ impl Repository {
             .await?;
         page.faults.extend(faults.into_iter().flatten());
         Ok(())
+    }
+
+    /// A node that dies in the middle of an upload can leave a document in a case that was being erased.
+    async fn check_nothing_is_left(&self, item: Item) -> Result<Option<ContentFault>> {
+        let head: CaseHead = stored::decode(&item.value)?;
+        if head.erasure != Some(ErasureState::Done) {
+            return Ok(None);
+        }
+        let scan = keys::documents(&self.case_key(&head.case), 1);
+        let Some(left) = self.stores().scan_fully(scan).await?.pop() else {
+            return Ok(None);
+        };
+        let document = Record::decode(&left.value)?.document;
+        Ok(Some(ContentFault {
+            case: head.case,
+            id: document.id,
+            version: document.version,
+            object: String::new(),
+            problem: "it is in a case that has been erased; run `casestore case erase` again"
+                .to_owned(),
+        }))
     }
 
     /// Of a document in two cases, one record is not where the history says.

@@ -1,15 +1,15 @@
 //! Finding and purging what is past its retention.
 
 use futures::TryStreamExt;
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::retained::Retained;
+use super::due::last_retention;
 use crate::{
-    Action, Actor, Case, CaseId, CaseStatus, Document, DocumentId, Error, Record, Repository,
-    Result, Role, Target, cursor, limits,
-    model::{field::ChangedField, protection},
+    Actor, Case, CaseId, CaseKey, Document, DocumentId, Due, Error, Record, Repository, Result,
+    Role, Target, cursor, limits,
+    model::{protection, schedule::Schedule, subject::Subject},
+    query::{Filter, Searchable},
     repository::{
         access::{documents::LoadedDocument, not_found::if_found},
         paging::budget::{PageBudget, as_rows},
@@ -23,8 +23,36 @@ use crate::{
 /// A page ends after looking at this many cases and documents, however few were due.
 const ROWS_PER_PAGE: usize = 500;
 
+/// Which documents past their retention to list. The default is the first 100 of all.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DisposalRequest {
+    /// Only those of this case.
+    pub case: Option<CaseId>,
+    /// Only those that match this query, which sees their records and their cases, but no text.
+    pub query: String,
+    /// Also those that were stored after their retention ended, which are otherwise only counted.
+    pub include_late: bool,
+    /// The most documents on the page.
+    pub limit: usize,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
+
+impl Default for DisposalRequest {
+    fn default() -> Self {
+        Self {
+            case: None,
+            query: String::new(),
+            include_late: false,
+            limit: 100,
+            cursor: None,
+        }
+    }
+}
+
 /// A page of documents to dispose of. It may be short, or empty, and still have a `next`.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
 #[non_exhaustive]
 pub struct Disposals {
     /// Documents that are past their retention and under no hold.
@@ -37,83 +65,18 @@ pub struct Disposals {
     pub next: Option<String>,
 }
 
-/// Why a document is past its retention.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
-pub struct Due {
-    /// The document's ID.
-    pub id: DocumentId,
-    /// The rule that ended last, in words.
-    pub reason: String,
-    /// When that rule ended.
-    pub retention_ended_at: Timestamp,
-    /// When it came into its case or got its last version, whatever its `created_at` says.
-    pub stored_at: Timestamp,
-    /// It was stored after its retention had been set and had ended, so it was never retained.
-    pub is_late: bool,
-    /// Whether its case is open or closed.
-    pub case_status: CaseStatus,
-    /// When its case was closed, if it is.
-    pub case_closed_at: Option<Timestamp>,
-}
-
-/// A page as it is filled.
-struct PageBuilder {
-    page: Disposals,
-    budget: PageBudget,
-    includes_late: bool,
-}
-
-impl PageBuilder {
-    fn is_complete(&self) -> bool {
-        self.budget.is_full() || self.budget.is_spent()
-    }
-
-    fn offer(&mut self, document: Document, bytes: usize, due: Option<Due>) {
-        match due {
-            Some(due) if self.includes_late || !due.is_late => {
-                self.budget.take(bytes);
-                self.page.documents.push(document);
-                self.page.due.push(due);
-            }
-            due => {
-                self.budget.pass_over(as_rows(bytes));
-                self.page.late_left_out += u64::from(due.is_some());
-            }
-        }
-    }
-}
-
-fn reason(case: &Case, document: &Document, end: Timestamp) -> String {
-    let day = |time: Timestamp| time.strftime("%Y-%m-%d %H:%M UTC").to_string();
-    match case.closed_at.zip(case.period_in_words()) {
-        _ if document.retain_until == Some(end) => {
-            format!("the document was retained until {}", day(end))
-        }
-        Some((closed_at, period)) if case.retain_until != Some(end) => {
-            format!(
-                "its case closed on {}, and was retained for {period}",
-                day(closed_at)
-            )
-        }
-        _ => format!("its case was retained until {}", day(end)),
-    }
-}
-
 /// How far a listing of disposals has come.
-struct DisposalPosition {
-    /// The last row of [`RETAINED`] that is finished.
+struct Position {
+    /// The last row of the register, or the last case, that is finished.
     after_row: Option<String>,
-    /// If the next row is a case: whether its current documents or its trash are being read.
+    /// If a case comes next: whether its current documents or its trash are being read.
     lifecycle: Lifecycle,
     /// The last of those that was looked at.
     after_document: Option<DocumentId>,
 }
 
-impl DisposalPosition {
-    const SCOPE: &str = "disposals";
-
-    fn after_row(after_row: Option<String>) -> Self {
+impl Position {
+    fn after(after_row: Option<String>) -> Self {
         Self {
             after_row,
             lifecycle: Lifecycle::Current,
@@ -121,10 +84,9 @@ impl DisposalPosition {
         }
     }
 
-    fn decode(cursor: Option<&str>) -> Result<Self> {
-        let Some((after_row, lifecycle, after_document)) = cursor::decode(Self::SCOPE, cursor)?
-        else {
-            return Ok(Self::after_row(None));
+    fn decode(scope: &str, cursor: Option<&str>) -> Result<Self> {
+        let Some((after_row, lifecycle, after_document)) = cursor::decode(scope, cursor)? else {
+            return Ok(Self::after(None));
         };
         Ok(Self {
             after_row,
@@ -134,12 +96,30 @@ impl DisposalPosition {
     }
 
     /// A cursor holds the fields as an array. Callers keep cursors, so that form must not change.
-    fn encode(&self) -> Result<String> {
+    fn encode(&self, scope: &str) -> Result<String> {
         cursor::encode(
-            Self::SCOPE,
+            scope,
             &(&self.after_row, self.lifecycle, self.after_document),
         )
     }
+}
+
+/// Somewhere to look for documents that are due.
+enum Candidate {
+    Case(CaseKey),
+    Document(DocumentId),
+}
+
+/// One page as it is filled.
+struct DisposalSearch<'a> {
+    repository: &'a Repository,
+    actor: &'a Actor,
+    request: &'a DisposalRequest,
+    filter: Filter,
+    schedule: Schedule,
+    position: Position,
+    budget: PageBudget,
+    page: Disposals,
 }
 
 impl Repository {
@@ -151,17 +131,33 @@ impl Repository {
         limit: usize,
         cursor: Option<&str>,
     ) -> Result<Disposals> {
-        self.list_disposals(actor, limit, cursor, false).await
+        let request = DisposalRequest {
+            limit,
+            cursor: cursor.map(str::to_owned),
+            ..DisposalRequest::default()
+        };
+        self.find_disposals(actor, &request).await
     }
 
-    /// As [`Self::disposals`], with the documents that were stored after their retention ended.
-    pub async fn disposals_including_late(
+    /// As [`Self::disposals`], for a part of the repository, or with the late ones.
+    pub async fn find_disposals(
         &self,
         actor: &Actor,
-        limit: usize,
-        cursor: Option<&str>,
+        request: &DisposalRequest,
     ) -> Result<Disposals> {
-        self.list_disposals(actor, limit, cursor, true).await
+        actor.require(Role::Admin)?;
+        limits::check_page(request.limit)?;
+        let search = DisposalSearch {
+            repository: self,
+            actor,
+            request,
+            filter: Filter::parse_in(&request.query, &self.dialect())?,
+            schedule: self.schedule().await?,
+            position: Position::after(None),
+            budget: PageBudget::new(request.limit),
+            page: Disposals::default(),
+        };
+        search.run().await
     }
 
     /// Purges a document, in the trash or not, only if [`Self::disposals`] would list it.
@@ -169,8 +165,9 @@ impl Repository {
         actor.require(Role::Admin)?;
         let LoadedDocument { record, case, .. } =
             self.load_target(actor, target, CURRENT_OR_TRASH).await?;
-        protection::check_may_leave(&case.record, &record.document, self.now())?;
-        let due = self.due(&case.record, &record.document).await?;
+        let schedule = self.schedule().await?;
+        protection::check_may_leave(&case.record, &record.document, &schedule, self.now())?;
+        let due = self.due(&case.record, &record.document, &schedule).await?;
         if due.is_some_and(|due| due.is_late) {
             return Err(Error::conflict(
                 "the document was stored after its retention ended; to dispose of it even so, ask to include late ones",
@@ -183,9 +180,9 @@ impl Repository {
 
     /// As [`Self::dispose`], even for a document that was stored after its retention ended.
     pub async fn dispose_even_if_late(&self, actor: &Actor, target: Target<'_>) -> Result<()> {
+        let schedule = self.schedule().await?;
         let had_retention = |loaded: &LoadedDocument| {
-            let case = &loaded.case.record;
-            if case.retention_end().is_none() && loaded.record.document.retain_until.is_none() {
+            if last_retention(&loaded.case.record, &loaded.record.document, &schedule).is_none() {
                 return Err(Error::conflict(
                     "the document has no retention to be past; delete and purge it instead",
                 ));
@@ -194,43 +191,33 @@ impl Repository {
         };
         self.purge_if(actor, target, had_retention).await
     }
+}
 
-    async fn list_disposals(
-        &self,
-        actor: &Actor,
-        limit: usize,
-        cursor: Option<&str>,
-        includes_late: bool,
-    ) -> Result<Disposals> {
-        actor.require(Role::Admin)?;
-        limits::check_page(limit)?;
-        let mut position = DisposalPosition::decode(cursor)?;
-        let rows = self
-            .control()
-            .rows::<Retained>(&RETAINED, position.after_row.as_deref(), ROWS_PER_PAGE)
-            .await?;
+impl DisposalSearch<'_> {
+    /// A rule can cover any document, and so there is no register to go by.
+    fn reads_whole_cases(&self) -> bool {
+        self.request.case.is_some() || !self.schedule.is_empty()
+    }
 
-        let page = Disposals {
-            documents: Vec::new(),
-            due: Vec::new(),
-            late_left_out: 0,
-            next: None,
+    fn is_complete(&self) -> bool {
+        self.budget.is_full() || self.budget.is_spent()
+    }
+
+    async fn run(mut self) -> Result<Disposals> {
+        let scope = if self.reads_whole_cases() {
+            "disposals by case"
+        } else {
+            "disposals"
         };
-        let mut builder = PageBuilder {
-            page,
-            budget: PageBudget::new(limit),
-            includes_late,
-        };
-        let mut has_more = rows.len() == ROWS_PER_PAGE;
-        for row in rows {
-            let is_finished = match &row.value {
-                _ if builder.is_complete() => false,
-                Retained::Case(case) => {
-                    self.offer_case(actor, case, &mut position, &mut builder)
-                        .await?
-                }
-                Retained::Document(id) => {
-                    self.offer_document(actor, *id, &mut builder).await?;
+        self.position = Position::decode(scope, self.request.cursor.as_deref())?;
+        let candidates = self.candidates().await?;
+        let mut has_more = candidates.len() == ROWS_PER_PAGE;
+        for (name, candidate) in candidates {
+            let is_finished = match candidate {
+                _ if self.is_complete() => false,
+                Candidate::Case(case) => self.offer_case(case).await?,
+                Candidate::Document(id) => {
+                    self.offer_registered(id).await?;
                     true
                 }
             };
@@ -238,105 +225,116 @@ impl Repository {
                 has_more = true;
                 break;
             }
-            position = DisposalPosition::after_row(Some(row.name));
+            self.position = Position::after(Some(name));
         }
-
         if has_more {
-            builder.page.next = Some(position.encode()?);
+            self.page.next = Some(self.position.encode(scope)?);
         }
-        Ok(builder.page)
+        Ok(self.page)
     }
 
-    async fn offer_document(
-        &self,
-        actor: &Actor,
-        id: DocumentId,
-        builder: &mut PageBuilder,
-    ) -> Result<()> {
-        let Some(entry) = self.history().newest(id).await? else {
-            return Ok(());
-        };
-        let loaded = if_found(self.load(actor, &entry.case, id, CURRENT_OR_TRASH).await)?;
+    /// Each with the name by which a cursor goes on from it.
+    async fn candidates(&self) -> Result<Vec<(String, Candidate)>> {
+        let repository = self.repository;
+        let after = &self.position.after_row;
+        let named = |case: CaseKey| (case.as_str().to_owned(), Candidate::Case(case));
+        if let Some(case) = &self.request.case {
+            return Ok(vec![named(
+                repository.load_case(self.actor, case).await?.key,
+            )]);
+        }
+        if self.reads_whole_cases() {
+            let after = after.clone().map(CaseKey::from_stored);
+            let cases = repository
+                .stores()
+                .case_keys(after.as_ref(), ROWS_PER_PAGE)
+                .await?;
+            return Ok(cases.into_iter().map(named).collect());
+        }
+
+        let control = repository.control();
+        let rows = control
+            .rows(&RETAINED, after.as_deref(), ROWS_PER_PAGE)
+            .await?;
+        let candidates = rows.into_iter().map(|row| match row.value {
+            Subject::Case(case) => (row.name, Candidate::Case(repository.case_key(&case))),
+            Subject::Document(id) => (row.name, Candidate::Document(id)),
+        });
+        Ok(candidates.collect())
+    }
+
+    async fn offer_registered(&mut self, id: DocumentId) -> Result<()> {
+        let loaded = self
+            .repository
+            .load_by_id(self.actor, id, CURRENT_OR_TRASH)
+            .await;
         // One whose case has a retention too is listed with its case.
-        if let Some(loaded) = loaded
+        if let Some(loaded) = if_found(loaded)?
             && loaded.case.record.retention_end().is_none()
         {
-            let due = self
-                .due(&loaded.case.record, &loaded.record.document)
+            self.offer(&loaded.case.record, loaded.record, loaded.raw.len())
                 .await?;
-            builder.offer(loaded.record.document, loaded.raw.len(), due);
         }
         Ok(())
     }
 
     /// False if the page ended before the case did.
-    async fn offer_case(
-        &self,
-        actor: &Actor,
-        case: &CaseId,
-        position: &mut DisposalPosition,
-        builder: &mut PageBuilder,
-    ) -> Result<bool> {
-        let case = self.load_case(actor, case).await?;
-        if protection::check_case_unprotected(&case.record, self.now()).is_err()
-            || case.record.retention_end().is_none()
-        {
+    async fn offer_case(&mut self, key: CaseKey) -> Result<bool> {
+        let repository = self.repository;
+        let case = repository
+            .stores()
+            .cases(std::slice::from_ref(&key))
+            .await?
+            .pop();
+        let may_have_due = |case: &Case| {
+            protection::check_case_unprotected(case, repository.now()).is_ok()
+                && (self.reads_whole_cases() || case.retention_end().is_some())
+                && self.filter.may_match_in(case, repository.case_ids())
+        };
+        let Some(case) = case.flatten().filter(may_have_due) else {
             return Ok(true);
-        }
-
+        };
         loop {
-            let scan = position
-                .lifecycle
-                .scan(&case.key, position.after_document, ROWS_PER_PAGE);
-            let mut items = self.stores().items(scan);
+            let lifecycle = self.position.lifecycle;
+            let scan = lifecycle.scan(&key, self.position.after_document, ROWS_PER_PAGE);
+            let mut items = repository.stores().items(scan);
             while let Some(item) = items.try_next().await? {
-                if builder.is_complete() {
+                if self.is_complete() {
                     return Ok(false);
                 }
-                let document = Record::decode(&item.value)?.document;
-                position.after_document = Some(document.id);
-                let due = self.due(&case.record, &document).await?;
-                builder.offer(document, item.value.len(), due);
+                let record = Record::decode(&item.value)?;
+                self.position.after_document = Some(record.document.id);
+                self.offer(&case, record, item.value.len()).await?;
             }
-            if position.lifecycle == Lifecycle::Trash {
+            if lifecycle == Lifecycle::Trash {
                 return Ok(true);
             }
-            position.lifecycle = Lifecycle::Trash;
-            position.after_document = None;
+            self.position.lifecycle = Lifecycle::Trash;
+            self.position.after_document = None;
         }
     }
 
-    /// `None` unless it had a retention, is past it, and is under no hold.
-    async fn due(&self, case: &Case, document: &Document) -> Result<Option<Due>> {
-        let Some(end) = case.retention_end().max(document.retain_until) else {
-            return Ok(None);
-        };
-        if protection::check_may_leave(case, document, self.now()).is_err() {
-            return Ok(None);
+    async fn offer(&mut self, case: &Case, record: Record, bytes: usize) -> Result<()> {
+        let repository = self.repository;
+        let searchable =
+            || Searchable::of_record_in(&record, Some(case), repository.case_ids(), |_| true);
+        let mut due = None;
+        if self.filter == Filter::EVERYTHING || self.filter.matches(&searchable()) {
+            due = repository
+                .due(case, &record.document, &self.schedule)
+                .await?;
         }
-
-        // Whoever sets a date that has passed means it for what is there at that moment.
-        let mut covered_until = case.retention_set_at.map_or(end, |set_at| set_at.max(end));
-        let mut entries = self.history().newest_first(document.id);
-        while let Some(entry) = entries.try_next().await? {
-            if entry.changed.contains(&ChangedField::RetainUntil) {
-                covered_until = covered_until.max(entry.at);
+        match due {
+            Some(due) if self.request.include_late || !due.is_late => {
+                self.budget.take(bytes);
+                self.page.documents.push(record.document);
+                self.page.due.push(due);
             }
-            if matches!(
-                entry.action,
-                Action::Created | Action::VersionAdded | Action::CheckedIn | Action::Moved
-            ) {
-                return Ok(Some(Due {
-                    id: document.id,
-                    reason: reason(case, document, end),
-                    retention_ended_at: end,
-                    stored_at: entry.at,
-                    is_late: entry.at > covered_until,
-                    case_status: case.status,
-                    case_closed_at: case.closed_at,
-                }));
+            due => {
+                self.budget.pass_over(as_rows(bytes));
+                self.page.late_left_out += u64::from(due.is_some());
             }
         }
-        Ok(None)
+        Ok(())
     }
 }

@@ -2,35 +2,36 @@
 //! `model/protection.rs` says what a hold forbids.
 
 use crate::{
-    Action, Actor, Case, CaseId, Document, Error, Hold, Repository, Result, Role, Target, limits,
+    Action, Actor, Case, CaseId, Document, Error, Hold, ImportedHold, NewHold, Repository, Result,
+    Role, Target, limits,
+    model::hold::{self, place},
     repository::changes::{case::CaseChange, document::DocumentChange},
     storage::lifecycle::CURRENT_OR_TRASH,
 };
 
-fn place(holds: &mut Vec<Hold>, hold: &Hold) -> Result<()> {
-    if holds.len() >= limits::HOLDS {
-        return Err(Error::conflict(format!(
-            "there are already {} holds, which is the limit; release one",
-            limits::HOLDS
-        )));
-    }
-    holds.push(hold.clone());
-    Ok(())
-}
-
 fn release(holds: &mut Vec<Hold>, id: &str) -> Result<Hold> {
-    match holds.iter().position(|hold| hold.id == id) {
-        Some(position) => Ok(holds.remove(position)),
-        None => Err(Error::not_found(format!(
+    hold::release(holds, |hold| hold.id == id).ok_or_else(|| {
+        Error::not_found(format!(
             "there is no hold {id:?} here; the record lists its holds"
-        ))),
-    }
+        ))
+    })
 }
 
 impl Repository {
     /// Places a hold that covers every document in the case and in its trash, now and later.
     pub async fn hold_case(&self, actor: &Actor, case: &CaseId, reason: &str) -> Result<Hold> {
-        let hold = self.new_hold(actor, reason)?;
+        self.place_case_hold(actor, case, &NewHold::new(reason, None))
+            .await
+    }
+
+    /// As [`Self::hold_case`], for a hold that may have a name.
+    pub async fn place_case_hold(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        new: &NewHold,
+    ) -> Result<Hold> {
+        let hold = self.new_hold(actor, new)?;
         let rule = |change: &mut CaseChange| {
             change.reason = Some(hold.reason.clone());
             place(&mut change.after.holds, &hold)
@@ -63,7 +64,18 @@ impl Repository {
         target: Target<'_>,
         reason: &str,
     ) -> Result<Hold> {
-        let hold = self.new_hold(actor, reason)?;
+        self.place_document_hold(actor, target, &NewHold::new(reason, None))
+            .await
+    }
+
+    /// As [`Self::hold_document`], for a hold that may have a name.
+    pub async fn place_document_hold(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        new: &NewHold,
+    ) -> Result<Hold> {
+        let hold = self.new_hold(actor, new)?;
         let rule = |change: &mut DocumentChange| {
             change.reason = Some(hold.reason.clone());
             place(&mut change.after.document.holds, &hold)
@@ -89,14 +101,42 @@ impl Repository {
             .await
     }
 
-    fn new_hold(&self, actor: &Actor, reason: &str) -> Result<Hold> {
+    pub(crate) fn new_hold(&self, actor: &Actor, new: &NewHold) -> Result<Hold> {
         actor.require(Role::Writer)?;
-        limits::check_line("the reason", reason, limits::COMMENT_BYTES)?;
-        Ok(Hold {
+        let hold = Hold {
             id: self.environment().random_name(),
-            reason: reason.to_owned(),
+            name: new.name.as_deref().map(|name| name.trim().to_owned()),
+            reason: new.reason.clone(),
             placed_at: self.now(),
             placed_by: actor.name.clone(),
-        })
+        };
+        hold.check()?;
+        Ok(hold)
+    }
+
+    pub(crate) fn imported_holds(
+        &self,
+        actor: &Actor,
+        imported: &[ImportedHold],
+    ) -> Result<Vec<Hold>> {
+        if imported.len() > limits::IMPORTED_HOLDS {
+            return Err(Error::invalid(format!(
+                "it has {} holds, and an import takes {}; place the rest afterwards",
+                imported.len(),
+                limits::IMPORTED_HOLDS
+            )));
+        }
+        let mut holds = Vec::new();
+        for original in imported {
+            let mut hold = self.new_hold(
+                actor,
+                &NewHold::new(&original.reason, original.name.clone()),
+            )?;
+            hold.placed_at = original.placed_at.unwrap_or(hold.placed_at);
+            hold.placed_by = original.placed_by.clone().unwrap_or(hold.placed_by);
+            hold.check()?;
+            holds.push(hold);
+        }
+        Ok(holds)
     }
 }

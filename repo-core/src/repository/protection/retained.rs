@@ -1,23 +1,17 @@
-//! The register of everything that has been given a retention.
+//! The register of everything that has been given a retention. Each row is a [`Subject`].
 
-use serde::{Deserialize, Serialize};
+use crate::{
+    CaseId, CaseKey, DocumentId, Result, kv::Write, model::subject::Subject,
+    storage::tables::RETAINED,
+};
 
-use crate::{CaseId, CaseKey, DocumentId, Result, kv::Write, storage::tables::RETAINED};
-
-/// A row of [`RETAINED`].
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Retained {
-    Case(CaseId),
-    Document(DocumentId),
+pub(crate) fn case_write(case: &CaseId, key: &CaseKey) -> Result<Write> {
+    RETAINED.put(
+        &format!("case {}", key.as_str()),
+        &Subject::Case(case.clone()),
+    )
 }
 
-impl Retained {
-    pub fn case_write(case: &CaseId, key: &CaseKey) -> Result<Write> {
-        RETAINED.put(&format!("case {}", key.as_str()), &Self::Case(case.clone()))
-    }
-
-    pub fn document_write(id: DocumentId) -> Result<Write> {
-        RETAINED.put(&format!("document {id}"), &Self::Document(id))
-    }
+pub(crate) fn document_write(id: DocumentId) -> Result<Write> {
+    RETAINED.put(&format!("document {id}"), &Subject::Document(id))
 }

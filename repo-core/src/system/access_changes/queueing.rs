@@ -5,11 +5,8 @@ use serde::de::IgnoredAny;
 
 use super::pending::{AccessScope, PendingAccessChange};
 use crate::{
-    AccessChanges, Case, CaseKey, Result, Row,
-    storage::{
-        keys, stored,
-        tables::{ACCESS_CHANGES, RUNNING_MERGES},
-    },
+    AccessChanges, Result, Row,
+    storage::tables::{ACCESS_CHANGES, RUNNING_MERGES},
     system::index_source::REINDEX_PAGE,
 };
 
@@ -124,7 +121,7 @@ impl AccessChanges {
                 revision,
                 cursor,
             } => {
-                if !self.case_has_reached(case, *revision).await? {
+                if !self.source.case_has_reached(case, *revision).await? {
                     return Ok(Progress::default());
                 }
                 let (count, next) = self.source.reindex_page(case, cursor.take(), page).await?;
@@ -144,13 +141,5 @@ impl AccessChanges {
             progress.queued = Some(Row::written(&row.name, change)?);
         }
         Ok(progress)
-    }
-
-    /// A read can show a pending change before the case's record that it came with.
-    async fn case_has_reached(&self, case: &CaseKey, revision: u64) -> Result<bool> {
-        let Some(raw) = self.stores.kv.get(&keys::case(case)).await? else {
-            return Ok(false);
-        };
-        Ok(stored::decode::<Case>(&raw)?.revision >= revision)
     }
 }

@@ -47,7 +47,7 @@ async fn send_items(lines: &Lines, items: impl IntoIterator<Item = Item>) -> Res
                     batch.push(DumpLine::Text { object, stamp });
                 }
             }
-            KeyKind::Idempotency | KeyKind::Other => {}
+            KeyKind::Case | KeyKind::Idempotency | KeyKind::Other => {}
         }
         batch.push(DumpLine::Record(DumpedRecord::of(&item)?));
     }
@@ -105,7 +105,7 @@ impl Backup {
         let passes: [(Keyspace, &[KeyKind]); 4] = [
             (Keyspace::Cases, &[KeyKind::Idempotency]),
             (Keyspace::History, &[KeyKind::Revision, KeyKind::Other]),
-            (Keyspace::Cases, &[KeyKind::Other]),
+            (Keyspace::Cases, &[KeyKind::Case, KeyKind::Other]),
             (Keyspace::Control, &[KeyKind::Other]),
         ];
         for (keyspace, kinds) in passes {

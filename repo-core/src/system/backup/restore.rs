@@ -6,8 +6,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{lines::check_object_name, state::Restore};
 use crate::{
-    Action, Actor, Backup, DocumentId, DumpedRecord, Error, OutboxEntry, Queue, Record, Result,
-    TextStatus,
+    Action, Actor, Backup, Case, DocumentId, DumpedRecord, Error, OutboxEntry, Queue, Record,
+    Result, TextStatus,
     content::ByteStream,
     kv,
     kv::{Expect, Item, Key, Write},
@@ -54,12 +54,26 @@ impl Backup {
     async fn try_restore(&self, actor: &Actor, items: &[Item]) -> Result<Option<()>> {
         let restore = self.require_restoring(actor).await?;
         let items = self.not_yet_restored(items).await?;
+        self.register_holds(&items).await?;
         let commits = self.restoring_commits(&restore, &items)?;
         let mut is_done = true;
         for outcome in self.stores.commit_each(commits).await {
             is_done &= outcome?.is_committed();
         }
         Ok(is_done.then_some(()))
+    }
+
+    /// Before the records: a row without its record does no harm, and a restored record is not met again.
+    async fn register_holds(&self, items: &[Item]) -> Result<()> {
+        let mut commits = Vec::new();
+        for item in items {
+            commits.push(self.stores.register_writes(item).map_err(unreadable)?);
+        }
+        commits.retain(|writes| !writes.is_empty());
+        for outcome in self.stores.commit_each(commits).await {
+            let _unconditional = outcome?;
+        }
+        Ok(())
     }
 
     /// Leaves out what is there, and the record of a document that has changed since it was restored.
@@ -146,6 +160,11 @@ impl Backup {
                     };
                     writes.push(self.outbox.entry_write(&queue, &entry)?);
                 }
+                writes.push(self.outbox.entry_write(&Queue::Bulk, &entry)?);
+            }
+            (KeyKind::Case, _) => {
+                let case: Case = stored::decode(&item.value)?;
+                let entry = OutboxEntry::of_case(&self.stores.case_key(&case.case), case.revision);
                 writes.push(self.outbox.entry_write(&Queue::Bulk, &entry)?);
             }
             (KeyKind::Revision, Some(id)) => {

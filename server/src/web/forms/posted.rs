@@ -1,6 +1,6 @@
 //! The fields of a form that was posted.
 
-use casestore_core::Error;
+use casestore_core::{Error, NewHold};
 
 /// The names and values, in the order sent. Values are read without surrounding white space.
 #[derive(Clone, Default)]
@@ -36,6 +36,25 @@ impl PostedForm {
             .filter(|line| !line.is_empty())
             .map(str::to_owned)
             .collect()
+    }
+
+    /// Every field as it was sent, for a page that sends them again.
+    pub fn fields(&self) -> &[(String, String)] {
+        &self.0
+    }
+
+    pub fn hold(&self) -> NewHold {
+        NewHold::new(
+            self.get("reason"),
+            self.non_empty("matter").map(str::to_owned),
+        )
+    }
+
+    /// The groups that were ticked, or typed one a line.
+    pub fn groups(&self) -> Vec<String> {
+        let mut groups = self.lines("groups");
+        groups.extend(self.all("group").map(str::to_owned));
+        groups
     }
 
     pub fn action(&self) -> &str {

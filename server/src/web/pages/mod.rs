@@ -1,7 +1,9 @@
 //! The pages, by subject. Their templates are in `server/templates/`.
 
 pub(crate) mod admin;
+pub(crate) mod bulk;
 pub(crate) mod case;
+mod confirm;
 pub(crate) mod document;
 pub(crate) mod home;
 mod query_syntax;

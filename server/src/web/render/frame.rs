@@ -25,6 +25,11 @@ impl Frame {
         self.has_role(Role::Writer)
     }
 
+    /// Those of whoever is signed in.
+    pub fn groups(&self) -> &[String] {
+        self.actor.as_ref().map_or(&[], |actor| &actor.groups)
+    }
+
     pub fn is_admin(&self) -> bool {
         self.has_role(Role::Admin)
     }

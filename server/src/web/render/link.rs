@@ -24,6 +24,10 @@ impl Link {
         Self(format!("{}/documents/{id}", Self::case(case)))
     }
 
+    pub fn job(id: &str) -> Self {
+        Self(format!("/jobs/{}", utf8_percent_encode(id, ESCAPED)))
+    }
+
     /// An address that a request names, if it stays on this site.
     pub fn local(address: &str) -> Option<Self> {
         let is_plain = address

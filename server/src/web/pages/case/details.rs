@@ -72,6 +72,9 @@ pub(crate) async fn act(
 ) -> Answer {
     let here = path.case.link().under("details");
     let error = match perform(&caller, &path.case, &form).await {
+        result if form.action() == "create" => {
+            return outcome::return_to(&path.case.link(), result);
+        }
         Err(error) if form.action() == "edit" => error,
         result => return outcome::return_to(&here, result),
     };
@@ -91,14 +94,45 @@ pub(crate) async fn act(
     Ok((status, page).into_response())
 }
 
+async fn create(caller: &Caller, case: &CaseId, form: &PostedForm) -> Result<&'static str> {
+    let Caller { actor, repository } = caller;
+    let mut patch = CasePatch::default();
+    patch.title = Some(form.non_empty("title").map(str::to_owned));
+    patch.groups = Some(Some(form.groups()));
+    let error = match repository.edit_case(actor, case, Some(0), &patch).await {
+        Ok(_) => return Ok("the case is created"),
+        Err(error) => error,
+    };
+    match error.kind() {
+        // The form was sent twice, or someone else was quicker.
+        ErrorKind::Stale => {
+            let found = repository.case(actor, case).await?;
+            let mut groups = form.groups();
+            groups.sort();
+            if found.groups == groups && found.title.as_deref() == form.non_empty("title") {
+                return Ok("the case is created");
+            }
+            Err(Error::conflict(
+                "someone has just created this case; check its details before you add documents",
+            ))
+        }
+        ErrorKind::NotFound => Err(Error::not_found(
+            "you cannot use this ID; choose another, or ask an admin",
+        )),
+        _ => Err(error),
+    }
+}
+
 /// Does what the form asks, and returns the notice to show.
 async fn perform(caller: &Caller, case: &CaseId, form: &PostedForm) -> Result<&'static str> {
     let Caller { actor, repository } = caller;
     let mut patch = CasePatch::default();
     match form.action() {
+        "create" => return create(caller, case, form).await,
         "hold" => {
-            let reason = form.get("reason");
-            repository.hold_case(actor, case, reason).await?;
+            repository
+                .place_case_hold(actor, case, &form.hold())
+                .await?;
             return Ok("the hold is in place");
         }
         "release" => {

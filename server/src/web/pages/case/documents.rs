@@ -100,6 +100,10 @@ impl CasePage {
         class
     }
 
+    fn own_link(&self) -> Link {
+        self.view.apply_to(self.heading.id.link())
+    }
+
     fn all_folders_link(&self) -> Link {
         let view = self.view.in_folder(String::new());
         view.apply_to(self.heading.id.link())

@@ -15,7 +15,7 @@ use crate::{
             edits, outcome,
             posted::{PostedForm, unknown_action},
         },
-        pages::case::view::View,
+        pages::{case::view::View, confirm},
         render::{
             frame::Frame,
             link::{Link, Linked},
@@ -43,6 +43,16 @@ pub(crate) async fn act(
     } else {
         view.apply_to(Link::document(&path.case, path.id))
     };
+    if form.action() == "move"
+        && !confirm::is_confirmed(&form)
+        && let Ok(to) = form.get("case").parse()
+    {
+        match confirm::about_move(&caller, &[path.id], &to).await {
+            Ok(Some(question)) => return confirm::ask(frame, question, &form, &back),
+            Ok(None) => {}
+            Err(error) => return outcome::failed(&back, error),
+        }
+    }
     let error = match perform(&caller, &path, &view, &form).await {
         Ok(done) => {
             let to = done.next_page.unwrap_or(back);
@@ -109,8 +119,9 @@ async fn perform(
             "that version is now the newest"
         }
         "hold" => {
-            let reason = form.get("reason");
-            repository.hold_document(actor, target, reason).await?;
+            repository
+                .place_document_hold(actor, target, &form.hold())
+                .await?;
             "the hold is in place"
         }
         "release" => {
@@ -122,7 +133,10 @@ async fn perform(
         }
         "move" => {
             let case = form.get("case").parse()?;
-            let moved = repository.move_document(actor, target, &case).await?;
+            let moved = match form.non_empty("refile") {
+                Some(_) => repository.refile_document(actor, target, &case).await?,
+                None => repository.move_document(actor, target, &case).await?,
+            };
             return Ok(Done {
                 message: format!("moved to {}", moved.case),
                 next_page: Some(moved.link()),

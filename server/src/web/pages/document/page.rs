@@ -1,7 +1,7 @@
 //! One document: a preview beside its record and its versions.
 
 use askama::Template;
-use casestore_core::{CaseId, Checkout, Document, DocumentId, Result, Version, limits};
+use casestore_core::{CaseId, Checkout, Document, DocumentId, Result, Retention, Version, limits};
 
 use super::preview::Preview;
 use crate::{
@@ -38,6 +38,8 @@ struct DocumentPage {
     next: Option<Link>,
     /// The newest first.
     versions: Vec<Version>,
+    /// The retention rules that cover it.
+    retention: Vec<Retention>,
     /// `None` once it has expired.
     checkout: Option<Checkout>,
     is_my_checkout: bool,
@@ -76,6 +78,7 @@ pub(super) async fn render_page(
     let next = neighbour(caller, &document.case, &view, PageBoundary::after(path.id)).await?;
     let versions = newest_versions(caller, path).await?;
 
+    let retention = repository.retention(actor, &path.case, path.id).await?;
     let checkout = document
         .checkout
         .clone()
@@ -105,6 +108,7 @@ pub(super) async fn render_page(
         previous,
         next,
         versions,
+        retention,
         checkout,
         is_my_checkout,
         fields: [name, folder],

@@ -5,13 +5,14 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use casestore_core::Scalar;
 use casestore_search::SearchResults;
 
-use super::params::SearchParams;
+use super::params::{FacetFilter, SearchParams};
 use crate::web::{
     pages::query_syntax::{attribute_field, attribute_name},
     render::{link::Link, show},
 };
 
 const ATTRIBUTE_FACETS: usize = 4;
+const CASE_STATUS: &str = "@case.status";
 const VALUES_SHOWN: usize = 8;
 const MAX_VALUE_BYTES: usize = 60;
 
@@ -32,6 +33,10 @@ pub(super) fn choose_fields(results: &SearchResults, params: &SearchParams) -> V
     let mut fields = vec!["case".to_owned()];
     fields.extend(likely_attributes(results, params));
     fields.push("media_type".to_owned());
+    let is_about_status = |filter: &FacetFilter| filter.field == CASE_STATUS;
+    if params.q.contains("@case.") || params.filters.iter().any(is_about_status) {
+        fields.push(CASE_STATUS.to_owned());
+    }
     if params.q.contains("@text:") {
         fields.push("@text".to_owned());
     }
@@ -96,8 +101,10 @@ pub(super) fn build(
 }
 
 fn field_title(field: &str) -> String {
-    if field == "media_type" {
-        return "File type".to_owned();
+    match field {
+        "media_type" => return "File type".to_owned(),
+        CASE_STATUS => return "Status of the case".to_owned(),
+        _ => {}
     }
     let name = attribute_name(field).unwrap_or(field.trim_start_matches('@'));
     show::heading(name)
@@ -106,7 +113,7 @@ fn field_title(field: &str) -> String {
 fn value_label(field: &str, value: &str) -> String {
     match field {
         "media_type" => media_type_label(value),
-        "@text" => show::heading(value),
+        "@text" | CASE_STATUS => show::heading(value),
         _ => value.to_owned(),
     }
 }

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::extract::State;
-use casestore_core::{Actor, CaseSummary, Result};
+use casestore_core::{Actor, CaseStatus, CaseSummary, ErrorKind, Result};
 use casestore_search::{SearchRequest, SearchResults};
 
 use super::{
@@ -16,12 +16,12 @@ use crate::{
     },
     state::App,
     web::{
-        pages::home::cases_starting_with,
+        pages::home::cases_like,
         render::{
             frame::Frame,
             link::{Link, Linked},
-            response::render,
-            show::{ShowCount, ShowKind, ShowTime},
+            response::{redirect, render},
+            show::{self, ShowCount, ShowKind, ShowTime},
         },
     },
 };
@@ -43,7 +43,7 @@ struct SearchPage {
     params: SearchParams,
     results: SearchResults,
     facets: Vec<Facet>,
-    /// The cases whose IDs begin with what was typed.
+    /// The first few cases that match what was typed.
     cases: Vec<CaseSummary>,
     /// How many documents have no searchable text.
     without_text: u64,
@@ -60,7 +60,17 @@ pub(crate) async fn show(
     let mut request = SearchRequest::new(params.query());
     request.sort = params.sort.clone();
     request.cursor = params.cursor.clone();
-    let results = app.indexes().search(actor, &request).await?;
+    let mut cases = Vec::new();
+    if params.cursor.is_none() {
+        cases = cases_like(&app, &caller, &params.q, params.q.clone()).await?;
+    }
+    let results = match app.indexes().search(actor, &request).await {
+        // Cases are found even while the engine is down.
+        Err(error) if error.kind() == ErrorKind::Unavailable && !cases.is_empty() => {
+            return Ok(redirect(&Link::to("/case-search").with("q", &params.q)));
+        }
+        results => results?,
+    };
 
     // The hits decide which fields are counted, so that takes a second search.
     let fields = facets::choose_fields(&results, &params);
@@ -68,7 +78,6 @@ pub(crate) async fn show(
     let facets = facets::build(&fields, &counted, &params);
 
     let without_text = count(&app, actor, WITHOUT_TEXT.to_owned(), Vec::new()).await?;
-    let cases = cases_starting_with(&caller, &params.q).await?;
     frame.query.clone_from(&params.q);
     render(&SearchPage {
         frame,

@@ -1,0 +1,22 @@
+//! What a job may ask of a search index, which this crate does not know.
+
+use async_trait::async_trait;
+
+use crate::{Actor, CaseKey, DocumentId, Result};
+
+/// Finds a bulk job's documents faster than reading the store does. The job checks each of them again.
+#[async_trait]
+pub trait Finder: Send + Sync {
+    /// Whether an index that holds every document and field has taken all earlier changes. It waits a few
+    /// seconds at most.
+    async fn is_up_to_date(&self) -> bool;
+
+    /// The documents that match and that the actor may see, in a fixed order of IDs. Fewer than `limit` is the end.
+    async fn find(
+        &self,
+        actor: &Actor,
+        query: &str,
+        after: Option<DocumentId>,
+        limit: usize,
+    ) -> Result<Vec<(CaseKey, DocumentId)>>;
+}

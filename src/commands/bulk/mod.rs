@@ -1,0 +1,4 @@
+//! Changing many documents at once.
+
+pub mod follow;
+pub mod start;
