@@ -33,10 +33,12 @@ class Sizes:
     download_mb: int
     most_per_second: int
     on_hbase: int
+    migrated_cases: int
+    searched_cases: int
 
 
-FULL = Sizes(3, 5, 300_000, 300_000, 1_000_000, 2_000_000, 21_500_000, 10_000, 1024, 5000, 1_000_000)
-TINY = Sizes(1, 1, 400, 400, 400, 800, 1200, 20, 5, 50, 600)
+FULL = Sizes(3, 5, 300_000, 300_000, 1_000_000, 2_000_000, 21_500_000, 10_000, 1024, 5000, 1_000_000, 2000, 200_000)
+TINY = Sizes(1, 1, 400, 400, 400, 800, 1200, 20, 5, 50, 600, 30, 200)
 
 
 @dataclass(frozen=True)

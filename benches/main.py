@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import of_cases
 import of_content
 import of_hbase
 import of_indexes
@@ -26,6 +27,7 @@ PARTS = {
     "text": of_content.extracting,
     "rebuild": of_indexes.rebuilding,
     "search": of_indexes.searching,
+    "cases": of_cases.migrating_and_searching,
     "yield": of_indexes.yielding,
     "freshness": of_indexes.freshness,
     "backlog": of_indexes.backlog,

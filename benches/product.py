@@ -62,6 +62,10 @@ class Repository:
     def run(self, *arguments: object) -> Any:  # noqa: ANN401
         return json.loads(run(PROGRAM, "--data", self.folder, "--json", *arguments) or "null")
 
+    def rows(self, *arguments: object) -> list[Any]:
+        """For a command that lists."""
+        return [json.loads(line) for line in run(PROGRAM, "--data", self.folder, "--json", *arguments).splitlines()]
+
     def load(self, source: Path, documents: int, *options: str) -> float:
         """Documents a second."""
         took = seconds(lambda: expect(self.run("import", source, *options)["stored"] == documents, "import"))
