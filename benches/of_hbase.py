@@ -139,7 +139,10 @@ def importing_and_draining(bench: Bench, big: Filled) -> None:
         # With no server running, nothing drains the entries.
         fresh.load(manifest, data.documents)
         bare = bare_import(bench, fresh, data.documents)
+        # An import that can look its external IDs up in an index would drain the queue as it goes.
+        big.repository.search_with(NO_INDEX)
         ours = settled(partial(big.repository.load, manifest, data.documents))
+        big.repository.search_with(opensearch.SETTINGS)
         rounds.append([ours, bare, drained_in(big.repository), drained_in(fresh)])
     print("  runs:", [[round(value, 2) for value in values] for values in rounds], file=sys.stderr)
     ours, bare, used, new = map(statistics.median, zip(*rounds, strict=True))

@@ -26,6 +26,7 @@ def upload(page, case, *files):
     page.goto("/")
     page.get_by_label("New case ID").fill(case)
     press(page, "Start a case")
+    press(page, "Create the case")
     page.get_by_label("Upload files").set_input_files(list(files))
     expect(page.locator("tbody tr")).to_have_count(len(files))
 
@@ -114,6 +115,7 @@ def test_a_conflicting_edit_is_explained_and_kept(page, office):
 
 def test_dropped_files_are_stored_and_a_version_is_checked_in(page):
     page.goto("/cases/DROPPED")
+    press(page, "Create the case")
     page.evaluate("""() => {
         const dataTransfer = new DataTransfer();
         for (const name of ["a.txt", "b.txt"]) dataTransfer.items.add(new File([name], name));
@@ -136,12 +138,47 @@ def test_the_box_suggests_and_opens_cases(page):
     expect(page.get_by_role("heading", level=1)).to_have_text("CLM-2024-0002")
 
 
+def test_a_case_is_created_with_its_groups_and_a_move_out_of_it_asks_first(page):
+    page.goto("/cases/GUARDED")
+    expect(page.get_by_label("Upload files")).to_have_count(0)
+    page.get_by_label("Title").fill("Guarded from birth")
+    page.get_by_label("Groups, one a line").fill("legal")
+    press(page, "Create the case")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Restricted")
+    page.get_by_label("Upload files").set_input_files(file("brief.txt", b"x"))
+    follow(page, "brief.txt")
+    page.get_by_text("Move to another case").click()
+    page.get_by_label("Case to move to").fill("VEN-00418")
+    press(page, "Move")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Show this to more people?")
+    follow(page, "Cancel")
+    expect(page.get_by_role("link", name="GUARDED")).to_be_visible()
+
+
+def test_ticked_rows_are_changed_together(page):
+    upload(page, "TICKED", file("a.txt", b"a"), file("b.txt", b"b"), file("c.txt", b"c"))
+    expect(page.get_by_role("button", name="Apply")).to_be_hidden()
+    page.get_by_label("Select a.txt").check()
+    page.get_by_label("What to do with the selected documents").select_option("hold")
+    page.get_by_label("Reason for holding the selected").fill("Audit")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("1 document changed")
+
+    follow(page, "Back")
+    page.get_by_label("Select all on this page").check()
+    page.get_by_label("What to do with the selected documents").select_option("delete")
+    page.get_by_role("button", name="Apply").dblclick()
+    expect(page.get_by_role("status")).to_contain_text("2 documents changed, 1 refused")
+    expect(page.locator("tbody tr")).to_contain_text(["legal hold (Audit)"])
+
+
 def test_no_page_is_wider_than_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 740})
     case = "/cases/CLM-2024-0001"
     page.goto(case)
     document = page.get_by_role("link", name="estimate.pdf").get_attribute("href")
     of_case = [f"{case}{tab}" for tab in ["", "/details", "/history", "/trash"]]
-    for address in ["/", *of_case, document, "/search?q=roof", "/operations", "/operations/tokens", "/api"]:
+    searches = ["/search?q=roof", "/search?q=clm", "/case-search?status=open", "/cases/NOT-YET"]
+    for address in ["/", *of_case, document, *searches, "/operations", "/operations/tokens", "/api"]:
         assert page.goto(address).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address

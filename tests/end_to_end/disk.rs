@@ -269,8 +269,8 @@ async fn damaged_content_is_never_passed_off_as_whole() {
             .unwrap();
             assert_eq!(
                 zip.len(),
-                2,
-                "only the manifest, and the list of what was left out"
+                3,
+                "only the manifest, the cases, and the list of what was left out"
             );
             installation.fails(&["get", "X", &id, "-o", "copy"], 1, "error");
             assert!(!installation.path("copy").exists());

@@ -220,7 +220,7 @@ async fn a_zip_is_whole_and_names_what_it_left_out() {
     }
 
     let mut zip = zip::ZipArchive::new(Cursor::new(answer.bytes().await.unwrap())).unwrap();
-    assert_eq!(zip.len(), 4);
+    assert_eq!(zip.len(), 5);
     let [left_out, manifest, kept] =
         ["left-out.txt", "manifest.csv", "files/A/kept.txt"].map(|name| {
             let mut text = String::new();

@@ -221,7 +221,14 @@ async fn an_unknown_job_and_too_low_a_role_are_named() {
             &["case", "cancel-merge", "A"],
         ];
         for command in commands {
-            installation.fails(&[&caller, command].concat(), 1, "needs the admin role");
+            // A writer may cancel a bulk job of their own.
+            let is_for_writers = role == "reader" && command[1] == "cancel";
+            let needed = if is_for_writers {
+                "needs the writer role"
+            } else {
+                "needs the admin role"
+            };
+            installation.fails(&[&caller, command].concat(), 1, needed);
         }
     }
 }

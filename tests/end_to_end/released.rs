@@ -80,6 +80,22 @@ fn check_whole(installation: &Installation, fixture: &Path) {
         "first"
     );
     installation.fails(&["rm", "A", &kept], 1, "legal hold");
+    // What format 1 lacked comes with no manual step.
+    assert_eq!(
+        field(&installation.json(&["hold", "list"]), "reason"),
+        ["litigation"]
+    );
+    assert_eq!(
+        field(&installation.json(&["ls", "--query", "roof"]), "case"),
+        ["A"]
+    );
+    assert_eq!(
+        field(
+            &installation.json(&["search", "@case.title:roof @hold:* hailstorm"]),
+            "name"
+        ),
+        ["kept.txt"]
+    );
     installation.write("m.csv", "case,name,created_at\nOLD,record,2009-03-14\n");
     assert_eq!(installation.json(&["import", "m.csv"])[0]["unchanged"], 1);
     if fixture.join("versions.csv").exists() {
@@ -241,11 +257,20 @@ fn losses(now: &Value, then: &Value, path: &str) -> Vec<String> {
     }
 }
 
-/// Every parameter, and every field of a request's body, that a client must send.
-fn required_inputs(description: &Value, operation: &Value) -> Vec<String> {
-    fn required(description: &Value, part: &Value, found: &mut Vec<String>) {
+/// Every parameter, and every field of a request's body, that a client of the `released` description must send.
+fn required_inputs(description: &Value, released: &Value, operation: &Value) -> Vec<String> {
+    fn required(description: &Value, released: &Value, part: &Value, found: &mut Vec<String>) {
         if let Some(name) = part["$ref"].as_str() {
-            return required(description, description.pointer(&name[1..]).unwrap(), found);
+            // It never sends a new kind of object, unless the field that holds one is itself required.
+            if released.pointer(&name[1..]).is_some() {
+                required(
+                    description,
+                    released,
+                    description.pointer(&name[1..]).unwrap(),
+                    found,
+                );
+            }
+            return;
         }
         if part["required"] == true {
             found.push(part["name"].to_string());
@@ -259,12 +284,12 @@ fn required_inputs(description: &Value, operation: &Value) -> Vec<String> {
             _ => Vec::new(),
         };
         for inner in inner_parts {
-            required(description, inner, found);
+            required(description, released, inner, found);
         }
     }
     let mut found = Vec::new();
     for part in ["parameters", "requestBody"] {
-        required(description, &operation[part], &mut found);
+        required(description, released, &operation[part], &mut found);
     }
     found.sort();
     found
@@ -282,8 +307,8 @@ async fn every_released_route_parameter_and_field_is_still_there() {
         }
         for (route, item) in then["paths"].as_object().unwrap() {
             for (method, operation) in item.as_object().unwrap() {
-                let new = required_inputs(&now, &now["paths"][route][method]);
-                let old = required_inputs(&then, operation);
+                let new = required_inputs(&now, &then, &now["paths"][route][method]);
+                let old = required_inputs(&then, &then, operation);
                 assert!(
                     new.iter().all(|demand| old.contains(demand)),
                     "{method} {route} now needs {new:?}"

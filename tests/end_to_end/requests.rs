@@ -55,10 +55,10 @@ async fn a_parameter_that_a_route_does_not_know_is_named() {
             .map(|names| names.to_str().unwrap().to_owned())
     };
     assert_eq!(
-        ignored("GET", "/v1/cases?q=x&limit=5&sor%0At=&q=y")
+        ignored("GET", "/v1/cases?find=x&limit=5&sor%0At=&find=y")
             .await
             .unwrap(),
-        "q, sor%0At"
+        "find, sor%0At"
     );
     assert_eq!(
         ignored("POST", "/v1/gc?dryrun=true").await.unwrap(),

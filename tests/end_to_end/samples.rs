@@ -180,6 +180,13 @@ pub fn email(subject: &str, attachment: &[u8]) -> Vec<u8> {
 
 /// A sheet of text, with `=` before a number, `#` before one that is shown with six digits, and `@` before a date's serial number.
 pub fn workbook(rows: &[&[&str]]) -> Vec<u8> {
+    merged_workbook(rows, &[])
+}
+
+/// The same, with ranges such as `B2:B3` merged.
+pub fn merged_workbook(rows: &[&[&str]], ranges: &[&str]) -> Vec<u8> {
+    let merged = |range| format!("<mergeCell ref=\"{range}\"/>");
+    let merges = ranges.iter().map(merged).collect::<Vec<_>>().concat();
     let cell = |text: &&str| match text.split_at_checked(1) {
         Some(("=", number)) => format!("<c><v>{number}</v></c>"),
         Some(("#", number)) => format!("<c s=\"2\"><v>{number}</v></c>"),
@@ -201,6 +208,6 @@ pub fn workbook(rows: &[&[&str]]) -> Vec<u8> {
         ("xl/_rels/workbook.xml.rels", link("worksheet", "worksheets/sheet1.xml").as_bytes()),
         ("xl/workbook.xml", format!("<workbook xmlns:r=\"{kinds}\"><sheets><sheet name=\"Rows\" sheetId=\"1\" r:id=\"r1\"/></sheets></workbook>").as_bytes()),
         ("xl/styles.xml", b"<styleSheet><numFmts><numFmt numFmtId=\"164\" formatCode=\"000000\"/></numFmts><cellXfs><xf numFmtId=\"0\"/><xf numFmtId=\"22\"/><xf numFmtId=\"164\"/></cellXfs></styleSheet>"),
-        ("xl/worksheets/sheet1.xml", format!("<worksheet><sheetData>{rows}</sheetData></worksheet>").as_bytes()),
+        ("xl/worksheets/sheet1.xml", format!("<worksheet><sheetData>{rows}</sheetData><mergeCells>{merges}</mergeCells></worksheet>").as_bytes()),
     ])
 }

@@ -67,6 +67,9 @@ pub struct Job {
     /// How many documents a bulk hold left out though they might match, since their text could not be searched.
     #[serde(default)]
     pub unsearched: u64,
+    /// How many documents a bulk move shows to people who could not see them before.
+    #[serde(default)]
+    pub widened: u64,
     /// Whether its counts only say what would happen.
     #[serde(default)]
     pub dry_run: bool,
@@ -94,6 +97,7 @@ impl Job {
             problem: None,
             unchanged: 0,
             unsearched: 0,
+            widened: 0,
             dry_run: false,
         }
     }

@@ -101,7 +101,7 @@ pub struct BulkItem {
     pub name: Option<String>,
     /// What became of it.
     pub outcome: BulkOutcome,
-    /// Why it was refused, or why its text could not be searched.
+    /// Why it was refused, why its text could not be searched, or that its move shows it to more people.
     pub problem: Option<String>,
 }
 

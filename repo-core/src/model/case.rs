@@ -47,6 +47,9 @@ pub struct Case {
     pub status: CaseStatus,
     /// When it was closed, if it is.
     pub closed_at: Option<Timestamp>,
+    /// When it had been closed, if it was ever reopened. No import dates a later closing before that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_closed_at: Option<Timestamp>,
     /// Legal holds, each of which covers all its documents.
     pub holds: Vec<Hold>,
     /// Its documents are kept at least until this time.
@@ -93,6 +96,7 @@ impl Case {
             groups: Vec::new(),
             status: CaseStatus::Open,
             closed_at: None,
+            last_closed_at: None,
             holds: Vec::new(),
             retain_until: None,
             retain_after_close: None,

@@ -131,6 +131,9 @@ impl CasePatch {
         }
         let closed_at = before.closed_at.unwrap_or(now);
         case.closed_at = (case.status == CaseStatus::Closed).then_some(closed_at);
+        if case.closed_at.is_none() {
+            case.last_closed_at = before.last_closed_at.max(before.closed_at);
+        }
 
         protection::check_not_shortened(before.retain_until, case.retain_until, now)?;
         protection::check_not_shortened(

@@ -22,8 +22,8 @@ pub(crate) fn check_may_leave(
 
 /// A refiled document takes its retention along, so only holds stand in its way.
 pub(crate) fn check_may_refile(case: &Case, document: &Document, now: Timestamp) -> Result<()> {
-    let hold = obstacle("its case", &case.holds, None, now)
-        .or_else(|| obstacle("the document", &document.holds, None, now));
+    let hold = obstacle("its case", &case.holds, None, None, now)
+        .or_else(|| obstacle("the document", &document.holds, None, None, now));
     refuse(LEAVING, hold)
 }
 
@@ -60,7 +60,13 @@ fn refuse(rule: &str, obstacle: Option<String>) -> Result<()> {
 }
 
 fn of_case(case: &Case, now: Timestamp) -> Option<String> {
-    obstacle("its case", &case.holds, case.retention_end(), now)
+    obstacle(
+        "its case",
+        &case.holds,
+        case.retain_until,
+        case.retention_end(),
+        now,
+    )
 }
 
 fn of_document(
@@ -71,7 +77,15 @@ fn of_document(
 ) -> Option<String> {
     let own_end = document.retention_end(case);
     of_case(case, now)
-        .or_else(|| obstacle("the document", &document.holds, own_end, now))
+        .or_else(|| {
+            obstacle(
+                "the document",
+                &document.holds,
+                document.retain_until,
+                own_end,
+                now,
+            )
+        })
         .or_else(|| of_schedule(case, document, schedule, now))
 }
 
@@ -97,6 +111,7 @@ fn of_schedule(
 fn obstacle(
     subject: &str,
     holds: &[Hold],
+    retain_until: Option<Timestamp>,
     retention_end: Option<Timestamp>,
     now: Timestamp,
 ) -> Option<String> {
@@ -105,6 +120,7 @@ fn obstacle(
             "a legal hold ({}); an admin must release every hold first",
             hold.reason
         ),
+        (None, Some(_)) if retain_until == Some(Timestamp::MAX) => "permanent retention".to_owned(),
         (None, Some(end)) if end == Timestamp::MAX => {
             "retention until a period after the case closes".to_owned()
         }

@@ -55,6 +55,9 @@ pub struct RetentionRule {
     pub retired_at: Option<Timestamp>,
     /// Who retired it.
     pub retired_by: Option<String>,
+    /// It was taken back as a mistake when it was retired. It covers nothing, and is kept as a record.
+    #[serde(default)]
+    pub is_withdrawn: bool,
 }
 
 /// How long one rule keeps one document.

@@ -45,7 +45,7 @@ impl Cover<'_> {
 impl Schedule {
     pub fn new(rules: Vec<RetentionRule>, case_ids: CaseIds) -> Result<Self> {
         let mut parsed = Vec::with_capacity(rules.len());
-        for rule in rules {
+        for rule in rules.into_iter().filter(|rule| !rule.is_withdrawn) {
             let filter = Filter::parse(&rule.query, case_ids)?;
             parsed.push((rule, filter));
         }

@@ -41,7 +41,7 @@ impl Identity {
     }
 
     /// Reads the identity, or makes one in an empty store, and holds it to the settings that are given.
-    /// It raises the row to format 2, after which an earlier release refuses to open the repository.
+    /// It raises the row to format 3, after which an earlier release refuses to open the repository.
     pub async fn establish(
         kv: &dyn KvStore,
         environment: &Environment,
@@ -71,14 +71,15 @@ impl Identity {
             }
 
             let shards = queue_shards.unwrap_or(0).max(identity.queue_shards);
-            let is_format_1 = row.as_ref().and_then(Row::format) == Some(stored::FORMAT);
-            if row.is_some() && !is_format_1 && shards == identity.queue_shards {
+            let format = row.as_ref().and_then(Row::format);
+            let is_older = format.is_some_and(|format| format < stored::FORMAT_3);
+            if row.is_some() && !is_older && shards == identity.queue_shards {
                 return Ok(Some(identity));
             }
             identity.queue_shards = shards;
-            let write = REPOSITORY.replace_as(stored::FORMAT_2, IDENTITY_ROW, row.as_ref(), &identity)?;
+            let write = REPOSITORY.replace_as(stored::FORMAT_3, IDENTITY_ROW, row.as_ref(), &identity)?;
             let mut writes = vec![write];
-            if is_format_1 {
+            if is_older {
                 writes.push(Upgrade::start_write(environment.now())?);
             }
             Ok(kv.commit(writes).await?.is_committed().then_some(identity))

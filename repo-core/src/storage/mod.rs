@@ -20,3 +20,4 @@ pub(crate) mod stores;
 pub(crate) mod table;
 pub(crate) mod tables;
 pub(crate) mod upgrade;
+pub(crate) mod walk_position;

@@ -2,9 +2,8 @@
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
-use serde::{Deserialize, Serialize};
 
-use super::stores::Stores;
+use super::{stores::Stores, walk_position::WalkPosition};
 use crate::{
     Error, Result,
     kv::{Item, Key, Keyspace, Scan},
@@ -15,15 +14,6 @@ use crate::{
 pub(crate) const KEYS_AT_ONCE: usize = 100;
 
 const MAX_SCAN_ITEMS: usize = 4000;
-
-/// How far a walk of a whole keyspace has come.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct WalkPosition {
-    /// The groups that are left.
-    pub groups: Vec<Vec<u8>>,
-    /// How far the last of them has been read.
-    pub cursor: Option<Vec<u8>>,
-}
 
 /// The scan for the page after one that ended at `next`. A reader that keeps asking gets larger pages.
 pub(crate) fn continued(scan: Scan, next: Vec<u8>) -> Scan {

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 pub(crate) const FORMAT: u8 = 1;
 /// For a value that a release which knows only format 1 would misread. It refuses that value by name instead.
 pub(crate) const FORMAT_2: u8 = 2;
+/// Marks a repository whose rules, such as retention schedules, an earlier release would not enforce.
+pub(crate) const FORMAT_3: u8 = 3;
 
 pub(crate) fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut json = Vec::with_capacity(512);
@@ -48,9 +50,9 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 /// What follows the format version, if this release can read it.
 pub(crate) fn body(bytes: &[u8]) -> Result<&[u8]> {
     match bytes.split_first() {
-        Some((&(FORMAT | FORMAT_2), body)) => Ok(body),
-        Some((format, _)) if *format > FORMAT_2 => Err(Error::misconfigured(format!(
-            "the store holds format {format}, and this casestore reads up to format {FORMAT_2}; upgrade casestore"
+        Some((&(FORMAT..=FORMAT_3), body)) => Ok(body),
+        Some((format, _)) if *format > FORMAT_3 => Err(Error::misconfigured(format!(
+            "the store holds format {format}, and this casestore reads up to format {FORMAT_3}; upgrade casestore"
         ))),
         _ => Err(damaged()),
     }

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{reads::WalkPosition, tables::RUNNING_UPGRADES};
+use super::{tables::RUNNING_UPGRADES, walk_position::WalkPosition};
 use crate::{Result, kv::Write};
 
-pub(crate) const UPGRADE_ROW: &str = "format-2";
+pub(crate) const UPGRADE_ROW: &str = "format-3";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Upgrade {

@@ -53,13 +53,15 @@ async fn notes_are_read_copied_and_deleted() {
     assert_eq!(repository.queue_shards().await.unwrap(), 1);
 
     let queued = notes(&repository, &Live).await;
-    let note: Note = queued[0].note.clone();
-    assert_eq!((queued.len(), note.id, note.sequence), (1, document.id, 1));
+    let [of_case, note]: [Note; 2] = [0, 1].map(|position| queued[position].note.clone());
+    assert_eq!((queued.len(), note.id, note.sequence), (2, document.id, 1));
     assert!(queued[0].queued_at() <= repository.environment().now());
     let newest = repository.newest_note(&Live, 0).await.unwrap().unwrap();
-    assert_eq!(newest.place, queued[0].place);
-    let current = repository.current(&[note]).await.unwrap();
-    assert!(matches!(current[..], [Current::Present(_)]));
+    assert_eq!(newest.place, queued[1].place);
+    // A follower that knows only documents finds nothing behind a case's note.
+    let current = repository.current(&[of_case, note]).await.unwrap();
+    assert!(!matches!(current[0], Current::Present(_)));
+    assert!(matches!(current[1], Current::Present(_)));
 
     let parked = Lane::Parked("generation".to_owned());
     repository.copy_notes(&parked, &queued).await.unwrap();

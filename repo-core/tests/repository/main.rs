@@ -1,16 +1,20 @@
 //! The repository's rules, on a real store.
 
+mod bulk;
 mod check;
 mod compat;
 mod conditions;
 mod documents;
+mod erasing;
 mod growth;
 mod jobs;
 mod listing;
 mod merges;
+mod new_cases;
 mod queues;
 mod races;
 mod restore;
 mod retention;
+mod schedule;
 mod stores;
 mod world;

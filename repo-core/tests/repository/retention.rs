@@ -83,7 +83,7 @@ async fn retention_binds_admins_until_it_ends_and_then_lists_for_disposal() {
         repository
             .move_document(&admin, target(&kept), &case("B"))
             .await,
-        "after it closes",
+        "after the case closes",
     );
     refused(
         edit_case(r#"{"retain_after_close":"P1D","status":"closed"}"#).await,

@@ -319,6 +319,7 @@ impl World {
     }
 
     /// What waits in a queue, one shard after another.
+    /// Those of documents.
     pub async fn outbox_entries(&self, queue: &Queue) -> Vec<OutboxEntry> {
         let outbox = self.repository.outbox();
         let mut entries = Vec::new();
@@ -327,6 +328,7 @@ impl World {
                 entries.push(queued.entry);
             }
         }
+        entries.retain(|entry| !entry.id.is_of_case());
         entries
     }
 

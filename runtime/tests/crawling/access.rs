@@ -74,7 +74,8 @@ async fn a_paused_index_shows_only_what_the_store_allows_now() {
     set_groups(&node, "Y", r#"["claims"]"#).await;
     check([3, 3]).await;
     set_groups(&node, "X", r#"["legal"]"#).await;
-    check([1, 3]).await;
+    // The entry of the document that has left X still has the fields of X, so it is hidden with X.
+    check([0, 3]).await;
     set_groups(&node, "X", "[]").await;
     for (from, into) in [("X", "M"), ("M", "N")] {
         repository

@@ -1,6 +1,7 @@
 //! A node's background work as a whole, mostly on a simulated clock.
 
 mod access;
+mod cases;
 mod damage;
 mod indexes;
 mod pacing;

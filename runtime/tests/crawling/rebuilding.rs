@@ -79,7 +79,7 @@ async fn a_group_that_has_grown_hands_its_remainder_on() {
     node.load(130).await;
     node.crawler.set_paused(&admin(), &id, false).await.unwrap();
     let crawl = node.finish(&id).await;
-    assert_eq!(crawl.groups, 4);
+    assert_eq!(crawl.groups, 4 + 1, "four of documents, and one of cases");
     assert_eq!(crawl.documents, 130);
 }
 

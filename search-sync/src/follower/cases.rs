@@ -7,7 +7,7 @@ use casestore_core::{
     query::Searchable,
 };
 use futures::{StreamExt, TryStreamExt, stream};
-use tokio::{task::spawn_blocking, time::sleep};
+use tokio::time::sleep;
 
 use crate::{
     Generation, Indexes,
@@ -46,7 +46,7 @@ impl Indexes {
                 }),
                 case: state.key,
             };
-            let entries = spawn_blocking(move || states.into_iter().map(entry).collect()).await?;
+            let entries = states.into_iter().map(entry).collect();
             self.write_entries(generation, index, entries).await?;
         }
         Ok(revisions)

@@ -34,25 +34,32 @@ pub(super) fn routes() -> Routes {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Refiling {
+struct MoveOptions {
     /// Moves it even though it is retained, and its retention goes along. This needs an admin.
     #[serde(default)]
     refile: bool,
+    /// Only checks that the move is allowed, and answers with the document as it is.
+    #[serde(default)]
+    dry_run: bool,
 }
 
 /// Move a document to another case
 ///
 /// It keeps its ID, versions and history, and its old address still leads to it.
-#[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/move", tag = "documents", params(DocumentPath, IfMatch, WriteOptions, Refiling), request_body = Destination, responses((status = OK, body = Document)))]
+#[utoipa::path(post, path = "/v1/cases/{case}/documents/{id}/move", tag = "documents", params(DocumentPath, IfMatch, WriteOptions, MoveOptions), request_body = Destination, responses((status = OK, body = Document)))]
 async fn move_document(
     Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
-    InQuery(refiling): InQuery<Refiling>,
+    InQuery(options): InQuery<MoveOptions>,
     headers: HeaderMap,
     InBody(to): InBody<Destination>,
 ) -> Answer {
     let target = path.target(&headers)?;
-    let document = if refiling.refile {
+    let document = if options.dry_run {
+        repository
+            .check_move(&actor, target, &to.case, options.refile)
+            .await?
+    } else if options.refile {
         repository.refile_document(&actor, target, &to.case).await?
     } else {
         repository.move_document(&actor, target, &to.case).await?

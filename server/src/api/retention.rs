@@ -23,7 +23,7 @@ use crate::{
 
 pub(super) fn routes() -> Routes {
     Routes::new()
-        .api(routes!(list_retention_rules), Policy::reader(Class::Read))
+        .api(routes!(list_retention_rules), Policy::admin(Class::Read))
         .api(routes!(add_retention_rule), Policy::admin(Class::Write))
         .api(routes!(end_retention_rule), Policy::admin(Class::Write))
         .api(routes!(get_retention), Policy::reader(Class::Read))

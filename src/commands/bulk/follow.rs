@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use casestore_core::{BulkAction, BulkItem, BulkRequest, Job, JobState};
+use casestore_core::{BulkAction, BulkItem, BulkRequest, CaseId, ErrorKind, Job, JobState};
 use clap::Args;
 
 use crate::{
@@ -61,6 +61,9 @@ pub async fn run(
     request.dry_run = reporting.dry_run;
     // First, so that a path that cannot be written stops the change.
     let file = reporting.report.as_deref().map(create_file).transpose()?;
+    if let Some(to) = &request.to {
+        warn_of_new_case(client, to).await;
+    }
     let started: Reply<Job> = client.post(&["jobs"]).body(&request).json().await?;
     let reply = wait(client, started).await?;
     let job = &reply.value;
@@ -80,6 +83,16 @@ pub async fn run(
             job.id
         ));
     }
+    if job.widened > 0 {
+        note(format_args!(
+            "warning: the move shows {} to more people; `casestore job report {}` says which",
+            count(job.widened, "document"),
+            job.id
+        ));
+    }
+    if job.state == JobState::Done && job.done + job.unchanged + job.refused == 0 {
+        note("warning: no document matched; check the query with `casestore search`");
+    }
     let problem = job.problem.as_deref().unwrap_or_default();
     if job.state != JobState::Done {
         bail!("the job ended early: {problem}");
@@ -90,6 +103,16 @@ pub async fn run(
         count(job.refused, "document")
     );
     Ok(())
+}
+
+/// It may be a typo. Any other fault is the job's to report.
+async fn warn_of_new_case(client: &Client, case: &CaseId) {
+    let found = client.get(&["cases", case.as_str()]).send().await;
+    if found.is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        note(format_args!(
+            "warning: there is no case {case}, so the move starts it"
+        ));
+    }
 }
 
 /// `job report`.

@@ -51,7 +51,10 @@ pub fn facts(
         ("groups", (!groups.is_empty()).then(|| groups.join(", "))),
         (
             "retained until",
-            retain_until.map(|end| format!("{end:.0}")),
+            retain_until.map(|end| match end == jiff::Timestamp::MAX {
+                true => "permanent".to_owned(),
+                false => format!("{end:.0}"),
+            }),
         ),
     ];
     for hold in holds {

@@ -70,17 +70,25 @@ impl Row for RetentionRule {
         "KEPT FOR",
         "ADDED (UTC)",
         "BY",
-        "RETIRED (UTC)",
+        "ENDED (UTC)",
     ];
 
     fn cells(&self) -> Vec<String> {
+        let how = if self.is_withdrawn {
+            "withdrawn"
+        } else {
+            "retired"
+        };
+        let ended = self.retired_at.zip(self.retired_by.as_ref());
         vec![
             self.name.clone(),
             self.query.clone(),
             self.terms(),
             output::time(self.added_at),
             self.added_by.clone(),
-            self.retired_at.map(output::time).unwrap_or_default(),
+            ended
+                .map(|(at, by)| format!("{}, {how} by {by}", output::time(at)))
+                .unwrap_or_default(),
         ]
     }
 }

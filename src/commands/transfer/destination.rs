@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use casestore_core::{
     Batch, BatchResults, CaseBatch, CaseId, DocumentId, Error, KnownExternalId, Result,
 };
-use casestore_transfer::{Destination, Payload};
+use casestore_transfer::{Destination, Import, Payload};
 use reqwest::{
     Method,
     multipart::{Form, Part},
@@ -60,7 +60,12 @@ impl Destination for Client {
         Ok((!known.is_empty).then_some(known.documents))
     }
 
-    async fn move_document(&self, document: &KnownExternalId, to: &CaseId) -> Result<()> {
+    async fn move_document(
+        &self,
+        document: &KnownExternalId,
+        to: &CaseId,
+        import: &Import,
+    ) -> Result<()> {
         let route = [
             "cases",
             document.case.as_str(),
@@ -70,6 +75,8 @@ impl Destination for Client {
         ];
         self.post(&route)
             .query("lane", "bulk")
+            .query("refile", import.refile)
+            .query("dry_run", import.dry_run)
             .body(&json!({ "case": to }))
             .send()
             .await?;

@@ -46,6 +46,9 @@ pub struct Import {
     /// Move a document whose external ID has turned up under another case, instead of storing it again
     #[arg(long = "move")]
     move_documents: bool,
+    /// With --move, move a retained document too; its retention goes along. For admins
+    #[arg(long, requires = "move_documents")]
+    refile: bool,
     /// Put everything in this case
     #[arg(long)]
     case: Option<CaseId>,
@@ -112,6 +115,7 @@ impl Import {
         import.cases = self.cases;
         import.governance = self.governance;
         import.move_documents = self.move_documents;
+        import.refile = self.refile;
         import.text_file = self.text_file;
         import.case = self.case;
         import.attributes = self.attributes.attributes();

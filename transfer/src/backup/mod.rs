@@ -21,8 +21,8 @@ use tokio::io::AsyncWriteExt;
 
 pub use self::create::back_up;
 
-/// A release that knows only format 1 would restore a backup of format 2 without its retention rules.
-const FORMAT: u32 = 2;
+/// The repository's format. An earlier release would restore such a backup without its retention rules.
+const FORMAT: u32 = 3;
 const DESCRIPTION: &str = "backup.json";
 const CONTENT: &str = "content";
 const CONCURRENCY: usize = 16;

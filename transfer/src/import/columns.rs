@@ -67,7 +67,10 @@ impl Table {
                     .to_owned(),
             );
         }
-        let rule = resembled_rule(name)?;
+        let is_wanted = |rule: &Known| {
+            !self.headings.has(*rule) && (kind == Kind::Cases || *rule != Known::ClosedAt)
+        };
+        let rule = resembled_rule(name).filter(is_wanted)?.name();
         let flag = if kind == Kind::Documents {
             "--governance "
         } else {

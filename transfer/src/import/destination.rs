@@ -5,6 +5,8 @@ use casestore_core::{
     Batch, BatchResults, CaseBatch, CaseId, DocumentId, Error, KnownExternalId, Result,
 };
 
+use super::options::Import;
+
 /// Where an import's documents go.
 #[async_trait]
 pub trait Destination: Send + Sync {
@@ -28,8 +30,13 @@ pub trait Destination: Send + Sync {
         Ok(None)
     }
 
-    /// Moves a document to another case, by the ordinary rules.
-    async fn move_document(&self, _document: &KnownExternalId, _to: &CaseId) -> Result<()> {
+    /// Moves a document to another case, by the ordinary rules. It heeds the import's `refile` and `dry_run`.
+    async fn move_document(
+        &self,
+        _document: &KnownExternalId,
+        _to: &CaseId,
+        _import: &Import,
+    ) -> Result<()> {
         Err(unsupported("move documents"))
     }
 

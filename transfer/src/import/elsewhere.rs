@@ -94,9 +94,11 @@ impl Sender<'_> {
 
     async fn move_here(&self, task: &mut Task, document: &KnownExternalId) -> Result<()> {
         let to: CaseId = task.item.case.parse()?;
-        if self.import.dry_run {
-            task.outcome = Some(Outcome::Accepted(ItemOutcome::Updated));
-        } else if let Err(error) = self.destination.move_document(document, &to).await {
+        if let Err(error) = self
+            .destination
+            .move_document(document, &to, self.import)
+            .await
+        {
             if matches!(
                 error.kind(),
                 ErrorKind::Unavailable | ErrorKind::Unauthenticated
@@ -108,6 +110,9 @@ impl Sender<'_> {
                 document.case
             ));
             return Ok(());
+        }
+        if self.import.dry_run {
+            task.outcome = Some(Outcome::Accepted(ItemOutcome::Updated));
         }
         task.elsewhere = Some(Elsewhere::Moved);
         Ok(())

@@ -36,6 +36,8 @@ pub struct Import {
     pub text_file: Option<String>,
     /// Moves a document whose external ID has turned up under another case, instead of storing it again.
     pub move_documents: bool,
+    /// With `move_documents`, moves a retained document too, and its retention goes along. This needs an admin.
+    pub refile: bool,
 }
 
 impl Import {

@@ -192,7 +192,9 @@ impl Table {
         let is_bare = row.cells.len() == 1
             && self.headings.columns.len() > 1
             && (!self.import.cases
-                || text(Known::Case).is_none_or(|case| case.split_whitespace().count() > 2));
+                || text(Known::Case).is_none_or(|case| {
+                    case.split_whitespace().count() > 2 || !case.contains(char::is_alphanumeric)
+                }));
 
         let reason = if let Some(fault) = &row.fault {
             fault.clone()

@@ -104,15 +104,16 @@ const OF_ANY: &Table = &[
     (Known::Rest, "casestore_rest"),
 ];
 
-/// Headings that could mean a rule, or something else, with the column that they would stand for.
-const NEARLY_RULES: [(&str, &str); 7] = [
-    ("group", "groups"),
-    ("acl", "groups"),
-    ("security_groups", "groups"),
-    ("hold_reason", "hold"),
-    ("retention", "retain_until"),
-    ("retention_date", "retain_until"),
-    ("retention_period", "retain_after_close"),
+/// Words by which a heading could mean a rule, with the column that it would stand for. The first that fits counts.
+const WORDS_OF_RULES: [(&[&str], Known); 5] = [
+    (&["hold", "holds"], Known::Hold),
+    (&["group", "groups", "acl"], Known::Groups),
+    (
+        &["retentionperiod", "retentionyears"],
+        Known::RetainAfterClose,
+    ),
+    (&["retention", "retain", "retained"], Known::RetainUntil),
+    (&["closed", "closedate", "closing"], Known::ClosedAt),
 ];
 
 /// `External ID`, `external_id` and `ExternalId` are one heading.
@@ -126,11 +127,25 @@ pub(crate) fn is_same(a: &str, b: &str) -> bool {
 }
 
 /// The known column that a heading may have been meant as.
-pub(crate) fn resembled_rule(heading: &str) -> Option<&'static str> {
-    let (_, rule) = NEARLY_RULES
+pub(crate) fn resembled_rule(heading: &str) -> Option<Known> {
+    // `Legal Hold?`, `LEGAL_HOLD` and `LegalHold` have the same words.
+    let mut spaced = String::new();
+    for (previous, letter) in " ".chars().chain(heading.chars()).zip(heading.chars()) {
+        if previous.is_lowercase() && letter.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(letter);
+    }
+    let is_in_heading = |word: &&str| {
+        is_same(word, heading)
+            || spaced
+                .split(|c: char| !c.is_alphabetic())
+                .any(|part| part.eq_ignore_ascii_case(word))
+    };
+    let (_, rule) = WORDS_OF_RULES
         .iter()
-        .find(|(near, _)| is_same(near, heading))?;
-    Some(rule)
+        .find(|(words, _)| words.iter().any(is_in_heading))?;
+    Some(*rule)
 }
 
 impl Kind {

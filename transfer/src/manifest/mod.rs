@@ -7,6 +7,7 @@ mod headings;
 mod json_lines;
 mod known;
 mod literals;
+mod merged_cells;
 mod number_format;
 mod numbers;
 mod read;

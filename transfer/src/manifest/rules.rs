@@ -6,8 +6,15 @@ use super::{headings::Headings, known::Known, literals::is_nothing, row::Row};
 
 const SEPARATORS: [char; 4] = [';', '|', '\n', '\r'];
 
-const YES: [&str; 7] = ["yes", "y", "true", "1", "x", "hold", "on hold"];
-const NO: [&str; 5] = ["no", "n", "false", "0", "no hold"];
+/// With the words that a German or a French spreadsheet saves a boolean as.
+const YES: [&str; 12] = [
+    "yes", "y", "true", "t", "1", "x", "hold", "on hold", "wahr", "ja", "vrai", "oui",
+];
+const NO: [&str; 10] = [
+    "no", "n", "false", "f", "0", "no hold", "falsch", "nein", "faux", "non",
+];
+
+const SPREADSHEET_ERRORS: [&str; 5] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#NV"];
 
 /// For a hold of which a row says only that it is there.
 const UNSTATED_REASON: &str = "On hold in the system that it came from";
@@ -34,7 +41,18 @@ pub(crate) fn groups_in(headings: &Headings, row: &Row) -> Result<Vec<String>> {
     }
 }
 
+/// A lookup that failed says nothing of the rule.
+fn check_no_spreadsheet_error(text: &str) -> Result<()> {
+    if is_among(&SPREADSHEET_ERRORS, text) {
+        return Err(Error::invalid(format!(
+            "a cell holds the spreadsheet error {text}; correct it"
+        )));
+    }
+    Ok(())
+}
+
 fn groups(text: &str) -> Result<Vec<String>> {
+    check_no_spreadsheet_error(text)?;
     if text.starts_with('[') {
         return serde_json::from_str(text).map_err(|_| {
             Error::invalid("write the groups like medical;legal or [\"medical\", \"legal\"]")
@@ -62,6 +80,7 @@ pub(crate) fn holds_in(headings: &Headings, row: &Row) -> Result<Vec<ImportedHol
 
 /// A comma does not separate holds, since a matter may be called `Smith, Inc. v Jones`.
 fn holds(text: &str) -> Result<Vec<ImportedHold>> {
+    check_no_spreadsheet_error(text)?;
     if let Ok(reasons) = serde_json::from_str::<Vec<String>>(text) {
         return Ok(items(reasons.iter().map(String::as_str))
             .filter_map(hold)
@@ -125,6 +144,7 @@ mod tests {
         );
         assert_eq!(groups("n/a").unwrap(), [""; 0]);
         assert!(groups("[legal]").is_err());
+        assert!(groups("#N/A").is_err() && holds("#REF!").is_err());
 
         let reasons = |text| -> Vec<_> {
             holds(text)
@@ -139,7 +159,7 @@ mod tests {
         );
         assert_eq!(reasons("[2019] UKSC 4"), ["[2019] UKSC 4"]);
         assert_eq!(reasons("TRUE"), [UNSTATED_REASON]);
-        for text in ["No", "FALSE", "0", "-", "none", "[]"] {
+        for text in ["No", "FALSE", "FALSCH", "0", "-", "none", "[]"] {
             assert_eq!(reasons(text), [""; 0], "{text}");
         }
     }

@@ -315,8 +315,20 @@ impl ColumnFormats {
             .and_then(|format| format.dates)
             .flatten();
         let zone = &self.zone.clone().unwrap_or(TimeZone::UTC);
+        let date = pick(certain_readings(text), way);
+        // 12/31/74 is read as 1974, and an end of retention more likely means 2074.
+        if is_end
+            && let Some(start) = date.and_then(|date| date.timestamp(zone))
+            && let year @ ..2000 = zone.to_datetime(start).year()
+            && !text.contains(&year.to_string())
+        {
+            return Err(Error::invalid(format!(
+                "retain_until {text:?} could be in {year} or in {}; write its year with four digits",
+                year + 100
+            )));
+        }
         let read = || {
-            let date = pick(certain_readings(text), way)?;
+            let date = date?;
             if is_end {
                 Some(date.end(zone))
             } else {

@@ -8,6 +8,8 @@ use casestore_core::{Result, Scalar};
 use super::{
     file::{HEADER_ROWS, Manifest, open},
     headings::{EachRow, Headings},
+    known::Kind,
+    merged_cells::MergedCells,
     number_format::IdFormat,
     row::{Cell, Row},
 };
@@ -66,8 +68,18 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
     let (sheet, header_line, mut headings) = found.pop().ok_or_else(|| manifest.no_header())?;
     headings.is_workbook = true;
     headings.check(manifest)?;
-    rows(manifest, &mut workbook, &sheet, &mut |row| {
+    let mut merged = MergedCells::default();
+    if manifest.kind != Kind::Documents {
+        let ranges = workbook.merge_cells_by_sheet_name(&sheet);
+        merged = MergedCells::new(
+            &ranges.map_err(|cause| unusable(manifest, &cause))?,
+            &headings,
+            manifest.kind,
+        );
+    }
+    rows(manifest, &mut workbook, &sheet, &mut |mut row| {
         if row.line > header_line {
+            merged.fill(&mut row);
             each(&headings, row)
         } else {
             Ok(true)

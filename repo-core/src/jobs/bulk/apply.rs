@@ -1,5 +1,7 @@
 //! A bulk job's change to one document or case.
 
+use std::sync::OnceLock;
+
 use tokio::sync::Semaphore;
 
 use super::{
@@ -9,13 +11,14 @@ use super::{
 };
 use crate::{
     Action, Actor, BulkItem, BulkOutcome, CaseId, CaseKey, DocumentId, Error, ErrorKind, Hold,
-    Repository, Result, Row,
+    Repository, Result, Role, Row,
     kv::{Expect, Write},
     model::hold,
     query::Filter,
     repository::{
         access::{documents::LoadedDocument, not_found::if_found},
         changes::document::DocumentChange,
+        documents::moves::widens,
     },
     storage::tables::{BULK_ITEMS, RUNNING_BULK_JOBS},
 };
@@ -38,11 +41,15 @@ pub(super) struct Applier<'a> {
     pub actor: Actor,
     pub filter: &'a Filter,
     pub long_texts: Semaphore,
+    /// In a dry run, the groups that a move would have started its case with.
+    pub started_with: OnceLock<Vec<String>>,
 }
 
 /// What is ready to commit, once the ordinary checks have passed.
 enum Prepared {
     Change(Box<DocumentChange>),
+    /// A move after which more people can see the document.
+    WideningMove(Box<DocumentChange>),
     Unchanged,
     /// It had to start a case first.
     TryAgain,
@@ -88,6 +95,7 @@ impl Applier<'_> {
             Candidate::Case(case) => {
                 DocumentId::of_case(&self.repository.case_key(case)).to_string()
             }
+            Candidate::DamagedCase(case) => DocumentId::of_case(case).to_string(),
         }
     }
 
@@ -112,6 +120,19 @@ impl Applier<'_> {
                 let changed = item(Some(case), None, BulkOutcome::Changed);
                 let attempt = self.release_case(&name, case, changed.clone()).await;
                 attempt.or_else(|error| refused(changed, error))
+            }
+            Candidate::DamagedCase(case) => {
+                // Its groups are unknown, so only an admin learns which it is.
+                let named = case
+                    .as_str()
+                    .parse()
+                    .ok()
+                    .filter(|_| self.actor.role == Role::Admin);
+                let problem = "the record of a case is damaged, so its documents were left out; an admin can run `casestore check`";
+                refused(
+                    item(named.as_ref(), None, BulkOutcome::Refused),
+                    Error::new(ErrorKind::Damaged, problem),
+                )
             }
         }
     }
@@ -178,10 +199,14 @@ impl Applier<'_> {
         &self,
         name: &str,
         loaded: LoadedDocument,
-        changed: BulkItem,
+        mut changed: BulkItem,
     ) -> Result<Attempt> {
         let mut change = match self.prepare(loaded).await? {
             Prepared::Change(change) if !change.is_empty() => *change,
+            Prepared::WideningMove(change) => {
+                changed.problem = Some("more people can see it in its new case".to_owned());
+                *change
+            }
             Prepared::TryAgain => return Ok(Attempt::Rejected),
             Prepared::Change(_) | Prepared::Unchanged => {
                 let outcome = BulkOutcome::Unchanged;
@@ -251,19 +276,33 @@ impl Applier<'_> {
             .record
             .document
             .check_not_checked_out(&self.actor, repository.now())?;
-        match repository.find_destination(&self.actor, to).await? {
-            Some(destination) if is_new && destination.record.groups != source.record.groups => {
+        let check_started_with = |groups: &[String]| {
+            if is_new && groups != source.record.groups {
                 return Err(Error::conflict(format!(
-                    "{to} was started with the groups of another case than this document's; check them, and move it again"
+                    "{to} is started with the groups of another case than this document's; check them, and move it again"
                 )));
             }
+            Ok(())
+        };
+        match repository.find_destination(&self.actor, to).await? {
             Some(destination) => {
+                check_started_with(&destination.record.groups)?;
+                let is_widening = widens(&change.before, &destination.record);
                 change
                     .writes
                     .push(repository.pending_move_write(&change, to)?);
                 repository.aim_move(&mut change, destination).await?;
+                if is_widening {
+                    return Ok(Prepared::WideningMove(change.into()));
+                }
             }
-            None if self.row.value.summary.dry_run => {}
+            None if self.row.value.summary.dry_run => {
+                repository.start_case_like(&self.actor, source, to)?;
+                check_started_with(
+                    self.started_with
+                        .get_or_init(|| source.record.groups.clone()),
+                )?;
+            }
             None => {
                 repository
                     .try_start_destination(&self.actor, &mut change, to)

@@ -14,7 +14,7 @@ use crate::{
     model::{access::CaseAccess, subject::Subject},
     query::{Filter, Searchable},
     repository::paging::budget::{PageBudget, as_rows},
-    storage::{keys, lifecycle::Lifecycle, tables::BULK_IDS},
+    storage::{keys, lifecycle::Lifecycle, stored, tables::BULK_IDS},
 };
 
 /// How long a query for words waits for the text of earlier uploads.
@@ -28,6 +28,8 @@ pub(super) enum Candidate {
         case: Option<CaseKey>,
     },
     Case(CaseId),
+    /// A case whose record cannot be read, so that nothing is known of its documents.
+    DamagedCase(CaseKey),
 }
 
 /// One scan of a case.
@@ -220,14 +222,20 @@ impl Candidates<'_> {
             next: None,
         };
         let mut budget = PageBudget::new(PAGE);
-        for (key, case) in keys.iter().zip(stores.cases(&keys).await?) {
+        let records: Vec<_> = keys.iter().map(keys::case).collect();
+        let cases = stores.read_each(&records, |_, raw| Ok(stored::decode::<Case>(&raw).ok()));
+        for (key, case) in keys.iter().zip(cases.await?) {
             let mut position = resumed.take().unwrap_or_else(|| CasePosition {
                 case: key.clone(),
                 passes_done: 0,
                 after: None,
             });
             let is_finished = match case {
-                Some(case) => {
+                Some(None) => {
+                    page.candidates.push(Candidate::DamagedCase(key.clone()));
+                    true
+                }
+                Some(Some(case)) => {
                     self.scan_case(&case, &mut position, &mut budget, &mut page.candidates)
                         .await?
                 }

@@ -16,13 +16,15 @@ pub(crate) const PAGE: usize = 200;
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct BulkJob {
     pub summary: BulkSummary,
-    pub role: Role,
+
     /// Whether it was started with a token, which must then stay good.
     pub has_token: bool,
     pub change: BulkChange,
     pub query: Option<String>,
     pub case: Option<CaseKey>,
     pub stage: Stage,
+    /// In a dry run, the groups that a move would have started its case with.
+    pub started_with: Option<Vec<String>>,
     /// Counts its steps, so that one which is repeated after a crash knows its own rows of the report.
     pub step: u64,
 }
@@ -32,6 +34,7 @@ pub(crate) struct BulkJob {
 pub(crate) struct BulkSummary {
     pub subject: String,
     pub by: String,
+    pub role: Role,
     pub groups: Vec<String>,
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
@@ -46,6 +49,7 @@ pub(crate) struct Counts {
     pub unchanged: u64,
     pub refused: u64,
     pub unsearched: u64,
+    pub widened: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -102,7 +106,11 @@ pub(crate) struct ReportRow {
 
 impl BulkJob {
     pub fn actor(&self) -> Actor {
-        Actor::new(&self.summary.by, self.role, self.summary.groups.clone())
+        Actor::new(
+            &self.summary.by,
+            self.summary.role,
+            self.summary.groups.clone(),
+        )
     }
 }
 
@@ -114,6 +122,9 @@ impl BulkSummary {
             BulkOutcome::Refused => &mut self.counts.refused,
             BulkOutcome::Unsearched => &mut self.counts.unsearched,
         } += 1;
+        if item.outcome == BulkOutcome::Changed && item.problem.is_some() {
+            self.counts.widened += 1;
+        }
         if item.outcome == BulkOutcome::Refused && self.problem.is_none() {
             self.problem.clone_from(&item.problem);
         }

@@ -1,6 +1,6 @@
 //! The steps of a bulk job: take a page of candidates, apply the change to each, and count.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::OnceLock};
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -48,6 +48,7 @@ impl JobDefinition for BulkJob {
             unchanged: summary.counts.unchanged,
             refused: summary.counts.refused,
             unsearched: summary.counts.unsearched,
+            widened: summary.counts.widened,
             problem: summary.problem.clone(),
             dry_run: summary.dry_run,
             ..Job::new(
@@ -92,6 +93,11 @@ impl JobDefinition for BulkJob {
             actor,
             filter: &filter,
             long_texts: Semaphore::new(LONG_TEXTS_AT_ONCE),
+            started_with: job
+                .started_with
+                .take()
+                .map(OnceLock::from)
+                .unwrap_or_default(),
         };
         let Some(items) = apply_page(&applier, page.candidates).await? else {
             return Ok(Step::Superseded);
@@ -99,6 +105,7 @@ impl JobDefinition for BulkJob {
         for item in &items {
             job.summary.count(item);
         }
+        job.started_with = applier.started_with.into_inner();
         job.step = stored::next(job.step)?;
         Ok(match page.next {
             Some(stage) => Step::Continue(Self { stage, ..job }),

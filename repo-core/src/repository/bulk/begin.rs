@@ -119,6 +119,7 @@ impl Repository {
             summary: BulkSummary {
                 subject: subject(request, &change),
                 by: actor.name.clone(),
+                role: actor.role,
                 groups: actor.groups.clone(),
                 started_at,
                 finished_at: None,
@@ -126,7 +127,7 @@ impl Repository {
                 counts: Counts::default(),
                 problem: None,
             },
-            role: actor.role,
+
             has_token: self.credentials().has_token(actor).await?,
             change,
             query: request.query.clone(),
@@ -136,6 +137,7 @@ impl Repository {
             } else {
                 Stage::Listed { after_row: None }
             },
+            started_with: None,
             step: 0,
         };
         // The ID is new, so only this very commit, repeated by the store, can have taken it.

@@ -85,9 +85,10 @@ impl Repository {
         {
             found = Some((row.value.report, row.value.state));
         }
-        // Two tokens may share a name, and a job's counts tell of what its own groups can see.
-        let is_own =
-            |summary: &BulkSummary| summary.by == actor.name && summary.groups == actor.groups;
+        // Two tokens may share a name, and a job's counts tell of what its own role and groups can see.
+        let is_own = |summary: &BulkSummary| {
+            (&summary.by, summary.role, &summary.groups) == (&actor.name, actor.role, &actor.groups)
+        };
         let found = found.filter(|(summary, _)| actor.role == Role::Admin || is_own(summary));
         Ok(found.map(|(summary, state)| BulkJob::describe(id, &summary, state)))
     }

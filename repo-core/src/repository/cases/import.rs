@@ -1,21 +1,24 @@
 //! Importing cases: each item applies what has changed at its source, and nothing else.
 
-use futures::{StreamExt, stream};
-use jiff::Timestamp;
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Action, Actor, BatchResults, CaseBatch, CaseId, CaseItem, CasePatch, CaseStatus, Error,
-    ErrorKind, ItemOutcome, ItemResult, Repository, Result, Role, StartedCase,
+    ErrorKind, ItemOutcome, ItemResult, Record, Repository, Result, Role, StartedCase,
     kv::{Expect, Write},
     limits,
     model::{access::is_narrower, actor::normalize_groups, document::check_year, hold},
     repository::changes::case::CaseChange,
-    storage::{keys, stored, stored::short_hash},
+    storage::{keys, lifecycle::CURRENT_OR_TRASH, stored, stored::short_hash},
 };
 
 /// Their commits share syncs.
 const AT_ONCE: usize = 64;
+
+/// The start of 1901. Databases write a day in 1899 or 1900 for no date.
+const EARLIEST_CLOSING: Timestamp = Timestamp::constant(-2_177_452_800, 0);
 
 /// A hash of each part of an item as it was last sent. People may have changed the case since.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +60,8 @@ struct CaseImport<'a> {
     now: Timestamp,
     /// The parts that were not applied.
     warnings: Vec<String>,
+    /// The part in hand has a date that the actor may not set, so an admin's import must still apply it.
+    is_date_left_out: bool,
 }
 
 impl Repository {
@@ -112,6 +117,7 @@ impl Repository {
             change,
             now: self.now(),
             warnings: Vec::new(),
+            is_date_left_out: false,
         };
         import
             .apply(&batch.columns, &last, &mut fingerprint)
@@ -148,12 +154,18 @@ impl CaseImport<'_> {
     ) -> Result<()> {
         if new.details != last.details {
             self.apply_details(columns)?;
+            if std::mem::take(&mut self.is_date_left_out) {
+                new.details.clear();
+            }
         }
         if new.groups != last.groups && !self.apply_groups(!last.groups.is_empty())? {
             new.groups.clear();
         }
         if new.status != last.status {
             self.apply_status().await?;
+            if self.is_date_left_out {
+                new.status.clear();
+            }
         }
         if new.retention != last.retention {
             self.apply_retention()?;
@@ -232,14 +244,23 @@ impl CaseImport<'_> {
                 "closed_at is {closed_at:.0}, which is still to come; correct it"
             )));
         }
+        // A date with no time is the start of its day.
+        let is_before =
+            |created_at| closed_at.duration_until(created_at) > SignedDuration::from_hours(24);
+        if closed_at < EARLIEST_CLOSING || self.item.created_at.is_some_and(is_before) {
+            return Err(Error::invalid(format!(
+                "closed_at is {closed_at:.0}, which is before the case began; correct it, or leave it empty if it stands for no date"
+            )));
+        }
         if self.change.after.closed_at == Some(closed_at) || !self.may_redate("closed_at") {
             return Ok(());
         }
         let case = &self.change.after;
-        if let Some(later) = case.closed_at.filter(|known| *known > closed_at)
-            && (case.period_end(later) > Some(self.now)
-                || self.repository.schedule().await?.counts_from_closing())
+        let known = case.closed_at.max(case.last_closed_at);
+        if let Some(later) = known.filter(|known| *known > closed_at)
+            && self.has_retention_from(later).await?
         {
+            self.change.after.closed_at = Some(later);
             self.warnings.push(format!(
                 "it stays closed as of {later:.0}, since an earlier date would shorten retention that applies"
             ));
@@ -247,6 +268,29 @@ impl CaseImport<'_> {
         }
         self.change.after.closed_at = Some(closed_at);
         Ok(())
+    }
+
+    /// Whether the case's retention, a rule's or a document's own may count from its closing at this time.
+    async fn has_retention_from(&self, closed_at: Timestamp) -> Result<bool> {
+        if self.change.after.period_end(closed_at) > Some(self.now)
+            || self.repository.schedule().await?.counts_from_closing()
+        {
+            return Ok(true);
+        }
+        for lifecycle in CURRENT_OR_TRASH {
+            let scan = lifecycle.scan(&self.change.key, None, AT_ONCE);
+            let mut items = self.repository.stores().items(scan);
+            while let Some(item) = items.try_next().await? {
+                if Record::decode(&item.value)?
+                    .document
+                    .retain_after_close
+                    .is_some()
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     fn apply_retention(&mut self) -> Result<()> {
@@ -276,6 +320,7 @@ impl CaseImport<'_> {
     fn may_redate(&mut self, field: &str) -> bool {
         let may = self.change.before.is_none() || self.actor.role == Role::Admin;
         if !may {
+            self.is_date_left_out = true;
             self.warnings.push(format!(
                 "its {field} was left out, since only an admin may change that of a case which exists"
             ));

@@ -31,6 +31,8 @@ pub(crate) struct DocumentChange {
     pub original_author: Option<String>,
     /// A move that takes the document's retention along, and so is not stopped by it.
     pub is_refile: bool,
+    /// Text from whoever has just stored the document, which a hold that came with the document does not stop.
+    pub is_first_text: bool,
     /// Whatever else must commit with it.
     pub writes: Vec<Write>,
 }
@@ -47,6 +49,7 @@ impl DocumentChange {
             original_time: None,
             original_author: None,
             is_refile: false,
+            is_first_text: false,
             writes: Vec::new(),
         }
     }
@@ -145,9 +148,7 @@ impl DocumentChange {
         if self.rewrites_provenance() {
             protection::check_may_rewrite_provenance(case, document, schedule, now)?;
         }
-        // The first text that is supplied may come just after the hold that was imported with the document.
-        let replaces_text = self.supplies_text() && self.before.record.document.revision > 1;
-        if replaces_text && actor.role != Role::Admin {
+        if self.supplies_text() && !self.is_first_text && actor.role != Role::Admin {
             protection::check_may_replace_text(case, document, schedule, now)?;
         }
         Ok(())

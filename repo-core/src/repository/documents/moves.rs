@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::{
-    Action, Actor, CaseId, Document, DocumentId, Error, Repository, Result, Role, Target,
+    Action, Actor, Case, CaseId, Document, DocumentId, Error, Repository, Result, Role, Target,
     kv::{Expect, Write},
     model::access::is_narrower,
     repository::{
@@ -42,6 +42,13 @@ impl MoveKind {
     }
 }
 
+/// Whether some people would see the document in that case who cannot now.
+pub(crate) fn widens(loaded: &LoadedDocument, destination: &Case) -> bool {
+    let source = &loaded.case.record.groups;
+    !is_narrower(&destination.groups, source)
+        && !is_narrower(&loaded.record.document.groups, source)
+}
+
 impl Repository {
     /// Moves a document. A case that the move starts takes the groups of the one that the document leaves.
     pub async fn move_document(
@@ -64,6 +71,34 @@ impl Repository {
         self.move_as(actor, target, to, MoveKind::Refile).await
     }
 
+    /// Refuses what a move, or a refiling, would refuse now. It changes nothing, and gives the document as it is.
+    pub async fn check_move(
+        &self,
+        actor: &Actor,
+        target: Target<'_>,
+        to: &CaseId,
+        refile: bool,
+    ) -> Result<Document> {
+        let loaded = self.load_target(actor, target, CURRENT).await?;
+        let document = loaded.record.document.clone();
+        document.check_not_checked_out(actor, self.now())?;
+        if self.case_key(to) == loaded.case.key {
+            return Ok(document);
+        }
+        let kind = if refile {
+            MoveKind::Refile
+        } else {
+            MoveKind::Plain
+        };
+        let mut change = kind.change(loaded);
+        match self.find_destination(actor, to).await? {
+            Some(destination) => self.aim_move(&mut change, destination).await?,
+            None => drop(self.start_case_like(actor, &change.before.case, to)?),
+        }
+        self.check_change(actor, &mut change).await?;
+        Ok(document)
+    }
+
     /// What else moving a document there would do. It changes nothing.
     pub async fn move_effect(
         &self,
@@ -76,10 +111,7 @@ impl Repository {
         let Some(destination) = self.find_destination(actor, to).await? else {
             return Ok(Some(MoveEffect::StartsCase));
         };
-        let source = &loaded.case.record.groups;
-        let is_kept_in = is_narrower(&destination.record.groups, source)
-            || is_narrower(&loaded.record.document.groups, source);
-        Ok((!is_kept_in).then_some(MoveEffect::Widens))
+        Ok(widens(&loaded, &destination.record).then_some(MoveEffect::Widens))
     }
 
     async fn move_as(

@@ -1,5 +1,8 @@
 //! The text that was extracted from a document.
 
+use std::time::Duration;
+
+use futures::TryStreamExt;
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -11,6 +14,9 @@ use crate::{
     repository::changes::document::DocumentChange,
     storage::{lifecycle::CURRENT, rendition::Rendition, stored},
 };
+
+/// An import sends a document's text just after the document.
+const FIRST_TEXT_WITHIN: Duration = Duration::from_secs(3600);
 
 /// No version of the filters has this number.
 const NO_FILTER: u32 = 0;
@@ -97,6 +103,7 @@ impl Repository {
         if change.is_empty() {
             return Ok(Some(()));
         }
+        change.is_first_text = self.has_just_stored(actor, target.id).await?;
         // Its file and its record stay the work of whoever last changed them.
         change.original_time = Some(change.after.document.modified_at);
         change.original_author = Some(change.after.document.modified_by.clone());
@@ -110,6 +117,15 @@ impl Repository {
             objects.delete(&object).await?;
         }
         Ok(committed.map(drop))
+    }
+
+    async fn has_just_stored(&self, actor: &Actor, id: DocumentId) -> Result<bool> {
+        let latest = self.history().newest_first(id).try_next().await?;
+        Ok(latest.is_some_and(|entry| {
+            entry.action == Action::Created
+                && entry.by == actor.name
+                && self.environment().since(entry.at) < FIRST_TEXT_WITHIN
+        }))
     }
 
     /// Has the text extracted afresh, as after Tesseract is installed or a limit is raised. Text that was

@@ -9,8 +9,10 @@ use crate::{
     kv::{Expect, Write},
     limits,
     model::case::CaseHead,
-    storage::{keys, reads::KEYS_AT_ONCE, stored},
+    storage::{keys, stored},
 };
+
+const CASES_AT_ONCE: usize = 50;
 
 /// A draft's case, as its actor finds it.
 pub(crate) enum Destination {
@@ -32,7 +34,7 @@ impl Repository {
         let mut destinations = Vec::with_capacity(drafts.len());
         let mut records = HashMap::<&CaseKey, Option<Bytes>>::new();
         let mut bytes = 0;
-        for chunk in drafts.chunks(KEYS_AT_ONCE) {
+        for chunk in drafts.chunks(CASES_AT_ONCE) {
             let cases = chunk.iter().map(|draft| &draft.case);
             let unread: BTreeSet<_> = cases.filter(|case| !records.contains_key(case)).collect();
             let keys: Vec<_> = unread.iter().map(|case| keys::case(case)).collect();

@@ -13,7 +13,10 @@ use crate::{
         access::{documents::LoadedDocument, not_found::if_found},
         changes::document::DocumentChange,
     },
-    storage::{lifecycle::CURRENT, stored},
+    storage::{
+        lifecycle::{CURRENT, CURRENT_OR_TRASH},
+        stored,
+    },
     system::history::HistoryEntry,
 };
 
@@ -55,8 +58,12 @@ impl Reimport<'_> {
         }
 
         let (outcome, warnings) = result?;
+        let warning = (!warnings.is_empty()).then(|| warnings.join("; "));
         if outcome == ItemOutcome::Gone {
-            return Ok(ItemResult::new(outcome, None));
+            return Ok(ItemResult {
+                warning,
+                ..ItemResult::new(outcome, None)
+            });
         }
         let mut result = ItemResult::new(outcome, Some(self.entry.document_id()));
         let fingerprint = &self.entry.draft.fingerprint;
@@ -67,7 +74,7 @@ impl Reimport<'_> {
         if !self.dry_run && fingerprint.sha256.is_some() {
             result.sha256.clone_from(&fingerprint.sha256);
         }
-        result.warning = (!warnings.is_empty()).then(|| warnings.join("; "));
+        result.warning = warning;
         Ok(result)
     }
 
@@ -102,7 +109,7 @@ impl Reimport<'_> {
         };
         let case = &entry.draft.record.document.case;
         let Some(loaded) = if_found(repository.load(actor, case, record.id, CURRENT).await)? else {
-            return Ok(Some((ItemOutcome::Gone, Vec::new())));
+            return Ok(Some((ItemOutcome::Gone, self.rules_left_out().await?)));
         };
         // Only now: before the check of access, this answer would confirm a guess at a hidden document's hash.
         if entry.lacks_content {
@@ -144,6 +151,24 @@ impl Reimport<'_> {
             .push(Write::put(key.clone(), record.encode()?).expecting(unchanged));
         let outcome = self.try_commit(change).await?;
         Ok(outcome.map(|outcome| (outcome, warnings)))
+    }
+
+    /// A document in the trash takes no change from an import, and could be purged in spite of the row's rules.
+    async fn rules_left_out(&self) -> Result<Vec<&'static str>> {
+        let draft = &self.entry.draft;
+        let sent = &draft.record.document;
+        if sent.holds.is_empty() && !governance::has_retention(sent) {
+            return Ok(Vec::new());
+        }
+        let id = self.entry.document_id();
+        let trashed = self
+            .repository
+            .load(&draft.actor, &sent.case, id, CURRENT_OR_TRASH);
+        let warning = "it is in the trash, so its hold and retention were not applied; restore it, and import again";
+        Ok(if_found(trashed.await)?
+            .map(|_| warning)
+            .into_iter()
+            .collect())
     }
 
     /// Most rows of a repeated import end here, with nothing more read.

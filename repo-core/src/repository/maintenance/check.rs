@@ -14,8 +14,8 @@ use crate::{
         keys,
         keys::KeyKind,
         lifecycle::Lifecycle,
-        reads::WalkPosition,
         stored,
+        walk_position::WalkPosition,
     },
     system::history::{HistoryEntry, StoredVersion},
 };

@@ -23,7 +23,9 @@ const WITHDRAWABLE_FOR: Duration = Duration::from_secs(24 * 3600);
 
 fn position(rules: &[RetentionRule], name: &str) -> Option<usize> {
     let name = fold_case(name.trim());
-    rules.iter().position(|rule| fold_case(&rule.name) == name)
+    rules
+        .iter()
+        .position(|rule| !rule.is_withdrawn && fold_case(&rule.name) == name)
 }
 
 fn no_such_rule(name: &str) -> Error {
@@ -52,9 +54,10 @@ fn check_query(query: &str, filter: &Filter) -> Result<()> {
 }
 
 impl Repository {
-    /// Every rule, the retired ones included, in the order in which they were added.
+    /// Every rule, the retired and withdrawn ones included, in the order in which they were added.
     pub async fn retention_rules(&self, actor: &Actor) -> Result<Vec<RetentionRule>> {
-        actor.require(Role::Reader)?;
+        // A rule's query may name a case that is hidden from anyone else.
+        actor.require(Role::Admin)?;
         let row = self.rules_row().await?;
         Ok(row.map(|row| row.value).unwrap_or_default())
     }
@@ -94,6 +97,7 @@ impl Repository {
             added_by: actor.name.clone(),
             retired_at: None,
             retired_by: None,
+            is_withdrawn: false,
         };
         let add = |rules: &mut Vec<RetentionRule>| {
             let Some(position) = position(rules, name) else {
@@ -107,7 +111,7 @@ impl Repository {
                 return Ok(known.clone());
             }
             Err(Error::conflict(format!(
-                "there is already a rule named {:?}, and a rule never changes; add this one under another name, and retire that",
+                "there is already a rule named {:?}, and a rule never changes; withdraw that within 24 hours of its adding, or else add this one under another name and retire that",
                 known.name
             )))
         };
@@ -127,7 +131,7 @@ impl Repository {
         self.change_rules(retire).await
     }
 
-    /// Removes a rule that was added by mistake, within a day.
+    /// Takes back a rule that was added by mistake, within a day. Its name is free again.
     pub async fn withdraw_retention_rule(
         &self,
         actor: &Actor,
@@ -141,7 +145,11 @@ impl Repository {
                     "a rule can be withdrawn only in its first 24 hours, since retention that applies is never removed; retire it instead",
                 ));
             }
-            Ok(rules.remove(position))
+            let rule = &mut rules[position];
+            rule.is_withdrawn = true;
+            rule.retired_at = Some(self.now());
+            rule.retired_by = Some(actor.name.clone());
+            Ok(rule.clone())
         };
         self.change_rules(withdraw).await
     }

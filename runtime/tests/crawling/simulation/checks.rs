@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, time::Duration};
 
-use casestore_core::{Actor, DumpLine, Queue, Role, content::ContentStore};
+use casestore_core::{Actor, CaseRequest, DumpLine, Queue, Role, content::ContentStore};
 use casestore_search::{SearchRequest, engine::Held};
 use tokio::{sync::Mutex, time::sleep};
 
@@ -58,7 +58,7 @@ impl Simulation {
         let mut request = SearchRequest::new("");
         request.index = index.to_owned();
         request.limit = 100;
-        request.facets = vec!["@external_id".to_owned()];
+        request.facets = vec!["@external_id".to_owned(), "case".to_owned()];
         let outsider = Actor::new("outsider", Role::Reader, Vec::new());
         let found = self
             .observer
@@ -71,6 +71,27 @@ impl Simulation {
             let is_fine = document.is_none_or(|it| it.is_in_trash || self.model.is_open_to_all(it));
             assert!(is_fine, "{index} counts {document:?}, which is hidden");
         }
+        // An entry under a hidden case holds that case's fields, even if its document has since left.
+        for counted in &found.facets["case"] {
+            assert!(
+                !self.model.restricted.contains(counted.value.as_str()),
+                "{index} counts under {counted:?}"
+            );
+        }
+        let mut of_cases = CaseRequest::default();
+        of_cases.query = "status:open".to_owned();
+        let cases = self
+            .observer
+            .indexes
+            .find_cases(&outsider, &of_cases)
+            .await
+            .unwrap();
+        assert!(
+            cases
+                .total
+                .is_none_or(|total| total == cases.cases.len() as u64),
+            "a hidden case is counted"
+        );
         for hit in found.hits {
             let document = &self.model.documents[hit.document.external_id.as_ref().unwrap()];
             assert!(
@@ -126,6 +147,14 @@ impl Simulation {
                 self.check_a_search(node, index, name).await;
             }
         }
+        let is_held =
+            |document: &&Expected| !document.is_in_trash && self.model.held.contains(document.case);
+        let held = self.model.documents.values().filter(is_held).count();
+        assert_eq!(
+            node.total("@case.hold:*").await,
+            held as u64,
+            "documents have their cases' old fields"
+        );
         assert_eq!(
             node.verify("default", false).await.findings.left(),
             0,

@@ -1,0 +1,465 @@
+//! Importing cases, and documents with their rules, as they come from another system.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::{installation::*, samples};
+
+const CASES: &str = "case,title,status,created_at,closed_at,groups,retain_after_close,hold,policy
+CLM-1,\"Hail, roof\",closed,2017-03-14,2018-06-30,claims;legal,7 years,,004217
+CLM-2,Flood,open,2024-01-25,,,,Smith v Acme,P-9
+";
+
+pub fn case(installation: &Installation, id: &str) -> Value {
+    installation.json(&["case", "show", id]).remove(0)
+}
+
+/// The summary, and what went to standard error.
+pub fn import(installation: &Installation, arguments: &[&str]) -> (Value, String) {
+    let output = installation.output(&[&["--json", "import"], arguments].concat());
+    let summary = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+    (summary, text(&output.stderr))
+}
+
+pub fn only(installation: &Installation, case: &str) -> Value {
+    let mut documents = installation.json(&["ls", case]);
+    assert_eq!(documents.len(), 1, "{documents:?}");
+    documents.remove(0)
+}
+
+/// Without what depends on when and where it was stored.
+fn timeless(mut record: Value) -> Value {
+    record
+        .as_object_mut()
+        .unwrap()
+        .retain(|key, _| !["id", "revision", "retention_set_at"].contains(&key.as_str()));
+    for hold in record["holds"].as_array_mut().into_iter().flatten() {
+        hold.as_object_mut().unwrap().retain(|key, _| key != "id");
+    }
+    record
+}
+
+#[test]
+fn a_file_of_cases_reads_the_same_however_a_spreadsheet_saved_it() {
+    let german = "Claims report\r\n\r\nCase;Title;Status;Created At;Closed At;Groups;Retain after close;Legal Hold;policy\r\n\
+        CLM-1;Hail, roof;CLOSED;14.03.2017;30.06.2018;\"legal; claims\";7 Years;No;004217\r\n;;;;;;;;\r\n\
+        CLM-2; Flood ;Open;25.01.2024;;n/a;;Smith v Acme;P-9\r\n";
+    let american = "CASE\tTITLE\tSTATUS\tCREATED_AT\tCLOSED_AT\tGROUPS\tRETAIN_AFTER_CLOSE\tHOLD\tpolicy\n\
+        CLM-1\tHail, roof\t\t3/14/2017\t6/30/2018\tclaims, legal\tP7Y\tFALSE\t004217\n\
+        CLM-2\tFlood\topen\t1/25/2024\t\t\t\tSmith v Acme\tP-9\n";
+    let utf_16: Vec<u8> = format!("\u{FEFF}{american}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    let lines = r#"{"case":"CLM-1","title":"Hail, roof","created_at":"2017-03-14","closed_at":"2018-06-30","groups":["claims","legal"],"retain_after_close":"7y","hold":false,"policy":"004217"}
+{"case":"CLM-2","title":"Flood","created_at":"2024-01-25","hold":["Smith v Acme"],"attributes":{"policy":"P-9"}}"#;
+    let workbook = samples::workbook(&[
+        &[
+            "case",
+            "title",
+            "status",
+            "created_at",
+            "closed_at",
+            "groups",
+            "retain_after_close",
+            "hold",
+            "policy",
+        ],
+        &[
+            "CLM-1",
+            "Hail, roof",
+            "closed",
+            "@42808",
+            "@43281",
+            "claims|legal",
+            "7 years",
+            "",
+            "#4217",
+        ],
+        &[
+            "CLM-2",
+            "Flood",
+            "open",
+            "@45316",
+            "",
+            "",
+            "",
+            "Smith v Acme",
+            "P-9",
+        ],
+    ]);
+
+    for content in [CASES.into(), german.into(), utf_16, lines.into(), workbook] {
+        let installation = Installation::new();
+        installation.write("cases", &content);
+        let (summary, _) = import(&installation, &["--cases", "cases"]);
+        assert_eq!(
+            (&summary["stored"], &summary["cases_without_groups"]),
+            (&json!(2), &json!(1)),
+            "{summary}"
+        );
+        let [closed, held] = ["CLM-1", "CLM-2"].map(|id| case(&installation, id));
+        let of_closed = [
+            "title",
+            "status",
+            "created_at",
+            "closed_at",
+            "groups",
+            "retain_after_close",
+            "holds",
+            "attributes",
+        ];
+        assert_eq!(
+            json!(of_closed.map(|name| &closed[name])),
+            json!(["Hail, roof", "closed", "2017-03-14T00:00:00Z", "2018-06-30T00:00:00Z", ["claims", "legal"], "P7Y", [], {"policy": "004217"}]),
+        );
+        assert_eq!(
+            json!([
+                held["title"],
+                held["status"],
+                held["groups"],
+                held["holds"][0]["reason"]
+            ]),
+            json!(["Flood", "open", [], "Smith v Acme"])
+        );
+        assert_eq!(
+            import(&installation, &["--cases", "cases"]).0["unchanged"],
+            2
+        );
+    }
+}
+
+#[test]
+fn a_claim_closed_long_ago_counts_its_retention_from_then() {
+    let installation = Installation::new();
+    installation.write(
+        "cases.csv",
+        "case,closed_at,retain_after_close\nOLD,2018-06-30,5 years\nKEPT,2018-06-30,100 years\n",
+    );
+    installation.run(&["import", "--cases", "cases.csv"]);
+    let [old, kept] = ["OLD", "KEPT"].map(|case| installation.put(case, "a.txt", "a", &[]));
+    installation.fails(&["rm", "KEPT", &kept], 1, "until 2118-06-30");
+    let due = installation.json(&["dispose", "--include-late"]);
+    assert_eq!(
+        (field(&due, "id"), &due[0]["due"]["retention_ended_at"]),
+        (vec![old], &json!("2023-06-30T00:00:00Z"))
+    );
+}
+
+#[test]
+fn a_later_file_of_cases_applies_what_has_changed_and_lifts_no_rule() {
+    let installation = Installation::new();
+    let header = "case,title,groups,retain_until,hold,stage\n";
+    installation.write(
+        "cases.csv",
+        format!("{header}A,Hail,claims;legal,2099-12-31,Audit,new\n"),
+    );
+    assert_eq!(
+        import(&installation, &["--cases", "cases.csv", "--dry-run"]).0["stored"],
+        1
+    );
+    assert!(!installation.path("casestore-data").exists());
+    installation.run(&["import", "--cases", "cases.csv"]);
+    let first = case(&installation, "A");
+    assert_eq!(first["retain_until"], "2100-01-01T00:00:00Z");
+
+    installation.run(&["case", "edit", "A", "--group", "legal"]);
+    installation.run(&[
+        "hold",
+        "release",
+        "A",
+        "--hold",
+        first["holds"][0]["id"].as_str().unwrap(),
+    ]);
+    installation.write(
+        "cases.csv",
+        format!("{header}A,Hailstorm,claims;legal,2040-01-01,Audit,\n"),
+    );
+    let (summary, warnings) = import(&installation, &["--cases", "cases.csv"]);
+    assert!(
+        summary["updated"] == 1 && warnings.contains("keeps the retention"),
+        "{warnings}"
+    );
+    let now = case(&installation, "A");
+    assert_eq!(
+        json!([
+            now["title"],
+            now["groups"],
+            now["retain_until"],
+            now["holds"],
+            now["attributes"]
+        ]),
+        json!(["Hailstorm", ["legal"], first["retain_until"], [], {}])
+    );
+}
+
+#[test]
+fn bad_cases_are_rejected_into_a_file_that_imports_once_corrected() {
+    let installation = Installation::new();
+    let rows = "case,status,closed_at,groups\nA,open,,\nB,settled,,legal\nC,closed,2999-01-01,\na,open,,\n2.02403E+11,open,,\nTotal,,,\n";
+    installation.write("cases.csv", rows);
+    let (summary, reasons) = import(&installation, &["--cases", "cases.csv"]);
+    assert_eq!(
+        (&summary["stored"], &summary["rejected"]),
+        (&json!(1), &json!(5))
+    );
+    for cause in [
+        "neither open nor closed",
+        "still to come",
+        "line 2 has the same case",
+        "\"2.02403E+11\"",
+        "a total",
+    ] {
+        assert!(reasons.contains(cause), "{cause}: {reasons}");
+    }
+
+    let rejects = fs::read_to_string(installation.path("cases.rejects.csv")).unwrap();
+    let corrected: Vec<_> = rejects
+        .lines()
+        .take(2)
+        .map(|line| line.replacen("settled", "closed", 1))
+        .collect();
+    installation.write("cases.rejects.csv", corrected.join("\n"));
+    installation.fails(&["import", "cases.rejects.csv"], 1, "add --cases");
+    installation.run(&["import", "--cases", "cases.rejects.csv"]);
+    assert_eq!(case(&installation, "B")["groups"], json!(["legal"]));
+}
+
+#[test]
+fn rules_are_applied_with_the_flag_and_warned_of_without_it() {
+    let installation = Installation::new();
+    installation.write("a.txt", "a");
+    let row =
+        "A,X-1,a.txt,medical;legal,2099-12-31,Smith v Acme,signed copy,2019-05-04 10:00,lee,12.5";
+    installation.write("m.csv", format!("case,external_id,file,groups,retain_until,hold,comment,modified_at,modified_by,amount\n{row}\n"));
+    let is_governed = |installation: &Installation| {
+        let document = only(installation, "A");
+        assert_eq!(
+            json!([
+                document["groups"],
+                document["retain_until"],
+                document["holds"][0]["reason"],
+                document["modified_at"],
+                document["modified_by"],
+                document["attributes"]
+            ]),
+            json!([["legal", "medical"], "2100-01-01T00:00:00Z", "Smith v Acme", "2019-05-04T10:00:00Z", "lee", {"amount": 12.5}])
+        );
+        installation.fails(
+            &["rm", "A", document["id"].as_str().unwrap()],
+            1,
+            "legal hold",
+        );
+        document
+    };
+
+    let fresh = Installation::new();
+    let manifest = installation.path("m.csv");
+    let printed = fresh.run(&["import", manifest.to_str().unwrap(), "--governance"]);
+    assert!(
+        printed.contains("1 case started, 1 with no groups")
+            && printed.contains("the attribute amount (numbers"),
+        "{printed}"
+    );
+    let document = is_governed(&fresh);
+    assert_eq!(document["revision"], 1);
+    assert_eq!(
+        fresh.json(&["version", "list", "A", document["id"].as_str().unwrap()])[0]["comment"],
+        "signed copy"
+    );
+
+    let (_, warnings) = import(&installation, &["m.csv"]);
+    for heading in ["groups", "retain_until", "hold"] {
+        assert!(
+            warnings.contains(&format!(
+                "the column \"{heading}\": it becomes an attribute"
+            )),
+            "{warnings}"
+        );
+    }
+    assert_eq!(
+        only(&installation, "A")["attributes"]["hold"],
+        "Smith v Acme"
+    );
+    // Importing it again with the flag puts that right.
+    let (summary, warnings) = import(&installation, &["m.csv", "--governance"]);
+    assert_eq!((&summary["updated"], warnings.as_str()), (&json!(1), ""));
+    is_governed(&installation);
+    assert_eq!(
+        import(&installation, &["m.csv", "--governance"]).0["unchanged"],
+        1
+    );
+
+    installation.write("meant.csv", "case,name,attr.hold\nB,b,cargo\n");
+    assert_eq!(import(&installation, &["meant.csv"]).1, "");
+}
+
+#[test]
+fn a_rejected_row_keeps_its_rules_even_if_the_flag_is_forgotten() {
+    let installation = Installation::new();
+    installation.write(
+        "m.csv",
+        "case,file,groups,hold\nA,late.txt,medical;legal,yes\n",
+    );
+    assert_eq!(
+        import(&installation, &["m.csv", "--governance"]).0["rejected"],
+        1
+    );
+    installation.write("late.txt", "late");
+    installation.run(&["import", "m.rejects.csv"]);
+    let document = only(&installation, "A");
+    assert_eq!(
+        (
+            &document["groups"],
+            document["holds"].as_array().unwrap().len()
+        ),
+        (&json!(["legal", "medical"]), 1)
+    );
+}
+
+#[test]
+fn a_delta_load_reports_an_external_id_under_another_case_and_can_move_it() {
+    let installation = Installation::new();
+    installation.write("1.txt", "one");
+    installation.write("2.txt", "two");
+    let rows = |case: &str| {
+        format!(
+            "case,external_id,version,file\n{case},X-1,1,1.txt\n{case},X-1,2,2.txt\nA,BOTH,1,1.txt\n"
+        )
+    };
+    installation.write("m.csv", rows("A"));
+    installation.run(&["import", "m.csv"]);
+
+    installation.write("m.csv", rows("B") + "C,BOTH,1,2.txt\n");
+    let (summary, warnings) = import(&installation, &["m.csv", "--dry-run"]);
+    assert!(
+        summary["found_elsewhere"] == 1 && warnings.contains("\"X-1\" is also in A"),
+        "{summary} {warnings}"
+    );
+    let (summary, _) = import(&installation, &["m.csv", "--move"]);
+    assert_eq!(
+        json!([summary["moved"], summary["stored"], summary["versions"]]),
+        json!([1, 1, 0]),
+        "{summary}"
+    );
+    assert_eq!(only(&installation, "B")["version"], 2);
+    assert_eq!(only(&installation, "A")["external_id"], "BOTH");
+    assert_eq!(
+        import(&installation, &["m.csv", "--move"]).0["unchanged"],
+        4
+    );
+
+    installation.run(&["case", "edit", "B", "--retain-until", "2999-01-01"]);
+    installation.write("m.csv", rows("D"));
+    for dry_run in [&["--dry-run"][..], &[]] {
+        let (summary, reasons) = import(&installation, &[&["m.csv", "--move"], dry_run].concat());
+        assert!(
+            summary["rejected"] == 2 && reasons.contains("cannot be moved from B"),
+            "{summary} {reasons}"
+        );
+    }
+    for (dry_run, case) in [(&["--dry-run"][..], "B"), (&[], "D")] {
+        let arguments = [&["m.csv", "--move", "--refile"], dry_run].concat();
+        assert_eq!(import(&installation, &arguments).0["moved"], 1);
+        assert_eq!(only(&installation, case)["external_id"], "X-1");
+    }
+    assert_eq!(
+        only(&installation, "D")["retain_until"],
+        "2999-01-02T00:00:00Z"
+    );
+    installation.write("m.csv", rows("E"));
+
+    installation.write("config.toml", "[search]\nkind = 'none'");
+    assert!(
+        import(&installation, &["m.csv", "--dry-run"])
+            .1
+            .contains("not all looked for")
+    );
+    installation.fails(&["import", "m.csv", "--move"], 1, "search is turned off");
+}
+
+#[test]
+fn an_export_imports_back_with_its_cases_and_their_rules() {
+    let installation = Installation::new();
+    installation.write("cases.csv", CASES);
+    installation.run(&["import", "--cases", "cases.csv"]);
+    installation.run(&[
+        "case",
+        "edit",
+        "CLM-2",
+        "--attr",
+        "title==1+1",
+        "--retain-until",
+        "2099-01-01",
+    ]);
+    let id = installation.put(
+        "CLM-1",
+        "a.txt",
+        "a",
+        &["--group", "medical", "--attr", "hold=cargo"],
+    );
+    installation.run(&["edit", "CLM-1", &id, "--retain-until", "2099-01-01"]);
+    installation.run(&[
+        "hold", "place", "CLM-1", &id, "--reason", "one; two", "--name", "Audit",
+    ]);
+    installation.put("CLM-2", "b.txt", "b", &[]);
+    installation.run(&["export", "--query", "*", "out"]);
+    installation.run(&["export", "--query", "*", "out.zip"]);
+    zip::ZipArchive::new(fs::File::open(installation.path("out.zip")).unwrap())
+        .unwrap()
+        .extract(installation.path("unzipped"))
+        .unwrap();
+    let state = |installation: &Installation| {
+        ["CLM-1", "CLM-2"].map(|id| {
+            [
+                timeless(case(installation, id)),
+                timeless(only(installation, id)),
+            ]
+        })
+    };
+
+    for (export, flags) in [
+        ("out", &[][..]),
+        ("unzipped/manifest.csv", &["--governance"]),
+    ] {
+        let copy = Installation::configured("[access]\nnew_cases = 'refuse'");
+        let path = installation.path(export);
+        let (summary, warnings) = import(&copy, &[&[path.to_str().unwrap()], flags].concat());
+        assert_eq!(
+            (
+                &summary["stored"],
+                &summary["cases"]["stored"],
+                warnings.as_str()
+            ),
+            (&json!(2), &json!(2), "")
+        );
+        assert_eq!(state(&copy), state(&installation));
+    }
+    let before = state(&installation);
+    let (summary, _) = import(&installation, &["out"]);
+    assert_eq!(
+        (&summary["unchanged"], &summary["cases"]["unchanged"]),
+        (&json!(2), &json!(2))
+    );
+    assert_eq!(state(&installation), before);
+
+    // A writer may not set these cases' retention, so their documents must not start them without it.
+    let other = Installation::new();
+    let server = other.serve();
+    let writer = other.token("writer", &["claims", "legal", "medical"]);
+    let path = installation.path("out");
+    other.fails(
+        &[
+            "--url",
+            &server.url,
+            "--token",
+            &writer,
+            "import",
+            path.to_str().unwrap(),
+        ],
+        1,
+        "its case was rejected",
+    );
+    assert_eq!(other.json(&["ls"]).len(), 0);
+}
