@@ -25,7 +25,9 @@ pub const EXAMPLES: &str = "Examples:
   casestore case create CLM-2024-0001 --title 'Hail damage' --group claims
   casestore case edit CLM-2024-0001 --attr policy=P-123 --retain-after-close 7y
   casestore case close CLM-2024-0001
-  casestore case merge CLM-2024-0007 CLM-2024-0001";
+  casestore case merge CLM-2024-0007 CLM-2024-0001
+
+To list or find cases, use `casestore ls`, as in: casestore ls --query 'status:open adjuster:lee'";
 
 #[derive(Subcommand)]
 pub enum Case {

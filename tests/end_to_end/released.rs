@@ -7,7 +7,7 @@ use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use crate::{backup, installation::*};
 
-const FORMATS: [&str; 2] = ["format-1.zip", "format-2.zip"];
+const FORMATS: [&str; 3] = ["format-1.zip", "format-2.zip", "format-3.zip"];
 const DESCRIPTIONS: [&str; 1] = ["openapi-1.json"];
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
