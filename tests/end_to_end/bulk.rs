@@ -127,6 +127,21 @@ fn a_bulk_job_is_complete_while_the_index_is_paused() {
 }
 
 #[test]
+fn a_rule_whose_query_finds_nothing_draws_a_warning() {
+    let installation = Installation::new();
+    fill(&installation);
+    let warns = |name, query| {
+        let terms = ["--keep", "P1Y", "--from", "created"];
+        let add = [&["retention", "add", name, "--query", query], &terms[..]].concat();
+        let output = installation.output(&add);
+        assert!(output.status.success(), "{output:?}");
+        text(&output.stderr).contains("finds no document")
+    };
+    assert!(!warns("right", "type:invoice"));
+    assert!(warns("mistyped", "type:invioce"));
+}
+
+#[test]
 fn a_schedule_retains_by_type_and_a_scoped_disposal_writes_its_report() {
     let installation = Installation::new();
     installation.write("m.csv", "case,name,type,created_at\nA,old,invoice,2001-01-01\nB,other,invoice,2001-01-01\nA,new,invoice,\n");

@@ -126,6 +126,19 @@ fn a_rule_that_is_merged_down_in_a_workbook_applies_to_each_of_its_rows() {
 }
 
 #[test]
+fn a_formula_that_was_never_calculated_is_not_read_as_no_hold() {
+    let installation = Installation::new();
+    let import = ["import", "c.xlsx", "--cases"];
+    let workbook = |hold| samples::workbook(&[&["case", "title", "hold"], &["A", "a", hold]]);
+    installation.write("c.xlsx", workbook("?Holds!A1"));
+    installation.fails(&import, 1, "row 2 has a formula that was never calculated");
+
+    installation.write("c.xlsx", workbook("!Holds!A1"));
+    installation.run(&import);
+    assert_eq!(case(&installation, "A")["title"], "a");
+}
+
+#[test]
 fn a_hold_for_a_document_in_the_trash_is_not_dropped_in_silence() {
     let installation = Installation::new();
     installation.write("m.csv", "case,name,external_id,hold\nA,a,1,\n");

@@ -179,6 +179,7 @@ pub fn email(subject: &str, attachment: &[u8]) -> Vec<u8> {
 }
 
 /// A sheet of text, with `=` before a number, `#` before one that is shown with six digits, and `@` before a date's serial number.
+/// A formula follows `?` if it was never calculated, and `!` if it came to no text.
 pub fn workbook(rows: &[&[&str]]) -> Vec<u8> {
     merged_workbook(rows, &[])
 }
@@ -189,6 +190,8 @@ pub fn merged_workbook(rows: &[&[&str]], ranges: &[&str]) -> Vec<u8> {
     let merges = ranges.iter().map(merged).collect::<Vec<_>>().concat();
     let cell = |text: &&str| match text.split_at_checked(1) {
         Some(("=", number)) => format!("<c><v>{number}</v></c>"),
+        Some(("?", formula)) => format!("<c><f>{formula}</f><v></v></c>"),
+        Some(("!", formula)) => format!("<c t=\"str\"><f>{formula}</f><v></v></c>"),
         Some(("#", number)) => format!("<c s=\"2\"><v>{number}</v></c>"),
         Some(("@", serial)) => format!("<c s=\"1\"><v>{serial}</v></c>"),
         _ => format!("<c t=\"inlineStr\"><is><t>{text}</t></is></c>"),

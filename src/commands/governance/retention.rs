@@ -104,8 +104,9 @@ impl Retention {
                 from,
             } => {
                 let request =
-                    rule(Method::PUT, &name).body(&NewRetentionRule::new(query, from, keep));
+                    rule(Method::PUT, &name).body(&NewRetentionRule::new(&query, from, keep));
                 output.row::<RetentionRule>(request.json().await?)?;
+                warn_if_nothing_matches(client, &query).await;
                 note(
                     "if it is a mistake, `casestore retention withdraw` takes it back within 24 hours",
                 );
@@ -128,6 +129,18 @@ impl Retention {
                 output.say(&reply, format_args!("The rule {name} is withdrawn."))
             }
         }
+    }
+}
+
+/// A mistyped query makes a rule that protects nothing. Rules need no search, so its failure is no error.
+async fn warn_if_nothing_matches(client: &Client, query: &str) {
+    let search = client.get(&["search"]).query("q", query).query("limit", 1);
+    let found = {
+        let _bar = output::progress("{spinner} the rule is added; trying its query ({elapsed})");
+        search.json::<Page<Document>>().await
+    };
+    if found.is_ok_and(|page| page.items.is_empty()) {
+        note("warning: a search for the rule's query finds no document; check its spelling");
     }
 }
 

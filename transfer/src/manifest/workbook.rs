@@ -68,6 +68,7 @@ pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
     let (sheet, header_line, mut headings) = found.pop().ok_or_else(|| manifest.no_header())?;
     headings.is_workbook = true;
     headings.check(manifest)?;
+    check_formulas(manifest, &mut workbook, &sheet, header_line)?;
     let mut merged = MergedCells::default();
     if manifest.kind != Kind::Documents {
         let ranges = workbook.merge_cells_by_sheet_name(&sheet);
@@ -92,6 +93,30 @@ fn unusable(manifest: &Manifest, cause: &XlsxError) -> casestore_core::Error {
     manifest.invalid(format_args!(
         "it is not a readable XLSX workbook ({cause}); unpack an archive first, or save a spreadsheet as .xlsx or CSV"
     ))
+}
+
+/// A program that writes a formula may not calculate it, and then its cell would read as empty.
+fn check_formulas(
+    manifest: &Manifest,
+    workbook: &mut Workbook,
+    sheet: &str,
+    header_line: u64,
+) -> Result<()> {
+    let mut cells = workbook
+        .worksheet_cells_reader(sheet)
+        .map_err(|cause| unusable(manifest, &cause))?;
+    while let Some(cell) = cells
+        .next_cell_with_formula_metadata()
+        .map_err(|cause| unusable(manifest, &cause))?
+    {
+        let line = u64::from(cell.pos.0) + 1;
+        if line > header_line && cell.formula.is_some() && cell.value == DataRef::Empty {
+            return Err(manifest.invalid(format_args!(
+                "row {line} has a formula that was never calculated; open the workbook in a spreadsheet and save it"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn rows(
