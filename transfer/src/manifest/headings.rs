@@ -1,6 +1,6 @@
 //! What each column of a manifest means.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use casestore_core::{AttributeValue, Result, Scalar};
 
@@ -43,7 +43,7 @@ pub(crate) struct Headings {
     pub columns: Vec<Column>,
     pub written: Vec<String>,
     indexes: HashMap<String, usize>,
-    known: HashMap<Known, usize>,
+    known: BTreeMap<Known, usize>,
     clash: Option<(String, String)>,
     /// A file that separates cells with semicolons may well write a comma in numbers.
     pub has_semicolons: bool,

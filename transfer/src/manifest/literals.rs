@@ -34,7 +34,10 @@ pub(super) fn is_nothing(text: &str) -> bool {
 /// How a spreadsheet writes a long number, such as `2.02403E+11`, with most of its digits gone.
 pub(crate) fn is_scientific(text: &str) -> bool {
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let Some((mantissa, exponent)) = text.split_once("E+").or_else(|| text.split_once("e+")) else {
+    let Some((start, exponent)) = text.split_once('+') else {
+        return false;
+    };
+    let Some(mantissa) = start.strip_suffix(['E', 'e']) else {
         return false;
     };
     let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));

@@ -305,6 +305,9 @@ impl ColumnFormats {
         let (Some((index, _)), Some(text)) = (headings.cell(row, known), text) else {
             return Ok(None);
         };
+        if let Ok(time) = text.parse() {
+            return Ok(Some(time));
+        }
         let is_end = known == Known::RetainUntil;
         if is_end && FOR_EVER.iter().any(|word| word.eq_ignore_ascii_case(text)) {
             return Ok(Some(Timestamp::MAX));
@@ -327,15 +330,14 @@ impl ColumnFormats {
                 year + 100
             )));
         }
-        let read = || {
-            let date = date?;
+        let time = date.and_then(|date| {
             if is_end {
                 Some(date.end(zone))
             } else {
                 date.timestamp(zone)
             }
-        };
-        match text.parse().ok().or_else(read) {
+        });
+        match time {
             Some(time) => Ok(Some(time)),
             None => Err(Error::invalid(format!(
                 "{} {text:?} is not a date; write it like 2009-03-14 or 2009-03-14 16:30",

@@ -50,7 +50,13 @@ impl Repository {
             entries.push(self.batch_entry(actor, item));
         }
         self.find_repeats(&mut entries).await?;
-        self.check_destinations(actor, &mut entries).await?;
+        // The commit checks each new document's case again, which is soon enough for an admin's bare records.
+        let can_wait = actor.role == Role::Admin
+            && !batch.dry_run
+            && entries.iter().flatten().all(BatchEntry::is_new_record);
+        if !can_wait {
+            self.check_destinations(actor, &mut entries).await?;
+        }
         Ok(BatchIngest {
             repository: self.clone(),
             dry_run: batch.dry_run,

@@ -44,6 +44,12 @@ impl BatchEntry {
         stored.is_some() && stored == self.item.sha256.as_ref()
     }
 
+    /// Whether it is a new document with no content.
+    pub fn is_new_record(&self) -> bool {
+        let item = &self.item;
+        self.repeats.is_none() && !item.file && item.link.is_none() && item.sha256.is_none()
+    }
+
     /// The document that it makes or changes.
     pub fn document_id(&self) -> DocumentId {
         self.repeats.unwrap_or(self.draft.record.document.id)
