@@ -45,7 +45,7 @@ fn ready_made_text_is_searched_with_a_file_or_without_and_goes_with_a_purge() {
     assert_eq!(restored.search("gutter"), ["2.txt"]);
 
     installation.run(&["case", "erase", "A", "--yes"]);
-    assert_eq!(installation.content_files(), [std::path::PathBuf::new(); 0]);
+    assert!(installation.content_files().is_empty());
 }
 
 #[test]
