@@ -223,6 +223,7 @@ mod tests {
             "GET /v1/holds",
             "GET /v1/cases/{case}/erasure",
             "POST /v1/cases/{case}/erasure",
+            "GET /v1/retention-rules",
             "PUT /v1/retention-rules/{name}",
             "DELETE /v1/retention-rules/{name}",
             "DELETE /v1/restore",

@@ -75,10 +75,10 @@ mod tests {
     #[test]
     fn a_newer_format_is_refused_by_name() {
         assert!(
-            decode::<u8>(b"\x031")
+            decode::<u8>(b"\x041")
                 .unwrap_err()
                 .to_string()
-                .contains("format 3")
+                .contains("holds format 4")
         );
     }
 
