@@ -29,23 +29,28 @@ def rebuilding(bench: Bench) -> None:
     definition = json.dumps(json.loads(created) | {"aliases": {}}).encode()
     bulks = [request.body for request in sent if "_bulk" in request.path]
 
+    # Cases are in the index too. Both sides do that work, and both rates count documents alone.
+    entries = data.documents + data.cases + 1  # The huge case is not among `data.cases`.
+
     def ready_made() -> float:
         call("PUT", f"{opensearch.URL}/ready", definition)
-        took = seconds(lambda: opensearch.fill("ready", bulks, data.documents))
+        took = seconds(lambda: opensearch.fill("ready", bulks, entries))
         call("DELETE", f"{opensearch.URL}/ready")
         return data.documents / took
 
     ours, baseline = bench.alternate(lambda: remote.rebuild(data.documents), ready_made)
     compare("Rebuild into OpenSearch; ready-made bulk requests", ours, baseline, "/s", least=0.8)
 
-    entries = bench.scratch / "entries"
-    entries.write_bytes(b"".join(bulks))
+    requests = bench.scratch / "requests"
+    requests.write_bytes(b"".join(bulks))
     local.search_with(TANTIVY)
 
     def alone() -> float:
         shutil.rmtree(bench.scratch / "alone", ignore_errors=True)
         model = next((local.folder / "index").iterdir())
-        return helper("tantivy-alone", model, entries, bench.scratch / "alone", os.cpu_count())["per_second"]
+        done = helper("tantivy-alone", model, requests, bench.scratch / "alone", os.cpu_count())
+        expect(done["entries"] == entries, f"Tantivy alone holds {done['entries']} entries, not {entries}")
+        return data.documents / done["seconds"]
 
     ours, baseline = bench.alternate(lambda: local.rebuild(data.documents), alone)
     compare("Rebuild into Tantivy; Tantivy alone", ours, baseline, "/s", least=0.7)

@@ -16,13 +16,14 @@ SETTINGS = f"kind = 'elasticsearch'\nurl = '{URL}'"
 AT_ONCE = 6
 
 
-def fill(index: str, requests: Iterable[bytes], documents: int) -> None:
+def fill(index: str, requests: Iterable[bytes], entries: int) -> None:
     waiting = iter(requests)
     with ThreadPoolExecutor(AT_ONCE) as pool:
         while some := list(islice(waiting, 400)):
             list(pool.map(lambda body: call("POST", f"{URL}/{index}/_bulk?filter_path=errors", body), some))
     call("POST", f"{URL}/{index}/_refresh")
-    expect(call("GET", f"{URL}/{index}/_count")["count"] == documents, "bulk")
+    held = call("GET", f"{URL}/{index}/_count")["count"]
+    expect(held == entries, f"OpenSearch holds {held} entries, not {entries}")
 
 
 def plain_index(bench: Bench, data: Data) -> str:

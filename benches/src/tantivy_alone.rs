@@ -81,6 +81,6 @@ impl Baseline {
         writer.commit()?;
         writer.wait_merging_threads()?;
         let seconds = started.elapsed().as_secs_f64();
-        Ok(json!({"per_second": index.reader()?.searcher().num_docs() as f64 / seconds}))
+        Ok(json!({"entries": index.reader()?.searcher().num_docs(), "seconds": seconds}))
     }
 }
