@@ -10,8 +10,6 @@ pub enum Queue {
     Live,
     /// The changes of imports, merges and other bulk work.
     Bulk,
-    /// Cases that have changed, whose documents are indexed with their old fields.
-    Cases,
     /// Content whose text is to be extracted.
     Text,
     /// The same, from bulk work.
@@ -22,6 +20,8 @@ pub enum Queue {
     Erase,
     /// Changes that wait for one generation of an index.
     Parked(String),
+    /// Cases that have changed, whose documents are indexed with their old fields.
+    Cases,
 }
 
 impl fmt::Display for Queue {
