@@ -40,6 +40,13 @@ fn timeless(mut record: Value) -> Value {
     record
 }
 
+fn unzip(installation: &Installation, zip: &str, folder: &str) {
+    zip::ZipArchive::new(fs::File::open(installation.path(zip)).unwrap())
+        .unwrap()
+        .extract(installation.path(folder))
+        .unwrap();
+}
+
 #[test]
 fn a_file_of_cases_reads_the_same_however_a_spreadsheet_saved_it() {
     let german = "Claims report\r\n\r\nCase;Title;Status;Created At;Closed At;Groups;Retain after close;Legal Hold;policy\r\n\
@@ -380,6 +387,25 @@ fn a_delta_load_reports_an_external_id_under_another_case_and_can_move_it() {
 }
 
 #[test]
+fn a_case_with_no_documents_is_exported_and_imports_back() {
+    let installation = Installation::new();
+    installation.write("cases.csv", CASES);
+    installation.run(&["import", "--cases", "cases.csv"]);
+    installation.run(&["export", "CLM-1", "out"]);
+    installation.run(&["export", "CLM-1", "out.zip"]);
+    unzip(&installation, "out.zip", "unzipped");
+
+    for export in ["out", "unzipped"] {
+        let copy = Installation::new();
+        import(&copy, &[installation.path(export).to_str().unwrap()]);
+        assert_eq!(
+            timeless(case(&copy, "CLM-1")),
+            timeless(case(&installation, "CLM-1"))
+        );
+    }
+}
+
+#[test]
 fn an_export_imports_back_with_its_cases_and_their_rules() {
     let installation = Installation::new();
     installation.write("cases.csv", CASES);
@@ -406,10 +432,7 @@ fn an_export_imports_back_with_its_cases_and_their_rules() {
     installation.put("CLM-2", "b.txt", "b", &[]);
     installation.run(&["export", "--query", "*", "out"]);
     installation.run(&["export", "--query", "*", "out.zip"]);
-    zip::ZipArchive::new(fs::File::open(installation.path("out.zip")).unwrap())
-        .unwrap()
-        .extract(installation.path("unzipped"))
-        .unwrap();
+    unzip(&installation, "out.zip", "unzipped");
     let state = |installation: &Installation| {
         ["CLM-1", "CLM-2"].map(|id| {
             [

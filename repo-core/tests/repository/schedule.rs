@@ -85,6 +85,16 @@ async fn due(world: &World, in_case: Option<&str>, query: &str) -> Vec<Due> {
     }
 }
 
+async fn add_a_rule_for_each_trigger(world: &World, date_attribute: &str) {
+    for (query, trigger) in [
+        ("type:invoice", Trigger::Created),
+        ("type:medical", Trigger::CaseClosed),
+        ("type:contract", Trigger::Attribute(date_attribute.into())),
+    ] {
+        add_rule(world, query, trigger, "10 days").await.unwrap();
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn each_trigger_starts_its_period_and_until_then_the_document_is_kept() {
     let world = World::simulated().await;
@@ -94,20 +104,7 @@ async fn each_trigger_starts_its_period_and_until_then_the_document_is_kept() {
         put(&world, "B", r#"{"type":"contract"}"#).await,
         put(&world, "B", r#"{"type":"memo"}"#).await,
     ];
-    add_rule(&world, "type:invoice", Trigger::Created, "10 days")
-        .await
-        .unwrap();
-    add_rule(&world, "type:medical", Trigger::CaseClosed, "10 days")
-        .await
-        .unwrap();
-    add_rule(
-        &world,
-        "type:contract",
-        Trigger::Attribute("Ends_On".into()),
-        "10 days",
-    )
-    .await
-    .unwrap();
+    add_a_rule_for_each_trigger(&world, "Ends_On").await;
     let kept = async || {
         let mut kept = Vec::new();
         for document in &documents {
@@ -167,20 +164,7 @@ async fn each_trigger_starts_its_period_and_until_then_the_document_is_kept() {
 #[tokio::test(start_paused = true)]
 async fn no_edit_shortens_what_a_rule_gave() {
     let world = World::simulated().await;
-    add_rule(&world, "type:invoice", Trigger::Created, "10 days")
-        .await
-        .unwrap();
-    add_rule(&world, "type:medical", Trigger::CaseClosed, "10 days")
-        .await
-        .unwrap();
-    add_rule(
-        &world,
-        "type:contract",
-        Trigger::Attribute("ends".into()),
-        "10 days",
-    )
-    .await
-    .unwrap();
+    add_a_rule_for_each_trigger(&world, "ends").await;
     let retyped = put(&world, "A", r#"{"type":"invoice"}"#).await;
     let awaits_closing = put(&world, "A", r#"{"type":"medical"}"#).await;
     let backdated = put(&world, "A", r#"{"type":"contract","ends":"2030-01-05"}"#).await;

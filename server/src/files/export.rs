@@ -121,6 +121,10 @@ async fn write(
     let repository = app.repository();
     let mut exporter = Exporter::new()?;
     let mut cases = CaseExporter::new()?;
+    // It has its row even if it has no documents.
+    if let Selection::Case(case, _) = &selection {
+        cases.add(&repository.case(actor, case).await?)?;
+    }
     let mut left_out = Spool::new();
     loop {
         for document in page.documents {

@@ -75,6 +75,11 @@ impl Source for Selection<'_> {
         self.client.get(&["cases", case.as_str()]).json().await
     }
 
+    fn whole_case(&self) -> Option<&CaseId> {
+        let Export { case, query, .. } = self.export;
+        case.as_ref().filter(|_| query.is_none())
+    }
+
     async fn content(&self, document: &Document) -> casestore_core::Result<ByteStream<'static>> {
         self.client
             .get(&[

@@ -57,6 +57,11 @@ pub trait Source: Send + Sync {
     async fn case(&self, _case: &CaseId) -> Result<Option<Case>> {
         Ok(None)
     }
+
+    /// The case, if all of one is exported. It gets its row even if it has no documents.
+    fn whole_case(&self) -> Option<&CaseId> {
+        None
+    }
 }
 
 /// What an export has written so far.
@@ -161,7 +166,9 @@ pub async fn export_to_folder(
     let mut cases = CaseExporter::new()?;
     let mut summary = ExportSummary::default();
     let (mut documents, mut cursor) = source.page(None).await?;
-    if documents.is_empty() && cursor.is_none() {
+    if let Some(case) = source.whole_case() {
+        add_case(source, &mut cases, case).await?;
+    } else if documents.is_empty() && cursor.is_none() {
         return Err(Error::not_found(
             "there are no documents to export; check the case or the query",
         ));
