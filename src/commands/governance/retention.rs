@@ -41,7 +41,7 @@ pub enum Retention {
         #[arg(value_parser = rule_name)]
         name: String,
     },
-    /// Remove a rule that was added by mistake in the last 24 hours
+    /// Take back a rule that was added by mistake in the last 24 hours
     Withdraw {
         #[arg(value_parser = rule_name)]
         name: String,

@@ -1,5 +1,7 @@
 //! The headings that mean something to casestore, in each kind of manifest.
 
+use heck::ToSnakeCase;
+
 /// What a manifest's rows are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -129,18 +131,12 @@ pub(crate) fn is_same(a: &str, b: &str) -> bool {
 /// The known column that a heading may have been meant as.
 pub(crate) fn resembled_rule(heading: &str) -> Option<Known> {
     // `Legal Hold?`, `LEGAL_HOLD` and `LegalHold` have the same words.
-    let mut spaced = String::new();
-    for (previous, letter) in " ".chars().chain(heading.chars()).zip(heading.chars()) {
-        if previous.is_lowercase() && letter.is_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.push(letter);
-    }
+    let snake_case = heading.to_snake_case();
     let is_in_heading = |word: &&str| {
         is_same(word, heading)
-            || spaced
+            || snake_case
                 .split(|c: char| !c.is_alphabetic())
-                .any(|part| part.eq_ignore_ascii_case(word))
+                .any(|part| part == *word)
     };
     let (_, rule) = WORDS_OF_RULES
         .iter()
