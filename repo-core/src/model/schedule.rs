@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::period;
 use crate::{
-    Case, CaseIds, Document, Result, Retention, RetentionRule, Trigger,
+    Case, CaseIds, Document, Result, Retention, RetentionRule, Role, Trigger,
     query::{Field, Filter, Searchable, end_of_date},
 };
 
@@ -36,9 +36,18 @@ impl Cover<'_> {
     }
 
     /// Whether this, the cover after a change, keeps the document as long as the one before did.
-    fn continues(&self, before: &Self) -> bool {
-        // A date that is taken away could later be put back as an earlier one.
-        self.rule.name == before.rule.name && self.start >= before.start
+    fn continues(&self, before: &Self, role: Role, now: Timestamp) -> bool {
+        if self.rule.name != before.rule.name {
+            return false;
+        }
+        match (before.start, self.start) {
+            (None, None) => true,
+            // A first date far enough in the past would free the document at once.
+            (None, Some(start)) => start >= now || role == Role::Admin,
+            // A date that is taken away could later be put back as an earlier one.
+            (Some(_), None) => false,
+            (Some(old), Some(new)) => new >= old,
+        }
     }
 }
 
@@ -96,11 +105,13 @@ impl Schedule {
         case: &Case,
         before: &Document,
         after: &mut Document,
+        role: Role,
         now: Timestamp,
     ) {
         let remaining = self.covers(case, after);
         for cover in self.covers(case, before) {
-            if !remaining.iter().any(|later| later.continues(&cover)) {
+            let continues = |later: &Cover<'_>| later.continues(&cover, role, now);
+            if !remaining.iter().any(continues) {
                 keep_cover(after, &cover, now);
             }
         }

@@ -198,6 +198,31 @@ async fn no_edit_shortens_what_a_rule_gave() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn only_an_admin_starts_a_period_in_the_past() {
+    let world = World::simulated().await;
+    add_a_rule_for_each_trigger(&world, "ends").await;
+    let by_writer = put(&world, "A", r#"{"type":"contract"}"#).await;
+    let ends_today = put(&world, "A", r#"{"type":"contract"}"#).await;
+    let by_admin = put(&world, "A", r#"{"type":"contract"}"#).await;
+
+    set(&world, &by_writer, r#"{"ends":"1999-01-01"}"#).await;
+    let edited = set(&world, &ends_today, r#"{"ends":"2030-01-01"}"#).await;
+    let patch = json(r#"{"attributes":{"ends":"1999-01-01"}}"#);
+    world
+        .repository
+        .edit(&admin(), target(&by_admin), &patch)
+        .await
+        .unwrap();
+
+    assert_eq!(edited.retain_until, None);
+    assert!(!is_kept(&world, &by_admin).await);
+    days_pass(9).await;
+    assert!(is_kept(&world, &by_writer).await);
+    days_pass(2).await;
+    assert!(!is_kept(&world, &by_writer).await);
+}
+
+#[tokio::test(start_paused = true)]
 async fn only_an_admin_refiles_and_the_retention_goes_along() {
     let world = World::simulated().await;
     let repository = &world.repository;

@@ -160,14 +160,14 @@ impl DocumentChange {
     }
 
     /// No change shortens retention: what the document would lose becomes its own.
-    fn keep_retention(&mut self, schedule: &Schedule, now: Timestamp) {
+    fn keep_retention(&mut self, actor: &Actor, schedule: &Schedule, now: Timestamp) {
         let case = &self.before.case.record;
         let before = &self.before.record.document;
         let after = &mut self.after.document;
         if self.action == Action::Moved {
             schedule.keep_through_move(case, before, after, now);
         } else {
-            schedule.keep_through_edit(case, before, after, now);
+            schedule.keep_through_edit(case, before, after, actor.role, now);
         }
     }
 
@@ -260,7 +260,7 @@ impl Repository {
         }
         let now = self.now();
         change.check(actor, &schedule, now)?;
-        change.keep_retention(&schedule, now);
+        change.keep_retention(actor, &schedule, now);
         Ok(())
     }
 
