@@ -170,6 +170,27 @@ fn a_deleted_or_damaged_index_is_rebuilt() {
     check();
 }
 
+#[tokio::test]
+async fn a_dropped_index_is_gone_unless_it_was_the_last() {
+    let installation = Installation::new();
+    let server = installation.serve();
+    installation.run(&["index", "add", "estimates", "--filter", "type:estimate"]);
+    let paths = ["/v1/indexes/estimates", "/v1/indexes/estimates/set-aside"];
+    for path in paths {
+        server.get(path).await;
+    }
+    installation.run(&["index", "drop", "estimates"]);
+    for path in paths {
+        expect(404, server.request("GET", path)).await;
+    }
+
+    let dropped = installation.output(&["index", "drop", "default"]);
+    assert!(dropped.status.success(), "{dropped:?}");
+    assert!(text(&dropped.stderr).contains("is built again"));
+    let indexes = installation.json(&["index", "list"]);
+    assert_eq!(field(&indexes, "name"), ["default"]);
+}
+
 #[test]
 fn without_search_everything_else_works() {
     let installation = Installation::configured("[search]\nkind = \"none\"");

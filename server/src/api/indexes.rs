@@ -163,6 +163,8 @@ async fn add_index(
 }
 
 /// Drop an index
+///
+/// If it was the last and search is on, `default` is built again.
 #[utoipa::path(delete, path = "/v1/indexes/{name}", tag = "indexes", params(IndexPath), responses((status = NO_CONTENT)))]
 async fn drop_index(
     State(app): State<App>,

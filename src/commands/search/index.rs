@@ -13,6 +13,7 @@ use crate::{
     client::{Client, Reply, Request},
     commands::arguments::Address,
     output::{self, Output, Row, count, list, word},
+    terminal::note,
 };
 
 pub const EXAMPLES: &str = "Examples:
@@ -166,6 +167,11 @@ impl Index {
             Self::Drop { name } => {
                 let request = client.request(Method::DELETE, &["indexes", &name]);
                 request.send().await?;
+                if name == DEFAULT_INDEX {
+                    note(
+                        "warning: `default` is built again whenever search is on and there is no index; to do without one, set kind = \"none\" under [search]",
+                    );
+                }
                 Ok(())
             }
             Self::Pause(index) => output.row::<IndexStatus>(post(&index, "pause").json().await?),
