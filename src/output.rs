@@ -13,7 +13,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
 use crate::{
-    client::{Reply, Request},
+    client::{Page, Reply, Request},
     terminal::{harmless, note},
 };
 
@@ -214,4 +214,17 @@ pub async fn list<T: Row + serde::de::DeserializeOwned>(
         note(if_empty);
     }
     Ok(())
+}
+
+/// Prints a list that the API answers whole, and so takes no page size.
+pub async fn unpaged_list<T: Row + serde::de::DeserializeOwned>(
+    request: Request,
+    output: Output,
+    if_empty: &str,
+) -> Result<()> {
+    let page: Page<T> = request.json().await?;
+    if page.items.is_empty() && !output.is_json {
+        note(if_empty);
+    }
+    output.rows(&page.items, true)
 }

@@ -103,6 +103,12 @@ impl Installation {
             text(&output.stdout),
             text(&output.stderr)
         );
+        // No command sends a parameter that its route does not know.
+        let notes = text(&output.stderr);
+        assert!(
+            !notes.contains("the server ignored"),
+            "{arguments:?}: {notes}"
+        );
         text(&output.stdout)
     }
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::{
     client::{Client, Page, Reply},
     commands::arguments::moment,
-    output::{self, Output, Row, list},
+    output::{self, Output, Row, unpaged_list},
 };
 
 pub const EXAMPLES: &str = "Examples:
@@ -84,7 +84,9 @@ impl Token {
                 let created: Reply<Created> = client.post(&["tokens"]).body(&new).json().await?;
                 output.say(&created, &created.value.token)
             }
-            Self::List => list::<TokenInfo>(client.get(&["tokens"]), output, "no tokens").await,
+            Self::List => {
+                unpaged_list::<TokenInfo>(client.get(&["tokens"]), output, "no tokens").await
+            }
             Self::Revoke { id_or_name } => {
                 let request = client.request(Method::DELETE, &["tokens", &id_or_name]);
                 let revoked: Page<TokenInfo> = request.json().await?;

@@ -12,7 +12,7 @@ use super::crawls::follow;
 use crate::{
     client::{Client, Reply, Request},
     commands::arguments::Address,
-    output::{self, Output, Row, count, list, word},
+    output::{self, Output, Row, count, list, unpaged_list, word},
     terminal::note,
 };
 
@@ -150,7 +150,9 @@ impl Index {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         let post = |index: &IndexName, action| client.post(&["indexes", &index.name, action]);
         match self {
-            Self::List => list::<IndexStatus>(client.get(&["indexes"]), output, "no indexes").await,
+            Self::List => {
+                unpaged_list::<IndexStatus>(client.get(&["indexes"]), output, "no indexes").await
+            }
             Self::Add {
                 name,
                 filter,
@@ -193,7 +195,7 @@ impl Index {
             Self::Wait { name } => wait(client, name.as_deref()).await,
             Self::Why(address) => {
                 let request = address.request(client, Method::GET, &["indexes"]);
-                list::<EntryExplanation>(request, output, "no indexes").await
+                unpaged_list::<EntryExplanation>(request, output, "no indexes").await
             }
             Self::DeadLetters(index) => {
                 let request = client.get(&["indexes", &index.name, "set-aside"]);
