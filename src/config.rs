@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use casestore_core::{CaseIds, NewCases};
+use casestore_runtime::WebhookSettings;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
 /// Read from the data folder when no file is named.
@@ -29,6 +30,9 @@ pub struct Config {
     #[serde(deserialize_with = "search")]
     pub search: SearchKind,
     pub access: Access,
+    pub audit: Audit,
+    #[serde(rename = "webhook")]
+    pub webhooks: Vec<WebhookSettings>,
     pub roots: BTreeMap<String, Root>,
     pub server: casestore_server::ConnectionSettings,
     pub oidc: Option<casestore_server::OidcSettings>,
@@ -40,6 +44,12 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct Access {
     pub new_cases: NewCases,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Audit {
+    pub searches: bool,
 }
 
 #[derive(Debug, Default)]
@@ -234,6 +244,7 @@ impl Config {
         config
             .crawler
             .check()
+            .and_then(|()| WebhookSettings::check_all(&config.webhooks))
             .with_context(|| format!("correct the configuration {}", path.display()))?;
         if let Some(fault) = config.filters.fault() {
             anyhow::bail!("correct the configuration {}: {fault}", path.display());

@@ -36,7 +36,12 @@ pub async fn open(config: &Config, folder: &DataFolder, holder: Holder) -> Resul
     options.filters = Some(Arc::new(filters(config)?));
     options.engine = search_engine(&config.search, folder).await?;
     options.crawler = config.crawler.clone();
-    Ok(Runtime::new(repository, options)?)
+    options.webhooks = config.webhooks.clone();
+    let runtime = Runtime::new(repository, options)?;
+    if let Err(error) = runtime.register_webhooks().await {
+        tracing::warn!(%error, "cannot give the webhooks their places in the event log");
+    }
+    Ok(runtime)
 }
 
 /// Creates the remote tables and bucket that are missing, and says what it created.
@@ -70,6 +75,7 @@ async fn open_repository(
     options.case_ids = config.store.case_ids;
     options.queue_shards = config.store.queue_shards;
     options.new_cases = config.access.new_cases;
+    options.audit_searches = config.audit.searches;
     for (name, root) in &config.roots {
         let store = root_store(name, &root.kind).await?;
         let root = ContentRoot::new(store, &root.prefix);

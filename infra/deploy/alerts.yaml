@@ -113,3 +113,21 @@ groups:
         annotations:
           summary: Background work on {{ $labels.instance }} is held up ({{ $labels.cause }})
           description: Run `casestore status` for the remedy.
+
+  - name: casestore-events
+    rules:
+      - alert: CasestoreEventLogLag
+        expr: max by (job) (casestore_log_lag_seconds) > 60
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: An event has waited {{ $value | humanizeDuration }} to be sealed
+          description: Check that a node with the role all or worker is running, then run `casestore events verify`.
+
+      - alert: CasestoreWebhookFailing
+        expr: max by (job, webhook) (casestore_webhook_failing) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The webhook {{ $labels.webhook }} fails
+          description: Run `casestore status` for the cause. Its events are kept, and it catches up by itself.

@@ -40,6 +40,8 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// A hold or retention forbids what was asked.
+    pub(crate) is_protection: bool,
 }
 
 impl Error {
@@ -48,6 +50,7 @@ impl Error {
         Self {
             kind,
             message: message.into(),
+            is_protection: false,
         }
     }
 
@@ -69,6 +72,13 @@ impl Error {
     /// An [`ErrorKind::Conflict`] error.
     pub fn conflict(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Conflict, message)
+    }
+
+    pub(crate) fn protected(message: impl Into<String>) -> Self {
+        Self {
+            is_protection: true,
+            ..Self::conflict(message)
+        }
     }
 
     /// An [`ErrorKind::Misconfigured`] error.

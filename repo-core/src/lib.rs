@@ -35,6 +35,7 @@ mod error;
 mod jobs;
 pub mod limits;
 mod model;
+pub mod moment;
 pub mod query;
 mod repository;
 pub mod shown;
@@ -55,7 +56,8 @@ pub use model::{
     access::NewCases,
     actor::{Actor, Role},
     attributes::{AttributeValue, Attributes, Scalar},
-    audit::{Action, AuditEvent},
+    audit::{AccessKind, Action, AuditEvent},
+    audit_request::AuditRequest,
     batch::{
         Batch, BatchItem, BatchResults, Governance, ItemOutcome, ItemResult, KnownExternalId,
         LinkedFile, StartedCase, VersionLabel,
@@ -64,6 +66,7 @@ pub use model::{
     case::{Case, CaseStatus, CaseSummary, ErasureState},
     case_batch::{CaseBatch, CaseItem},
     case_id::{CaseId, CaseIds, CaseKey},
+    checkpoint::Checkpoint,
     document::{Checkout, Content, Document, NewDocument},
     document_id::DocumentId,
     erasure_receipt::ErasureReceipt,
@@ -75,6 +78,7 @@ pub use model::{
     retention_rule::{NewRetentionRule, Retention, RetentionRule, Trigger},
     text::{DocumentText, Text, TextStatus},
     token::{NewToken, TokenInfo},
+    webhook_status::WebhookStatus,
 };
 pub use repository::{
     audit::AuditTrail,
@@ -86,11 +90,16 @@ pub use repository::{
         moves::MoveEffect,
         versions::{NewVersion, Version, VersionList},
     },
+    events::{
+        feed::{Feed, FeedRequest},
+        verify::report::{LogFault, Verification},
+    },
     ingest::{batch::BatchIngest, create::Stored, draft::Draft},
     maintenance::{
         check::{CheckPage, ContentFault},
         gc::Garbage,
     },
+    past::AsOf,
     protection::{
         disposal::{DisposalRequest, Disposals},
         due::Due,
@@ -112,6 +121,7 @@ pub use system::{
     control::ControlTables,
     credentials::Credentials,
     erasure::Erasure,
+    event_log::log::{EventLog, LogStatus},
     index_source::{Current, GroupPage, IndexSource},
     indexed_cases::IndexedCase,
     leases::Leases,

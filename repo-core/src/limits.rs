@@ -1,5 +1,7 @@
 //! Every limit on what a caller may send. docs/limits.md lists them for users.
 
+use std::time::Duration;
+
 use crate::{Error, Result};
 
 /// The longest case ID, in UTF-8.
@@ -44,6 +46,10 @@ pub(crate) const QUERY_PROXIMITY: u32 = 50;
 pub const FACETS: usize = 20;
 /// The most values that one facet returns.
 pub const FACET_VALUES: usize = 100;
+/// The longest that a request waits for the feed's next event.
+pub const FEED_WAIT: Duration = Duration::from_secs(60);
+/// The most checkpoints that one verification takes.
+pub(crate) const CHECKPOINTS: usize = 5000;
 
 /// Checks the size of a requested page.
 pub fn check_page(limit: usize) -> Result<()> {

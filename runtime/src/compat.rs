@@ -18,6 +18,7 @@ impl From<Workers> for Runtime {
             crawler: workers.crawler().clone(),
             jobs: Jobs::new(indexes.repository()),
             filters: indexes.filters().cloned(),
+            webhooks: [].into(),
             tasks: workers.tasks(),
         }
     }

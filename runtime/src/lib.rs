@@ -3,6 +3,8 @@
 
 mod compat;
 mod runtime;
+mod webhooks;
 
 pub use casestore_search::RunMode;
 pub use runtime::{Options, Runtime};
+pub use webhooks::settings::WebhookSettings;

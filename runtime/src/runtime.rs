@@ -2,12 +2,18 @@
 
 use std::sync::Arc;
 
-use casestore_core::{Actor, Garbage, Jobs, Repository, Result, Signal};
+use casestore_core::{Action, Actor, Garbage, Jobs, Repository, Result, Signal};
 use casestore_crawler::{Crawler, Status};
 use casestore_extraction::Extractor;
 use casestore_filters::Filters;
 use casestore_search::{Indexes, RunMode, engine::SearchEngine};
+use futures::future::join_all;
 use tokio::{sync::Mutex, task::JoinSet};
+
+use crate::{
+    WebhookSettings,
+    webhooks::{Webhook, position::Subscription},
+};
 
 /// The parts of one node. Clones share them.
 #[derive(Clone)]
@@ -17,6 +23,7 @@ pub struct Runtime {
     pub(crate) crawler: Crawler,
     pub(crate) jobs: Jobs,
     pub(crate) filters: Option<Arc<Filters>>,
+    pub(crate) webhooks: Arc<[WebhookSettings]>,
     /// Empty unless the background work has been started.
     pub(crate) tasks: Arc<Mutex<JoinSet<()>>>,
 }
@@ -31,16 +38,20 @@ pub struct Options {
     pub filters: Option<Arc<Filters>>,
     /// How crawls are scheduled and throttled.
     pub crawler: casestore_crawler::Settings,
+    /// Where events are sent while the node runs as a server.
+    pub webhooks: Vec<WebhookSettings>,
 }
 
 impl Runtime {
     /// Nothing runs in the background until [`Self::start`] is called.
     pub fn new(repository: Repository, options: Options) -> Result<Self> {
+        WebhookSettings::check_all(&options.webhooks)?;
         let indexes = Indexes::with_engine(repository.clone(), options.engine);
         Ok(Self {
             crawler: Crawler::new(indexes.clone(), options.crawler)?,
             jobs: Jobs::new(&repository).with_finder(Arc::new(indexes.clone())),
             filters: options.filters,
+            webhooks: options.webhooks.into(),
             tasks: Arc::default(),
             indexes,
             repository,
@@ -77,6 +88,9 @@ impl Runtime {
         let mut tasks = self.tasks.lock().await;
         if !tasks.is_empty() {
             return Ok(());
+        }
+        if mode == RunMode::Server {
+            self.senders()?;
         }
         self.indexes.join().await?;
         // A command cannot do without the engine, while a server carries on until it is back.
@@ -116,7 +130,44 @@ impl Runtime {
             self.jobs.run(&shards),
             self.extract_text(&shards),
             self.crawler.run_crawls(mode),
+            self.follow_events(mode),
         );
+    }
+
+    /// Gives each new webhook its place at the end of the log. Call it before any change, or the webhook
+    /// starts wherever the log is when a server first runs.
+    pub async fn register_webhooks(&self) -> Result<()> {
+        if self.webhooks.is_empty() || self.repository.backup().is_restoring().await? {
+            return Ok(());
+        }
+        for subscription in self.subscriptions() {
+            subscription.begin().await?;
+        }
+        Ok(())
+    }
+
+    fn subscriptions(&self) -> impl Iterator<Item = Subscription<'_>> {
+        self.webhooks.iter().map(|settings| Subscription {
+            repository: &self.repository,
+            settings,
+        })
+    }
+
+    fn senders(&self) -> Result<Vec<Webhook<'_>>> {
+        self.subscriptions().map(Webhook::new).collect()
+    }
+
+    /// A command leaves the webhooks to a server, and seals its events as it ends.
+    async fn follow_events(&self, mode: RunMode) {
+        if mode != RunMode::Server {
+            return;
+        }
+        let senders = self.senders().unwrap_or_else(|error| {
+            tracing::error!(%error, "no webhook is delivered");
+            Vec::new()
+        });
+        let deliveries = join_all(senders.iter().map(Webhook::run));
+        tokio::join!(self.repository.event_log().run(), deliveries);
     }
 
     async fn extract_text(&self, shards: &Signal<Vec<u16>>) {
@@ -135,12 +186,18 @@ impl Runtime {
             let (busy, total) = filters.load();
             status.workers.add_filters(busy, total);
         }
+        for subscription in self.subscriptions() {
+            status.webhooks.push(subscription.status().await);
+        }
         Ok(status)
     }
 
-    /// For a process that ends without having run its background work for long: finishes purges, and
-    /// clears away what no index needs. On a shared store it leaves both to the other nodes.
+    /// For a process that ends without having run its background work for long: seals its events,
+    /// finishes purges, and clears away what no index needs. On a shared store it leaves the last two to the other nodes.
     pub async fn tidy_up(&self) -> Result<()> {
+        if let Err(error) = self.repository.event_log().seal_own_events().await {
+            tracing::warn!(%error, "cannot seal the latest events yet");
+        }
         if !self.repository.is_shared() {
             self.repository.erasure().catch_up().await?;
         }
@@ -156,6 +213,12 @@ impl Runtime {
         // Last, so that the store also forgets the rows that the indexes have just removed.
         let mut garbage = self.repository.collect_garbage(actor, dry_run).await?;
         garbage.warnings.extend(warnings);
+        if !dry_run {
+            let removed = format!("objects removed: {}", garbage.unreferenced);
+            let log = self.repository.event_log();
+            log.record(&actor.name, Action::GarbageCollected, &removed)
+                .await?;
+        }
         Ok(garbage)
     }
 }

@@ -168,7 +168,7 @@ mod tests {
     }
 
     #[test]
-    fn a_reader_may_read_and_sign_out() {
+    fn a_reader_may_read_sign_out_and_own_up_to_an_export() {
         assert_eq!(routes_where(|_, policy| policy.role.is_none()), set(&[]));
         let writers_reads =
             routes_where(|method, policy| method.is_safe() && policy.role == Some(Role::Writer));
@@ -180,7 +180,10 @@ mod tests {
         assert_eq!(writers_reads, own_jobs);
         let readers_writes =
             routes_where(|method, policy| !method.is_safe() && policy.role == Some(Role::Reader));
-        assert_eq!(readers_writes, set(&["POST /sign-out"]));
+        assert_eq!(
+            readers_writes,
+            set(&["POST /sign-out", "POST /v1/audit/exports"])
+        );
     }
 
     #[test]
@@ -188,6 +191,11 @@ mod tests {
         let expected = set(&[
             "GET /operations",
             "POST /operations",
+            "GET /operations/audit",
+            "GET /operations/audit.csv",
+            "DELETE /v1/audit/search-words",
+            "GET /v1/events/checkpoint",
+            "POST /v1/events/verify",
             "GET /operations/tokens",
             "POST /operations/tokens",
             "GET /v1/backup/objects/{object}",
@@ -263,7 +271,16 @@ mod tests {
                 "POST /v1/restore/records"
             ])
         );
-        assert_eq!(of_class(Class::Filter), set(&["GET /cases/{case}"]));
+        assert_eq!(
+            of_class(Class::Filter),
+            set(&[
+                "GET /cases/{case}",
+                "GET /operations/audit",
+                "GET /operations/audit.csv",
+                "GET /v1/audit"
+            ])
+        );
+        assert_eq!(of_class(Class::Follow), set(&["GET /v1/events"]));
 
         assert_eq!(of_class(Class::Find), set(&["GET /v1/cases"]));
 

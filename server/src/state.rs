@@ -105,6 +105,18 @@ impl App {
         Ok(())
     }
 
+    /// With no server running, a reader of the event log first has the events from before an upgrade sealed.
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "sealing shows nothing, and records nothing"
+    )]
+    pub(crate) async fn finish_upgrade(&self) -> Result<()> {
+        if self.options().workers_on_demand {
+            self.repository().event_log().seal_everything().await?;
+        }
+        Ok(())
+    }
+
     /// For a request that waits on indexing or on a crawl. It fails if there is no search engine.
     pub(crate) async fn start_indexing(&self) -> Result<()> {
         self.indexes().engine()?;

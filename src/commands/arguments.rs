@@ -25,6 +25,29 @@ impl Address {
     }
 }
 
+/// Asks for a record as it was.
+#[derive(Args)]
+pub struct Past {
+    /// As this revision left it
+    #[arg(long, value_name = "N", conflicts_with = "as_of")]
+    revision: Option<u64>,
+    /// As it was at this time, at the end of this UTC day, or this long ago, such as 30d
+    #[arg(long, value_name = "TIME")]
+    as_of: Option<String>,
+}
+
+impl Past {
+    pub fn is_given(&self) -> bool {
+        self.revision.is_some() || self.as_of.is_some()
+    }
+
+    pub fn add_to(&self, request: Request) -> Request {
+        request
+            .query("revision", self.revision)
+            .query("as_of", &self.as_of)
+    }
+}
+
 #[derive(Args)]
 pub struct AttributeOptions {
     /// An attribute. A plain JSON number or boolean is one, and the rest is text. Repeat a name for a list

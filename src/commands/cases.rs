@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    arguments::AttributeOptions,
+    arguments::{AttributeOptions, Past},
     governance::{
         erase,
         protection::{self, Guards},
@@ -31,9 +31,11 @@ To list or find cases, use `casestore ls`, as in: casestore ls --query 'status:o
 
 #[derive(Subcommand)]
 pub enum Case {
-    /// Show a case's record, with its holds
+    /// Show a case's record, with its holds, as it is or as it was
     Show {
         case: CaseId,
+        #[command(flatten)]
+        past: Past,
     },
     /// Start a case that does not exist yet. A writer may give it groups that they belong to
     Create(Edit),
@@ -104,8 +106,11 @@ impl Row for CaseSummary {
 impl Case {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         match self {
-            Self::Show { case } => {
-                let reply = client.get(&["cases", case.as_str()]).json().await?;
+            Self::Show { case, past } => {
+                let reply = past
+                    .add_to(client.get(&["cases", case.as_str()]))
+                    .json()
+                    .await?;
                 show(reply, output)
             }
             Self::Create(edit) => edit.create(client, output).await,

@@ -7,7 +7,7 @@ use super::{
     admin::{check, init, jobs, serve, status, tokens},
     bulk, cases,
     documents::{content, list, record, text, trash, versions},
-    governance::{audit, dispose, holds, retention},
+    governance::{audit, dispose, events, holds, retention},
     manual,
     search::{index, query},
     transfer::{backup, export, import},
@@ -75,6 +75,7 @@ pub enum Call {
     #[command(subcommand, after_help = retention::EXAMPLES)]
     Retention(retention::Retention),
     Audit(audit::Audit),
+    Events(events::Events),
     Dispose(dispose::Dispose),
     Rm(trash::Remove),
     /// Work with deleted documents
@@ -190,6 +191,7 @@ impl Call {
             Self::Bulk(command) => command.run(client, output).await,
             Self::Retention(command) => command.run(client, output).await,
             Self::Audit(command) => command.run(client, output).await,
+            Self::Events(command) => command.run(client, output).await,
             Self::Dispose(command) => command.run(client, output).await,
             Self::Rm(command) => command.run(client).await,
             Self::Trash(command) => command.run(client, output).await,

@@ -1,6 +1,9 @@
 //! Content between the user's files and the API, with progress.
 
-use std::{io::Write, path::Path};
+use std::{
+    io::{Read, Write},
+    path::Path,
+};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Response;
@@ -31,6 +34,17 @@ pub async fn open_source(path: &Path) -> Result<impl AsyncRead + Send + use<>> {
     Ok(tokio_util::io::InspectReader::new(source, move |bytes| {
         bar.inc(bytes.len() as u64)
     }))
+}
+
+/// A small text file, or standard input for `-`.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = match path.to_str() {
+        Some("-") => std::io::stdin().read_to_end(&mut bytes),
+        _ => std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    read.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// A file appears whole or not at all.

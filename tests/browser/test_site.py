@@ -1,5 +1,7 @@
 """The web pages, as a case worker and an operator use them."""
 
+import json
+
 from conftest import PROJECT
 from playwright.sync_api import expect
 
@@ -182,3 +184,28 @@ def test_no_page_is_wider_than_a_phone(page):
     for address in ["/", *of_case, document, *searches, "/operations", "/operations/tokens", "/api"]:
         assert page.goto(address).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
+
+
+def test_a_history_shows_old_values_and_an_admin_audits_everything(page, office):
+    upload(page, "AUDIT-1", file("bill.txt", b"A bill."))
+    document = json.loads(office.run("--json", "ls", "AUDIT-1"))["id"]
+    office.run("edit", "AUDIT-1", document, "--attr", "amount=900")
+    office.run("edit", "AUDIT-1", document, "--attr", "amount=1250", "--name", MARKUP)
+    office.run("case", "edit", "AUDIT-1", "--title", "Hail")
+    follow(page, "History")
+    for change in ["amount: 900 → 1,250", f"name: bill.txt → {MARKUP}", "title: (none) → Hail"]:
+        expect(page.get_by_text(change, exact=True)).to_be_visible()
+
+    follow(page, "Operations")
+    follow(page, "Audit")
+    page.get_by_label("Case", exact=True).fill("audit-1")
+    page.get_by_label("What").select_option("edited")
+    page.get_by_label("From").fill("last week")
+    press(page, "Show")
+    expect(page.get_by_role("alert")).to_contain_text("is not a time")
+    page.get_by_label("From").fill("7d")
+    press(page, "Show")
+    expect(page.locator("tbody tr")).to_have_count(3)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download as CSV").click()
+    assert download.value.path().read_text().count(",edited,") == 3

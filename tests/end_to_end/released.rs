@@ -5,7 +5,7 @@ use std::{fs, io::Write, path::Path};
 use serde_json::Value;
 use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use crate::{backup, installation::*};
+use crate::{backup, installation::*, web::Browser};
 
 const FORMATS: [&str; 3] = ["format-1.zip", "format-2.zip", "format-3.zip"];
 const DESCRIPTIONS: [&str; 1] = ["openapi-1.json"];
@@ -46,6 +46,33 @@ fn includes(now: &Value, then: &Value) -> bool {
     }
 }
 
+/// Every event of every trail is in the feed once, and the repository is as the log says.
+fn check_the_log(installation: &Installation) {
+    let feed = installation.json(&["events"]);
+    for case in field(&installation.json(&["ls"]), "case") {
+        let trail = installation.json(&["audit", &case]);
+        let is_of_case = |event: &&Value| event["case"] == case || event["from_case"] == case;
+        let of_case: Vec<_> = feed.iter().filter(is_of_case).collect();
+        assert_eq!(of_case.len(), trail.len(), "{case}");
+        for event in &trail {
+            let is_old = event["id"].is_null();
+            let is_same = |sealed: &&&Value| {
+                includes(sealed, event) && (sealed["before_log"] == true) == is_old
+            };
+            assert_eq!(of_case.iter().filter(is_same).count(), 1, "{event}");
+        }
+    }
+    let report = installation.json(&["events", "verify"]).remove(0);
+    assert_eq!(report["events"], feed.len());
+}
+
+fn unpack(format: &str, installation: &Installation) {
+    ZipArchive::new(fs::File::open(Path::new(FIXTURES).join(format)).unwrap())
+        .unwrap()
+        .extract(installation.folder.path())
+        .unwrap();
+}
+
 fn check_whole(installation: &Installation, fixture: &Path) {
     let answers: Vec<(Vec<String>, Value)> =
         serde_json::from_slice(&fs::read(fixture.join("answers.json")).unwrap()).unwrap();
@@ -59,6 +86,7 @@ fn check_whole(installation: &Installation, fixture: &Path) {
             "{question:?} gave {then}, and now gives {now}"
         );
     }
+    check_the_log(installation);
     assert_eq!(installation.json(&["check", "--hashes"])[0]["checked"], 6);
     let kept = field(
         &installation.json(&["ls", "A", "--query", "name:kept.txt"]),
@@ -140,17 +168,44 @@ fn a_repository_and_a_backup_of_each_release_open_whole() {
         let installation = Installation::new();
         let restored = Installation::new();
         let fixture = installation.folder.path();
-        ZipArchive::new(fs::File::open(Path::new(FIXTURES).join(format)).unwrap())
-            .unwrap()
-            .extract(fixture)
-            .unwrap();
+        unpack(format, &installation);
         check_whole(&installation, fixture);
         restored.run(&["restore", fixture.join("backup").to_str().unwrap()]);
         check_whole(&restored, fixture);
     }
 }
 
-/// Also shows that the test above would pass on what this build writes.
+#[tokio::test]
+async fn values_from_before_the_upgrade_are_said_not_to_be_kept_but_for_the_last() {
+    let installation = Installation::new();
+    unpack(FORMATS[0], &installation);
+    let before = installation
+        .json(&["ls", "A", "--query", "name:kept.txt"])
+        .remove(0);
+    let id = before["id"].as_str().unwrap();
+    installation.fails(&["show", "A", id, "--revision", "1"], 1, "were not kept");
+    installation.run(&["edit", "A", id, "--name", "renamed.txt"]);
+    let last = before["revision"].to_string();
+    assert_eq!(
+        installation.json(&["show", "A", id, "--revision", &last]),
+        std::slice::from_ref(&before)
+    );
+
+    let report = installation.json(&["events", "verify"]).remove(0);
+    assert_eq!(
+        report["events"].as_u64().unwrap() - 1,
+        report["events_before_log"]
+    );
+    let server = installation.serve();
+    let mut browser = Browser::signed_in(&server, &server.token).await;
+    let history = browser.page("/cases/A/history").await;
+    assert!(
+        history.contains("name: kept.txt → renamed.txt") && history.contains("were not kept"),
+        "{history}"
+    );
+}
+
+/// Also shows that the first test above would pass on what this build writes.
 #[tokio::test]
 async fn this_build_writes_a_fixture() {
     let installation = Installation::new();

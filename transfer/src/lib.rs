@@ -2,12 +2,14 @@
 
 mod backup;
 mod cells;
+mod events;
 mod export;
 mod import;
 mod manifest;
 
 pub use backup::{Backup, BackupSummary, IndexDefinitions, Vault, back_up};
 pub use cells::{inert, writer as csv_writer};
+pub use events::write_events;
 pub use export::{CaseExporter, ExportSummary, Exporter, Source, export_to_folder};
 pub use import::{ColumnReading, Destination, Event, Import, Payload, Summary};
 pub use manifest::{DateOrder, Decimal, ManifestOptions};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use casestore_core::{Actor, CaseId, Error, Result, Role};
+use casestore_core::{Action, Actor, CaseId, Error, Result, Role};
 use casestore_search::Definition;
 
 use super::{
@@ -32,6 +32,8 @@ impl Crawler {
         actor.require(Role::Admin)?;
         self.indexes().prepare().await?;
         let generation = self.indexes().begin_rebuild(index).await?;
+        self.record_command(actor, &format!("rebuild {index}"))
+            .await?;
         let crawl = self.register_rebuild(&generation).await?;
         self.describe(crawl).await
     }
@@ -46,6 +48,9 @@ impl Crawler {
                 "a paused index cannot be repaired; run `casestore index resume {index}`"
             )));
         }
+        let command = if repair { "repair" } else { "verify" };
+        self.record_command(actor, &format!("{command} {index}"))
+            .await?;
 
         for crawl in self.crawls().await? {
             let is_same = crawl.kind == CrawlKind::Verify
@@ -67,6 +72,8 @@ impl Crawler {
     pub async fn reindex_case(&self, actor: &Actor, case: &CaseId) -> Result<u64> {
         actor.require(Role::Admin)?;
         self.indexes().engine()?;
+        self.record_command(actor, &format!("reindex the case {case}"))
+            .await?;
 
         let repository = self.repository();
         let key = repository.case_key(case);
@@ -93,6 +100,9 @@ impl Crawler {
         };
         let crawl = self.edit(id, |crawl| crawl.state = state).await?;
         require_state(&crawl, state)?;
+        let command = if paused { "pause" } else { "resume" };
+        self.record_command(actor, &format!("{command} the crawl {id}"))
+            .await?;
         self.describe(crawl).await
     }
 
@@ -101,7 +111,14 @@ impl Crawler {
         actor.require(Role::Admin)?;
         let crawl = self.end(id, CrawlState::Cancelled, None).await?;
         require_state(&crawl, CrawlState::Cancelled)?;
+        self.record_command(actor, &format!("cancel the crawl {id}"))
+            .await?;
         self.describe(crawl).await
+    }
+
+    async fn record_command(&self, actor: &Actor, command: &str) -> Result<()> {
+        let log = self.repository().event_log();
+        log.record(&actor.name, Action::IndexCommand, command).await
     }
 
     /// One crawl, with its progress.

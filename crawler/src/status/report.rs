@@ -1,6 +1,6 @@
 //! The answer to `casestore status`.
 
-use casestore_core::{Actor, Error, Result, Role};
+use casestore_core::{Actor, Error, ErrorKind, LogStatus, Result, Role, WebhookStatus};
 use casestore_search::{IndexStatus, NodeInfo, QueueStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -36,6 +36,12 @@ pub struct Status {
     pub diagnosis: Diagnosis,
     /// On a shared store, the nodes that run workers.
     pub nodes: Vec<NodeInfo>,
+    /// How far the event log has come.
+    #[serde(default)]
+    pub event_log: LogStatus,
+    /// Those that the answering node's configuration names.
+    #[serde(default)]
+    pub webhooks: Vec<WebhookStatus>,
 }
 
 impl Crawler {
@@ -48,10 +54,10 @@ impl Crawler {
             self.repository().store_problems(actor)
         );
         match (status, store_problems?) {
-            (Ok(status), store_problems) => Ok(Status {
-                store_problems,
-                ..status
-            }),
+            (Ok(mut status), store_problems) => {
+                status.store_problems.extend(store_problems);
+                Ok(status)
+            }
             (Err(error), problems) if problems.is_empty() => Err(error),
             // They say why the store could not be read.
             (Err(error), problems) => Err(Error::new(error.kind(), problems.join("\n"))),
@@ -74,10 +80,17 @@ impl Crawler {
         };
         let diagnosis = Diagnosis::of(&workers, live_lag_seconds);
 
+        let (event_log, store_problems) = match repository.event_log().status().await {
+            Err(error) if error.kind() == ErrorKind::Damaged => {
+                (LogStatus::default(), vec![error.to_string()])
+            }
+            status => (status?, Vec::new()),
+        };
+
         Ok(Status {
             repository: repository.id().to_owned(),
             is_restoring: repository.backup().is_restoring().await?,
-            store_problems: Vec::new(),
+            store_problems,
             search_is_on,
             indexes,
             queues,
@@ -86,6 +99,8 @@ impl Crawler {
             throttle_delay_ms: repository.throttle().delay().as_secs_f64() * 1000.0,
             diagnosis,
             nodes: self.indexes().nodes().await?,
+            event_log,
+            webhooks: Vec::new(),
         })
     }
 }

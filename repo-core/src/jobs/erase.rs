@@ -25,6 +25,7 @@ use crate::{
         lifecycle::{CURRENT_OR_TRASH, Lifecycle},
         tables::{FINISHED_ERASURES, RUNNING_ERASURES},
     },
+    system::case_history::erase_old_values,
 };
 
 const PAGE: usize = 200;
@@ -214,7 +215,14 @@ impl JobDefinition for ErasureJob {
                 PurgeOutcome::Superseded => return Ok(Step::Superseded),
             }
         }
-        Ok(job.past(&page.ids))
+        let step = job.past(&page.ids);
+        if matches!(step, Step::Done(_)) {
+            let is_running = RUNNING_ERASURES.unchanged(row);
+            if !erase_old_values(repository.stores(), &case.key, is_running).await? {
+                return Ok(Step::Superseded);
+            }
+        }
+        Ok(step)
     }
 
     async fn end(

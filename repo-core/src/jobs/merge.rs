@@ -69,7 +69,7 @@ impl MergeJob {
         }
     }
 
-    /// An event for each of the two cases. One with a reason says that the merge ended early.
+    /// An event in the trails of both cases. One with a reason says that the merge ended early.
     pub fn audit_writes(
         &self,
         repository: &Repository,
@@ -82,10 +82,7 @@ impl MergeJob {
             reason,
             ..AuditEvent::new(repository.now(), by, Action::Merged, into)
         };
-        Ok(vec![
-            repository.audit_write(&repository.case_key(from), &event)?,
-            repository.audit_write(&repository.case_key(into), &event)?,
-        ])
+        repository.stores().event_writes(event)
     }
 
     /// Goes on from the page of documents that has just been dealt with.

@@ -18,7 +18,7 @@ pub enum JobKind {
     Bulk,
     /// Erases a whole case.
     Erasure,
-    /// Enters the holds of a repository of format 1 in the list of holds.
+    /// Enters the holds or the events of an earlier format in the list of holds, or in the event log.
     Upgrade,
 }
 

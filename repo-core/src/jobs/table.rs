@@ -7,7 +7,7 @@ use std::{marker::PhantomData, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::definition::{Ending, JobDefinition, Step};
-use crate::{Actor, Finder, JobState, Repository, Result, Row, kv::Write};
+use crate::{Action, Actor, AuditEvent, Finder, JobState, Repository, Result, Row, kv::Write};
 
 /// Before a job that is waiting looks again.
 const WAIT: Duration = Duration::from_millis(100);
@@ -42,6 +42,13 @@ impl<'a, J: JobDefinition> JobTable<'a, J> {
     /// Starts a job, unless one of that name is under way.
     pub fn start_write(&self, name: &str, job: &J) -> Result<Write> {
         J::RUNNING.replace(name, None, job)
+    }
+
+    /// It names the job by its ID. A job's subject may hold a query, which the log could never erase.
+    pub fn event(&self, by: &str, action: Action, name: &str, report: &J::Report) -> AuditEvent {
+        let job = J::describe(name, report, JobState::Running);
+        let subject = format!("{:?} job {}", job.kind, job.id).to_lowercase();
+        AuditEvent::of_repository(self.repository.now(), by, action, &subject)
     }
 
     /// Lets a commit go ahead only if no job of that name is under way.
@@ -127,6 +134,10 @@ impl<'a, J: JobDefinition> JobTable<'a, J> {
             report,
             state: ending.state(),
         };
+        if let Ending::Cancelled { by } = &ending {
+            let event = self.event(by, Action::JobCancelled, &row.name, &finished.report);
+            writes.extend(self.repository.stores().event_writes(event)?);
+        }
         writes.push(J::RUNNING.remove(row));
         writes.push(J::FINISHED.put(&row.name, &finished)?);
         Ok(self

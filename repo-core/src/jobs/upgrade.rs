@@ -1,4 +1,5 @@
-//! The job that follows an upgrade from format 1: it enters the holds of that time in the register.
+//! The jobs that follow an upgrade. One enters the holds of format 1 in the register, and one seals the
+//! events from before the log.
 
 use async_trait::async_trait;
 
@@ -11,7 +12,7 @@ use crate::{
     kv::{Keyspace, Write},
     storage::{
         tables::{FINISHED_UPGRADES, RUNNING_UPGRADES},
-        upgrade::Upgrade,
+        upgrade::{EVENTS_ROW, Upgrade},
     },
 };
 
@@ -33,7 +34,10 @@ impl JobDefinition for Upgrade {
 
     fn describe(row_name: &str, upgrade: &Self, state: JobState) -> Job {
         let id = job_id(row_name, upgrade.started_at);
-        let subject = "the holds of format 1".to_owned();
+        let subject = match row_name {
+            EVENTS_ROW => "the events from before the log",
+            _ => "the holds of format 1",
+        };
         Job {
             state,
             finished_at: upgrade.finished_at,
@@ -41,7 +45,7 @@ impl JobDefinition for Upgrade {
             ..Job::new(
                 id,
                 JobKind::Upgrade,
-                subject,
+                subject.to_owned(),
                 "casestore",
                 upgrade.started_at,
             )
@@ -54,6 +58,13 @@ impl JobDefinition for Upgrade {
         _: Option<&dyn Finder>,
     ) -> Result<Step<Self>> {
         let mut upgrade = row.value.clone();
+        if row.name == EVENTS_ROW {
+            let Some(progress) = repository.event_log().advance_old_events().await? else {
+                return Ok(Step::Done(upgrade));
+            };
+            upgrade.records = progress.rows;
+            return Ok(Step::Continue(upgrade));
+        }
         let Some(keyspace) = PASSES.get(upgrade.passes_done) else {
             return Ok(Step::Done(upgrade));
         };
@@ -73,7 +84,7 @@ impl JobDefinition for Upgrade {
     async fn end(mut self, repository: &Repository, ending: &Ending) -> Result<(Self, Vec<Write>)> {
         if matches!(ending, Ending::Cancelled { .. }) {
             return Err(Error::conflict(
-                "an upgrade cannot be cancelled, or older holds would never be listed; let it finish",
+                "an upgrade cannot be cancelled, or older holds and events would never be listed; let it finish",
             ));
         }
         self.finished_at = Some(repository.now());

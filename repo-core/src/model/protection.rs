@@ -54,7 +54,7 @@ pub(crate) fn check_may_replace_text(
 
 fn refuse(rule: &str, obstacle: Option<String>) -> Result<()> {
     match obstacle {
-        Some(obstacle) => Err(Error::conflict(format!("{rule} while {obstacle}"))),
+        Some(obstacle) => Err(Error::protected(format!("{rule} while {obstacle}"))),
         None => Ok(()),
     }
 }

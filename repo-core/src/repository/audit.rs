@@ -1,16 +1,17 @@
 //! Who did what and when, for a case and for a document. Nothing here changes an event.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Bound};
 
 use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    Actor, AuditEvent, CaseId, DocumentId, Error, Repository, Result, Role, cursor,
+    Action, Actor, AuditEvent, AuditRequest, CaseId, DocumentId, Error, Repository, Result, Role,
+    cursor,
     kv::Scan,
     limits,
-    model::field::ChangedField,
+    model::{document_id::time_ordered, field::ChangedField},
     repository::{
         access::not_found::{if_found, no_such_document},
         paging::budget::{PageBudget, as_rows},
@@ -19,21 +20,35 @@ use crate::{
 };
 
 /// A page of an audit trail.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
 #[non_exhaustive]
 pub struct AuditTrail {
     /// The events of this page.
     pub events: Vec<AuditEvent>,
     /// The cursor of the next page, unless this is the last.
     pub next: Option<String>,
+    /// Why events may be missing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl AuditTrail {
+    pub(crate) fn new(events: Vec<AuditEvent>, next: Option<String>) -> Self {
+        Self {
+            events,
+            next,
+            warnings: Vec::new(),
+        }
+    }
 }
 
 /// Finding that a document is hidden takes several reads, which cost as much as scanning this many
 /// rows.
-const ROWS_PER_LOOKUP: usize = 40;
+pub(crate) const ROWS_PER_LOOKUP: usize = 40;
 
 impl Repository {
     /// The events of a case and of its documents, the oldest first. A page may be short, or empty.
+    /// Exports and refused deletions are only in [`Self::audit`].
     pub async fn case_audit(
         &self,
         actor: &Actor,
@@ -41,7 +56,7 @@ impl Repository {
         limit: usize,
         cursor: Option<&str>,
     ) -> Result<AuditTrail> {
-        self.case_events(actor, case, limit, cursor, false).await
+        self.released_trail(actor, case, limit, cursor, false).await
     }
 
     /// As [`Self::case_audit`], with the newest first.
@@ -52,23 +67,48 @@ impl Repository {
         limit: usize,
         cursor: Option<&str>,
     ) -> Result<AuditTrail> {
-        self.case_events(actor, case, limit, cursor, true).await
+        self.released_trail(actor, case, limit, cursor, true).await
     }
 
-    async fn case_events(
+    /// Programs that were written before the event log would fail on an action that they do not know.
+    async fn released_trail(
         &self,
         actor: &Actor,
         case: &CaseId,
         limit: usize,
         cursor: Option<&str>,
-        backwards: bool,
+        newest_first: bool,
     ) -> Result<AuditTrail> {
+        let request = AuditRequest {
+            limit,
+            cursor: cursor.map(str::to_owned),
+            newest_first,
+            ..AuditRequest::default()
+        };
+        let is_known = |event: &AuditEvent| {
+            !matches!(event.action, Action::DeletionRefused | Action::Exported)
+        };
+        self.case_events(actor, case, &request, is_known).await
+    }
+
+    pub(crate) async fn case_events(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        request: &AuditRequest,
+        is_wanted: impl Fn(&AuditEvent) -> bool,
+    ) -> Result<AuditTrail> {
+        let limit = request.limit;
         limits::check_page(limit)?;
         let key = self.load_case_or_tombstone(actor, case).await?.key;
-        let scope = format!("audit {backwards} {}", key.as_str());
-        let mut after: Option<Vec<u8>> = self.open_cursor(&scope, cursor).await?;
+        let scope = format!("audit {} {}", request.newest_first, key.as_str());
+        let mut after: Option<Vec<u8>> =
+            self.open_cursor(&scope, request.cursor.as_deref()).await?;
+        let (since, until) = request.times();
         let scan = Scan {
-            reverse: backwards,
+            reverse: request.newest_first,
+            lower: Bound::Included(keys::audit(&key, time_ordered(since, 0)).sort),
+            upper: Bound::Included(keys::audit(&key, time_ordered(until, u64::MAX)).sort),
             ..keys::audits(&key, limit + 1)
         };
         let mut items = self.stores().items(scan.resumed(after.clone()));
@@ -81,7 +121,9 @@ impl Repository {
                 break None;
             };
             let event: AuditEvent = stored::decode(&item.value)?;
+            let is_wanted = is_wanted(&event);
             if let Some(id) = event.document
+                && is_wanted
                 && actor.role != Role::Admin
                 && !is_visible.contains_key(&id)
             {
@@ -96,7 +138,7 @@ impl Repository {
             let is_hidden = event
                 .document
                 .is_some_and(|id| is_visible.get(&id) == Some(&false));
-            if is_hidden {
+            if is_hidden || !is_wanted {
                 budget.pass_over(as_rows(item.value.len()));
                 if budget.is_spent() {
                     break Some(self.seal_cursor(&scope, &item.key.sort).await?);
@@ -196,6 +238,6 @@ impl Repository {
                 case.take_if(|case| !access.of(&self.case_key(case)).sees_case());
             }
         }
-        Ok(AuditTrail { events, next })
+        Ok(AuditTrail::new(events, next))
     }
 }

@@ -7,8 +7,8 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use crate::{
     AccessChanges, Actor, Backup, CaseId, CaseIds, CaseKey, ContentRoot, ControlTables,
-    Credentials, Environment, Erasure, IndexSource, Leases, NewCases, Outbox, Queue, Result, Role,
-    Texts, Throttle,
+    Credentials, Environment, Erasure, EventLog, IndexSource, Leases, NewCases, Outbox, Queue,
+    Result, Role, Signal, Texts, Throttle,
     content::ContentStore,
     kv::{Abilities, KvStore},
     query::Dialect,
@@ -43,6 +43,8 @@ struct Parts {
     access_changes: AccessChanges,
     texts: Texts,
     erasure: Erasure,
+    event_log: EventLog,
+    audits_searches: bool,
     new_cases: NewCases,
     large_listings: Semaphore,
 }
@@ -61,6 +63,8 @@ pub struct Options {
     pub environment: Environment,
     /// What becomes of an upload into a case that does not exist.
     pub new_cases: NewCases,
+    /// Whether each search is an event.
+    pub audit_searches: bool,
 }
 
 impl Repository {
@@ -76,8 +80,9 @@ impl Repository {
             roots,
             environment,
             new_cases,
+            audit_searches,
         } = options;
-        let identity =
+        let (identity, is_upgraded) =
             Identity::establish(kv.as_ref(), &environment, case_ids, queue_shards).await?;
         let stores = Arc::new(Stores {
             kv,
@@ -91,19 +96,27 @@ impl Repository {
             identity,
             throttle: Throttle::default(),
             queue_watchers: QueueWatchers::default(),
+            log_growth: Signal::default(),
+            has_made_events: false.into(),
             in_use: OnceCell::new(),
         });
+        let event_log = EventLog::new(&stores);
+        if is_upgraded {
+            event_log.begin_old_events().await;
+        }
         let parts = Parts {
             history: History::new(&stores),
             outbox: Outbox::new(&stores),
             control: ControlTables::new(&stores),
             leases: Leases::new(&stores),
             credentials: Credentials::new(&stores),
-            backup: Backup::new(&stores),
+            backup: Backup::new(&stores, &event_log),
             index_source: IndexSource::new(&stores),
             access_changes: AccessChanges::new(&stores),
             texts: Texts::new(&stores),
             erasure: Erasure::new(&stores),
+            event_log,
+            audits_searches: audit_searches,
             new_cases,
             large_listings: Semaphore::new(LARGE_LISTINGS),
             stores,
@@ -248,6 +261,15 @@ impl Repository {
     /// What finishes purges.
     pub fn erasure(&self) -> &Erasure {
         &self.parts.erasure
+    }
+
+    /// What seals events into the log.
+    pub fn event_log(&self) -> &EventLog {
+        &self.parts.event_log
+    }
+
+    pub(crate) fn audits_searches(&self) -> bool {
+        self.parts.audits_searches
     }
 
     pub(crate) fn stores(&self) -> &Stores {

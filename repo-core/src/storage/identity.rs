@@ -7,12 +7,13 @@ use crate::{
     CaseIds, Environment, Error, Result, Row,
     kv::{Key, KvStore},
     retry_on_conflict,
+    system::event_log::{head::Head, old_events::OldEvents},
 };
 
 const IDENTITY_ROW: &str = "identity";
 const DEFAULT_SHARDS: u16 = 4;
 /// Every node leases and polls its share of them.
-const MAX_SHARDS: u16 = 1024;
+pub(crate) const MAX_SHARDS: u16 = 1024;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Identity {
@@ -41,13 +42,14 @@ impl Identity {
     }
 
     /// Reads the identity, or makes one in an empty store, and holds it to the settings that are given.
-    /// It raises the row to format 3, after which an earlier release refuses to open the repository.
+    /// It raises the row to format 4, after which an earlier release refuses to open the repository, and says
+    /// whether that was an upgrade.
     pub async fn establish(
         kv: &dyn KvStore,
         environment: &Environment,
         case_ids: Option<CaseIds>,
         queue_shards: Option<u16>,
-    ) -> Result<Self> {
+    ) -> Result<(Self, bool)> {
         if queue_shards.is_some_and(|shards| shards > MAX_SHARDS) {
             return Err(Error::misconfigured(format!(
                 "store.queue_shards can be at most {MAX_SHARDS}; lower it"
@@ -72,17 +74,24 @@ impl Identity {
 
             let shards = queue_shards.unwrap_or(0).max(identity.queue_shards);
             let format = row.as_ref().and_then(Row::format);
-            let is_older = format.is_some_and(|format| format < stored::FORMAT_3);
+            let is_older = format.is_some_and(|format| format < stored::FORMAT_4);
             if row.is_some() && !is_older && shards == identity.queue_shards {
-                return Ok(Some(identity));
+                return Ok(Some((identity, false)));
             }
             identity.queue_shards = shards;
-            let write = REPOSITORY.replace_as(stored::FORMAT_3, IDENTITY_ROW, row.as_ref(), &identity)?;
+            let write = REPOSITORY.replace_as(stored::FORMAT_4, IDENTITY_ROW, row.as_ref(), &identity)?;
             let mut writes = vec![write];
-            if is_older {
-                writes.push(Upgrade::start_write(environment.now())?);
+            if row.is_none() || is_older {
+                writes.push(Head::start_write(environment, shards)?);
             }
-            Ok(kv.commit(writes).await?.is_committed().then_some(identity))
+            if is_older {
+                writes.push(OldEvents::start_write()?);
+                writes.push(Upgrade::of_events_write(environment.now())?);
+            }
+            if format.is_some_and(|format| format < stored::FORMAT_3) {
+                writes.push(Upgrade::of_holds_write(environment.now())?);
+            }
+            Ok(kv.commit(writes).await?.is_committed().then_some((identity, is_older)))
         })
         .await
     }

@@ -1,18 +1,19 @@
 //! The one place that builds keys. docs/format.md describes the layout.
 
-use std::ops::Bound;
+use std::{fmt::Display, ops::Bound};
 
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use super::stored;
 use crate::{
-    CaseKey, DocumentId, Queue, Result, VersionLabel,
+    CaseKey, DocumentId, Result, VersionLabel,
     kv::{Key, Keyspace, Scan},
 };
 
 // The first byte of a sort key, in keyspaces that hold several kinds of record.
 const REVISION: u8 = b'r';
+const OLD_STATE: u8 = b'v';
 const DOWNLOAD: u8 = b'd';
 const MOVED_OUT: u8 = b'm';
 const CASE: u8 = b'c';
@@ -44,6 +45,54 @@ pub(crate) fn revision(id: DocumentId, revision: u64) -> Key {
 
 pub(crate) fn revisions(id: DocumentId, limit: usize) -> Scan {
     Scan::new(Keyspace::History, id.as_bytes(), limit).with_prefix(&[REVISION])
+}
+
+pub(crate) fn case_revision(case: &CaseKey, revision: u64) -> Key {
+    in_case(case, REVISION, &revision.to_be_bytes())
+}
+
+pub(crate) fn case_revisions(case: &CaseKey, limit: usize) -> Scan {
+    Scan::new(Keyspace::Cases, case.as_str(), limit).with_prefix(&[REVISION])
+}
+
+/// Of the document or the case that `revision` is an entry of.
+pub(crate) fn other_revision(revision: &Key, number: u64) -> Key {
+    Key {
+        sort: tagged(REVISION, &number.to_be_bytes()),
+        ..revision.clone()
+    }
+}
+
+pub(crate) fn revision_number(revision: &Key) -> u64 {
+    let bytes = revision.sort.last_chunk();
+    bytes.map_or(0, |bytes| u64::from_be_bytes(*bytes))
+}
+
+/// The record of the case that a key lies in.
+pub(crate) fn case_of(key: &Key) -> Key {
+    Key::new(Keyspace::Cases, key.partition.clone(), [CASE])
+}
+
+/// All the entries of the document or the case that `revision` is one of.
+pub(crate) fn sibling_revisions(revision: &Key, limit: usize) -> Scan {
+    Scan::new(revision.keyspace, revision.partition.clone(), limit).with_prefix(&[REVISION])
+}
+
+/// The record as a revision of a document or a case left it. The next revision puts it here.
+pub(crate) fn old_state(revision: &Key) -> Key {
+    Key {
+        sort: tagged(OLD_STATE, revision.sort.get(1..).unwrap_or_default()),
+        ..revision.clone()
+    }
+}
+
+/// The old states of all the revisions before this one.
+pub(crate) fn old_states_before(revision: &Key, limit: usize) -> Scan {
+    Scan {
+        lower: Bound::Included(vec![OLD_STATE]),
+        upper: Bound::Excluded(old_state(revision).sort),
+        ..Scan::new(revision.keyspace, revision.partition.clone(), limit)
+    }
 }
 
 pub(crate) fn download(id: DocumentId, event: Uuid) -> Key {
@@ -130,7 +179,7 @@ pub(crate) fn label_page_of(record: &Key, label: VersionLabel) -> Scan {
     }
 }
 
-pub(crate) fn outbox_entry(queue: &Queue, shard: u16, id: Uuid) -> Key {
+pub(crate) fn outbox_entry(queue: impl Display, shard: u16, id: Uuid) -> Key {
     Key::new(
         Keyspace::Queues,
         queue_partition(queue, shard),
@@ -138,7 +187,7 @@ pub(crate) fn outbox_entry(queue: &Queue, shard: u16, id: Uuid) -> Key {
     )
 }
 
-pub(crate) fn outbox_entries(queue: &Queue, shard: u16, limit: usize) -> Scan {
+pub(crate) fn outbox_entries(queue: impl Display, shard: u16, limit: usize) -> Scan {
     Scan::new(Keyspace::Queues, queue_partition(queue, shard), limit)
 }
 
@@ -175,13 +224,25 @@ pub(crate) enum KeyKind {
     Trash,
     Revision,
     Case,
+    CaseRevision,
+    /// A document or a case as an earlier revision left it.
+    OldState,
+    /// An event in a case's trail, or a download in a document's history.
+    Trail,
+    /// An event that waits to be sealed.
+    Unsealed,
+    /// Of the event log.
+    Segment,
+    /// The end of the event log.
+    Head,
+    Webhook,
     Idempotency,
     Other,
     /// Queues, leases, crawls and the like, which belong to one installation, or can be made again.
     Transient,
 }
 
-const BACKED_UP_TABLES: [&[u8]; 13] = [
+const BACKED_UP_TABLES: [&[u8]; 14] = [
     b"cases",
     b"tokens",
     b"retention",
@@ -194,24 +255,28 @@ const BACKED_UP_TABLES: [&[u8]; 13] = [
     b"bulk-items",
     b"erasures",
     b"erased",
+    b"search-words",
     b"fences", // The stored name of the pending access changes.
 ];
 
 pub(crate) fn kind(key: &Key) -> KeyKind {
-    let is_backed_up = || {
-        key.partition
-            .split(|byte| *byte == b'/')
-            .next()
-            .is_some_and(|table| BACKED_UP_TABLES.contains(&table))
-    };
+    let table = key.partition.split(|byte| *byte == b'/').next();
+    let table = table.unwrap_or_default();
     match (key.keyspace, key.sort.first().copied()) {
         (Keyspace::Documents, _) => KeyKind::Document,
         (Keyspace::History, Some(REVISION)) => KeyKind::Revision,
+        (Keyspace::History, Some(DOWNLOAD)) | (Keyspace::Cases, Some(AUDIT)) => KeyKind::Trail,
+        (Keyspace::History | Keyspace::Cases, Some(OLD_STATE)) => KeyKind::OldState,
         (Keyspace::Cases, Some(TRASH)) => KeyKind::Trash,
         (Keyspace::Cases, Some(CASE)) => KeyKind::Case,
+        (Keyspace::Cases, Some(REVISION)) => KeyKind::CaseRevision,
         (Keyspace::Cases, Some(EXTERNAL_ID | IMPORT_KEY | CASE_IMPORT)) => KeyKind::Idempotency,
         (Keyspace::History | Keyspace::Cases, _) => KeyKind::Other,
-        (Keyspace::Control, _) if is_backed_up() => KeyKind::Other,
+        (Keyspace::Queues, _) if table == b"events" => KeyKind::Unsealed,
+        (Keyspace::Control, _) if table == b"log-segments" => KeyKind::Segment,
+        (Keyspace::Control, _) if table == b"log" && key.sort == b"head" => KeyKind::Head,
+        (Keyspace::Control, _) if table == b"webhooks" => KeyKind::Webhook,
+        (Keyspace::Control, _) if BACKED_UP_TABLES.contains(&table) => KeyKind::Other,
         _ => KeyKind::Transient,
     }
 }
@@ -225,7 +290,7 @@ pub(crate) fn history_owner(key: &Key) -> Option<DocumentId> {
     Some(DocumentId::from_u128(u128::from_be_bytes(bytes)))
 }
 
-fn queue_partition(queue: &Queue, shard: u16) -> String {
+fn queue_partition(queue: impl Display, shard: u16) -> String {
     format!("{queue}/{shard}")
 }
 

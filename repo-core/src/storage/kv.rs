@@ -258,6 +258,16 @@ impl Scan {
         self
     }
 
+    /// Goes on from `sort` itself, in the scan's direction.
+    pub(crate) fn starting_at(mut self, sort: Vec<u8>) -> Self {
+        if self.reverse {
+            self.upper = Bound::Included(sort);
+        } else {
+            self.lower = Bound::Included(sort);
+        }
+        self
+    }
+
     /// As [`Self::after`], if there is a position to go on from.
     pub(crate) fn resumed(self, sort: Option<Vec<u8>>) -> Self {
         match sort {

@@ -1,6 +1,7 @@
 //! The two store traits, and how records and objects are laid out in them.
 
 pub(crate) mod checksum;
+pub(crate) mod commits;
 pub mod content;
 pub(crate) mod directory;
 pub mod flat;

@@ -1,19 +1,19 @@
 //! Wakes whoever drains a queue, or waits for it to drain, when this process changes it.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, fmt::Display};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::keys;
-use crate::{Queue, Signal, kv::Write};
+use crate::{Signal, kv::Write};
 
 /// A signal for each queue that is watched, by the queue's name.
 #[derive(Default)]
 pub(crate) struct QueueWatchers(Mutex<HashMap<Vec<u8>, Signal>>);
 
 impl QueueWatchers {
-    pub fn watch(&self, queue: &Queue) -> watch::Receiver<()> {
+    pub fn watch(&self, queue: impl Display) -> watch::Receiver<()> {
         let mut signals = self.0.lock();
         signals.retain(|_, signal| signal.is_watched());
         signals

@@ -6,7 +6,7 @@ use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
 use super::{stores::Stores, walk_position::WalkPosition};
 use crate::{
     Error, Result,
-    kv::{Item, Key, Keyspace, Scan},
+    kv::{Expect, Item, Key, Keyspace, Scan, Write},
     limits,
 };
 
@@ -35,6 +35,19 @@ impl Stores {
         let value = self.kv.get(key).await;
         self.throttle.observe_read(started.elapsed());
         value
+    }
+
+    /// For a key that should be there. A read can miss part of a commit whose other parts show, and the
+    /// condition of a commit cannot, so `None` is certain.
+    pub async fn read_surely(&self, key: &Key) -> Result<Option<Bytes>> {
+        let attempt = || async {
+            if let Some(value) = self.kv.get(key).await? {
+                return Ok(Some(Some(value)));
+            }
+            let is_absent = Write::check(key.clone(), Expect::Absent);
+            Ok(self.commit_rows(vec![is_absent]).await?.then_some(None))
+        };
+        self.retry(attempt).await
     }
 
     /// A whole range, read a page at a time as it is needed. The scan's limit sizes the first page.

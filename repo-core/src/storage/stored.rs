@@ -11,6 +11,8 @@ pub(crate) const FORMAT: u8 = 1;
 pub(crate) const FORMAT_2: u8 = 2;
 /// Marks a repository whose rules, such as retention schedules, an earlier release would not enforce.
 pub(crate) const FORMAT_3: u8 = 3;
+/// Marks a repository with an event log, past which an earlier release would make changes.
+pub(crate) const FORMAT_4: u8 = 4;
 
 pub(crate) fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut json = Vec::with_capacity(512);
@@ -37,7 +39,7 @@ pub(crate) fn encode(value: &impl Serialize) -> Result<Bytes> {
 }
 
 pub(crate) fn encode_as(format: u8, value: &impl Serialize) -> Result<Bytes> {
-    let mut bytes = Vec::with_capacity(256);
+    let mut bytes = Vec::with_capacity(512);
     bytes.push(format);
     append_json(&mut bytes, value)?;
     Ok(bytes.into())
@@ -50,9 +52,9 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 /// What follows the format version, if this release can read it.
 pub(crate) fn body(bytes: &[u8]) -> Result<&[u8]> {
     match bytes.split_first() {
-        Some((&(FORMAT..=FORMAT_3), body)) => Ok(body),
-        Some((format, _)) if *format > FORMAT_3 => Err(Error::misconfigured(format!(
-            "the store holds format {format}, and this casestore reads up to format {FORMAT_3}; upgrade casestore"
+        Some((&(FORMAT..=FORMAT_4), body)) => Ok(body),
+        Some((format, _)) if *format > FORMAT_4 => Err(Error::misconfigured(format!(
+            "the store holds format {format}, and this casestore reads up to format {FORMAT_4}; upgrade casestore"
         ))),
         _ => Err(damaged()),
     }
@@ -75,10 +77,10 @@ mod tests {
     #[test]
     fn a_newer_format_is_refused_by_name() {
         assert!(
-            decode::<u8>(b"\x041")
+            decode::<u8>(b"\x051")
                 .unwrap_err()
                 .to_string()
-                .contains("holds format 4")
+                .contains("holds format 5")
         );
     }
 

@@ -1,13 +1,13 @@
 //! The two stores of an open repository, as every part of it shares them. Nothing here checks access.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
 use super::{identity::Identity, objects::Objects, queue_watchers::QueueWatchers};
 use crate::{
-    CaseId, CaseKey, Environment, Result, Throttle,
+    CaseId, CaseKey, Environment, Result, Signal, Throttle,
     kv::{KvStore, Outcome, Write},
     retry_on_conflict,
 };
@@ -21,6 +21,10 @@ pub(crate) struct Stores {
     pub node: String,
     pub throttle: Throttle,
     pub queue_watchers: QueueWatchers,
+    /// Raised when this process seals events.
+    pub log_growth: Signal,
+    /// Whether this process may have committed an event.
+    pub has_made_events: AtomicBool,
     /// Set once the repository is known to be in use, so that no restore is under way or can begin.
     pub in_use: OnceCell<()>,
 }
@@ -48,7 +52,7 @@ impl Stores {
         self.commit_even_in_restore(writes).await
     }
 
-    /// For what a restore neither undoes nor depends on: the events of downloads, and extracted text.
+    /// For what a restore neither undoes nor depends on: the events of accesses, and extracted text.
     pub async fn commit_even_in_restore(&self, writes: Vec<Write>) -> Result<bool> {
         let outcome = self.commit_each(vec![writes]).await.pop();
         Ok(outcome.transpose()?.is_some_and(Outcome::is_committed))

@@ -43,6 +43,16 @@ pub(crate) const FINISHED_ERASURES: Table = Table::new("erased");
 pub(crate) const RUNNING_UPGRADES: Table = Table::new("upgrades");
 pub(crate) const FINISHED_UPGRADES: Table = Table::new("upgraded");
 
+/// The event log's head, and how far the events from before it have been sealed.
+pub(crate) const LOG: Table = Table::new("log");
+/// With shards for each log: its segments, and which of them hold the events of each minute.
+pub(crate) const SEGMENTS: Table = Table::new("log-segments");
+pub(crate) const SEGMENT_TIMES: Table = Table::new("log-times");
+/// The words of audited searches, which lie outside the log so that they can be erased.
+pub(crate) const SEARCH_WORDS: Table = Table::new("search-words");
+/// How far each webhook has read the log. The runtime keeps it.
+pub(crate) const WEBHOOKS: Table = Table::new("webhooks");
+
 impl Key {
     /// Whether it marks work to do: it is soon deleted, and does no harm if it then comes back.
     pub fn is_transient(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The state of what is left to do once a repository of format 1 has been opened. `jobs/upgrade.rs` does it.
+//! The state of what is left to do once a repository of an earlier format has been opened. `jobs/upgrade.rs` does it.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::{tables::RUNNING_UPGRADES, walk_position::WalkPosition};
 use crate::{Result, kv::Write};
 
-pub(crate) const UPGRADE_ROW: &str = "format-3";
+pub(crate) const HOLDS_ROW: &str = "format-3";
+pub(crate) const EVENTS_ROW: &str = "format-4";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Upgrade {
@@ -21,7 +22,15 @@ pub(crate) struct Upgrade {
 }
 
 impl Upgrade {
-    pub fn start_write(now: Timestamp) -> Result<Write> {
+    pub fn of_holds_write(now: Timestamp) -> Result<Write> {
+        Self::start_write(HOLDS_ROW, now)
+    }
+
+    pub fn of_events_write(now: Timestamp) -> Result<Write> {
+        Self::start_write(EVENTS_ROW, now)
+    }
+
+    fn start_write(name: &str, now: Timestamp) -> Result<Write> {
         let upgrade = Self {
             started_at: now,
             finished_at: None,
@@ -29,6 +38,6 @@ impl Upgrade {
             passes_done: 0,
             position: None,
         };
-        RUNNING_UPGRADES.put(UPGRADE_ROW, &upgrade)
+        RUNNING_UPGRADES.put(name, &upgrade)
     }
 }

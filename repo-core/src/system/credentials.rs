@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Actor, ControlTables, Result, Role, TokenInfo,
+    Action, Actor, AuditEvent, ControlTables, Result, Role, TokenInfo,
     storage::{
         stores::Stores,
         tables::{SESSIONS, TOKENS},
@@ -69,17 +69,24 @@ impl Credentials {
 
     /// The new session's secret, unless the token is unknown, expired or revoked.
     pub async fn begin_token_session(&self, token: &str) -> Result<Option<String>> {
-        if self.find_token(token).await?.is_none() {
+        let Some(TokenInfo { id, name, .. }) = self.find_token(token).await? else {
             return Ok(None);
-        }
-        self.begin(&Session::Token(hash_secret(token)))
+        };
+        let session = Session::Token(hash_secret(token));
+        self.begin(&session, &name, &format!("token {id}"))
             .await
             .map(Some)
     }
 
     /// The secret of a new session for someone whom the caller has identified.
     pub async fn begin_session(&self, Actor { name, role, groups }: Actor) -> Result<String> {
-        self.begin(&Session::Person { name, role, groups }).await
+        let session = Session::Person {
+            name: name.clone(),
+            role,
+            groups,
+        };
+        self.begin(&session, &name, &format!("single sign-on, {role}"))
+            .await
     }
 
     /// Whose session this is, unless it has ended.
@@ -105,8 +112,17 @@ impl Credentials {
 
     /// Signs out. It succeeds if there is no such session.
     pub async fn end_session(&self, secret: &str) -> Result<()> {
-        let key = SESSIONS.key(&session_row_name(secret));
-        self.stores.kv.delete_many(vec![key]).await
+        let name = session_row_name(secret);
+        let Some(row) = self.control.row::<Session>(&SESSIONS, &name).await? else {
+            return Ok(());
+        };
+        let mut writes = vec![SESSIONS.remove(&row)];
+        if let Some(actor) = self.find_session(secret).await? {
+            let event = AuditEvent::blank(self.stores.now(), &actor.name, Action::SignedOut);
+            writes.extend(self.stores.event_writes(event)?);
+        }
+        self.stores.commit_even_in_restore(writes).await?;
+        Ok(())
     }
 
     /// Whether a token that is still good gives just this actor's name, role and groups.
@@ -127,12 +143,13 @@ impl Credentials {
             .filter(|token| token.expires_at.is_none_or(|end| end > now)))
     }
 
-    async fn begin(&self, session: &Session) -> Result<String> {
+    async fn begin(&self, session: &Session, name: &str, how: &str) -> Result<String> {
         let end = self.stores.environment.after(SESSION_LENGTH).as_second();
         let secret = format!("{end}.{}", hex::encode(rand::random::<[u8; 32]>()));
-        self.control
-            .commit(vec![SESSIONS.put(&session_row_name(&secret), session)?])
-            .await?;
+        let event = AuditEvent::of_repository(self.stores.now(), name, Action::SignedIn, how);
+        let mut writes = self.stores.event_writes(event)?;
+        writes.push(SESSIONS.put(&session_row_name(&secret), session)?);
+        self.stores.commit_even_in_restore(writes).await?;
 
         let oldest = self
             .control

@@ -1,4 +1,4 @@
-//! Finishing a purge: deleting the document's objects, and then what its history says of them.
+//! Finishing a purge: deleting the document's objects, and then its old values and what its history says of them.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -7,10 +7,10 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::history::{History, SHORT_HISTORY};
+use super::history::{History, HistoryEntry, SHORT_HISTORY};
 use crate::{
     Action, DocumentId, Error, ErrorKind, Outbox, Queue, Result, Signal,
-    kv::Write,
+    kv::{Expect, Write},
     storage::{keys, rendition::Rendition, stored, stores::Stores},
 };
 
@@ -147,23 +147,26 @@ impl Erasure {
 
     /// A conflict means that the content store refuses. All else that can be erased then has been.
     pub(crate) async fn erase(&self, id: DocumentId) -> Result<()> {
+        self.stores.retry(|| self.try_erase(id)).await
+    }
+
+    /// `None` if an entry has changed since it was read.
+    async fn try_erase(&self, id: DocumentId) -> Result<Option<()>> {
         let mut pages = self
-            .history
-            .after(id, 0, SHORT_HISTORY)
+            .stores
+            .items(keys::revisions(id, SHORT_HISTORY))
             .try_chunks(AT_ONCE)
             .map_err(|failure| failure.1)
             .boxed();
         let mut is_whole = false;
         let mut count = 0;
         let mut refusal = None;
-        while let Some(entries) = pages.try_next().await? {
+        while let Some(items) = pages.try_next().await? {
             let mut writes = Vec::new();
-            for mut entry in entries {
+            for item in items {
+                let mut entry = HistoryEntry::decode(&item)?;
                 count += 1;
                 is_whole = entry.action == Action::Purged && entry.revision == count;
-                if entry.new_version.is_none() && entry.changed.is_empty() {
-                    continue;
-                }
                 // The objects first: once the entry is blank, nothing names them.
                 if let Some(version) = &mut entry.new_version {
                     match self.delete_objects(&version.object).await {
@@ -176,13 +179,18 @@ impl Erasure {
                     }
                 }
                 entry.changed.clear();
-                writes.push(Write::put(
-                    keys::revision(id, entry.revision),
-                    stored::encode(&entry)?,
-                ));
+                if let Some(proof) = &mut entry.proof {
+                    proof.salt = None;
+                }
+                writes.push(Write::delete(keys::old_state(&item.key)));
+                let blank = stored::encode(&entry)?;
+                // An upgrade may be adding the entry's proof.
+                if blank != item.value {
+                    writes.push(Write::put(item.key, blank).expecting(Expect::Value(item.value)));
+                }
             }
-            if !writes.is_empty() {
-                self.stores.commit(writes).await?;
+            if !self.stores.commit(writes).await? {
+                return Ok(None);
             }
         }
         match refusal {
@@ -191,7 +199,7 @@ impl Erasure {
             None if !is_whole => Err(Error::unavailable(
                 "the document's history is not all there yet",
             )),
-            None => Ok(()),
+            None => Ok(Some(())),
         }
     }
 

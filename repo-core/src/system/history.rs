@@ -9,6 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::proof::Proof;
 use crate::{
     Action, AuditEvent, CaseId, Content, DocumentId, Result,
     kv::{Expect, Item, Scan, Write},
@@ -37,6 +38,9 @@ pub(crate) struct HistoryEntry {
     /// Set in the entry that made the version.
     #[serde(rename = "made", default, skip_serializing_if = "Option::is_none")]
     pub new_version: Option<StoredVersion>,
+    /// `None` in an entry from before the log, until its event has been sealed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,14 +84,23 @@ impl HistoryEntry {
 
     /// Without what it changed, so that it holds nothing that a purge must erase.
     pub fn event(&self, id: DocumentId) -> AuditEvent {
-        AuditEvent {
+        let event = AuditEvent {
             document: Some(id),
             revision: Some(self.revision),
             version: Some(self.version),
             reason: self.reason.clone(),
             from_case: self.from_case.clone(),
             ..AuditEvent::new(self.at, &self.by, self.action, &self.case)
+        };
+        match &self.proof {
+            Some(proof) => proof.add_to(event),
+            None => event,
         }
+    }
+
+    /// What it holds beyond its event, for its proof to cover.
+    pub fn details(&self) -> Result<Vec<u8>> {
+        stored::to_json(&(self.sequence, self.gone, &self.changed, &self.new_version))
     }
 }
 

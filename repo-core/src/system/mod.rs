@@ -3,13 +3,16 @@
 
 pub(crate) mod access_changes;
 pub(crate) mod backup;
+pub(crate) mod case_history;
 pub(crate) mod control;
 pub(crate) mod credentials;
 pub(crate) mod erasure;
+pub(crate) mod event_log;
 pub(crate) mod history;
 pub(crate) mod index_source;
 pub(crate) mod indexed_cases;
 pub(crate) mod leases;
 pub(crate) mod outbox;
+pub(crate) mod proof;
 pub(crate) mod queue_reader;
 pub(crate) mod texts;

@@ -61,6 +61,14 @@ impl Environment {
         }
     }
 
+    pub(crate) fn random_bytes<const COUNT: usize>(&self) -> [u8; COUNT] {
+        std::array::from_fn(|_| self.random() as u8)
+    }
+
+    pub(crate) fn salt(&self) -> u128 {
+        u128::from(self.random()) << 64 | u128::from(self.random())
+    }
+
     /// Sixteen random hexadecimal digits.
     pub fn random_name(&self) -> String {
         format!("{:016x}", self.random())

@@ -6,6 +6,7 @@ mod compat;
 mod conditions;
 mod documents;
 mod erasing;
+mod events;
 mod growth;
 mod jobs;
 mod listing;

@@ -1,6 +1,6 @@
 //! Adding, dropping and pausing indexes.
 
-use casestore_core::{Actor, Result, Role};
+use casestore_core::{Action, Actor, Result, Role};
 
 use super::rebuild::generation_being_built;
 use crate::{
@@ -35,6 +35,7 @@ impl Indexes {
             Ok(())
         };
         let catalog = self.with_new_generation(name, add).await?;
+        self.record_command(actor, &format!("add {name}")).await?;
         generation_being_built(&catalog, name)
     }
 
@@ -52,7 +53,7 @@ impl Indexes {
             Ok(())
         };
         self.edit(remove).await?;
-        Ok(())
+        self.record_command(actor, &format!("drop {name}")).await
     }
 
     /// A paused index still answers searches, and takes no changes until it is resumed.
@@ -63,6 +64,13 @@ impl Indexes {
             Ok(())
         };
         self.edit(pause).await?;
-        Ok(())
+        let command = if paused { "pause" } else { "resume" };
+        self.record_command(actor, &format!("{command} {name}"))
+            .await
+    }
+
+    pub(crate) async fn record_command(&self, actor: &Actor, command: &str) -> Result<()> {
+        let log = self.repository().event_log();
+        log.record(&actor.name, Action::IndexCommand, command).await
     }
 }

@@ -183,6 +183,8 @@ impl Indexes {
             }
             cursor = page.next;
             if cursor.is_none() {
+                self.record_command(actor, &format!("retry {index}"))
+                    .await?;
                 return Ok(count);
             }
         }

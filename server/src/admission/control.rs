@@ -54,6 +54,7 @@ pub(crate) struct Admission {
     writes: Limiter,
     searches: Limiter,
     filters: Limiter,
+    followers: Limiter,
     batches: Limiter,
     downloads: Limiter,
     exports: Pool,
@@ -68,6 +69,7 @@ impl Default for Admission {
             writes: Limiter::new(256),
             searches: Limiter::new(16 * cores),
             filters: Limiter::new(16 * cores),
+            followers: Limiter::new(64),
             batches: Limiter::new(16),
             downloads: Limiter::new(256),
             exports: Pool::new(16),
@@ -78,7 +80,7 @@ impl Default for Admission {
 }
 
 impl Admission {
-    /// A ZIP takes memory for as long as it is being sent.
+    /// A ZIP takes memory for as long as it is being sent, and so does a verification of the event log.
     pub fn admit_export(&self, actor: &Actor) -> Result<Permit> {
         self.exports.try_take(actor, 1).ok_or_else(busy)
     }
@@ -127,6 +129,7 @@ impl Admission {
                 Class::Filter => (&self.filters, PERMIT_WAIT),
                 Class::Write => (&self.writes, PERMIT_WAIT),
                 Class::Search => (&self.searches, PERMIT_WAIT),
+                Class::Follow => (&self.followers, PERMIT_WAIT),
                 Class::Batch => (&self.batches, BATCH_WAIT),
             };
             limiter.take(actor, wait).await.ok_or_else(busy)

@@ -18,6 +18,8 @@ pub(crate) enum Class {
     Write,
     /// Work that waits on the search engine, which must never keep a case from opening.
     Search,
+    /// A read of the feed, which may wait a long time for an event.
+    Follow,
     /// Many changes in one large body.
     Batch,
 }

@@ -18,7 +18,7 @@ use crate::{
     api::middleware::ChangedCase,
     http::{
         extract::{Caller, InBody, InPath, InQuery},
-        params::{CasePath, IfMatch, Paging, if_match},
+        params::{CasePath, IfMatch, Paging, Past, if_match},
         problem::Answer,
         routes::Routes,
     },
@@ -84,10 +84,17 @@ async fn list_cases(
     Ok(Json(app.find_cases(&actor, &request).await?))
 }
 
-/// Fetch a case's record
-#[utoipa::path(get, path = "/v1/cases/{case}", tag = "cases", params(CasePath), responses((status = OK, body = Case)))]
-async fn get_case(Caller { actor, repository }: Caller, InPath(path): InPath<CasePath>) -> Answer {
-    let case = repository.case(&actor, &path.case).await?;
+/// Fetch a case's record, as it is or as it was
+#[utoipa::path(get, path = "/v1/cases/{case}", tag = "cases", params(CasePath, Past), responses((status = OK, body = Case)))]
+async fn get_case(
+    Caller { actor, repository }: Caller,
+    InPath(path): InPath<CasePath>,
+    InQuery(past): InQuery<Past>,
+) -> Answer {
+    let case = match past.as_of(&repository)? {
+        Some(as_of) => repository.case_as_of(&actor, &path.case, as_of).await?,
+        None => repository.case(&actor, &path.case).await?,
+    };
     Ok(tagged(case))
 }
 

@@ -7,7 +7,9 @@ use axum::{
     extract::{Request, State},
     http::{HeaderMap, Method, header},
 };
-use casestore_core::{Document, Error, NewVersion, Result, Target, content::LinkOptions};
+use casestore_core::{
+    AccessKind, Document, Error, NewVersion, Result, Target, content::LinkOptions,
+};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -59,7 +61,15 @@ pub(crate) async fn get_content(
         .repository
         .download(&caller.actor, &path.case, path.id, which.version)
         .await?;
-    download::send(&app, &caller, &download, &method, &headers).await
+    download::send(
+        &app,
+        &caller,
+        &download,
+        AccessKind::Download,
+        &method,
+        &headers,
+    )
+    .await
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -18,7 +18,7 @@ use crate::{
         body::{BodyBudget, JSON_BYTES},
         extract::{Caller, InBody, InPath, InQuery},
         multipart::{Form, RequestBody},
-        params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, WriteOptions},
+        params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, Past, WriteOptions},
         problem::Answer,
         routes::Routes,
     },
@@ -161,23 +161,34 @@ fn base_name(path: &str) -> String {
     path.rsplit(['/', '\\']).next().unwrap_or(path).to_owned()
 }
 
-/// Fetch a document's record
-#[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}", tag = "documents", params(DocumentPath), responses((status = OK, body = Document)))]
+/// Fetch a document's record, as it is or as it was
+#[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}", tag = "documents", params(DocumentPath, Past), responses((status = OK, body = Document)))]
 async fn get_document(
     Caller { actor, repository }: Caller,
-    InPath(path): InPath<DocumentPath>,
+    InPath(DocumentPath { case, id }): InPath<DocumentPath>,
+    InQuery(past): InQuery<Past>,
 ) -> Answer {
-    let document = repository.document(&actor, &path.case, path.id).await?;
+    let document = match past.as_of(&repository)? {
+        Some(as_of) => repository.document_as_of(&actor, &case, id, as_of).await?,
+        None => repository.document(&actor, &case, id).await?,
+    };
     Ok(tagged(document))
 }
 
 /// Fetch a document's record by its ID alone
-#[utoipa::path(get, path = "/v1/documents/{id}", tag = "documents", params(("id" = DocumentId, Path)), responses((status = OK, body = Document)))]
+#[utoipa::path(get, path = "/v1/documents/{id}", tag = "documents", params(("id" = DocumentId, Path), Past), responses((status = OK, body = Document)))]
 async fn find_document(
     Caller { actor, repository }: Caller,
     InPath(id): InPath<DocumentId>,
+    InQuery(past): InQuery<Past>,
 ) -> Answer {
-    let document = repository.document_by_id(&actor, id).await?;
+    let as_of = past.as_of(&repository)?;
+    let mut document = repository.document_by_id(&actor, id).await?;
+    if let Some(as_of) = as_of {
+        document = repository
+            .document_as_of(&actor, &document.case, id, as_of)
+            .await?;
+    }
     Ok(tagged(document))
 }
 

@@ -6,6 +6,7 @@ mod cases;
 pub(crate) mod content;
 mod crawls;
 pub(crate) mod documents;
+pub(crate) mod events;
 pub(crate) mod export;
 mod external_ids;
 mod filing;

@@ -2,8 +2,8 @@
 
 use crate::{
     api::{
-        backup, batch, cases, content, crawls, documents, export, external_ids, filing, health,
-        indexes, jobs, maintenance, protection, retention, search, text, tokens, versions,
+        backup, batch, cases, content, crawls, documents, events, export, external_ids, filing,
+        health, indexes, jobs, maintenance, protection, retention, search, text, tokens, versions,
     },
     http::routes::Routes,
 };
@@ -26,6 +26,7 @@ pub(crate) fn signed_in() -> Routes {
         .merge(tokens::routes())
         .merge(batch::routes())
         .merge(external_ids::routes())
+        .merge(events::routes())
         .merge(export::routes())
         .merge(backup::routes())
         .merge(maintenance::routes())

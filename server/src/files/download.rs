@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
-use casestore_core::{Download, Error, ErrorKind, Result, content::ByteStream, shown};
+use casestore_core::{AccessKind, Download, Error, ErrorKind, Result, content::ByteStream, shown};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use http_range_header::{EndPosition, StartPosition};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -49,6 +49,7 @@ pub(crate) async fn send(
     app: &App,
     caller: &Caller,
     download: &Download,
+    access: AccessKind,
     method: &Method,
     request: &HeaderMap,
 ) -> Answer {
@@ -71,7 +72,7 @@ pub(crate) async fn send(
         ),
     ];
     if text(request, header::IF_NONE_MATCH).is_some_and(|tags| is_among(tags, &tag)) {
-        record(caller, download, method).await?;
+        record(caller, download, access, method).await?;
         return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
     }
 
@@ -91,7 +92,7 @@ pub(crate) async fn send(
     // Read before the status is sent, so that a small damaged file gets an error and not a cut-off
     // response.
     let first = body.try_next().await?;
-    record(caller, download, method).await?;
+    record(caller, download, access, method).await?;
 
     let rest = body.inspect_err(move |error| {
         let _held_until_the_end = &permit;
@@ -153,13 +154,18 @@ fn check_if_match(request: &HeaderMap, tag: &str, revision: u64) -> Result<()> {
 }
 
 /// Adds the download to the audit trail, unless only the headers were asked for.
-async fn record(caller: &Caller, download: &Download, method: &Method) -> Result<()> {
+async fn record(
+    caller: &Caller,
+    download: &Download,
+    access: AccessKind,
+    method: &Method,
+) -> Result<()> {
     if method == Method::HEAD {
         return Ok(());
     }
     caller
         .repository
-        .record_download(&caller.actor, download)
+        .record_access(&caller.actor, download, access)
         .await
 }
 

@@ -98,6 +98,11 @@ pub(crate) async fn send(
     let permit = app.admission().admit_export(&actor)?;
     // Read before the status is sent, so that a bad query gets its error.
     let first = selection.next_page(&app, &actor).await?;
+    let case = match &selection {
+        Selection::Case(case, _) => Some(case),
+        Selection::Search(_) => None,
+    };
+    app.repository().record_export(&actor, case).await?;
     let (sender, mut receiver) = mpsc::channel(2);
     tokio::spawn(async move {
         let zip = ZipStream::new(sender.clone());

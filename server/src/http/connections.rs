@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU32, pin::pin, sync::Arc, time::Duration};
 
-use axum::{Router, extract::Request, http::StatusCode, serve::Listener};
+use axum::{Extension, Router, extract::Request, http::StatusCode, serve::Listener};
 use hyper::server::conn::http1;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
@@ -76,6 +76,10 @@ pub(crate) fn check_head(request: &Request) -> Answer<()> {
     ))
 }
 
+/// Tells a request that waits, and so may take long, that the server has been told to stop.
+#[derive(Clone, Default)]
+pub(crate) struct Stopping(pub Arc<CancellationToken>);
+
 /// Serves until `stop` is cancelled.
 pub async fn serve(listener: impl Listener, router: Router, stop: CancellationToken) {
     serve_with(listener, router, &ConnectionSettings::default(), stop).await;
@@ -95,7 +99,7 @@ pub async fn serve_with(
             permits: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
             wait: idle,
             keep_alive: true,
-            router,
+            router: router.layer(Extension(Stopping(Arc::new(stop.clone())))),
         }),
         Arc::new(Tier {
             permits: Arc::new(Semaphore::new(MOST_REFUSED)),

@@ -1,7 +1,9 @@
 //! The path, query and header parameters that several routes take.
 
 use axum::http::{HeaderMap, header};
-use casestore_core::{CaseId, DocumentId, Error, ErrorKind, ListRequest, Result, Target};
+use casestore_core::{
+    AsOf, CaseId, DocumentId, Error, ErrorKind, ListRequest, Repository, Result, Target, moment,
+};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
@@ -64,6 +66,33 @@ impl FilterAndSort {
         request.query = self.q;
         request.sort = self.sort;
         request
+    }
+}
+
+/// Asks for a record as it was.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Past {
+    /// The record as this revision left it.
+    #[param(minimum = 1)]
+    revision: Option<u64>,
+    /// The record as it was at this time, or at the end of this UTC day.
+    as_of: Option<String>,
+}
+
+impl Past {
+    pub fn as_of(&self, repository: &Repository) -> Result<Option<AsOf>> {
+        match (self.revision, &self.as_of) {
+            (None, None) => Ok(None),
+            (Some(revision), None) => Ok(Some(AsOf::Revision(revision))),
+            (None, Some(time)) => {
+                let time = moment::last(time, repository.environment().now())?;
+                Ok(Some(AsOf::Time(time)))
+            }
+            (Some(_), Some(_)) => Err(Error::invalid(
+                "give either revision or as_of, and not both",
+            )),
+        }
     }
 }
 

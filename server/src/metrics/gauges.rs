@@ -31,6 +31,7 @@ pub(super) fn registry(requests: &Family<Labels, Histogram>, status: Option<&Sta
     if let Some(status) = status {
         gauges.add_indexes(status);
         gauges.add_queues(status);
+        gauges.add_events(status);
         gauges.add_crawls(status);
         gauges.add_workers(status);
         gauges.add_throttle(status);
@@ -121,6 +122,41 @@ impl Gauges {
                     "queue_lag_seconds",
                     "Age of the queue's oldest entry",
                     |queue| queue.lag_seconds,
+                ),
+            ],
+        );
+    }
+
+    fn add_events(&mut self, status: &Status) {
+        let log = &status.event_log;
+        self.add_one(
+            "log_events",
+            "Events that the log has sealed",
+            log.events as f64,
+        );
+        self.add_one(
+            "log_lag_seconds",
+            "Age of the oldest event that is not sealed",
+            log.lag_seconds,
+        );
+        self.add_each(
+            &status.webhooks,
+            |webhook| vec![("webhook", webhook.name.replace(['"', '\\', '\n'], "_"))],
+            &[
+                (
+                    "webhook_failing",
+                    "Whether the last attempt failed",
+                    |webhook| flag(webhook.problem.is_some()),
+                ),
+                (
+                    "webhook_lag_seconds",
+                    "Age of the oldest event that is not delivered",
+                    |webhook| webhook.lag_seconds,
+                ),
+                (
+                    "webhook_delivered",
+                    "Events that the receiver has taken",
+                    |webhook| webhook.delivered as f64,
                 ),
             ],
         );

@@ -132,6 +132,16 @@ fn admin_routes() -> Routes {
     Routes::new()
         .get("/operations", admin::operations::show, read)
         .post("/operations", admin::operations::act, write)
+        .get(
+            "/operations/audit",
+            admin::audit::show,
+            Policy::admin(Class::Filter),
+        )
+        .get(
+            "/operations/audit.csv",
+            admin::audit::send_csv,
+            Policy::admin(Class::Filter),
+        )
         .get("/operations/tokens", admin::tokens::show, read)
         .post("/operations/tokens", admin::tokens::act, write)
 }

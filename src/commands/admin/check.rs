@@ -7,10 +7,11 @@ use serde_json::json;
 
 use crate::{
     client::{Client, Reply},
+    commands::governance::proof,
     output::{self, Output},
 };
 
-/// Confirm that the content of every version is there, and that each record agrees with its history
+/// Confirm that the content of every version is there, and that each record agrees with its history and the event log
 #[derive(Args)]
 pub struct Check {
     /// Also read it all, and compare its SHA-256
@@ -73,6 +74,10 @@ impl Check {
         ensure!(
             faults == 0,
             "some content is missing or damaged; copy it back from a backup"
+        );
+        ensure!(
+            !proof::warn_of_faults(client).await?,
+            "the repository is not as its event log says; run `casestore events verify` with a checkpoint"
         );
         Ok(())
     }

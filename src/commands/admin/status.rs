@@ -1,7 +1,7 @@
 //! `status`.
 
 use anyhow::Result;
-use casestore_core::Attributes;
+use casestore_core::{Attributes, WebhookStatus};
 use casestore_crawler::{CrawlStatus, Status};
 use casestore_search::IndexStatus;
 
@@ -32,8 +32,34 @@ pub async fn run(client: &Client, output: Output) -> Result<()> {
     }
     show_indexes(&status)?;
     show_crawls(&status.crawls)?;
+    show_webhooks(&status.webhooks)?;
     line("")?;
     show_workers(status)
+}
+
+fn show_webhooks(webhooks: &[WebhookStatus]) -> Result<()> {
+    if webhooks.is_empty() {
+        return Ok(());
+    }
+    let cells = |webhook: &WebhookStatus| {
+        let state = match (&webhook.problem, webhook.failing_since) {
+            (Some(problem), Some(since)) => format!("failing since {since:.0}: {problem}"),
+            (Some(problem), None) => format!("failing: {problem}"),
+            (None, _) => "ok".to_owned(),
+        };
+        let lag = format!("{:.1} s", webhook.lag_seconds);
+        vec![
+            webhook.name.clone(),
+            webhook.delivered.to_string(),
+            lag,
+            state,
+        ]
+    };
+    line("")?;
+    output::table(
+        &["WEBHOOK", "DELIVERED", "LAG", "STATE"],
+        webhooks.iter().map(cells),
+    )
 }
 
 fn show_indexes(status: &Status) -> Result<()> {
@@ -82,7 +108,15 @@ fn show_workers(status: Status) -> Result<()> {
         count => Some(format!("{count} running workers")),
     };
 
+    let log = &status.event_log;
+    let log = format!(
+        "{} sealed; lag {:.1} s",
+        output::count(log.events, "event"),
+        log.lag_seconds
+    );
+
     let facts = [
+        ("Event log", Some(log)),
         ("Queues", Some(queues.join(", "))),
         ("Workers", Some(states)),
         ("Throttle", Some(throttle)),

@@ -1,16 +1,17 @@
 //! `bulk`: which documents to change, and how.
 
-use std::{
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use casestore_core::{BulkAction, BulkRequest, CaseId, DocumentId, NewHold};
 use clap::{ArgGroup, Args, Subcommand};
 
 use super::follow::{self, Reporting};
-use crate::{client::Client, commands::documents::record::Changes, output::Output};
+use crate::{
+    client::Client,
+    commands::{documents::record::Changes, files::read_text},
+    output::Output,
+};
 
 pub const EXAMPLES: &str = "Examples:
   casestore bulk edit --query 'type:estimate @case.adjuster:lee' --attr reviewed=true --dry-run
@@ -121,13 +122,7 @@ impl Bulk {
 }
 
 fn read_ids(path: &Path) -> Result<Vec<DocumentId>> {
-    let mut bytes = Vec::new();
-    let read = match path.to_str() {
-        Some("-") => std::io::stdin().read_to_end(&mut bytes),
-        _ => std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
-    };
-    read.with_context(|| format!("cannot read the IDs in {}", path.display()))?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let text = read_text(path)?;
     ids_in(&text).with_context(|| format!("cannot use {}", path.display()))
 }
 

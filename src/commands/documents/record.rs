@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::{
     client::{Client, Reply},
     commands::{
-        arguments::{Address, AttributeOptions},
+        arguments::{Address, AttributeOptions, Past},
         governance::{
             protection::{self, Guards},
             retention,
@@ -20,13 +20,15 @@ use crate::{
     output::{self, Output},
 };
 
-/// Show a document's record
+/// Show a document's record, as it is or as it was
 #[derive(Args)]
 #[command(allow_missing_positional = true)]
 pub struct Show {
     /// The ID alone is enough
     case: Option<CaseId>,
     id: DocumentId,
+    #[command(flatten)]
+    past: Past,
 }
 
 impl Show {
@@ -35,7 +37,7 @@ impl Show {
             Some(case) => Address { case, id: self.id }.request(client, Method::GET, &[]),
             None => client.get(&["documents", &self.id.to_string()]),
         };
-        let reply: Reply<Document> = request.json().await?;
+        let reply: Reply<Document> = self.past.add_to(request).json().await?;
         if output.is_json {
             return output::json(reply.json);
         }
@@ -66,7 +68,10 @@ impl Show {
         let mut guards =
             protection::facts(&document.groups, document.retain_until, &document.holds);
         guards.push(("retained after closing", document.period_in_words()));
-        guards.extend(retention::facts(client, &document).await?);
+        // The rules cover the document as it is now.
+        if !self.past.is_given() {
+            guards.extend(retention::facts(client, &document).await?);
+        }
         output::facts(facts.into_iter().chain(guards), &document.attributes)
     }
 }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{
     client::{Client, Page, streamed},
+    commands::governance::proof,
     output::{self, Output},
     terminal::note,
 };
@@ -168,6 +169,12 @@ impl Restore {
             .await?;
         let records = output::count(summary.records, "record");
         let restored = objects(summary.objects, summary.bytes);
-        output.summary(&summary, format_args!("Restored {records} and {restored}."))
+        output.summary(&summary, format_args!("Restored {records} and {restored}."))?;
+        if proof::warn_of_faults(client).await? {
+            note(
+                "warning: what was restored is not as its event log says; the backup, or the repository before it, was tampered with",
+            );
+        }
+        Ok(())
     }
 }

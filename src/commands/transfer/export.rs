@@ -113,6 +113,13 @@ impl Export {
             "a restore into this repository has not finished; export once it has"
         );
 
+        let own_export = serde_json::json!({"case": self.case});
+        client
+            .post(&["audit", "exports"])
+            .body(&own_export)
+            .send()
+            .await?;
+
         let selection = Selection {
             client,
             export: &self,

@@ -170,6 +170,17 @@ async fn operations_cost_what_the_docs_say() {
         .await
         .unwrap();
     count("Follow 25 changes in one case into one index");
+    repository.event_log().catch_up().await.unwrap();
+    for _ in 0..25 {
+        store("").await;
+    }
+    count("");
+    repository.event_log().catch_up().await.unwrap();
+    count("Seal 25 events");
+    let mut feed = casestore_core::FeedRequest::default();
+    feed.from_now = true;
+    repository.events(&admin, &feed).await.unwrap();
+    count("Read the feed, when nothing is new");
     repository
         .edit(
             &admin,

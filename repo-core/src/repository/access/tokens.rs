@@ -1,7 +1,9 @@
 //! Making, listing and revoking API tokens.
 
 use crate::{
-    Actor, Error, NewToken, Repository, Result, Role, TokenInfo, limits,
+    Action, Actor, AuditEvent, Error, NewToken, Repository, Result, Role, TokenInfo,
+    kv::Write,
+    limits,
     model::actor::normalize_groups,
     storage::{restore_state::no_restore_condition, tables::TOKENS},
     system::credentials::hash_secret,
@@ -28,9 +30,9 @@ impl Repository {
             created_by: actor.name.clone(),
             expires_at: new.expires_at,
         };
-        self.control()
-            .commit(vec![TOKENS.put(&hash_secret(&secret), &info)?])
-            .await?;
+        let mut writes = self.token_event_writes(actor, Action::TokenCreated, &info)?;
+        writes.push(TOKENS.put(&hash_secret(&secret), &info)?);
+        self.stores().commit_even_in_restore(writes).await?;
         Ok((secret, info))
     }
 
@@ -57,12 +59,11 @@ impl Repository {
                 || row.value.name == id_or_name
                 || row.name == hash_secret(id_or_name)
             {
+                let mut writes =
+                    self.token_event_writes(actor, Action::TokenRevoked, &row.value)?;
                 // A restore that is run again would bring the token back.
-                if !self
-                    .control()
-                    .commit(vec![TOKENS.remove(&row), no_restore_condition()])
-                    .await?
-                {
+                writes.extend([TOKENS.remove(&row), no_restore_condition()]);
+                if !self.stores().commit_even_in_restore(writes).await? {
                     self.stores().check_not_restoring().await?;
                 }
                 revoked.push(row.value);
@@ -74,5 +75,19 @@ impl Repository {
             )));
         }
         Ok(revoked)
+    }
+
+    fn token_event_writes(
+        &self,
+        actor: &Actor,
+        action: Action,
+        token: &TokenInfo,
+    ) -> Result<Vec<Write>> {
+        let mut subject = format!("token {} for {}, {}", token.id, token.name, token.role);
+        if !token.groups.is_empty() {
+            subject = format!("{subject} in {}", token.groups.join(", "));
+        }
+        let event = AuditEvent::of_repository(self.now(), &actor.name, action, &subject);
+        self.stores().event_writes(event)
     }
 }

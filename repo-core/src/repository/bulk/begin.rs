@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    Actor, BulkAction, BulkRequest, DocumentId, Error, Job, JobState, Repository, Result, Role,
+    Action, Actor, BulkAction, BulkRequest, DocumentId, Error, Job, JobState, Repository, Result,
+    Role,
     jobs::{
         bulk::job::{BulkChange, BulkJob, BulkSummary, Counts, PAGE, Stage},
         definition::JobDefinition,
@@ -140,10 +141,14 @@ impl Repository {
             started_with: None,
             step: 0,
         };
+        let jobs = JobTable::new(self);
+        let mut writes = vec![jobs.start_write(&id, &job)?];
+        if !request.dry_run {
+            let event = jobs.event(&actor.name, Action::JobStarted, &id, &job.summary);
+            writes.extend(self.stores().event_writes(event)?);
+        }
         // The ID is new, so only this very commit, repeated by the store, can have taken it.
-        self.stores()
-            .commit(vec![JobTable::new(self).start_write(&id, &job)?])
-            .await?;
+        self.stores().commit(writes).await?;
         Ok(BulkJob::describe(&id, &job.summary, JobState::Running))
     }
 

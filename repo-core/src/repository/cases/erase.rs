@@ -18,9 +18,10 @@ impl Repository {
     pub async fn begin_erasure(&self, actor: &Actor, case: &CaseId) -> Result<ErasureReceipt> {
         actor.require(Role::Admin)?;
         self.stores().check_not_restoring().await?;
-        self.stores()
-            .retry(|| self.try_begin_erasure(actor, case))
-            .await
+        let attempt = || self.try_begin_erasure(actor, case);
+        let receipt = self.stores().retry(attempt).await;
+        self.record_if_refused(actor, case, None, &receipt).await;
+        receipt
     }
 
     /// The case's erasure that is under way, or else its last.
@@ -57,7 +58,7 @@ impl Repository {
             let checked = find_obstacle(self, &case, *lifecycle, None).await?;
             is_empty &= checked.ids.is_empty();
             if let Some(obstacle) = checked.obstacle {
-                return Err(Error::conflict(obstacle));
+                return Err(Error::protected(obstacle));
             }
         }
         let mut job = ErasureJob::new(&case.record, &actor.name, self.now());

@@ -12,7 +12,7 @@ use crate::{
         protection::retained,
     },
     storage::{hold_register, keys, stored},
-    system::access_changes::pending::AccessScope,
+    system::{access_changes::pending::AccessScope, case_history::CaseEntry},
 };
 
 /// One change to a case, from what to what.
@@ -195,7 +195,28 @@ impl Repository {
             changed: named.map(ChangedField::to_string).collect(),
             ..AuditEvent::new(self.now(), by, change.action, &case.case)
         };
-        writes.push(self.audit_write(key, &event)?);
+        writes.extend(self.case_history_writes(change, event)?);
+        Ok(writes)
+    }
+
+    /// The revision's entry and its event, and the record as it was.
+    fn case_history_writes(&self, change: &CaseChange, event: AuditEvent) -> Result<Vec<Write>> {
+        let CaseChange { key, after, .. } = change;
+        let entry = CaseEntry {
+            revision: after.revision,
+            at: event.at,
+            action: event.action,
+            proof: self.prove(event.at, Some(&stored::encode(after)?), &[])?,
+        };
+        let mut writes = self.stores().event_writes(entry.proof.add_to(event))?;
+        let entry_key = keys::case_revision(key, after.revision);
+        writes.push(Write::put(entry_key, stored::encode(&entry)?));
+        if let Some(before) = &change.before
+            && change.action != Action::Erased
+        {
+            let old_state = keys::old_state(&keys::case_revision(key, before.record.revision));
+            writes.push(Write::put(old_state, before.raw.clone()));
+        }
         Ok(writes)
     }
 

@@ -1,5 +1,6 @@
 //! The one path of every change to an existing document: load it, apply a rule, check, and commit.
 
+use bytes::Bytes;
 use jiff::Timestamp;
 
 use super::{revision::Revision, target::check_revision};
@@ -12,7 +13,7 @@ use crate::{
         schedule::Schedule,
     },
     repository::{access::documents::LoadedDocument, protection::retained},
-    storage::{hold_register, lifecycle::Lifecycle, stored},
+    storage::{hold_register, keys, lifecycle::Lifecycle, stored},
     system::access_changes::pending::AccessScope,
 };
 
@@ -189,21 +190,21 @@ impl DocumentChange {
         self.before.case.access_condition(actor)
     }
 
-    /// Writes the record where it now belongs, if the old one is unchanged.
-    fn record_writes(&self, case: &CaseKey) -> Result<Vec<Write>> {
+    /// Writes the record where it now belongs, if the old one is unchanged, and keeps the old one.
+    fn record_writes(&self, case: &CaseKey, stored: &Bytes) -> Vec<Write> {
         let old_key = self.before.key();
         let unchanged = self.before.expectation();
         let Some(lifecycle) = self.lifecycle_after() else {
-            return Ok(vec![Write::delete(old_key).expecting(unchanged)]);
+            return vec![Write::delete(old_key).expecting(unchanged)];
         };
-        let put = Write::put(
-            lifecycle.key(case, self.after.document.id),
-            self.after.encode()?,
-        );
+        let Document { id, revision, .. } = self.before.record.document;
+        let old_state = keys::old_state(&keys::revision(id, revision));
+        let keep = Write::put(old_state, self.before.raw.clone());
+        let put = Write::put(lifecycle.key(case, id), stored.clone());
         if put.key == old_key {
-            return Ok(vec![put.expecting(unchanged)]);
+            return vec![keep, put.expecting(unchanged)];
         }
-        Ok(vec![put, Write::delete(old_key).expecting(unchanged)])
+        vec![keep, put, Write::delete(old_key).expecting(unchanged)]
     }
 }
 
@@ -270,7 +271,13 @@ impl Repository {
         actor: &Actor,
         mut change: DocumentChange,
     ) -> Result<Option<Document>> {
-        self.check_change(actor, &mut change).await?;
+        let verdict = self.check_change(actor, &mut change).await;
+        if matches!(change.action, Action::Deleted | Action::Purged) {
+            let document = &change.before.record.document;
+            self.record_if_refused(actor, &document.case, Some(document.id), &verdict)
+                .await;
+        }
+        verdict?;
         let now = self.now();
 
         change.after.state.sequence = stored::next(change.after.state.sequence)?;
@@ -287,7 +294,8 @@ impl Repository {
         let fields = change.fields();
         let mut writes = std::mem::take(&mut change.writes);
         writes.extend(change.case_condition(actor));
-        writes.extend(change.record_writes(&case)?);
+        let stored = change.after.encode()?;
+        writes.extend(change.record_writes(&case, &stored));
         if fields.contains(&ChangedField::Groups) {
             let scope = AccessScope::Document {
                 case: case.clone(),
@@ -311,6 +319,7 @@ impl Repository {
             by: &actor.name,
             case: &case,
             record: &change.after,
+            stored: change.lifecycle_after().map(|_| stored),
             fields,
             makes_version: change.makes_version(),
             is_current: change.lifecycle_after() == Some(Lifecycle::Current),

@@ -1,14 +1,17 @@
-//! What commits with every revision of a document: its history entry, audit events and outbox entries.
+//! What commits with every revision of a document: its history entry, event and outbox entries.
 
+use bytes::Bytes;
 use jiff::Timestamp;
 
 use crate::{
-    Action, AuditEvent, CaseId, CaseKey, OutboxEntry, Queue, Record, Repository, Result,
-    TextStatus,
+    Action, CaseId, CaseKey, OutboxEntry, Queue, Record, Repository, Result, TextStatus,
     kv::{Expect, Write},
-    model::{document_id::time_ordered, field::ChangedField},
+    model::field::ChangedField,
     storage::{keys, stored},
-    system::history::{HistoryEntry, StoredVersion},
+    system::{
+        history::{HistoryEntry, StoredVersion},
+        proof::Proof,
+    },
 };
 
 /// An edit of more fields than this names only the first of them.
@@ -21,6 +24,8 @@ pub(crate) struct Revision<'a> {
     pub case: &'a CaseKey,
     /// As the revision leaves it.
     pub record: &'a Record,
+    /// The same as it is stored, unless the revision purges it.
+    pub stored: Option<Bytes>,
     pub fields: Vec<ChangedField>,
     pub makes_version: bool,
     /// False if it leaves the document in the trash, or purged.
@@ -31,12 +36,13 @@ pub(crate) struct Revision<'a> {
 }
 
 impl<'a> Revision<'a> {
-    pub fn first(by: &'a str, case: &'a CaseKey, record: &'a Record) -> Self {
+    pub fn first(by: &'a str, case: &'a CaseKey, record: &'a Record, stored: Bytes) -> Self {
         Self {
             action: Action::Created,
             by,
             case,
             record,
+            stored: Some(stored),
             fields: Vec::new(),
             makes_version: true,
             is_current: true,
@@ -76,6 +82,7 @@ impl<'a> Revision<'a> {
             reason: self.reason,
             from_case: self.from_case,
             new_version,
+            proof: None,
         }
     }
 }
@@ -84,7 +91,7 @@ impl Repository {
     /// Adds the revision's own writes to its commit.
     pub(crate) fn log_revision(
         &self,
-        revision: Revision<'_>,
+        mut revision: Revision<'_>,
         writes: &mut Vec<Write>,
     ) -> Result<()> {
         let Revision { case, record, .. } = revision;
@@ -99,7 +106,9 @@ impl Repository {
             writes.push(self.outbox().entry_write(&queue, &outbox_entry)?);
         }
 
-        let entry = revision.into_history_entry(self.now());
+        let stored = revision.stored.take();
+        let mut entry = revision.into_history_entry(self.now());
+        entry.proof = Some(self.prove(entry.at, stored.as_deref(), &entry.details()?)?);
         // A new ID has no history, and looking would cost a read.
         let expect = if entry.revision == 1 && self.store_abilities().knows_commit_outcome {
             Expect::Anything
@@ -111,18 +120,19 @@ impl Repository {
                 .expecting(expect),
         );
 
-        let event = entry.event(id);
-        writes.push(self.audit_write(case, &event)?);
-        if let Some(from_case) = &entry.from_case {
-            writes.push(self.audit_write(&self.case_key(from_case), &event)?);
-        }
+        writes.extend(self.stores().event_writes(entry.event(id))?);
         Ok(())
     }
 
-    /// The write that adds an event to a case's audit trail.
-    pub(crate) fn audit_write(&self, case: &CaseKey, event: &AuditEvent) -> Result<Write> {
-        let id = time_ordered(event.at, self.environment().random());
-        Ok(Write::put(keys::audit(case, id), stored::encode(event)?))
+    /// The proof of a revision that is being made, which also gives its event an ID.
+    pub(crate) fn prove(
+        &self,
+        at: Timestamp,
+        record: Option<&[u8]>,
+        details: &[u8],
+    ) -> Result<Proof> {
+        let event = self.stores().new_event_id(at);
+        Proof::new(event, self.environment().salt(), record, details)
     }
 
     /// The work, beside indexing, that a revision leaves to be done.

@@ -3,17 +3,13 @@
 use std::ops::Range;
 
 use crate::{
-    Action, Actor, AuditEvent, CaseId, Content, Document, DocumentId, Error, Record, Repository,
-    Result,
+    AccessKind, Action, Actor, AuditEvent, CaseId, Content, Document, DocumentId, Error, Record,
+    Repository, Result,
     content::{ByteStream, LinkOptions},
-    kv::Write,
-    model::document_id::time_ordered,
     storage::{
         checksum::{Checksum, checked},
-        keys,
         lifecycle::CURRENT,
         objects::linked,
-        stored,
     },
 };
 
@@ -128,25 +124,27 @@ impl Repository {
         })
     }
 
-    /// Adds a download to the audit trails. Call it before handing out content, its text or a link.
+    /// Adds a download to the audit trails. Call it before handing out content or a link.
     pub async fn record_download(&self, actor: &Actor, download: &Download) -> Result<()> {
+        self.record_access(actor, download, AccessKind::Download)
+            .await
+    }
+
+    /// The same, for content that may only be shown.
+    pub async fn record_access(
+        &self,
+        actor: &Actor,
+        download: &Download,
+        access: AccessKind,
+    ) -> Result<()> {
         let document = &download.document;
-        let at = self.now();
         let event = AuditEvent {
             document: Some(document.id),
             version: Some(download.version),
-            ..AuditEvent::new(at, &actor.name, Action::Downloaded, &document.case)
+            access: Some(access),
+            ..AuditEvent::new(self.now(), &actor.name, Action::Downloaded, &document.case)
         };
-        let event_id = time_ordered(at, self.environment().random());
-        let writes = vec![
-            Write::put(
-                keys::download(document.id, event_id),
-                stored::encode(&event)?,
-            ),
-            self.audit_write(&self.case_key(&document.case), &event)?,
-        ];
-        self.stores().commit_even_in_restore(writes).await?;
-        Ok(())
+        self.stores().record(event).await
     }
 }
 

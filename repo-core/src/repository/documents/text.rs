@@ -6,8 +6,8 @@ use futures::TryStreamExt;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Action, Actor, CaseId, DocumentId, DocumentText, Error, ErrorKind, Repository, Result, Role,
-    Target, Text, TextStatus,
+    AccessKind, Action, Actor, CaseId, DocumentId, DocumentText, Error, ErrorKind, Repository,
+    Result, Role, Target, Text, TextStatus,
     content::stream_of,
     limits,
     model::text::TextState,
@@ -28,7 +28,7 @@ fn no_content(id: DocumentId) -> Error {
 }
 
 impl Repository {
-    /// A document's text, or why there is none. Reading it is audited as a download.
+    /// A document's text, or why there is none. Reading it is audited as a view.
     pub async fn text(&self, actor: &Actor, case: &CaseId, id: DocumentId) -> Result<DocumentText> {
         let record = self.load(actor, case, id, CURRENT).await?.record;
         let status = record.text_status().ok_or_else(|| no_content(id))?;
@@ -36,7 +36,8 @@ impl Repository {
         if record.text_bytes() > 1
             && let Some(download) = record.download()
         {
-            self.record_download(actor, &download).await?;
+            self.record_access(actor, &download, AccessKind::View)
+                .await?;
         }
         let text = self.texts().read_up_to(&record, None).await?;
         Ok(DocumentText {

@@ -278,12 +278,13 @@ impl Repository {
             idempotency.advance(&draft.fingerprint);
             writes.push(Write::put(key.clone(), idempotency.encode()?).expecting(Expect::Absent));
         }
+        let stored = record.encode()?;
         writes.push(Write::put(
             keys::document(&draft.case, record.document.id),
-            record.encode()?,
+            stored.clone(),
         ));
         let document = &record.document;
-        let mut revision = Revision::first(&draft.actor.name, &draft.case, record);
+        let mut revision = Revision::first(&draft.actor.name, &draft.case, record, stored);
         revision.comment.clone_from(&draft.comment);
         if governance::has_retention(document) {
             revision.fields.push(ChangedField::RetainUntil);

@@ -164,7 +164,11 @@ impl Repository {
     }
 
     /// Of a document in two cases, one record is not where the history says.
-    async fn check_record(&self, item: Item, lifecycle: Lifecycle) -> Result<Option<ContentFault>> {
+    pub(crate) async fn check_record(
+        &self,
+        item: Item,
+        lifecycle: Lifecycle,
+    ) -> Result<Option<ContentFault>> {
         let document = Record::decode(&item.value)?.document;
         let newest = self.history().newest(document.id).await?;
         let says = match newest.as_ref().map(|entry| (entry, entry.lifecycle())) {

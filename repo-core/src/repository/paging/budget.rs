@@ -23,6 +23,15 @@ impl PageBudget {
         self.bytes += bytes;
     }
 
+    pub fn items_left(&self) -> usize {
+        self.items_left
+    }
+
+    /// For a listing whose rows are so cheap that it may pass over this many times as many.
+    pub fn is_spent_times(&self, factor: usize) -> bool {
+        self.passed_over >= limits::PASSED_OVER * factor
+    }
+
     pub fn is_full(&self) -> bool {
         self.items_left == 0 || self.bytes >= limits::PAGE_BYTES
     }

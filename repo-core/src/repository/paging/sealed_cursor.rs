@@ -5,7 +5,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    Error, Repository, Result, cursor,
+    Environment, Error, Repository, Result, cursor,
     storage::{stored, tables::REPOSITORY},
 };
 
@@ -22,26 +22,56 @@ fn failed<E>(_: E) -> Error {
     Error::internal("cannot encrypt a cursor")
 }
 
+/// Encrypts and decrypts cursors.
+pub(crate) struct CursorKey(LessSafeKey);
+
+impl CursorKey {
+    pub fn new(secret: &[u8; 32]) -> Result<Self> {
+        let key = UnboundKey::new(&AES_256_GCM_SIV, secret).map_err(failed)?;
+        Ok(Self(LessSafeKey::new(key)))
+    }
+
+    pub fn seal(
+        &self,
+        environment: &Environment,
+        scope: &str,
+        position: &impl Serialize,
+    ) -> Result<String> {
+        let mut bytes = stored::to_json(position)?;
+        bytes.resize(bytes.len().next_multiple_of(PADDING), b' ');
+        let nonce: [u8; NONCE_LEN] = environment.random_bytes();
+        self.0
+            .seal_in_place_append_tag(
+                Nonce::assume_unique_for_key(nonce),
+                Aad::from(scope),
+                &mut bytes,
+            )
+            .map_err(failed)?;
+        Ok(format!(
+            "{PREFIX}{}",
+            URL_SAFE_NO_PAD.encode([&nonce[..], &bytes].concat())
+        ))
+    }
+
+    /// `None` unless this key sealed it, for this scope.
+    pub fn open<T: DeserializeOwned>(&self, scope: &str, text: &str) -> Option<T> {
+        let mut bytes = URL_SAFE_NO_PAD.decode(text.strip_prefix(PREFIX)?).ok()?;
+        let (nonce, encrypted) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
+        let nonce = Nonce::assume_unique_for_key(*nonce);
+        let json = self.0.open_in_place(nonce, Aad::from(scope), encrypted);
+        serde_json::from_slice(json.ok()?).ok()
+    }
+}
+
 impl Repository {
     pub(crate) async fn seal_cursor(
         &self,
         scope: &str,
         position: &impl Serialize,
     ) -> Result<String> {
-        let mut bytes = stored::to_json(position)?;
-        bytes.resize(bytes.len().next_multiple_of(PADDING), b' ');
-        let nonce: [u8; NONCE_LEN] = self.random_bytes();
-        let key = self.cursor_key().await?;
-        key.seal_in_place_append_tag(
-            Nonce::assume_unique_for_key(nonce),
-            Aad::from(scope),
-            &mut bytes,
-        )
-        .map_err(failed)?;
-        Ok(format!(
-            "{PREFIX}{}",
-            URL_SAFE_NO_PAD.encode([&nonce[..], &bytes].concat())
-        ))
+        self.cursor_key()
+            .await?
+            .seal(self.environment(), scope, position)
     }
 
     /// Reads a cursor that is sealed or plain.
@@ -50,41 +80,20 @@ impl Repository {
         scope: &str,
         text: Option<&str>,
     ) -> Result<Option<T>> {
-        let Some(sealed) = text.and_then(|text| text.strip_prefix(PREFIX)) else {
+        let Some(sealed) = text.filter(|text| text.starts_with(PREFIX)) else {
             return cursor::decode(scope, text);
         };
-        let mut bytes = URL_SAFE_NO_PAD
-            .decode(sealed)
-            .map_err(|_| cursor::foreign())?;
-        let (nonce, encrypted) = bytes
-            .split_first_chunk_mut::<NONCE_LEN>()
-            .ok_or_else(cursor::foreign)?;
-        let key = self.cursor_key().await?;
-        let json = key
-            .open_in_place(
-                Nonce::assume_unique_for_key(*nonce),
-                Aad::from(scope),
-                encrypted,
-            )
-            .map_err(|_| cursor::foreign())?;
-        serde_json::from_slice(json)
-            .map(Some)
-            .map_err(|_| cursor::foreign())
+        let position = self.cursor_key().await?.open(scope, sealed);
+        position.map(Some).ok_or_else(cursor::foreign)
     }
 
-    async fn cursor_key(&self) -> Result<LessSafeKey> {
-        let make_if_absent = |key: Option<[u8; 32]>| Ok(key.is_none().then(|| self.random_bytes()));
+    async fn cursor_key(&self) -> Result<CursorKey> {
+        let make_if_absent =
+            |key: Option<[u8; 32]>| Ok(key.is_none().then(|| self.environment().random_bytes()));
         let key = self
             .control()
             .update(&REPOSITORY, KEY_ROW, make_if_absent)
-            .await?
-            .ok_or_else(stored::damaged)?;
-        UnboundKey::new(&AES_256_GCM_SIV, &key)
-            .map(LessSafeKey::new)
-            .map_err(failed)
-    }
-
-    fn random_bytes<const COUNT: usize>(&self) -> [u8; COUNT] {
-        std::array::from_fn(|_| self.environment().random() as u8)
+            .await?;
+        CursorKey::new(&key.ok_or_else(stored::damaged)?)
     }
 }

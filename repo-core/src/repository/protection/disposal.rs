@@ -166,7 +166,11 @@ impl Repository {
         let LoadedDocument { record, case, .. } =
             self.load_target(actor, target, CURRENT_OR_TRASH).await?;
         let schedule = self.schedule().await?;
-        protection::check_may_leave(&case.record, &record.document, &schedule, self.now())?;
+        let verdict =
+            protection::check_may_leave(&case.record, &record.document, &schedule, self.now());
+        self.record_if_refused(actor, &case.record.case, Some(target.id), &verdict)
+            .await;
+        verdict?;
         let due = self.due(&case.record, &record.document, &schedule).await?;
         if due.is_some_and(|due| due.is_late) {
             return Err(Error::conflict(

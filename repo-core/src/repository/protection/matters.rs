@@ -12,7 +12,7 @@ use crate::{
         hold_register::{RegisteredHold, matter_prefix},
         lifecycle::CURRENT_OR_TRASH,
         tables::{HOLDS, RUNNING_UPGRADES},
-        upgrade::{UPGRADE_ROW, Upgrade},
+        upgrade::{HOLDS_ROW, Upgrade},
     },
 };
 
@@ -85,7 +85,7 @@ impl Repository {
     pub async fn is_upgrading(&self) -> Result<bool> {
         let row = self
             .control()
-            .row::<Upgrade>(&RUNNING_UPGRADES, UPGRADE_ROW)
+            .row::<Upgrade>(&RUNNING_UPGRADES, HOLDS_ROW)
             .await?;
         Ok(row.is_some())
     }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    Actor, CaseId, DocumentId, Error, NewRetentionRule, Repository, Result, Retention,
-    RetentionRule, Role, Row, Trigger,
+    Action, Actor, AuditEvent, CaseId, DocumentId, Error, NewRetentionRule, Repository, Result,
+    Retention, RetentionRule, Role, Row, Trigger,
     kv::Write,
     limits,
     model::{
@@ -115,7 +115,7 @@ impl Repository {
                 known.name
             )))
         };
-        self.change_rules(add).await
+        self.change_rules(actor, Action::RuleAdded, add).await
     }
 
     /// Ends a rule for documents that are created from now on. It goes on covering the earlier ones.
@@ -128,7 +128,7 @@ impl Repository {
             rule.retired_by.get_or_insert_with(|| actor.name.clone());
             Ok(rule.clone())
         };
-        self.change_rules(retire).await
+        self.change_rules(actor, Action::RuleRetired, retire).await
     }
 
     /// Takes back a rule that was added by mistake, within a day. Its name is free again.
@@ -151,7 +151,8 @@ impl Repository {
             rule.retired_by = Some(actor.name.clone());
             Ok(rule.clone())
         };
-        self.change_rules(withdraw).await
+        self.change_rules(actor, Action::RuleWithdrawn, withdraw)
+            .await
     }
 
     pub(crate) async fn schedule(&self) -> Result<Schedule> {
@@ -175,6 +176,8 @@ impl Repository {
 
     async fn change_rules(
         &self,
+        actor: &Actor,
+        action: Action,
         change: impl Fn(&mut Vec<RetentionRule>) -> Result<RetentionRule>,
     ) -> Result<RetentionRule> {
         let attempt = || async {
@@ -184,8 +187,13 @@ impl Repository {
                 .map(|row| row.value.clone())
                 .unwrap_or_default();
             let rule = change(&mut rules)?;
-            let write = SCHEDULE.replace(RULES_ROW, row.as_ref(), &rules)?;
-            Ok(self.stores().commit(vec![write]).await?.then_some(rule))
+            let mut writes = vec![SCHEDULE.replace(RULES_ROW, row.as_ref(), &rules)?];
+            if row.as_ref().is_none_or(|row| row.value != rules) {
+                let subject = format!("{}: {}, until {}", rule.name, rule.query, rule.terms());
+                let event = AuditEvent::of_repository(self.now(), &actor.name, action, &subject);
+                writes.extend(self.stores().event_writes(event)?);
+            }
+            Ok(self.stores().commit(writes).await?.then_some(rule))
         };
         self.stores().retry(attempt).await
     }

@@ -1,19 +1,36 @@
 //! Reading out every record that a backup keeps.
 
-use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
+use std::ops::Bound;
+
+use futures::{FutureExt, StreamExt, TryStreamExt, stream, stream::BoxStream};
 use tokio::sync::mpsc;
 
-use super::lines::check_object_name;
+use super::{lines::check_object_name, log::unsealed};
 use crate::{
-    Actor, Backup, DocumentId, DumpLine, DumpedRecord, Error, Record, Result, Role,
+    Action, Actor, Backup, Case, DocumentId, DumpLine, DumpedRecord, Error, Record, Result, Role,
     content::ByteStream,
-    kv::{Item, Keyspace},
-    storage::{keys, keys::KeyKind, objects::linked, rendition::Rendition, stored},
-    system::history::HistoryEntry,
+    kv::{Item, Key, Keyspace, Scan},
+    storage::{
+        keys,
+        keys::KeyKind,
+        objects::linked,
+        rendition::Rendition,
+        stored,
+        tables::{LOG, WEBHOOKS},
+    },
+    system::{
+        event_log::{
+            head::{HEAD_ROW, Head},
+            segment::{self, Segment},
+        },
+        history::HistoryEntry,
+    },
 };
 
 const PAGE: usize = 1000;
 const AT_ONCE: usize = 16;
+/// For rows that may each be large.
+const SMALL_PAGE: usize = 16;
 
 type Lines = mpsc::Sender<Result<Vec<DumpLine>>>;
 
@@ -47,7 +64,7 @@ async fn send_items(lines: &Lines, items: impl IntoIterator<Item = Item>) -> Res
                     batch.push(DumpLine::Text { object, stamp });
                 }
             }
-            KeyKind::Case | KeyKind::Idempotency | KeyKind::Other => {}
+            _ => {}
         }
         batch.push(DumpLine::Record(DumpedRecord::of(&item)?));
     }
@@ -59,6 +76,9 @@ impl Backup {
     pub async fn dump(&self, actor: &Actor) -> Result<BoxStream<'static, Result<Vec<DumpLine>>>> {
         actor.require(Role::Admin)?;
         self.stores.check_not_restoring().await?;
+        self.event_log
+            .record(&actor.name, Action::BackedUp, "")
+            .await?;
         let backup = self.clone();
         let (lines, mut receiver) = mpsc::channel(4);
         tokio::spawn(async move {
@@ -81,6 +101,7 @@ impl Backup {
     }
 
     async fn write_dump(&self, lines: &Lines) -> Result<()> {
+        self.event_log.seal_everything().await?;
         let snapshot = self.stores.kv.snapshot();
         let start = DumpLine::Start {
             repository: self.stores.identity.id.clone(),
@@ -99,19 +120,46 @@ impl Backup {
         send(lines, vec![DumpLine::End {}]).await
     }
 
+    /// Webhooks come before the chain, so that none is past its end, and the chain before the records.
     /// Documents are found through their histories, which never move, so none slips past. Idempotency
     /// records come before them and cases after, so that neither names what the dump lacks.
     async fn dump_without_snapshot(&self, lines: &Lines) -> Result<()> {
+        let stores = &self.stores;
+        self.send_range(lines, WEBHOOKS.scan(PAGE)).await?;
+        let mut head = Head::read(stores).await?.value;
+        let mut chunks = stream::iter(1..=head.segments).chunks(SMALL_PAGE);
+        while let Some(numbers) = chunks.next().await {
+            let mut items = Vec::new();
+            for key in numbers
+                .iter()
+                .map(|number| segment::key(&head.log, *number))
+            {
+                items.extend(
+                    stores
+                        .read_surely(&key)
+                        .await?
+                        .map(|value| Item { key, value }),
+                );
+            }
+            send_items(lines, items).await?;
+        }
+
         let passes: [(Keyspace, &[KeyKind]); 4] = [
             (Keyspace::Cases, &[KeyKind::Idempotency]),
-            (Keyspace::History, &[KeyKind::Revision, KeyKind::Other]),
-            (Keyspace::Cases, &[KeyKind::Case, KeyKind::Other]),
+            (
+                Keyspace::History,
+                &[KeyKind::Revision, KeyKind::Trail, KeyKind::Other],
+            ),
+            (
+                Keyspace::Cases,
+                &[KeyKind::Case, KeyKind::Trail, KeyKind::Other],
+            ),
             (Keyspace::Control, &[KeyKind::Other]),
         ];
         for (keyspace, kinds) in passes {
             let mut position = None;
             loop {
-                let mut items = self.stores.walk(keyspace, &mut position, PAGE).await?;
+                let mut items = stores.walk(keyspace, &mut position, PAGE).await?;
                 items.retain(|item| kinds.contains(&keys::kind(&item.key)));
                 self.dump_page(lines, items).await?;
                 if position.is_none() {
@@ -119,36 +167,96 @@ impl Backup {
                 }
             }
         }
-        Ok(())
+
+        // Whatever has happened meanwhile goes as unsealed, for the restore to keep or drop.
+        self.event_log.catch_up().await?;
+        let end = Head::read(stores).await?.value;
+        let mut later = Segment::read_from(stores, &end, stored::next(head.segments)?).boxed();
+        while let Some(segment) = later.try_next().await? {
+            send_items(lines, unsealed(&segment)?).await?;
+        }
+        head.queue_shards = end.queue_shards;
+        let key = LOG.key(HEAD_ROW);
+        let value = stored::encode(&head)?;
+        send_items(lines, [Item { key, value }]).await
     }
 
     /// A document is sent whole when its first revision is met, so its later ones are passed over.
     async fn dump_page(&self, lines: &Lines, items: Vec<Item>) -> Result<()> {
         let mut others = Vec::new();
-        let mut documents = Vec::new();
+        let mut wholes = Vec::new();
         for item in items {
-            if keys::kind(&item.key) != KeyKind::Revision {
-                others.push(item);
-            } else if let Some(id) = keys::history_owner(&item.key)
-                && item.key == keys::revision(id, 1)
-            {
-                documents.push(self.read_document(id));
+            match (keys::kind(&item.key), keys::history_owner(&item.key)) {
+                (KeyKind::Revision, Some(id)) if item.key == keys::revision(id, 1) => {
+                    wholes.push(self.send_document(lines, id).boxed());
+                }
+                (KeyKind::Revision, _) => {}
+                (KeyKind::Case, _) => wholes.push(self.send_case(lines, item).boxed()),
+                _ => others.push(item),
             }
         }
         send_items(lines, others).await?;
-        let mut documents = stream::iter(documents).buffered(AT_ONCE);
-        while let Some(items) = documents.try_next().await? {
+        stream::iter(wholes).buffered(AT_ONCE).try_collect().await
+    }
+
+    async fn send_range(&self, lines: &Lines, scan: Scan) -> Result<()> {
+        let mut pages = self.stores.items(scan).try_chunks(SMALL_PAGE);
+        while let Some(items) = pages.try_next().await.map_err(|failure| failure.1)? {
             send_items(lines, items).await?;
         }
         Ok(())
     }
 
-    async fn read_document(&self, id: DocumentId) -> Result<Vec<Item>> {
-        self.stores.retry(|| self.try_read_document(id)).await
+    /// The case's record, with its history up to that revision.
+    async fn send_case(&self, lines: &Lines, record: Item) -> Result<()> {
+        let case: Case = stored::decode(&record.value)?;
+        let key = self.stores.case_key(&case.case);
+        let newest = keys::case_revision(&key, case.revision);
+        let entries = Scan {
+            upper: Bound::Included(newest.sort.clone()),
+            ..keys::case_revisions(&key, PAGE)
+        };
+        if case.revision > 1 {
+            self.send_range(lines, keys::old_states_before(&newest, SMALL_PAGE))
+                .await?;
+        }
+        self.send_range(lines, entries).await?;
+        if case.erasure.is_none() && self.is_marked_for_erasure(&record.key).await? {
+            return Err(Error::unavailable(
+                "the erasure of a case began while it was copied; back up again",
+            ));
+        }
+        send_items(lines, [record]).await
+    }
+
+    async fn is_marked_for_erasure(&self, case: &Key) -> Result<bool> {
+        let Some(value) = self.stores.kv.get(case).await? else {
+            return Ok(false);
+        };
+        Ok(stored::decode::<Case>(&value)?.erasure.is_some())
+    }
+
+    async fn send_document(&self, lines: &Lines, id: DocumentId) -> Result<()> {
+        let attempt = || async {
+            let Some((items, newest)) = self.try_read_document(id).await? else {
+                return Ok(None);
+            };
+            if newest.revision > 1 && newest.action != Action::Purged {
+                let revision = keys::revision(id, newest.revision);
+                self.send_range(lines, keys::old_states_before(&revision, SMALL_PAGE))
+                    .await?;
+                // Some of those may have been erased, so it must go as purged.
+                if self.history.is_purged(id).await? {
+                    return Ok(None);
+                }
+            }
+            send_items(lines, items).await.map(Some)
+        };
+        self.stores.retry(attempt).await
     }
 
     /// A document's record and history, as they stood together at one moment. `None` if a change came between the reads.
-    async fn try_read_document(&self, id: DocumentId) -> Result<Option<Vec<Item>>> {
+    async fn try_read_document(&self, id: DocumentId) -> Result<Option<(Vec<Item>, HistoryEntry)>> {
         let mut items = self
             .stores
             .scan_fully(keys::revisions(id, usize::MAX))
@@ -156,7 +264,7 @@ impl Backup {
         let newest: HistoryEntry =
             stored::decode(&items.last().ok_or_else(stored::damaged)?.value)?;
         let Some(lifecycle) = newest.lifecycle() else {
-            return Ok(Some(items));
+            return Ok(Some((items, newest)));
         };
         let key = lifecycle.key(&self.stores.case_key(&newest.case), id);
         let Some(value) = self.stores.kv.get(&key).await? else {
@@ -166,6 +274,6 @@ impl Backup {
             return Ok(None);
         }
         items.push(Item { key, value });
-        Ok(Some(items))
+        Ok(Some((items, newest)))
     }
 }

@@ -2,5 +2,6 @@
 
 pub(crate) mod dump;
 pub(crate) mod lines;
+pub(crate) mod log;
 pub(crate) mod restore;
 pub(crate) mod state;

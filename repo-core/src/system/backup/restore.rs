@@ -9,10 +9,16 @@ use crate::{
     Action, Actor, Backup, Case, DocumentId, DumpedRecord, Error, OutboxEntry, Queue, Record,
     Result, TextStatus,
     content::ByteStream,
-    kv,
     kv::{Expect, Item, Key, Write},
-    storage::{keys, keys::KeyKind, stored},
-    system::history::HistoryEntry,
+    storage::{commits::pack, keys, keys::KeyKind, stored, tables::LOG},
+    system::{
+        event_log::{
+            head::{Head, RESTORED_HEAD_ROW},
+            segment::Segment,
+            time_index,
+        },
+        history::HistoryEntry,
+    },
 };
 
 fn unreadable(error: Error) -> Error {
@@ -44,7 +50,11 @@ impl Backup {
         self.require_restoring(actor).await?;
         let mut by_key = BTreeMap::new();
         for record in records {
-            let item = record.into_item()?;
+            let mut item = record.into_item()?;
+            if keys::kind(&item.key) == KeyKind::Head {
+                stored::decode::<Head>(&item.value).map_err(unreadable)?;
+                item.key = LOG.key(RESTORED_HEAD_ROW);
+            }
             by_key.insert(item.key.clone(), item);
         }
         let items: Vec<Item> = by_key.into_values().collect();
@@ -124,28 +134,17 @@ impl Backup {
     }
 
     fn restoring_commits(&self, restore: &Restore, items: &[Item]) -> Result<Vec<Vec<Write>>> {
-        let mut commits = Vec::<Vec<Write>>::new();
-        let mut bytes = 0;
+        let mut groups = Vec::new();
         for item in items {
-            let mut writes = self.outbox_writes(item).map_err(unreadable)?;
+            let mut writes = self.derived_writes(item).map_err(unreadable)?;
             writes.push(Write::put(item.key.clone(), item.value.clone()).expecting(Expect::Absent));
-            bytes += item.value.len();
-            match commits.last_mut().filter(|last| {
-                last.len() + writes.len() <= kv::COMMIT_WRITES && bytes < kv::COMMIT_BYTES / 2
-            }) {
-                Some(last) => last.extend(writes),
-                None => {
-                    writes.push(restore.condition());
-                    commits.push(writes);
-                    bytes = item.value.len();
-                }
-            }
+            groups.push(writes);
         }
-        Ok(commits)
+        Ok(pack(groups, &restore.condition()))
     }
 
-    /// A backup holds no queue, since the records show what is left to do.
-    fn outbox_writes(&self, item: &Item) -> Result<Vec<Write>> {
+    /// What a backup leaves out since its records show it: the work left to do, and the log's time index.
+    fn derived_writes(&self, item: &Item) -> Result<Vec<Write>> {
         let mut writes = Vec::new();
         match (keys::kind(&item.key), keys::history_owner(&item.key)) {
             (KeyKind::Document, _) => {
@@ -166,6 +165,12 @@ impl Backup {
                 let case: Case = stored::decode(&item.value)?;
                 let entry = OutboxEntry::of_case(&self.stores.case_key(&case.case), case.revision);
                 writes.push(self.outbox.entry_write(&Queue::Bulk, &entry)?);
+            }
+            // One that cannot be read is restored as it is, for `events verify` to name.
+            (KeyKind::Segment, _) => {
+                if let Ok(segment) = Segment::decode(item.value.clone()) {
+                    writes = time_index::writes_of(&segment)?;
+                }
             }
             (KeyKind::Revision, Some(id)) => {
                 let revision: HistoryEntry = stored::decode(&item.value)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 
 use crate::{
-    Actor, CaseIds, Error, Outbox, Result, Role, Row,
+    Action, Actor, AuditEvent, CaseIds, Error, EventLog, Outbox, Result, Role, Row,
     kv::Write,
     limits,
     storage::{
@@ -23,6 +23,7 @@ pub struct Backup {
     pub(super) stores: Arc<Stores>,
     pub(super) history: History,
     pub(super) outbox: Outbox,
+    pub(super) event_log: EventLog,
 }
 
 /// A restore that is under way. Its row names the backup.
@@ -40,11 +41,12 @@ fn not_empty() -> Error {
 }
 
 impl Backup {
-    pub(crate) fn new(stores: &Arc<Stores>) -> Self {
+    pub(crate) fn new(stores: &Arc<Stores>, event_log: &EventLog) -> Self {
         Self {
             stores: stores.clone(),
             history: History::new(stores),
             outbox: Outbox::new(stores),
+            event_log: event_log.clone(),
         }
     }
 
@@ -91,11 +93,22 @@ impl Backup {
 
     /// Puts the repository into use.
     pub async fn finish_restore(&self, actor: &Actor) -> Result<()> {
-        let Restore(row) = self.require_restoring(actor).await?;
+        let restore = self.require_restoring(actor).await?;
+        let (mut writes, displaced) = self.adopt_log(&restore).await?;
+        let Restore(row) = restore;
+        let subject = format!("backup {}", row.value);
+        let now = self.stores.now();
+        let event = AuditEvent::of_repository(now, &actor.name, Action::BackupRestored, &subject);
+        writes.extend(self.stores.event_writes(event)?);
+        writes.extend([REPOSITORY.remove(&row), REPOSITORY.put(IN_USE, &())?]);
         // If this is rejected, another command has just finished the same restore.
-        self.stores
-            .commit_rows(vec![REPOSITORY.remove(&row), REPOSITORY.put(IN_USE, &())?])
-            .await?;
+        if !self.stores.commit_even_in_restore(writes).await? {
+            return self.stores.check_not_restoring().await;
+        }
+        match displaced {
+            Some(head) => self.remove_log(&head).await?,
+            None => self.event_log.begin_old_events().await,
+        }
         Ok(())
     }
 

@@ -9,6 +9,7 @@
 mod checks;
 mod commits;
 mod concurrent;
+mod feed;
 mod invariants;
 mod restoring;
 mod seeds;

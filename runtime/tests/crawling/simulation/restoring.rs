@@ -11,6 +11,7 @@ use tokio::time::sleep;
 
 use super::{
     concurrent::{self, DocumentRequest, Request},
+    feed::check_the_proof,
     invariants::Invariants,
 };
 use crate::support::{model::CASES, world::*};
@@ -110,6 +111,7 @@ pub async fn check_a_restore(source: &Repository, random: &mut StdRng) {
     let mut invariants = Invariants::default();
     let (_, records) = invariants.check(source).await;
     let invariants = RefCell::new(invariants);
+    let checkpoint = source.checkpoint(&admin()).await.unwrap();
     let steps = back_up(source).await;
 
     let world = World::new(random.random());
@@ -161,4 +163,5 @@ pub async fn check_a_restore(source: &Repository, random: &mut StdRng) {
     }
     let faults = restored.check(&admin(), true, None).await.unwrap().faults;
     assert!(faults.is_empty(), "{faults:?}");
+    check_the_proof(&restored, vec![checkpoint]).await;
 }

@@ -34,15 +34,20 @@ fn simulate(new_world: fn(u64) -> World, seed: u64) -> (u64, u64) {
 
         for number in 0..STEPS {
             simulation.step(number).await;
+            if number % 4 == 0 {
+                simulation.read_the_feed().await;
+            }
         }
 
         let invariants = Mutex::default();
         let objects = simulation.committed_objects().await;
         for _ in 0..ROUNDS {
             simulation.concurrent_round(&invariants).await;
+            simulation.read_the_feed().await;
         }
 
         simulation.check_the_end(&invariants).await;
+        simulation.check_the_feed().await;
         simulation.check_the_erasures(&objects).await;
         simulation.check_the_content().await;
         restoring::check_a_restore(&simulation.observer.repository, &mut simulation.random).await;

@@ -6,7 +6,7 @@ use casestore_core::{Document, DocumentId};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tokio::sync::Mutex;
 
-use super::invariants::Invariants;
+use super::{feed::Consumer, invariants::Invariants};
 use crate::support::{model::*, world::*};
 
 pub const INDEXES: [&str; 2] = ["default", "odd"];
@@ -22,6 +22,7 @@ pub struct Simulation {
     pub records: BTreeMap<String, Document>,
     /// The highest sequence seen in each generation, for each document.
     pub seen: BTreeMap<(String, DocumentId), u64>,
+    pub consumer: Consumer,
 }
 
 impl Simulation {
@@ -46,6 +47,7 @@ impl Simulation {
             model: Model::default(),
             records: BTreeMap::new(),
             seen: BTreeMap::new(),
+            consumer: Consumer::default(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! What all pages use to write their HTML.
 
+pub(crate) mod event;
 pub(crate) mod failure;
 pub(crate) mod frame;
 pub(crate) mod link;

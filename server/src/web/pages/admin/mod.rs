@@ -1,5 +1,6 @@
 //! The pages for admins.
 
+pub(crate) mod audit;
 mod charts;
 pub(crate) mod operations;
 pub(crate) mod tokens;

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use askama::Template;
 use casestore_core::{
-    AuditEvent, AuditTrail, CaseId, CaseStatus, Document, DocumentId, ErrorKind, Result,
+    AuditEvent, AuditRequest, AuditTrail, CaseId, CaseStatus, Document, DocumentId, ErrorKind,
+    Result,
 };
 
-use super::heading::Heading;
+use super::{changes, heading::Heading};
 use crate::{
     http::{
         extract::{Caller, InPath, InQuery},
@@ -15,10 +16,11 @@ use crate::{
         problem::Answer,
     },
     web::render::{
+        event,
         frame::Frame,
         link::{Link, Linked},
         response::render,
-        show::{self, ShowCount, ShowTime},
+        show::{ShowCount, ShowTime},
     },
 };
 
@@ -34,6 +36,8 @@ struct HistoryPage {
     trail: AuditTrail,
     /// The documents that a case's events name.
     documents: HashMap<DocumentId, Document>,
+    /// For each event, the values that it changed.
+    changes: Vec<Vec<String>>,
     here: Link,
     is_first: bool,
 }
@@ -41,33 +45,6 @@ struct HistoryPage {
 impl HistoryPage {
     fn document(&self, event: &AuditEvent) -> Option<&Document> {
         self.documents.get(&event.document?)
-    }
-
-    /// The one most telling detail of an event.
-    fn detail(event: &AuditEvent) -> String {
-        if let Some(reason) = &event.reason {
-            return reason.clone();
-        }
-        if let Some(from) = &event.from_case
-            && let Some(to) = &event.case
-        {
-            return format!("from {from} to {to}");
-        }
-
-        let fields: Vec<&str> = event
-            .changed
-            .iter()
-            .map(|field| field.trim_start_matches("attributes."))
-            .collect();
-        let changed = fields.join(", ");
-        if !changed.is_empty() {
-            return changed;
-        }
-
-        match event.version {
-            Some(version) if version > 1 => format!("version {version}"),
-            _ => String::new(),
-        }
     }
 }
 
@@ -79,9 +56,13 @@ pub(crate) async fn of_case(
 ) -> Answer {
     let Caller { actor, repository } = &caller;
     let cursor = paging.cursor.as_deref();
-    let trail = repository
-        .latest_case_audit(actor, &path.case, PAGE_SIZE, cursor)
-        .await?;
+    let mut request = AuditRequest::default();
+    request.case = Some(path.case.clone());
+    request.newest_first = true;
+    request.limit = PAGE_SIZE;
+    request.cursor = cursor.map(str::to_owned);
+    let trail = repository.audit(actor, &request).await?;
+    let changes = read_changes(&caller, &path.case, &trail).await?;
     let documents = read_documents(&caller, &path.case, &trail).await?;
 
     let here = path.case.link().under("history");
@@ -92,6 +73,7 @@ pub(crate) async fn of_case(
         only: None,
         trail,
         documents,
+        changes,
         here,
         is_first: cursor.is_none(),
     })
@@ -109,6 +91,7 @@ pub(crate) async fn of_document(
     let trail = repository
         .document_audit(actor, &path.case, path.id, PAGE_SIZE, cursor)
         .await?;
+    let changes = read_changes(&caller, &path.case, &trail).await?;
 
     let here = document.link().under("history");
     let heading = Heading::read(&caller, document.case.clone(), "").await?;
@@ -118,9 +101,22 @@ pub(crate) async fn of_document(
         only: Some(document),
         trail,
         documents: HashMap::new(),
+        changes,
         here,
         is_first: cursor.is_none(),
     })
+}
+
+async fn read_changes(
+    caller: &Caller,
+    case: &CaseId,
+    trail: &AuditTrail,
+) -> Result<Vec<Vec<String>>> {
+    let mut all = Vec::new();
+    for event in &trail.events {
+        all.push(changes::lines(caller, case, event).await?);
+    }
+    Ok(all)
 }
 
 /// The documents that a trail names, leaving out those that are no longer found.

@@ -1,5 +1,6 @@
 //! A case's pages, one for each tab.
 
+mod changes;
 pub(crate) mod details;
 pub(crate) mod documents;
 mod heading;

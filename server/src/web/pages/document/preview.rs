@@ -4,7 +4,7 @@ use axum::{
     extract::State,
     http::{HeaderMap, HeaderValue, Method, header},
 };
-use casestore_core::{Document, Result, TextStatus};
+use casestore_core::{AccessKind, Document, Result, TextStatus};
 
 use crate::{
     files::download,
@@ -79,7 +79,7 @@ impl Preview {
     }
 }
 
-/// Sends the file for the page's inline frame. Browsers do not show a PDF in a sandbox, so this one
+/// Sends the file for the page's image or inline frame. Browsers do not show a PDF in a sandbox, so this one
 /// type is sent without. It cannot be taken for a page, since sniffing is off.
 pub(crate) async fn send(
     State(app): State<App>,
@@ -92,7 +92,8 @@ pub(crate) async fn send(
     let file = repository
         .download(actor, &path.case, path.id, None)
         .await?;
-    let mut response = download::send(&app, &caller, &file, &method, &headers).await?;
+    let mut response =
+        download::send(&app, &caller, &file, AccessKind::View, &method, &headers).await?;
 
     if file.content.media_type == PDF
         && let Ok(inline) = download::disposition("inline", &file.document.name).try_into()

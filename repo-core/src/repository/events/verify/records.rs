@@ -1,0 +1,96 @@
+//! Finding records that no history accounts for.
+
+use std::collections::HashSet;
+
+use super::{
+    report::place,
+    run::Verifier,
+    tally::{Side, bucket_of},
+};
+use crate::{
+    Case, ErrorKind, Result,
+    kv::{Expect, Item, Keyspace, Write},
+    storage::{
+        keys::{self, KeyKind},
+        lifecycle::Lifecycle,
+        stored,
+    },
+};
+
+/// Whether it is as an upload starts it, with no event of its own.
+fn is_implied(case: &Case) -> bool {
+    *case == Case::new(case.case.clone(), case.created_at)
+}
+
+impl Verifier {
+    pub fn count_record(&self, item: &Item) -> Result<()> {
+        if keys::kind(&item.key) == KeyKind::Case && is_implied(&stored::decode(&item.value)?) {
+            return Ok(());
+        }
+        self.records.add(Side::Found, &item.key);
+        Ok(())
+    }
+
+    /// Looks closer at the records of each bucket that differs, as it also does if one has just been stored or moved.
+    pub async fn name_stray_records(&self) -> Result<()> {
+        let Some(buckets) = self.records.differing(u64::MAX).pop() else {
+            return Ok(());
+        };
+        for keyspace in [Keyspace::Documents, Keyspace::Cases] {
+            self.walk(keyspace, |items| self.check_records(items, &buckets))
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn check_records(&self, items: Vec<Item>, buckets: &HashSet<usize>) -> Result<()> {
+        for item in items {
+            if !buckets.contains(&bucket_of(self.records.digest(&item.key))) {
+                continue;
+            }
+            let place = place(&item.key);
+            match self.problem_of(item).await {
+                Ok(None) => {}
+                Ok(Some(problem)) => self.report.fault(place, problem),
+                Err(error) if error.kind() == ErrorKind::Damaged => {
+                    self.report
+                        .fault(place, format!("it cannot be read: {error}"));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    async fn problem_of(&self, item: Item) -> Result<Option<String>> {
+        let lifecycle = match keys::kind(&item.key) {
+            KeyKind::Document => Lifecycle::Current,
+            KeyKind::Trash => Lifecycle::Trash,
+            KeyKind::Case => return self.problem_of_case(item).await,
+            _ => return Ok(None),
+        };
+        let fault = self.repository.check_record(item, lifecycle).await?;
+        Ok(fault.map(|fault| fault.problem))
+    }
+
+    async fn problem_of_case(&self, item: Item) -> Result<Option<String>> {
+        let case: Case = stored::decode(&item.value)?;
+        if is_implied(&case) {
+            return Ok(None);
+        }
+        let entry = keys::other_revision(&item.key, case.revision);
+        let has_no_entry = vec![
+            Write::check(item.key, Expect::Value(item.value)),
+            Write::check(entry, Expect::Absent),
+        ];
+        let problem = format!(
+            "its record is at revision {}, which no event made",
+            case.revision
+        );
+        Ok(self
+            .stores()
+            .commit_rows(has_no_entry)
+            .await?
+            .then_some(problem))
+    }
+}
