@@ -20,6 +20,14 @@ pub fn last(text: &str, now: Timestamp) -> Result<Timestamp> {
 
 fn parse(text: &str, now: Timestamp) -> Result<(Timestamp, Timestamp)> {
     let text = text.trim();
+    if text
+        .strip_suffix(['m', 'M'])
+        .is_some_and(|count| count.trim().parse::<i64>().is_ok())
+    {
+        return Err(Error::invalid(format!(
+            "{text:?} could be months or minutes; write mo or min"
+        )));
+    }
     let in_utc = |time: DateTime| Some(time.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp());
     let period = |start: &str, length: Span| {
         let start = DateTime::from(start.parse::<Date>().ok()?);
@@ -89,6 +97,7 @@ mod tests {
             "2026-02-30",
             "yesterday",
             "99999y",
+            "6m",
         ] {
             assert!(parse(text, now).is_err(), "{text}");
         }

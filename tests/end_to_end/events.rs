@@ -279,7 +279,7 @@ fn the_log_moves_to_hbase_and_back() {
 
 #[tokio::test]
 async fn the_pages_tell_a_view_from_a_download_and_keep_the_audit_to_admins() {
-    let installation = Installation::new();
+    let installation = Installation::configured("[audit]\nsearches = true");
     let id = edited_claim(&installation);
     let server = installation.serve();
     let token = installation.token("reader", &[]);
@@ -288,6 +288,14 @@ async fn the_pages_tell_a_view_from_a_download_and_keep_the_audit_to_admins() {
         reader
             .page(&format!("/cases/CLM-1/documents/{id}/{page}"))
             .await;
+    }
+    for page in [
+        "/search?q=hail",
+        "/cases/CLM-1?q=roof",
+        "/cases/CLM-1",
+        "/suggestions?q=C",
+    ] {
+        reader.page(page).await;
     }
     for path in ["/operations/audit", "/operations/audit.csv"] {
         assert_eq!(
@@ -304,7 +312,14 @@ async fn the_pages_tell_a_view_from_a_download_and_keep_the_audit_to_admins() {
 
     let audit = server.get("/v1/audit?by=reader").await;
     let events = audit["events"].as_array().unwrap();
-    assert_eq!(actions(events), "signed_in downloaded downloaded");
+    assert_eq!(
+        actions(events),
+        "signed_in downloaded downloaded searched searched"
+    );
+    assert_eq!(
+        [&events[4]["subject"], &events[4]["query"]],
+        ["the case CLM-1", "roof"]
+    );
     assert_eq!(
         [&events[1]["access"], &events[2]["access"]],
         ["view", "download"]
@@ -318,5 +333,5 @@ async fn the_pages_tell_a_view_from_a_download_and_keep_the_audit_to_admins() {
             .run(&["audit", "--csv", "--by", "reader"])
             .ends_with(&csv)
     );
-    assert_eq!(csv.lines().count(), 4);
+    assert_eq!(csv.lines().count(), 6);
 }

@@ -63,7 +63,7 @@ pub struct Options {
     pub environment: Environment,
     /// What becomes of an upload into a case that does not exist.
     pub new_cases: NewCases,
-    /// Whether each search is an event.
+    /// Whether [`Repository::record_search`] makes an event. The server calls that for each search.
     pub audit_searches: bool,
 }
 

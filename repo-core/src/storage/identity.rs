@@ -2,12 +2,16 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{stored, tables::REPOSITORY, upgrade::Upgrade};
+use super::{
+    log_state::{Head, OldEvents},
+    stored,
+    tables::REPOSITORY,
+    upgrade::Upgrade,
+};
 use crate::{
     CaseIds, Environment, Error, Result, Row,
     kv::{Key, KvStore},
     retry_on_conflict,
-    system::event_log::{head::Head, old_events::OldEvents},
 };
 
 const IDENTITY_ROW: &str = "identity";

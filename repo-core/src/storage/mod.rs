@@ -11,6 +11,7 @@ pub(crate) mod identity;
 pub(crate) mod keys;
 pub mod kv;
 pub(crate) mod lifecycle;
+pub(crate) mod log_state;
 pub(crate) mod objects;
 pub(crate) mod queue_watchers;
 pub(crate) mod reads;

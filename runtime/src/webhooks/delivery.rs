@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use casestore_core::{AuditEvent, Error, FeedRequest, Result};
 use futures::future::join_all;
-use reqwest::{Client, Url, header, redirect};
+use reqwest::{Client, StatusCode, Url, header, redirect};
 use tokio::time::{Instant, sleep};
 
 use super::{
@@ -182,7 +182,11 @@ impl<'a> Webhook<'a> {
             return Ok(());
         }
         let retry_after = response.headers().get(header::RETRY_AFTER);
-        let seconds = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
+        let seconds = match response.status() {
+            // It wants no more, but only the configuration may decide to lose events.
+            StatusCode::GONE => Some(u64::MAX),
+            _ => retry_after.and_then(|value| value.to_str().ok()?.parse().ok()),
+        };
         Err(Failure {
             problem: format!(
                 "the receiver answered {} to the event {id}",

@@ -30,11 +30,6 @@ impl Indexes {
         let dialect = repository.dialect().for_cases();
         let filter = Filter::parse_in(&request.query, &dialect)?;
         let sort = Sort::parse_in(&request.sort, &dialect)?;
-        if request.cursor.is_none() && !request.query.trim().is_empty() {
-            repository
-                .record_search(actor, "all cases", &request.query)
-                .await?;
-        }
 
         let scope = sort
             .as_ref()

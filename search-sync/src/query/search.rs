@@ -28,11 +28,6 @@ impl Indexes {
     pub async fn search(&self, actor: &Actor, search: &SearchRequest) -> Result<SearchResults> {
         actor.require(Role::Reader)?;
         let request = self.compile(search)?;
-        if search.cursor.is_none() {
-            self.repository()
-                .record_search(actor, "all documents", &search.query)
-                .await?;
-        }
         match self.search_once(actor, search, request.clone()).await {
             Err(error) if error.kind() == ErrorKind::Damaged => {
                 self.replace_lost().await?;

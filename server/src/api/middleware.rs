@@ -16,6 +16,7 @@ use crate::{
         extract::InQuery,
         params::{WriteOptions, WriteQueue},
         problem::{Answer, unauthenticated},
+        searches,
     },
     state::App,
 };
@@ -47,6 +48,7 @@ pub(crate) async fn admit_and_honour_options(
         Some(app.admission().admit(&actor, &request).await?)
     };
     if request.method().is_safe() {
+        searches::record(app.repository(), &actor, &request).await?;
         return Ok(next.run(request).await);
     }
 

@@ -8,3 +8,4 @@ pub(crate) mod params;
 pub(crate) mod problem;
 pub(crate) mod response_buffer;
 pub(crate) mod routes;
+pub(crate) mod searches;

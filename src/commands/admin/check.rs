@@ -57,6 +57,13 @@ impl Check {
         let checked = bar.position();
         let how = if self.hashes { "by hash" } else { "by size" };
         drop(bar);
+        // The log would only name a record that is wrong a second time.
+        let log_faults = if has_wrong_record {
+            0
+        } else {
+            proof::warn_of_faults(client).await?
+        };
+        faults += log_faults;
         let sentence = format!(
             "Checked {} ({}) {how}: {}.",
             output::count(checked, "version"),
@@ -72,12 +79,12 @@ impl Check {
             "some records disagree with their histories; keep your backups, and restore one from before the damage into a new repository"
         );
         ensure!(
-            faults == 0,
-            "some content is missing or damaged; copy it back from a backup"
+            log_faults == 0,
+            "the repository is not as its event log says; run `casestore events verify` with a checkpoint"
         );
         ensure!(
-            !proof::warn_of_faults(client).await?,
-            "the repository is not as its event log says; run `casestore events verify` with a checkpoint"
+            faults == 0,
+            "some content is missing or damaged; copy it back from a backup"
         );
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Groups, retention, holds, disposal the audit trail and the event log.
+//! Groups, retention, holds, disposal, the audit trail and the event log.
 
 pub mod audit;
 pub mod dispose;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use casestore_core::{Checkpoint, Verification};
+use casestore_core::{Checkpoint, Error, ErrorKind, Verification};
 use futures::TryStreamExt;
 use serde::Deserialize;
 use serde_json::json;
@@ -14,7 +14,7 @@ use crate::{
     client::{Client, Reply},
     commands::files::read_text,
     output::{self, Output},
-    terminal::note,
+    terminal::{harmless, note},
 };
 
 #[derive(Deserialize)]
@@ -34,7 +34,7 @@ pub async fn verify(client: &Client, output: Output, file: Option<&Path>) -> Res
         output::json(serde_json::to_string(&report)?)?;
     } else {
         for line in fault_lines(&report).chain([summary(&report)]) {
-            output::line(crate::terminal::harmless(&line))?;
+            output::line(harmless(&line))?;
         }
     }
     ensure!(
@@ -49,14 +49,23 @@ pub async fn verify(client: &Client, output: Output, file: Option<&Path>) -> Res
     Ok(())
 }
 
-/// For a command whose own work is something else: shows the log's faults on standard error, and says
-/// whether there were any.
-pub async fn warn_of_faults(client: &Client) -> Result<bool> {
-    let report = verification(client, &[]).await?;
+/// For a command whose own work is something else: shows the log's faults on standard error, and counts them.
+pub async fn warn_of_faults(client: &Client) -> Result<u64> {
+    let report = match verification(client, &[]).await {
+        // An older server has no log.
+        Err(error) if error.downcast_ref().map(Error::kind) == Some(ErrorKind::NotFound) => {
+            return Ok(0);
+        }
+        report => report?,
+    };
     for line in fault_lines(&report) {
         note(format_args!("warning: {line}"));
     }
-    Ok(!report.faults.is_empty())
+    Ok(fault_count(&report))
+}
+
+fn fault_count(report: &Verification) -> u64 {
+    report.faults.len() as u64 + report.more_faults
 }
 
 async fn verification(client: &Client, checkpoints: &[Checkpoint]) -> Result<Verification> {
@@ -96,8 +105,10 @@ fn summary(report: &Verification) -> String {
             output::count(report.checkpoints, "checkpoint")
         );
     }
-    let faults = report.faults.len() as u64 + report.more_faults;
-    format!("{sentence}: {}.", output::count(faults, "fault"))
+    format!(
+        "{sentence}: {}.",
+        output::count(fault_count(report), "fault")
+    )
 }
 
 /// Finds them among whatever else the file holds, such as dates, JSON or the rest of an email.

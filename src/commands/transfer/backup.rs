@@ -170,7 +170,7 @@ impl Restore {
         let records = output::count(summary.records, "record");
         let restored = objects(summary.objects, summary.bytes);
         output.summary(&summary, format_args!("Restored {records} and {restored}."))?;
-        if proof::warn_of_faults(client).await? {
+        if proof::warn_of_faults(client).await? > 0 {
             note(
                 "warning: what was restored is not as its event log says; the backup, or the repository before it, was tampered with",
             );

@@ -114,11 +114,17 @@ impl Export {
         );
 
         let own_export = serde_json::json!({"case": self.case});
-        client
+        let recorded = client
             .post(&["audit", "exports"])
             .body(&own_export)
             .send()
-            .await?;
+            .await;
+        // A missing case is named below, and an older server has no such route.
+        if let Err(error) = recorded
+            && error.kind() != ErrorKind::NotFound
+        {
+            return Err(error.into());
+        }
 
         let selection = Selection {
             client,

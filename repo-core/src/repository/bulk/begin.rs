@@ -141,6 +141,9 @@ impl Repository {
             started_with: None,
             step: 0,
         };
+        if let Some(query) = &request.query {
+            self.record_search(actor, "a bulk job", query).await?;
+        }
         let jobs = JobTable::new(self);
         let mut writes = vec![jobs.start_write(&id, &job)?];
         if !request.dry_run {

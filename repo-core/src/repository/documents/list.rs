@@ -172,10 +172,6 @@ impl Repository {
         case: &CaseId,
         request: &ListRequest,
     ) -> Result<Listing> {
-        if request.cursor.is_none() && !request.query.trim().is_empty() {
-            self.record_search(actor, &format!("the documents of {case}"), &request.query)
-                .await?;
-        }
         self.list_records(actor, case, Lifecycle::Current, request)
             .await
     }

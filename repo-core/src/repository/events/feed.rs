@@ -11,7 +11,8 @@ use super::visible::Visibility;
 use crate::{
     Action, Actor, AuditEvent, Error, Repository, Result, Role, limits,
     repository::paging::{budget::PageBudget, sealed_cursor::CursorKey},
-    system::event_log::{head::Head, segment::Segment},
+    storage::log_state::Head,
+    system::event_log::segment::Segment,
 };
 
 const SCOPE: &str = "events";

@@ -8,9 +8,8 @@ use crate::{
     kv::Scan,
     limits,
     repository::paging::budget::PageBudget,
-    storage::stored,
+    storage::{log_state::Head, stored},
     system::event_log::{
-        head::Head,
         segment::Segment,
         time_index::{self, TimeSpan},
     },

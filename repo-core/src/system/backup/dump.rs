@@ -13,16 +13,14 @@ use crate::{
     storage::{
         keys,
         keys::KeyKind,
+        log_state::{HEAD_ROW, Head},
         objects::linked,
         rendition::Rendition,
         stored,
         tables::{LOG, WEBHOOKS},
     },
     system::{
-        event_log::{
-            head::{HEAD_ROW, Head},
-            segment::{self, Segment},
-        },
+        event_log::segment::{self, Segment},
         history::HistoryEntry,
     },
 };

@@ -11,10 +11,15 @@ use crate::{
     AuditEvent, Backup, Error, Result,
     kv::{Item, Keyspace, Write},
     limits,
-    storage::{commits::pack, keys, stored, tables::LOG, upgrade::Upgrade},
+    storage::{
+        commits::pack,
+        keys,
+        log_state::{HEAD_ROW, Head, OldEvents, RESTORED_HEAD_ROW},
+        stored,
+        tables::LOG,
+        upgrade::Upgrade,
+    },
     system::event_log::{
-        head::{HEAD_ROW, Head, RESTORED_HEAD_ROW},
-        old_events::OldEvents,
         queue::{self, EVENTS},
         segment::{self, Segment},
         time_index,

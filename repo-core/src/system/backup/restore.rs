@@ -10,13 +10,16 @@ use crate::{
     Result, TextStatus,
     content::ByteStream,
     kv::{Expect, Item, Key, Write},
-    storage::{commits::pack, keys, keys::KeyKind, stored, tables::LOG},
+    storage::{
+        commits::pack,
+        keys,
+        keys::KeyKind,
+        log_state::{Head, RESTORED_HEAD_ROW},
+        stored,
+        tables::LOG,
+    },
     system::{
-        event_log::{
-            head::{Head, RESTORED_HEAD_ROW},
-            segment::Segment,
-            time_index,
-        },
+        event_log::{segment::Segment, time_index},
         history::HistoryEntry,
     },
 };

@@ -15,14 +15,13 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{
-    head::Head,
     queue::{EVENTS, OLD_EVENT_SHARDS, OLD_EVENTS},
     sealer::{Round, Sealer},
 };
 use crate::{
     Action, AuditEvent, Leases, Outbox, Result, Table,
     model::document_id::time_of,
-    storage::{keys, stores::Stores, tables::WEBHOOKS},
+    storage::{keys, log_state::Head, stores::Stores, tables::WEBHOOKS},
 };
 
 const LEASE_NAME: &str = "event-log";

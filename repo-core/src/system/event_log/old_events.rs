@@ -4,7 +4,6 @@
 //! gets its proof on the way, so from then on a change to what it left shows.
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
@@ -18,32 +17,17 @@ use crate::{
     storage::{
         commits::pack,
         keys::{self, KeyKind},
+        log_state::{OLD_EVENTS_ROW, OldEvents},
         stored,
         tables::LOG,
-        walk_position::WalkPosition,
     },
     system::{case_history::CaseEntry, history::HistoryEntry, proof::Proof},
 };
 
-const PROGRESS_ROW: &str = "old-events";
 const PAGE: usize = 500;
 const PASSES: [Keyspace; 2] = [Keyspace::History, Keyspace::Cases];
 /// Enough for a small repository, whose log then begins with its oldest event.
 const STEPS_AT_ONCE: usize = 20;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct OldEvents {
-    passes_done: usize,
-    position: Option<WalkPosition>,
-    /// How many rows the walks have looked at.
-    pub rows: u64,
-}
-
-impl OldEvents {
-    pub fn start_write() -> Result<Write> {
-        LOG.put(PROGRESS_ROW, &Self::default())
-    }
-}
 
 /// The same for each attempt, since it is made from the row that the event was found in.
 fn old_event_id(event: &AuditEvent, source: &Key) -> Uuid {
@@ -59,7 +43,7 @@ fn queue_write(event: &AuditEvent) -> Result<Write> {
 
 impl EventLog {
     pub(crate) async fn old_events(&self) -> Result<Option<Row<OldEvents>>> {
-        LOG.read(self.stores.kv.as_ref(), PROGRESS_ROW).await
+        LOG.read(self.stores.kv.as_ref(), OLD_EVENTS_ROW).await
     }
 
     /// Does all of a small repository, and leaves the rest of a large one to the upgrade's job.
@@ -109,7 +93,7 @@ impl EventLog {
                 return Ok(Some(row.value));
             }
         }
-        let save = LOG.replace(PROGRESS_ROW, Some(&row), &progress)?;
+        let save = LOG.replace(OLD_EVENTS_ROW, Some(&row), &progress)?;
         stores.commit_rows(vec![save]).await?;
         Ok(Some(progress))
     }

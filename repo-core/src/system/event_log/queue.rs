@@ -140,7 +140,11 @@ impl Stores {
             for item in items {
                 match Waiting::decode(&item) {
                     Ok(event) => last_id = Some(batch.events.push_mut(event).id),
-                    Err(_) => damaged.push(item.key),
+                    Err(_) => {
+                        let entry = String::from_utf8_lossy(&item.value);
+                        tracing::error!(?entry, "a damaged event cannot be sealed, and is dropped");
+                        damaged.push(item.key);
+                    }
                 }
             }
             if has_more {
@@ -150,10 +154,6 @@ impl Stores {
         }
         if !damaged.is_empty() {
             // Left there, they would keep every later event out of the log.
-            tracing::error!(
-                count = damaged.len(),
-                "damaged events cannot be sealed; run `casestore events verify`"
-            );
             self.kv.delete_many(damaged).await?;
         }
         // Past the horizon, a shard that has more may hold earlier events.

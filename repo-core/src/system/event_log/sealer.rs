@@ -10,7 +10,6 @@ use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 
 use super::{
-    head::{HEAD_ROW, Head},
     queue::{self, Batch, Waiting},
     segment::{self, Header, Segment},
     time_index::{self, TimeSpan},
@@ -18,7 +17,13 @@ use super::{
 use crate::{
     Error, ErrorKind, Result, Row,
     kv::{COMMIT_BYTES, COMMIT_WRITES, Expect, Key, Write},
-    storage::{restore_state::no_restore_condition, stored, stores::Stores, tables::LOG},
+    storage::{
+        log_state::{HEAD_ROW, Head},
+        restore_state::no_restore_condition,
+        stored,
+        stores::Stores,
+        tables::LOG,
+    },
 };
 
 /// A reader takes a whole segment, however few of its events it wants.

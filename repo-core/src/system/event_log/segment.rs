@@ -4,11 +4,15 @@ use bytes::Bytes;
 use futures::{Stream, StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::head::Head;
 use crate::{
-    AuditEvent, Error, Result,
-    kv::Key,
-    storage::{stored, stores::Stores, tables::SEGMENTS},
+    AuditEvent, Error, Result, Row,
+    kv::{Item, Key},
+    storage::{
+        log_state::{HEAD_ROW, Head},
+        stored,
+        stores::Stores,
+        tables::{LOG, SEGMENTS},
+    },
 };
 
 /// Consecutive segments lie in different partitions, so that no one of them takes all the writes.
@@ -52,6 +56,18 @@ fn unreadable(number: u64) -> Error {
     Error::damaged(format!(
         "segment {number} of the event log is missing or damaged; run `casestore events verify`"
     ))
+}
+
+impl Head {
+    pub async fn read(stores: &Stores) -> Result<Row<Self>> {
+        let key = LOG.key(HEAD_ROW);
+        let Some(value) = stores.read_surely(&key).await? else {
+            return Err(Error::damaged(
+                "the head of the event log is missing; restore a backup into a new repository",
+            ));
+        };
+        Row::decode(Item { key, value })
+    }
 }
 
 impl Segment {

@@ -214,10 +214,15 @@ async fn the_words_of_a_search_can_be_erased_and_its_event_stays() {
         .await
         .unwrap();
     let repository = &world.repository;
-    world.list("A", "", "", 10).await;
-    world.list("A", "name:first", "", 10).await;
+    let search = async |query| {
+        repository
+            .record_search(&clerk(), "all documents", query)
+            .await
+            .unwrap()
+    };
+    search("name:first").await;
     let between = repository.environment().now();
-    world.list("A", "name:second", "", 10).await;
+    search("name:second").await;
     let checkpoint = repository.checkpoint(&admin()).await.unwrap();
     let words = async || {
         let searches = audit(&world, |request| request.actions = vec![Action::Searched]).await;

@@ -14,6 +14,7 @@ use crate::{
     http::{
         body::{BodyBudget, JSON_BYTES, incoming},
         problem::{Answer, Problem, unauthenticated},
+        searches,
     },
     state::App,
     web::{
@@ -101,6 +102,7 @@ pub(crate) async fn require_sign_in(
     csrf::check_token(&request, &frame.csrf)?;
 
     let _permit = app.admission().admit(&actor, &request).await?;
+    searches::record(app.repository(), &actor, &request).await?;
     request.extensions_mut().insert::<Actor>(actor);
     Ok(next.run(request).await)
 }

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
-use super::{facts, run::Verifier, tally::Side};
+use super::{facts, tally::Side, verifier::Verifier};
 use crate::{
     AuditEvent, Checkpoint, ErrorKind, Result, Row,
     kv::{Expect, Operation, Write},
-    storage::tables::LOG,
+    storage::{log_state::Head, tables::LOG},
     system::event_log::{
-        head::Head,
         segment::{self, Segment},
         time_index,
     },

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use super::{
     facts::{self, Fact},
     report::place,
-    run::Verifier,
     tally::bucket_of,
+    verifier::Verifier,
 };
 use crate::{
     AuditEvent, Result,

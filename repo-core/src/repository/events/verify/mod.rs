@@ -12,3 +12,4 @@ pub(crate) mod report;
 mod run;
 mod states;
 mod tally;
+mod verifier;

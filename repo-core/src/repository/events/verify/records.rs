@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::{
     report::place,
-    run::Verifier,
     tally::{Side, bucket_of},
+    verifier::Verifier,
 };
 use crate::{
     Case, ErrorKind, Result,

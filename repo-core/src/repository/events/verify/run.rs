@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream, stream::BoxStream};
-use jiff::Timestamp;
 use tokio::{task::JoinSet, time::timeout};
 
 use super::{
@@ -11,31 +10,17 @@ use super::{
     report::{Report, Verification, place},
     states::Revision,
     tally::{Side, Tally},
+    verifier::Verifier,
 };
 use crate::{
-    Actor, AuditEvent, Checkpoint, Error, ErrorKind, Repository, Result, Role,
+    Actor, Checkpoint, Error, Repository, Result, Role,
     kv::{Item, Keyspace},
     limits,
-    storage::{
-        keys::{self, KeyKind},
-        stores::Stores,
-    },
-    system::event_log::head::Head,
+    storage::keys::{self, KeyKind},
+    storage::log_state::Head,
 };
 
-const PAGE: usize = 2000;
 const REPORT_EVERY: Duration = Duration::from_secs(1);
-
-/// What the passes of one verification share.
-pub(super) struct Verifier {
-    pub repository: Repository,
-    pub started: Timestamp,
-    pub report: Arc<Report>,
-    /// The rows that the log implies, against those that the store has.
-    pub events: Tally,
-    /// The keys at which histories put their records, against those that have one.
-    pub records: Tally,
-}
 
 impl Repository {
     /// Seals every event so far, and gives the value that fixes them.
@@ -118,50 +103,6 @@ async fn verify(
 }
 
 impl Verifier {
-    pub fn stores(&self) -> &Stores {
-        self.repository.stores()
-    }
-
-    /// A log that has been tampered with may take no more events. The passes then say where.
-    pub async fn seal(&self) -> Result<()> {
-        match self.repository.event_log().seal_everything().await {
-            Err(error) if error.kind() == ErrorKind::Damaged => {
-                tracing::warn!(%error, "cannot seal the latest events");
-                Ok(())
-            }
-            outcome => outcome,
-        }
-    }
-
-    /// Whether it has happened since this verification began. One pass may see it, and another not.
-    pub fn is_new(&self, event: &AuditEvent) -> bool {
-        event.at > self.started && event.at <= self.stores().now()
-    }
-
-    pub fn count(&self, side: Side, fact: Fact<&AuditEvent>) {
-        if !self.is_new(fact.event) {
-            self.events.add(side, fact);
-        }
-    }
-
-    /// Calls `each` with every page of a keyspace.
-    pub async fn walk<F>(
-        &self,
-        keyspace: Keyspace,
-        mut each: impl FnMut(Vec<Item>) -> F,
-    ) -> Result<()>
-    where
-        F: Future<Output = Result<()>>,
-    {
-        let mut position = None;
-        loop {
-            each(self.stores().walk(keyspace, &mut position, PAGE).await?).await?;
-            if position.is_none() {
-                return Ok(());
-            }
-        }
-    }
-
     async fn check_keyspace(&self, keyspace: Keyspace) -> Result<()> {
         self.walk(keyspace, |items| async move {
             let mut revisions = Vec::new();

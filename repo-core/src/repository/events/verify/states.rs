@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use futures::TryStreamExt;
 
-use super::{report::place, run::Verifier, tally::Side};
+use super::{report::place, tally::Side, verifier::Verifier};
 use crate::{
     Action, AuditEvent, Result,
     kv::{Expect, Item, Key, Keyspace, Write},

@@ -1,18 +1,17 @@
-//! The end of the chain, which each commit of the sealer moves on.
+//! The rows of the table `log`, which opening a repository may have to make. `system/event_log/` works with them.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{
-    Environment, Error, Result, Row,
-    kv::{Item, Write},
-    storage::{stores::Stores, tables::LOG},
-};
+use super::{tables::LOG, walk_position::WalkPosition};
+use crate::{Environment, Result, kv::Write};
 
+pub(crate) const OLD_EVENTS_ROW: &str = "old-events";
 pub(crate) const HEAD_ROW: &str = "head";
 /// A backup's head, which takes the other's place when the restore ends.
 pub(crate) const RESTORED_HEAD_ROW: &str = "restored-head";
 
+/// The end of the chain, which each commit of the sealer moves on.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Head {
     /// The log's ID which, unlike the repository's, a restore keeps.
@@ -47,14 +46,19 @@ impl Head {
         };
         LOG.replace(HEAD_ROW, None, &head)
     }
+}
 
-    pub async fn read(stores: &Stores) -> Result<Row<Self>> {
-        let key = LOG.key(HEAD_ROW);
-        let Some(value) = stores.read_surely(&key).await? else {
-            return Err(Error::damaged(
-                "the head of the event log is missing; restore a backup into a new repository",
-            ));
-        };
-        Row::decode(Item { key, value })
+/// How far the events from before the log have been sealed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct OldEvents {
+    pub passes_done: usize,
+    pub position: Option<WalkPosition>,
+    /// How many rows the walks have looked at.
+    pub rows: u64,
+}
+
+impl OldEvents {
+    pub fn start_write() -> Result<Write> {
+        LOG.put(OLD_EVENTS_ROW, &Self::default())
     }
 }
