@@ -10,6 +10,7 @@ from pathlib import Path
 
 import of_cases
 import of_content
+import of_events
 import of_hbase
 import of_indexes
 import of_limits
@@ -31,21 +32,28 @@ PARTS = {
     "yield": of_indexes.yielding,
     "freshness": of_indexes.freshness,
     "backlog": of_indexes.backlog,
+    "events-write": of_events.writing,
+    "events-feed": of_events.following,
+    "events-verify": of_events.verifying,
+    "events-audit": of_events.auditing,
     "overload": of_overload.overload,
     "limits": of_limits.limits,
     "big": of_scale.big_run,
     "hbase": of_hbase.on_hbase,
 }
+GROUPS = {"events": [part for part in PARTS if part.startswith("events-")]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run")
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; by default, all")
+    choices = ", ".join(PARTS | GROUPS)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{choices}; by default, all")
     parser.add_argument("--tiny", action="store_true", help="only show that it works; the figures mean nothing")
     parser.add_argument("--documents", type=Path, default=Path("infra/sample"), help="a folder that holds PDFs")
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
+    parts = [part for name in arguments.parts for part in GROUPS.get(name, [name])]
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}; choose from {choices}")
     # So that servers are stopped and the data deleted.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     with contextlib.ExitStack() as cleanup:
@@ -53,7 +61,7 @@ def main() -> None:
         scratch.chmod(0o755)
         bench = Bench(TINY if arguments.tiny else FULL, scratch, arguments.documents.resolve(), cleanup)
         print("| Work | casestore | Baseline | Ratio | Target | |\n|---|--:|--:|--:|---|---|")
-        for part in arguments.parts or PARTS:
+        for part in parts or PARTS:
             PARTS[part](bench)
 
 

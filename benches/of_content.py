@@ -6,6 +6,7 @@ import random
 import shutil
 import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 
 from bench import Bench, compare, expect, free_port, run, seconds, warm_up
 from product import TANTIVY, Repository
@@ -15,11 +16,16 @@ FILE_BYTES = 50_000
 COPIES = 10
 
 
-def importing(bench: Bench) -> None:
-    source, files, bytes_of = bench.scratch / "files", bench.sizes.files, random.Random(1).randbytes
+def write_files(source: Path, files: int) -> None:
+    bytes_of = random.Random(1).randbytes
     for number in range(files):
         (source / f"CLM-{number // 25}").mkdir(parents=True, exist_ok=True)
         (source / f"CLM-{number // 25}/{number}.bin").write_bytes(bytes_of(FILE_BYTES))
+
+
+def importing(bench: Bench) -> None:
+    source, files = bench.scratch / "files", bench.sizes.files
+    write_files(source, files)
     # Each run has a folder of its own, since deleting one would slow the next.
     names = (f"files-{number}" for number in range(2 * bench.sizes.runs))
     ours, baseline = bench.alternate(

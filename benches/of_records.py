@@ -8,6 +8,15 @@ from postgres import TABLES, postgres
 from product import Repository, call, loaded
 
 LISTING = "/v1/cases/CLM-%08d/documents"
+FACTS = {
+    "type": "letter",
+    "status": "new",
+    "amount": 12.5,
+    "adjuster": "desk7",
+    "policy": "HO-1",
+    "loss_date": "2024-03-01",
+}
+NEW_DOCUMENT = json.dumps({"name": "letter.pdf", "attributes": FACTS})
 
 
 def importing(bench: Bench) -> None:
@@ -22,26 +31,17 @@ def importing(bench: Bench) -> None:
 
 def creating(bench: Bench) -> None:
     cases, database = bench.data(bench.sizes.imported).cases, postgres(bench)
-    facts = {
-        "type": "letter",
-        "status": "new",
-        "amount": 12.5,
-        "adjuster": "desk7",
-        "policy": "HO-1",
-        "loss_date": "2024-03-01",
-    }
     database.empty()
     insert = f"""with new as (
         insert into documents values (CASE_ID, gen_random_uuid(), 'letter.pdf', null,
-            jsonb_build_object({", ".join(repr(part) for pair in facts.items() for part in pair)}),
+            jsonb_build_object({", ".join(repr(part) for pair in FACTS.items() for part in pair)}),
             1, 1, now(), 'bench', now(), 'bench') returning case_id, id),
         past as (insert into history select id, 1, now(), 'bench', 'created', case_id from new),
         note as (insert into notes select :n % 4, id, case_id, id, 1 from new)
         insert into audit select case_id, id, now(), 'bench', 'created', id from new;"""
-    document = json.dumps({"name": "letter.pdf", "attributes": facts})
     with Repository(bench, "created").serve() as server:
         ours, baseline = bench.alternate(
-            lambda: bench.wrk(server.url, cases, LISTING, document, token=server.token),
+            lambda: bench.wrk(server.url, cases, LISTING, NEW_DOCUMENT, token=server.token),
             lambda: database.transactions(cases, insert),
         )
     compare("Durable single creates; PostgreSQL", ours, baseline, "/s", least=1)

@@ -45,7 +45,10 @@ class Server:
 
 
 class Repository:
-    def __init__(self, bench: Bench, name: str, search: str = NO_INDEX, store: str = "") -> None:
+    def __init__(
+        self, bench: Bench, name: str, search: str = NO_INDEX, store: str = "", program: Path = PROGRAM
+    ) -> None:
+        self.program = program
         self.folder = bench.scratch / name
         self.store = store
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -60,11 +63,12 @@ class Repository:
         (self.folder / "casestore.toml").write_text(configuration)
 
     def run(self, *arguments: object) -> Any:  # noqa: ANN401
-        return json.loads(run(PROGRAM, "--data", self.folder, "--json", *arguments) or "null")
+        return json.loads(run(self.program, "--data", self.folder, "--json", *arguments) or "null")
 
     def rows(self, *arguments: object) -> list[Any]:
         """For a command that lists."""
-        return [json.loads(line) for line in run(PROGRAM, "--data", self.folder, "--json", *arguments).splitlines()]
+        lines = run(self.program, "--data", self.folder, "--json", *arguments).splitlines()
+        return [json.loads(line) for line in lines]
 
     def load(self, source: Path, documents: int, *options: str) -> float:
         """Documents a second."""
@@ -78,7 +82,7 @@ class Repository:
 
     @contextlib.contextmanager
     def serve(self, *wrapper: str) -> Iterator[Server]:
-        command = [*wrapper, str(PROGRAM), "--data", str(self.folder), "serve", "--listen", "127.0.0.1:0"]
+        command = [*wrapper, str(self.program), "--data", str(self.folder), "serve", "--listen", "127.0.0.1:0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stderr

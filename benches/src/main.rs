@@ -1,6 +1,7 @@
 //! The parts of the benchmark that Python is too slow for. Each prints its result as JSON.
 
 mod data;
+mod events;
 mod flood;
 mod paced;
 mod rows;
@@ -15,9 +16,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 enum Part {
     Data(data::Data),
+    Days(events::Days),
+    Edits(events::Edits),
+    Seal(events::Seal),
     Flood(flood::Flood),
     List(paced::Load),
     Freshness(paced::Load),
+    Feed(paced::Load),
     Rows(rows::Rows),
     TantivyAlone(tantivy_alone::Baseline),
 }
@@ -26,9 +31,13 @@ enum Part {
 async fn main() -> anyhow::Result<()> {
     let result = match Part::parse() {
         Part::Data(data) => data.write()?,
+        Part::Days(days) => days.run().await?,
+        Part::Edits(edits) => edits.run().await?,
+        Part::Seal(seal) => seal.run().await?,
         Part::Flood(flood) => flood.run().await?,
         Part::List(load) => load.list().await?,
         Part::Freshness(load) => load.freshness().await?,
+        Part::Feed(load) => load.feed().await?,
         Part::Rows(rows) => rows.write().await?,
         Part::TantivyAlone(baseline) => baseline.run()?,
     };
