@@ -11,7 +11,9 @@ const LISTINGS: [&str; 4] = [
 ];
 
 /// What a reader and a writer may do. Every other route is for admins, so a new one starts out so here.
-const FOR_READERS: [&str; 16] = [
+const FOR_READERS: [&str; 18] = [
+    "list_events",
+    "record_export",
     "get_retention",
     "export_case",
     "export_search",

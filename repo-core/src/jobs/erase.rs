@@ -15,17 +15,18 @@ use super::{
 use crate::{
     Action, Actor, Case, DocumentId, ErasureReceipt, ErasureState, ErrorKind, Finder, Job, JobKind,
     JobState, Record, Repository, Result, Row, Table,
-    kv::Write,
+    kv::{Item, Write},
     model::protection,
     repository::{
         access::{cases::LoadedCase, not_found::if_found},
         changes::{case::CaseChange, document::DocumentChange},
     },
     storage::{
+        keys,
         lifecycle::{CURRENT_OR_TRASH, Lifecycle},
         tables::{FINISHED_ERASURES, RUNNING_ERASURES},
     },
-    system::case_history::erase_old_values,
+    system::case_history::{erase_old_values, erase_salt},
 };
 
 const PAGE: usize = 200;
@@ -218,7 +219,14 @@ impl JobDefinition for ErasureJob {
         let step = job.past(&page.ids);
         if matches!(step, Step::Done(_)) {
             let is_running = RUNNING_ERASURES.unchanged(row);
-            if !erase_old_values(repository.stores(), &case.key, is_running).await? {
+            if !erase_old_values(
+                repository.stores(),
+                &case.key,
+                case.record.revision,
+                is_running,
+            )
+            .await?
+            {
                 return Ok(Step::Superseded);
             }
         }
@@ -236,6 +244,8 @@ impl JobDefinition for ErasureJob {
         let receipt = &mut self.receipt;
         receipt.finished_at = Some(repository.now());
 
+        let marked = keys::case_revision(&case.key, case.record.revision);
+        let mut writes = Vec::new();
         let mut change = CaseChange::new(Action::Erased, case);
         let mut by = receipt.by.as_str();
         if let Some((ended_by, reason)) = ending.if_early() {
@@ -245,15 +255,24 @@ impl JobDefinition for ErasureJob {
                 .after
                 .erasure
                 .take_if(|state| *state == ErasureState::UnderWay);
-            change.reason = Some(reason.clone());
+            // A failure may name a document that others who read the case's trail may not see.
+            change.reason = Some(match ending {
+                Ending::Failed { .. } => {
+                    "it could not go on; the erasure's receipt says why".to_owned()
+                }
+                _ => reason.clone(),
+            });
             receipt.problem = Some(reason);
         } else {
             receipt.is_erased = true;
+            if let Some(value) = repository.stores().read_surely(&marked).await? {
+                writes.push(erase_salt(Item { key: marked, value })?);
+            }
             receipt.documents = receipt.documents.max(self.checked);
             change.after = tombstone(&change.after);
             change.reason = Some(format!("documents purged: {}", receipt.documents));
         }
-        let writes = repository.case_change_writes(by, &mut change)?;
+        writes.extend(repository.case_change_writes(by, &mut change)?);
         Ok((self.receipt, writes))
     }
 }

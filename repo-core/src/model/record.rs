@@ -95,7 +95,7 @@ impl Record {
     /// The document's JSON, unless it is hidden. Only one that has groups of its own is decoded.
     pub(crate) fn document_json(bytes: &Bytes, access: CaseAccess<'_>) -> Result<Option<Bytes>> {
         let (state, document) = lines(bytes)?;
-        let groups = if state.ends_with(b"\"has_groups\":true}") {
+        let groups = if says_it_has_groups(state) {
             stored::from_json::<Document>(document)?.groups
         } else {
             Vec::new()
@@ -128,6 +128,10 @@ impl Record {
     pub fn is_filtered(&self) -> bool {
         self.state.text.is_some()
     }
+}
+
+pub(crate) fn says_it_has_groups(first_line: &[u8]) -> bool {
+    first_line.ends_with(b"\"has_groups\":true}")
 }
 
 fn lines(bytes: &[u8]) -> Result<(&[u8], &[u8])> {

@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{AuditEvent, Result, model::record::State, storage::stored};
+use crate::{AuditEvent, Result, model::record, storage::stored};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Proof {
@@ -51,12 +51,23 @@ impl Proof {
     }
 }
 
+/// Of the first line of a document's record, what only a revision changes.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct FirstLine {
+    object: Option<String>,
+    blake3: Option<String>,
+    /// Whether listings take the document to have groups, which they see from the line's end alone.
+    #[serde(skip)]
+    has_groups: bool,
+}
+
 fn state_hash(salt: &str, record: Option<&[u8]>, details: &[u8]) -> Result<String> {
     let mut json = record.map(stored::body).transpose()?.unwrap_or_default();
-    let mut state = State::default();
-    // Of a document's first line, only where its content lies: the rest changes with no revision.
+    let mut state = FirstLine::default();
     if let Some(end) = memchr::memchr(b'\n', json) {
         state = stored::from_json(&json[..end])?;
+        state.has_groups = record::says_it_has_groups(&json[..end]);
         json = &json[end + 1..];
     }
     let object = state.object.unwrap_or_default();
@@ -68,6 +79,7 @@ fn state_hash(salt: &str, record: Option<&[u8]>, details: &[u8]) -> Result<Strin
         json,
         object.as_bytes(),
         checksum.as_bytes(),
+        &[u8::from(state.has_groups)],
         details,
     ] {
         hasher.update(&(part.len() as u64).to_le_bytes());

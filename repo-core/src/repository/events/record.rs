@@ -108,9 +108,14 @@ impl Repository {
         let Some(refusal) = outcome.as_ref().err().filter(|error| error.is_protection) else {
             return;
         };
+        // The refusal of a case may name a document that others who read its trail may not see.
+        let reason = match document {
+            Some(_) => refusal.to_string(),
+            None => "a hold or retention protects the case, or a document in it".to_owned(),
+        };
         let event = AuditEvent {
             document,
-            reason: Some(refusal.to_string()),
+            reason: Some(reason),
             ..AuditEvent::new(self.now(), &actor.name, Action::DeletionRefused, case)
         };
         if let Err(error) = self.stores().record(event).await {

@@ -132,10 +132,12 @@ impl EventLog {
         // A later event may come from a clock that is ahead, so it gets a few rounds, but not all that it takes.
         while late_rounds < 3 {
             let round = self.seal_round().await?;
-            if !round.has_more {
+            if !round.has_more && !round.left_newest {
                 break;
             }
-            late_rounds += u8::from(round.oldest.is_some_and(|oldest| oldest > started));
+            let is_in_backlog =
+                round.has_more && round.oldest.is_some_and(|oldest| oldest <= started);
+            late_rounds += u8::from(!is_in_backlog);
         }
         Ok(())
     }
@@ -188,10 +190,7 @@ impl EventLog {
         let mut state = self.state.lock().await;
         state.last_round = Some(Instant::now());
         if stores.is_restoring().await? {
-            return Ok(Round {
-                oldest: None,
-                has_more: false,
-            });
+            return Ok(Round::default());
         }
         let restored_shards = match state.restored_shards {
             Some(shards) => shards,

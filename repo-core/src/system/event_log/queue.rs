@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use bytes::Bytes;
 use futures::future::try_join_all;
 use jiff::Timestamp;
+use serde::Deserialize;
 use uuid::Uuid;
 
 use crate::{
@@ -32,10 +33,33 @@ pub(crate) fn in_shard(id: Uuid, shard: u16) -> Uuid {
 }
 
 pub(crate) fn entry_key(event: &AuditEvent) -> Result<Key> {
-    let id = event.id.ok_or_else(stored::damaged)?;
-    let queue = if event.before_log { OLD_EVENTS } else { EVENTS };
-    let shard = (id.as_u128() % u128::from(MAX_SHARDS)) as u16;
-    Ok(keys::outbox_entry(queue, shard, id))
+    let stamp = Stamp {
+        id: event.id.ok_or_else(stored::damaged)?,
+        at: event.at,
+        before_log: event.before_log,
+    };
+    Ok(stamp.entry_key())
+}
+
+/// All that sealing reads of an event, so that a node also seals what a later release has recorded.
+#[derive(Deserialize)]
+pub(crate) struct Stamp {
+    pub id: Uuid,
+    at: Timestamp,
+    #[serde(default)]
+    before_log: bool,
+}
+
+impl Stamp {
+    pub fn decode(json: &[u8]) -> Result<Self> {
+        stored::from_json(json)
+    }
+
+    pub fn entry_key(&self) -> Key {
+        let queue = if self.before_log { OLD_EVENTS } else { EVENTS };
+        let shard = (self.id.as_u128() % u128::from(MAX_SHARDS)) as u16;
+        keys::outbox_entry(queue, shard, self.id)
+    }
 }
 
 /// An event that waits to be sealed.
@@ -49,15 +73,15 @@ pub(crate) struct Waiting {
 impl Waiting {
     fn decode(item: &Item) -> Result<Self> {
         let json = item.value.slice_ref(stored::body(&item.value)?);
-        let event: AuditEvent = serde_json::from_str(str::from_utf8(&json).unwrap_or_default())
-            .map_err(|_| stored::damaged())?;
-        let key = entry_key(&event)?;
-        if key != item.key || json.contains(&b'\n') {
+        let stamp = Stamp::decode(&json)?;
+        let key = stamp.entry_key();
+        let is_one_line = str::from_utf8(&json).is_ok_and(|text| !text.contains('\n'));
+        if key != item.key || !is_one_line {
             return Err(stored::damaged());
         }
         Ok(Self {
-            id: event.id.unwrap_or_default(),
-            at: event.at,
+            id: stamp.id,
+            at: stamp.at,
             key,
             json,
         })

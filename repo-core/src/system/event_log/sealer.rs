@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
 
 use super::{
-    queue::{self, Batch, Waiting},
+    queue::{self, Batch, Stamp, Waiting},
     segment::{self, Header, Segment},
     time_index::{self, TimeSpan},
 };
@@ -32,12 +32,14 @@ const SEGMENT_BYTES: usize = 64 * 1024;
 const SEGMENT_MINUTES: usize = 20;
 
 /// What one round of sealing came to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Round {
     /// The time of the oldest event that it found, if there was any.
     pub oldest: Option<Timestamp>,
     /// Whether another round would find more at once.
     pub has_more: bool,
+    /// Whether it left events that seemed to have come while it read.
+    pub left_newest: bool,
 }
 
 #[derive(Default)]
@@ -51,18 +53,23 @@ impl Sealer {
         let started = stores.now();
         let Batch {
             mut events,
-            mut has_more,
+            has_more,
         } = stores.waiting_events(queue, shards).await?;
         // Of two events that came while the shards were read, the earlier may have been missed.
         let ended = stores.now();
+        let found = events.len();
         events.retain(|event| event.at <= started || event.at > ended);
-        let oldest = events.first().map(|event| event.at);
-        if oldest.is_none() {
-            return Ok(Round { oldest, has_more });
+        let round = Round {
+            oldest: events.first().map(|event| event.at),
+            has_more,
+            left_newest: events.len() < found,
+        };
+        if events.is_empty() {
+            return Ok(round);
         }
         let again = Round {
-            oldest,
             has_more: true,
+            ..round
         };
 
         let head = Head::read(stores).await?;
@@ -75,7 +82,7 @@ impl Sealer {
             drop_repeats(stores, &head.value, &mut events).await?;
         }
         if events.is_empty() {
-            return Ok(Round { oldest, has_more });
+            return Ok(round);
         }
 
         let mut new_head = head.value.clone();
@@ -91,11 +98,11 @@ impl Sealer {
         }
         stores.log_growth.raise(());
 
-        has_more |= count < events.len();
+        let is_all = count == events.len();
         let sealed = events.into_iter().take(count).map(|event| event.key);
         stores.kv.delete_many(sealed.collect()).await?;
         self.cleared_up_to = Some(new_head.hash);
-        Ok(Round { oldest, has_more })
+        Ok(if is_all { round } else { again })
     }
 }
 
@@ -151,8 +158,8 @@ async fn clear_last_commit(stores: &Stores, head: &Head) -> Result<()> {
     while let Some(segment) = segments.next().await {
         match segment {
             Ok(segment) => {
-                let events = segment.events().flatten();
-                keys.extend(events.flat_map(|event| queue::entry_key(&event)));
+                let stamps = segment.lines.iter().flat_map(|line| Stamp::decode(line));
+                keys.extend(stamps.map(|stamp| stamp.entry_key()));
             }
             // The log goes on past a segment that was tampered with, and `events verify` names it.
             Err(error) if error.kind() == ErrorKind::Damaged => {}
@@ -202,7 +209,11 @@ async fn drop_repeats(stores: &Stores, head: &Head, events: &mut Vec<Waiting>) -
             Err(error) if error.kind() == ErrorKind::Damaged => continue,
             segment => segment?,
         };
-        let ids = segment.events().flatten().filter_map(|event| event.id);
+        let ids = segment
+            .lines
+            .iter()
+            .flat_map(|line| Stamp::decode(line))
+            .map(|stamp| stamp.id);
         repeats.extend(ids.filter(|id| waiting.contains(id)));
     }
     if repeats.is_empty() {

@@ -209,3 +209,44 @@ async fn a_caller_waits_for_the_next_event_that_they_may_see() {
         "not from this repository",
     );
 }
+
+#[tokio::test]
+async fn an_erasure_that_a_hidden_document_stops_does_not_name_it() {
+    let world = World::new().await;
+    let repository = &world.repository;
+    // The job finds what lies past the first page, and the request what lies on it.
+    for (name, others) in [("A", 0), ("B", 250)] {
+        world
+            .put_records((0..others).map(|_| (name.into(), r#"{"name":"a"}"#.into())))
+            .await;
+        let hidden = world
+            .try_put(name, r#"{"name":"a","groups":["legal"]}"#, "a")
+            .await
+            .unwrap()
+            .document;
+        let hold = NewHold::new("fraud", None);
+        repository
+            .place_document_hold(&admin(), target(&hidden), &hold)
+            .await
+            .unwrap();
+        assert_eq!(
+            repository
+                .begin_erasure(&admin(), &case(name))
+                .await
+                .is_ok(),
+            others > 0
+        );
+        while world.jobs().advance().await.unwrap() {}
+
+        let events = follow(repository, &clerk(), &mut None).await;
+        let last = format!("{:?}", events.last().unwrap());
+        assert!(
+            last.contains("DeletionRefused") || last.contains("ErasureStopped"),
+            "{last}"
+        );
+        assert!(
+            !last.contains("fraud") && !last.contains(&hidden.id.to_string()),
+            "{last}"
+        );
+    }
+}

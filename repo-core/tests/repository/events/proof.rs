@@ -394,3 +394,61 @@ async fn changes_during_a_verification_are_no_faults() {
         () = verify => {}
     }
 }
+
+#[tokio::test]
+async fn a_change_that_would_show_a_restricted_document_in_listings_shows() {
+    let scene = Scene::new().await;
+    edit(&scene.world, &scene.document, r#"{"groups":["legal"]}"#).await;
+    scene
+        .alter(scene.record().await, "true}\n", "true }\n")
+        .await;
+    scene
+        .shows(&["document ID, revision 4", "its record"])
+        .await;
+}
+
+#[tokio::test]
+async fn a_case_that_an_upload_started_cannot_be_removed_or_given_a_past() {
+    let scene = Scene::new().await;
+    scene.world.put("d", "a").await;
+    edit_case(&scene.world, "d", r#"{"title":"Hail"}"#).await;
+    let blank = scene.rows(Keyspace::Cases, "d", "v").await.remove(0);
+    scene
+        .alter(blank, "\"title\":null", "\"title\":\"Fire\"")
+        .await;
+    scene
+        .shows(&["case d, revision 1", "old values were changed"])
+        .await;
+
+    scene.world.put("e", "a").await;
+    scene
+        .remove(scene.rows(Keyspace::Cases, "e", "c").await.remove(0))
+        .await;
+    scene.shows(&["case e: its record is missing"]).await;
+}
+
+#[tokio::test]
+async fn an_erasure_that_was_stopped_excuses_no_changed_value() {
+    let scene = Scene::new().await;
+    let jobs = scene.world.jobs();
+    scene
+        .world
+        .repository
+        .begin_erasure(&admin(), &case("c"))
+        .await
+        .unwrap();
+    let job = jobs.list(&admin(), 1, None).await.unwrap().jobs.remove(0);
+    jobs.cancel(&admin(), &job.id).await.unwrap();
+    assert_eq!(
+        faults(&scene.world.repository, Some(&scene.checkpoint)).await,
+        [""; 0]
+    );
+
+    scene
+        .alter(scene.of_case("r", 0).await, "\"salt\"", "\"none\"")
+        .await;
+    scene
+        .alter(scene.of_case("v", 0).await, "Hail", "Fire")
+        .await;
+    scene.shows(&["case c, revision 1", "changed"]).await;
+}

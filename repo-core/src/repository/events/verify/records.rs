@@ -1,4 +1,4 @@
-//! Finding records that no history accounts for.
+//! Finding records that no history accounts for, and checking the cases that uploads started with no event.
 
 use std::collections::HashSet;
 
@@ -28,6 +28,36 @@ impl Verifier {
             return Ok(());
         }
         self.records.add(Side::Found, &item.key);
+        Ok(())
+    }
+
+    /// No hash covers the first revision of such a case. It must be there while it has documents, and be blank.
+    pub async fn check_implied_cases(&self, items: &[Item]) -> Result<()> {
+        let stores = self.stores();
+        let mut cases = Vec::new();
+        for item in items {
+            let first = || keys::other_revision(&item.key, 1);
+            match (item.key.keyspace, keys::kind(&item.key)) {
+                (_, KeyKind::Document | KeyKind::Trash) => cases.push(keys::case_of(&item.key)),
+                (Keyspace::Cases, KeyKind::OldState) if keys::revision_number(&item.key) == 1 => {
+                    let is_blank = stored::decode(&item.value).is_ok_and(|case| is_implied(&case));
+                    if !is_blank && stores.read_surely(&first()).await?.is_none() {
+                        self.report.fault(
+                            place(&item.key),
+                            "its old values were changed: no event gave it any",
+                        );
+                    }
+                }
+                _ => {}
+            }
+        }
+        cases.dedup();
+        let are_there = stores.read_each(&cases, |_, _| Ok(())).await?;
+        for (case, is_there) in cases.iter().zip(are_there) {
+            if is_there.is_none() && stores.read_surely(case).await?.is_none() {
+                self.report.fault(place(case), "its record is missing");
+            }
+        }
         Ok(())
     }
 

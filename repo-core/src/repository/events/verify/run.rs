@@ -106,12 +106,13 @@ impl Verifier {
     async fn check_keyspace(&self, keyspace: Keyspace) -> Result<()> {
         self.walk(keyspace, |items| async move {
             let mut revisions = Vec::new();
-            for item in items {
-                if let Err(error) = self.count_row(&item, &mut revisions) {
+            for item in &items {
+                if let Err(error) = self.count_row(item, &mut revisions) {
                     self.report
                         .fault(place(&item.key), format!("it cannot be read: {error}"));
                 }
             }
+            self.check_implied_cases(&items).await?;
             self.check_states(&revisions).await
         })
         .await

@@ -119,7 +119,8 @@ impl Verifier {
         if revision.covers(state.as_ref()) && (state.is_some() || !is_newest) {
             return Ok(Some(()));
         }
-        if is_erased && (state.is_none() || revision.proof.salt.is_none()) {
+        // Nothing shows a purged document's old values, which may outlast their salt for a moment.
+        if is_erased && (state.is_none() || revision.key.keyspace == Keyspace::History) {
             return Ok(Some(()));
         }
 
