@@ -105,6 +105,10 @@ impl Session {
         let router = App::new(runtime.clone(), options)?.owner_router();
 
         let stop = CancellationToken::new();
+        // An import's events are cheapest to seal while they are still in memory.
+        let log = runtime.repository().event_log().clone();
+        let sealing = async move { log.seal_own_events_as_they_come().await };
+        tokio::spawn(stop.clone().run_until_cancelled_owned(sealing));
         let server = tokio::spawn(casestore_server::serve(listener, router, stop.clone()));
         Ok(Self {
             client: Client::local(&folder.socket())?,

@@ -157,7 +157,7 @@ impl Runtime {
         self.subscriptions().map(Webhook::new).collect()
     }
 
-    /// A command leaves the webhooks to a server, and seals its events as it ends.
+    /// A command leaves the webhooks to a server, and seals its own events.
     async fn follow_events(&self, mode: RunMode) {
         if mode != RunMode::Server {
             return;

@@ -58,7 +58,11 @@ pub fn fill(installation: &Installation) {
     installation.run(&["index", "wait"]);
 }
 
-/// Every record and every object's hash, except pending access changes, which clear by themselves.
+/// How the rows of the event log's tables begin.
+const OF_THE_LOG: &str = r#"{"record":{"keyspace":"control","partition":"6c6f67"#;
+
+/// Every record and every object's hash, except pending access changes, which clear by themselves, and
+/// the event log, which each backup and restore adds to.
 pub fn contents(backup: &Path) -> Vec<String> {
     let description: Value =
         serde_json::from_slice(&fs::read(backup.join("backup.json")).unwrap()).unwrap();
@@ -70,7 +74,7 @@ pub fn contents(backup: &Path) -> Vec<String> {
     let mut lines: Vec<_> = text
         .lines()
         .skip(1)
-        .filter(|line| !line.contains("is_queued"))
+        .filter(|line| !line.contains("is_queued") && !line.starts_with(OF_THE_LOG))
         .map(str::to_owned)
         .collect();
     lines.sort();
@@ -79,8 +83,11 @@ pub fn contents(backup: &Path) -> Vec<String> {
 
 fn moved(from: &Installation, to: &Installation) -> Vec<String> {
     from.run(&["backup", "backup"]);
+    let checkpoint = from.run(&["events", "checkpoint"]);
     to.run(&["restore", from.path("backup").to_str().unwrap()]);
     to.run(&["check", "--hashes"]);
+    to.write("checkpoint", checkpoint);
+    to.run(&["events", "verify", "--checkpoint", "checkpoint"]);
     assert_eq!(to.search("hailstorm"), ["kept.txt"]);
     contents(&from.path("backup"))
 }

@@ -23,6 +23,7 @@ impl Crawler {
         definition: Definition,
     ) -> Result<CrawlStatus> {
         let generation = self.indexes().add(actor, name, definition).await?;
+        self.record_command(actor, &format!("add {name}")).await?;
         let crawl = self.register_rebuild(&generation).await?;
         self.describe(crawl).await
     }

@@ -39,7 +39,7 @@ pub(crate) fn encode(value: &impl Serialize) -> Result<Bytes> {
 }
 
 pub(crate) fn encode_as(format: u8, value: &impl Serialize) -> Result<Bytes> {
-    let mut bytes = Vec::with_capacity(512);
+    let mut bytes = Vec::with_capacity(384);
     bytes.push(format);
     append_json(&mut bytes, value)?;
     Ok(bytes.into())

@@ -35,7 +35,6 @@ impl Indexes {
             Ok(())
         };
         let catalog = self.with_new_generation(name, add).await?;
-        self.record_command(actor, &format!("add {name}")).await?;
         generation_being_built(&catalog, name)
     }
 

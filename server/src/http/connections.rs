@@ -2,8 +2,11 @@
 
 use std::{num::NonZeroU32, pin::pin, sync::Arc, time::Duration};
 
-use axum::{Extension, Router, extract::Request, http::StatusCode, serve::Listener};
-use hyper::server::conn::http1;
+use axum::{Router, extract::Request, http::StatusCode, serve::Listener};
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
@@ -78,7 +81,7 @@ pub(crate) fn check_head(request: &Request) -> Answer<()> {
 
 /// Tells a request that waits, and so may take long, that the server has been told to stop.
 #[derive(Clone, Default)]
-pub(crate) struct Stopping(pub Arc<CancellationToken>);
+pub(crate) struct Stopping(pub CancellationToken);
 
 /// Serves until `stop` is cancelled.
 pub async fn serve(listener: impl Listener, router: Router, stop: CancellationToken) {
@@ -99,7 +102,7 @@ pub async fn serve_with(
             permits: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
             wait: idle,
             keep_alive: true,
-            router: router.layer(Extension(Stopping(Arc::new(stop.clone())))),
+            router,
         }),
         Arc::new(Tier {
             permits: Arc::new(Semaphore::new(MOST_REFUSED)),
@@ -179,7 +182,11 @@ impl Tier {
             .header_read_timeout(self.wait)
             .max_buf_size(BUFFER_BYTES)
             .keep_alive(self.keep_alive);
-        let service = TowerToHyperService::new(self.router.clone());
+        let router = TowerToHyperService::new(self.router.clone());
+        let service = service_fn(|mut request: hyper::Request<_>| {
+            request.extensions_mut().insert(Stopping(stop.clone()));
+            router.call(request)
+        });
         let mut connection = pin!(http.serve_connection(TokioIo::new(socket), service));
         if let Some(ended) = stop.run_until_cancelled(&mut connection).await {
             return ended;

@@ -29,10 +29,11 @@ pub(crate) fn record<'a>(
     // A request is not `Sync`, so the future must not borrow it.
     let search = search_in(request);
     async move {
-        match search {
-            Some((what, query)) => repository.record_search(actor, &what, &query).await,
-            None => Ok(()),
-        }
+        let Some((what, query)) = search else {
+            return Ok(());
+        };
+        // Boxed, or the future of every request would have room for a commit.
+        Box::pin(repository.record_search(actor, &what, &query)).await
     }
 }
 

@@ -99,17 +99,29 @@ fn run(database: &Database, mut queue: mpsc::Receiver<Job>) {
 }
 
 /// For each key that has a condition: what the group has written there so far, if anything.
-type Pending<'a> = HashMap<(Keyspace, &'a [u8]), Option<Option<&'a [u8]>>>;
+type PendingValues<'a> = HashMap<(Keyspace, &'a [u8]), Option<Option<&'a [u8]>>>;
+
+#[derive(Default)]
+struct Pending<'a> {
+    values: PendingValues<'a>,
+    /// Whether each keyspace has any such key. Most writes lie in one that has none, and need no lookup.
+    keyspaces: [bool; Keyspace::ALL.len()],
+}
 
 /// Decides each commit in turn, as if those before it had been written.
 fn check_conditions(database: &Database, jobs: &[Job]) -> Vec<Vec<Result<Outcome>>> {
-    let mut pending = Pending::new();
+    let mut pending = Pending::default();
     for Job { packed, .. } in jobs {
         let conditions = packed
             .steps()
             .iter()
             .filter(|step| step.expect != Expect::Anything);
-        pending.extend(conditions.map(|step| ((step.keyspace, packed.key(step)), None)));
+        for step in conditions {
+            pending
+                .values
+                .insert((step.keyspace, packed.key(step)), None);
+            pending.keyspaces[step.keyspace as usize] = true;
+        }
     }
 
     let mut outcomes = Vec::with_capacity(jobs.len());
@@ -138,7 +150,7 @@ fn check_one<'a>(
     steps: &[Step],
 ) -> Result<Outcome> {
     for step in steps.iter().filter(|step| step.expect != Expect::Anything) {
-        let holds = match pending.get(&(step.keyspace, packed.key(step))) {
+        let holds = match pending.values.get(&(step.keyspace, packed.key(step))) {
             Some(Some(value)) => step.expect.holds(*value),
             _ => {
                 let stored = database.get_flat(step.keyspace, packed.key(step))?;
@@ -151,7 +163,8 @@ fn check_one<'a>(
     }
     for step in steps {
         if let Some(change) = packed.change(step)
-            && let Some(value) = pending.get_mut(&(step.keyspace, packed.key(step)))
+            && pending.keyspaces[step.keyspace as usize]
+            && let Some(value) = pending.values.get_mut(&(step.keyspace, packed.key(step)))
         {
             *value = Some(change);
         }

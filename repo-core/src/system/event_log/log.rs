@@ -142,6 +142,17 @@ impl EventLog {
         Ok(())
     }
 
+    /// For a process that holds no lease: seals soon after each event of its own, until this future is dropped.
+    pub async fn seal_own_events_as_they_come(&self) {
+        let mut arrivals = self.stores.queue_watchers.watch(EVENTS);
+        while arrivals.changed().await.is_ok() {
+            sleep(PAUSE).await;
+            if let Err(error) = self.catch_up().await {
+                tracing::debug!(%error, "cannot seal events yet");
+            }
+        }
+    }
+
     /// For a process that is about to end: catches up if it has recorded anything.
     pub async fn seal_own_events(&self) -> Result<()> {
         if !self.stores.has_made_events.load(Ordering::Relaxed) {

@@ -1,102 +1,132 @@
-//! Finding records that no history accounts for, and checking the cases that uploads started with no event.
+//! Counting the records and old states that the store has, and naming those that differ from their histories.
 
 use std::collections::HashSet;
 
 use super::{
     report::place,
+    states::Revision,
     tally::{Side, bucket_of},
     verifier::Verifier,
 };
 use crate::{
     Case, ErrorKind, Result,
-    kv::{Expect, Item, Keyspace, Write},
+    kv::{Expect, Item, Key, Keyspace, Write},
     storage::{
         keys::{self, KeyKind},
         lifecycle::Lifecycle,
         stored,
     },
+    system::proof::record_hash,
 };
 
-/// Whether it is as an upload starts it, with no event of its own.
-fn is_implied(case: &Case) -> bool {
+/// Whether it is as an upload starts it, which takes no event.
+fn is_blank(case: &Case) -> bool {
     *case == Case::new(case.case.clone(), case.created_at)
 }
 
 impl Verifier {
-    pub fn count_record(&self, item: &Item) -> Result<()> {
-        if keys::kind(&item.key) == KeyKind::Case && is_implied(&stored::decode(&item.value)?) {
-            return Ok(());
-        }
-        self.records.add(Side::Found, &item.key);
-        Ok(())
-    }
-
-    /// No hash covers the first revision of such a case. It must be there while it has documents, and be blank.
-    pub async fn check_implied_cases(&self, items: &[Item]) -> Result<()> {
-        let stores = self.stores();
-        let mut cases = Vec::new();
+    pub async fn count_states(&self, items: &[Item]) -> Result<()> {
+        let mut blank_cases = Vec::new();
+        let mut cases_with_documents = Vec::new();
         for item in items {
-            let first = || keys::other_revision(&item.key, 1);
             match (item.key.keyspace, keys::kind(&item.key)) {
-                (_, KeyKind::Document | KeyKind::Trash) => cases.push(keys::case_of(&item.key)),
-                (Keyspace::Cases, KeyKind::OldState) if keys::revision_number(&item.key) == 1 => {
-                    let is_blank = stored::decode(&item.value).is_ok_and(|case| is_implied(&case));
-                    if !is_blank && stores.read_surely(&first()).await?.is_none() {
-                        self.report.fault(
-                            place(&item.key),
-                            "its old values were changed: no event gave it any",
-                        );
+                (_, KeyKind::Document | KeyKind::Trash) => {
+                    self.count_state(item);
+                    let partition = &item.key.partition;
+                    if cases_with_documents
+                        .last()
+                        .is_none_or(|case: &Key| case.partition != *partition)
+                    {
+                        cases_with_documents.push(keys::case_of(&item.key));
                     }
                 }
+                (Keyspace::Cases, KeyKind::Case | KeyKind::OldState)
+                    if stored::decode(&item.value).is_ok_and(|case| is_blank(&case)) =>
+                {
+                    blank_cases.push(item);
+                }
+                (_, KeyKind::Case | KeyKind::OldState) => self.count_state(item),
                 _ => {}
             }
         }
-        cases.dedup();
-        let are_there = stores.read_each(&cases, |_, _| Ok(())).await?;
-        for (case, is_there) in cases.iter().zip(are_there) {
-            if is_there.is_none() && stores.read_surely(case).await?.is_none() {
+
+        let first_entries = blank_cases
+            .iter()
+            .map(|item| keys::other_revision(&item.key, 1));
+        let have_entries = self.are_there(&first_entries.collect::<Vec<_>>()).await?;
+        for (item, has_entry) in blank_cases.into_iter().zip(have_entries) {
+            if has_entry {
+                self.count_state(item);
+            }
+        }
+        // No history would miss a case that an upload started.
+        let are_there = self.are_there(&cases_with_documents).await?;
+        for (case, is_there) in cases_with_documents.iter().zip(are_there) {
+            if !is_there && self.stores().read_surely(case).await?.is_none() {
                 self.report.fault(place(case), "its record is missing");
             }
         }
         Ok(())
     }
 
-    /// Looks closer at the records of each bucket that differs, as it also does if one has just been stored or moved.
-    pub async fn name_stray_records(&self) -> Result<()> {
-        let Some(buckets) = self.records.differing(u64::MAX).pop() else {
+    fn count_state(&self, item: &Item) {
+        let hash = record_hash(Some(&item.value)).unwrap_or_default();
+        self.states.add_at(Side::Found, &item.key, hash);
+    }
+
+    async fn are_there(&self, keys: &[Key]) -> Result<Vec<bool>> {
+        let found = self.stores().read_each(keys, |_, _| Ok(())).await?;
+        Ok(found.iter().map(Option::is_some).collect())
+    }
+
+    /// Looks closer at each bucket that differs, as one also does if a record in it has just changed.
+    pub async fn name_wrong_states(&self) -> Result<()> {
+        let Some(buckets) = self.states.differing(u64::MAX).pop() else {
             return Ok(());
         };
-        for keyspace in [Keyspace::Documents, Keyspace::Cases] {
-            self.walk(keyspace, |items| self.check_records(items, &buckets))
+        for keyspace in [Keyspace::History, Keyspace::Documents, Keyspace::Cases] {
+            self.walk(keyspace, |items| self.examine_page(items, &buckets))
                 .await?;
         }
         Ok(())
     }
 
-    async fn check_records(&self, items: Vec<Item>, buckets: &HashSet<usize>) -> Result<()> {
+    async fn examine_page(&self, items: Vec<Item>, buckets: &HashSet<usize>) -> Result<()> {
+        let differs = |key: &Key| buckets.contains(&bucket_of(self.states.digest(key)));
         for item in items {
-            if !buckets.contains(&bucket_of(self.records.digest(&item.key))) {
-                continue;
-            }
-            let place = place(&item.key);
-            match self.problem_of(item).await {
-                Ok(None) => {}
-                Ok(Some(problem)) => self.report.fault(place, problem),
-                Err(error) if error.kind() == ErrorKind::Damaged => {
-                    self.report
-                        .fault(place, format!("it cannot be read: {error}"));
+            if matches!(
+                keys::kind(&item.key),
+                KeyKind::Revision | KeyKind::CaseRevision
+            ) {
+                if let Ok((Some(revision), _)) = Revision::decode(self.stores(), &item)
+                    && (differs(&revision.state_key(true)) || differs(&revision.state_key(false)))
+                {
+                    self.examine(&revision).await?;
                 }
-                Err(error) => return Err(error),
+            } else if differs(&item.key) {
+                let key = item.key.clone();
+                match self.problem_of(item).await {
+                    Ok(None) => {}
+                    Ok(Some(problem)) => self.report.fault(place(&key), problem),
+                    Err(error) if error.kind() == ErrorKind::Damaged => {
+                        self.report
+                            .fault(place(&key), format!("it cannot be read: {error}"));
+                    }
+                    Err(error) => return Err(error),
+                }
             }
         }
         Ok(())
     }
 
+    /// For a row that no history leads to.
     async fn problem_of(&self, item: Item) -> Result<Option<String>> {
-        let lifecycle = match keys::kind(&item.key) {
-            KeyKind::Document => Lifecycle::Current,
-            KeyKind::Trash => Lifecycle::Trash,
-            KeyKind::Case => return self.problem_of_case(item).await,
+        let lifecycle = match (item.key.keyspace, keys::kind(&item.key)) {
+            (_, KeyKind::Document) => Lifecycle::Current,
+            (_, KeyKind::Trash) => Lifecycle::Trash,
+            (Keyspace::Cases, KeyKind::Case | KeyKind::OldState) => {
+                return self.problem_of_case(item).await;
+            }
             _ => return Ok(None),
         };
         let fault = self.repository.check_record(item, lifecycle).await?;
@@ -105,18 +135,26 @@ impl Verifier {
 
     async fn problem_of_case(&self, item: Item) -> Result<Option<String>> {
         let case: Case = stored::decode(&item.value)?;
-        if is_implied(&case) {
+        if is_blank(&case) {
             return Ok(None);
         }
-        let entry = keys::other_revision(&item.key, case.revision);
+        let (revision, problem) = match keys::kind(&item.key) {
+            KeyKind::Case => (
+                case.revision,
+                format!(
+                    "its record is at revision {}, which no event made",
+                    case.revision
+                ),
+            ),
+            _ => (
+                keys::revision_number(&item.key),
+                "its old values were changed: no event gave it any".to_owned(),
+            ),
+        };
         let has_no_entry = vec![
+            Write::check(keys::other_revision(&item.key, revision), Expect::Absent),
             Write::check(item.key, Expect::Value(item.value)),
-            Write::check(entry, Expect::Absent),
         ];
-        let problem = format!(
-            "its record is at revision {}, which no event made",
-            case.revision
-        );
         Ok(self
             .stores()
             .commit_rows(has_no_entry)

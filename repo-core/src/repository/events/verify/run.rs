@@ -8,9 +8,9 @@ use tokio::{task::JoinSet, time::timeout};
 use super::{
     facts::{self, Fact},
     report::{Report, Verification, place},
-    states::Revision,
+    states::{Revision, Seen},
     tally::{Side, Tally},
-    verifier::Verifier,
+    verifier::{PAGE, Verifier},
 };
 use crate::{
     Actor, Checkpoint, Error, Repository, Result, Role,
@@ -84,7 +84,7 @@ async fn verify(
         started,
         report,
         events: Tally::default(),
-        records: Tally::default(),
+        states: Tally::default(),
     });
     verifier.seal().await?;
 
@@ -99,39 +99,45 @@ async fn verify(
         outcome??;
     }
     verifier.name_differences().await?;
-    verifier.name_stray_records().await
+    verifier.name_wrong_states().await
 }
 
 impl Verifier {
     async fn check_keyspace(&self, keyspace: Keyspace) -> Result<()> {
-        self.walk(keyspace, |items| async move {
-            let mut revisions = Vec::new();
+        let mut seen = Seen::default();
+        let mut position = None;
+        loop {
+            let items = self.stores().walk(keyspace, &mut position, PAGE).await?;
+            self.count_states(&items).await?;
             for item in &items {
-                if let Err(error) = self.count_row(item, &mut revisions) {
-                    self.report
-                        .fault(place(&item.key), format!("it cannot be read: {error}"));
+                match self.count_event(item) {
+                    Ok(None) => {}
+                    Ok(revision) => self.expect_state(&mut seen, revision).await?,
+                    Err(error) => self
+                        .report
+                        .fault(place(&item.key), format!("it cannot be read: {error}")),
                 }
             }
-            self.check_implied_cases(&items).await?;
-            self.check_states(&revisions).await
-        })
-        .await
+            if position.is_none() {
+                return self.expect_state(&mut seen, None).await;
+            }
+        }
     }
 
-    fn count_row(&self, item: &Item, revisions: &mut Vec<Revision>) -> Result<()> {
-        let fact = match keys::kind(&item.key) {
-            KeyKind::Document | KeyKind::Trash | KeyKind::Case => return self.count_record(item),
-            KeyKind::Revision | KeyKind::CaseRevision => {
-                let (revision, event) = Revision::decode(self.stores(), item)?;
-                revisions.extend(revision);
-                let key = item.key.clone();
-                Some(Fact { key, event })
-            }
-            _ => facts::held_by(item)?,
-        };
-        if let Some(Fact { key, event }) = fact {
+    /// Counts the event that a row holds, if any, and gives its revision if it is one.
+    fn count_event(&self, item: &Item) -> Result<Option<Revision>> {
+        if matches!(
+            keys::kind(&item.key),
+            KeyKind::Revision | KeyKind::CaseRevision
+        ) {
+            let (revision, event) = Revision::decode(self.stores(), item)?;
+            let key = item.key.clone();
+            self.count(Side::Found, Fact { key, event: &event });
+            return Ok(revision);
+        }
+        if let Some(Fact { key, event }) = facts::held_by(item)? {
             self.count(Side::Found, Fact { key, event: &event });
         }
-        Ok(())
+        Ok(None)
     }
 }

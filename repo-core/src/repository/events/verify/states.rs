@@ -1,6 +1,5 @@
 //! Checking what each revision left, as a record or as an old state, against the hash in its event.
 
-use bytes::Bytes;
 use futures::TryStreamExt;
 
 use super::{report::place, tally::Side, verifier::Verifier};
@@ -11,7 +10,7 @@ use crate::{
     system::{
         case_history::CaseEntry,
         history::{HistoryEntry, SHORT_HISTORY},
-        proof::Proof,
+        proof::{NO_RECORD, Proof, record_hash},
     },
 };
 
@@ -59,51 +58,59 @@ impl Revision {
     }
 
     /// Where its state should be.
-    fn state_key(&self, is_newest: bool) -> Key {
+    pub fn state_key(&self, is_newest: bool) -> Key {
         match &self.record {
             Some(record) if is_newest => record.clone(),
             _ => keys::old_state(&self.key),
         }
     }
 
-    fn covers(&self, state: Option<&Bytes>) -> bool {
-        self.proof
-            .covers(state.map(|state| &state[..]), &self.details)
+    fn calls_for_erasure(&self) -> bool {
+        matches!(self.action, Action::Purged | Action::ErasureStarted)
     }
 }
 
-impl Verifier {
-    /// Takes the last of each document's or case's revisions for its newest, and looks closer only if that fails.
-    pub async fn check_states(&self, revisions: &[Revision]) -> Result<()> {
-        let followers = revisions.iter().skip(1).map(Some).chain([None]);
-        let is_last = |(revision, next): (&Revision, Option<&Revision>)| {
-            next.is_none_or(|next| next.key.partition != revision.key.partition)
-        };
-        let are_last: Vec<_> = revisions.iter().zip(followers).map(is_last).collect();
-        let state_keys = revisions.iter().zip(&are_last);
-        let state_keys: Vec<_> = state_keys
-            .map(|(revision, is_last)| revision.state_key(*is_last))
-            .collect();
-        let covers = |position: usize, state: Bytes| Ok(revisions[position].covers(Some(&state)));
-        let are_covered = self.stores().read_each(&state_keys, covers).await?;
+/// The revisions of one document or case that a scan has met so far.
+#[derive(Default)]
+pub(super) struct Seen {
+    /// Whether it is the newest shows only with the next.
+    last: Option<Revision>,
+    /// Those with no salt, which a later purge or erasure must account for.
+    erased: Vec<Revision>,
+}
 
-        let mut purged = None;
-        for (position, revision) in revisions.iter().enumerate().rev() {
-            if revision.action == Action::Purged {
-                purged = Some(&revision.key.partition);
-            }
-            match are_covered[position] {
-                _ if purged == Some(&revision.key.partition) => {}
-                Some(true) if are_last[position] => {
-                    self.records.add(Side::Expected, &state_keys[position])
-                }
-                Some(true) => {}
-                // It was replaced before the upgrade.
-                None if !are_last[position] && revision.covers(None) => {}
-                _ => self.stores().retry(|| self.try_examine(revision)).await?,
+impl Verifier {
+    /// Takes the next revision of a scan, or its end, and counts the state that the one before should have left.
+    pub async fn expect_state(&self, seen: &mut Seen, next: Option<Revision>) -> Result<()> {
+        let Some(revision) = std::mem::replace(&mut seen.last, next) else {
+            return Ok(());
+        };
+        let next = seen.last.as_ref();
+        let is_newest = next.is_none_or(|next| next.key.partition != revision.key.partition);
+        let calls_for_erasure = revision.calls_for_erasure();
+        match revision.proof.record_hash(&revision.details) {
+            // It is a purge, or was replaced before the upgrade.
+            Some(NO_RECORD) if !is_newest || revision.record.is_none() => {}
+            Some(hash) => self
+                .states
+                .add_at(Side::Expected, revision.state_key(is_newest), hash),
+            None if is_newest && revision.record.is_some() => self.examine(&revision).await?,
+            None => seen.erased.push(revision),
+        }
+        if calls_for_erasure {
+            seen.erased.clear();
+        }
+        if is_newest {
+            for revision in std::mem::take(&mut seen.erased) {
+                self.examine(&revision).await?;
             }
         }
         Ok(())
+    }
+
+    /// Reads the state that a revision left, and reports it if it is wrong.
+    pub async fn examine(&self, revision: &Revision) -> Result<()> {
+        self.stores().retry(|| self.try_examine(revision)).await
     }
 
     /// `None` if a change came between its reads.
@@ -113,10 +120,9 @@ impl Verifier {
         let is_newest = newest == revision.number;
         let key = revision.state_key(is_newest);
         let state = stores.kv.get(&key).await?;
-        if is_newest {
-            self.records.add(Side::Expected, &key);
-        }
-        if revision.covers(state.as_ref()) && (state.is_some() || !is_newest) {
+        let expected = revision.proof.record_hash(&revision.details);
+        let is_as_expected = expected.is_some() && expected == record_hash(state.as_deref()).ok();
+        if is_as_expected && (state.is_some() || !is_newest) {
             return Ok(Some(()));
         }
         // Nothing shows a purged document's old values, which may outlast their salt for a moment.
@@ -155,8 +161,9 @@ impl Verifier {
             && item.key.sort >= revision.key.sort
         {
             newest = newest.max(keys::revision_number(&item.key));
-            let action = Revision::decode(self.stores(), &item).map(|(_, event)| event.action);
-            if matches!(action, Ok(Action::Purged | Action::ErasureStarted)) {
+            if let Ok((Some(later), _)) = Revision::decode(self.stores(), &item)
+                && later.calls_for_erasure()
+            {
                 return Ok((newest, true));
             }
             // Nothing follows a purge, so a document's newest entry says all.

@@ -50,7 +50,17 @@ impl Tally {
 
     pub fn add(&self, side: Side, item: impl Hash) {
         let digest = self.digest(item);
-        let bucket = &self.buckets[bucket_of(digest)];
+        self.add_to(bucket_of(digest), side, digest);
+    }
+
+    /// Adds a value to the bucket of its key.
+    pub fn add_at(&self, side: Side, key: impl Hash, value: impl Hash) {
+        let key = self.digest(key);
+        self.add_to(bucket_of(key), side, self.digest((key, value)));
+    }
+
+    fn add_to(&self, bucket: usize, side: Side, digest: u64) {
+        let bucket = &self.buckets[bucket];
         match side {
             Side::Expected => bucket.sum.fetch_add(digest, Relaxed),
             Side::Found => bucket.sum.fetch_sub(digest, Relaxed),

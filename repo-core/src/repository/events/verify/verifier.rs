@@ -15,7 +15,7 @@ use crate::{
     storage::stores::Stores,
 };
 
-const PAGE: usize = 2000;
+pub(super) const PAGE: usize = 2000;
 
 pub(super) struct Verifier {
     pub repository: Repository,
@@ -23,8 +23,8 @@ pub(super) struct Verifier {
     pub report: Arc<Report>,
     /// The rows that the log implies, against those that the store has.
     pub events: Tally,
-    /// The keys at which histories put their records, against those that have one.
-    pub records: Tally,
+    /// The records and old states that histories imply, against those that the store has.
+    pub states: Tally,
 }
 
 impl Verifier {
