@@ -7,7 +7,12 @@ use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use crate::{backup, installation::*, web::Browser};
 
-const FORMATS: [&str; 3] = ["format-1.zip", "format-2.zip", "format-3.zip"];
+const FORMATS: [&str; 4] = [
+    "format-1.zip",
+    "format-2.zip",
+    "format-3.zip",
+    "format-4.zip",
+];
 const DESCRIPTIONS: [&str; 1] = ["openapi-1.json"];
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 

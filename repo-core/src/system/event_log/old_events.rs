@@ -19,7 +19,8 @@ use crate::{
         keys::{self, KeyKind},
         log_state::{OLD_EVENTS_ROW, OldEvents},
         stored,
-        tables::LOG,
+        tables::{LOG, RUNNING_UPGRADES},
+        upgrade::EVENTS_ROW,
     },
     system::{case_history::CaseEntry, history::HistoryEntry, proof::Proof},
 };
@@ -48,10 +49,17 @@ impl EventLog {
 
     /// Does all of a small repository, and leaves the rest of a large one to the upgrade's job.
     pub(crate) async fn begin_old_events(&self) {
-        for _ in 0..STEPS_AT_ONCE {
-            if !matches!(self.advance_old_events().await, Ok(Some(_))) {
-                return;
+        let begin = async {
+            for _ in 0..STEPS_AT_ONCE {
+                if self.advance_old_events().await?.is_none() {
+                    let job = Write::delete(RUNNING_UPGRADES.key(EVENTS_ROW));
+                    return self.stores.commit_rows(vec![job]).await;
+                }
             }
+            Ok(false)
+        };
+        if let Err(error) = begin.await {
+            tracing::warn!(%error, "cannot seal the events from before the upgrade yet");
         }
     }
 

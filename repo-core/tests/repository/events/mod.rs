@@ -5,8 +5,12 @@ mod backups;
 mod feed;
 mod past;
 mod proof;
+mod upgrade;
 
-use casestore_core::*;
+use casestore_core::{
+    kv::{Item, Keyspace, KvStore},
+    *,
+};
 use futures::StreamExt;
 
 use crate::world::*;
@@ -45,6 +49,28 @@ async fn erase(world: &World, id: &str) {
         .await
         .unwrap();
     while world.jobs().advance().await.unwrap() {}
+}
+
+async fn all_items(world: &World) -> Vec<Item> {
+    let mut items = Vec::new();
+    for keyspace in Keyspace::ALL {
+        let split = world.kv.split(*keyspace, u64::from(u32::MAX)).await;
+        for group in split.unwrap().groups {
+            let mut cursor = None;
+            loop {
+                let page = world
+                    .kv
+                    .scan_group(*keyspace, &group, cursor.as_deref(), 1000);
+                let page = page.await.unwrap();
+                items.extend(page.items);
+                cursor = page.next;
+                if cursor.is_none() {
+                    break;
+                }
+            }
+        }
+    }
+    items
 }
 
 /// Reads the feed to its end, two events at a time.

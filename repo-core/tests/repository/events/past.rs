@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use casestore_core::kv::{Keyspace, KvStore};
 use tokio::time::sleep;
 
 use super::*;
@@ -15,35 +14,10 @@ async fn at(world: &World, actor: &Actor, document: &Document, as_of: AsOf) -> R
 }
 
 async fn is_stored(world: &World, text: &str) -> bool {
-    for keyspace in Keyspace::ALL {
-        for group in world
-            .kv
-            .split(*keyspace, u64::from(u32::MAX))
-            .await
-            .unwrap()
-            .groups
-        {
-            let mut cursor = None;
-            loop {
-                let page = world
-                    .kv
-                    .scan_group(*keyspace, &group, cursor.as_deref(), 1000);
-                let page = page.await.unwrap();
-                let mut values = page
-                    .items
-                    .iter()
-                    .map(|item| String::from_utf8_lossy(&item.value));
-                if values.any(|value| value.contains(text)) {
-                    return true;
-                }
-                cursor = page.next;
-                if cursor.is_none() {
-                    break;
-                }
-            }
-        }
-    }
-    false
+    let items = all_items(world).await;
+    items
+        .iter()
+        .any(|item| String::from_utf8_lossy(&item.value).contains(text))
 }
 
 #[tokio::test(start_paused = true)]
