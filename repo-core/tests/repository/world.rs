@@ -227,9 +227,20 @@ impl World {
         world
     }
 
-    async fn on(inner: Arc<dyn KvStore>, folder: TempDir, environment: Environment) -> Self {
+    /// As [`Self::shared`], whichever store is chosen. For a test that makes dozens, since new tables take seconds.
+    pub async fn one_of_many() -> Self {
+        let store = Arc::new(casestore_storage::MemoryKv::shared());
+        Self::on_this(store, tempfile::tempdir().unwrap(), Environment::system()).await
+    }
+
+    async fn on(usual: Arc<dyn KvStore>, folder: TempDir, environment: Environment) -> Self {
+        let inner = crate::stores::chosen().await.unwrap_or(usual);
+        Self::on_this(inner, folder, environment).await
+    }
+
+    async fn on_this(inner: Arc<dyn KvStore>, folder: TempDir, environment: Environment) -> Self {
         let kv = Arc::new(Watched {
-            inner: crate::stores::chosen().await.unwrap_or(inner),
+            inner,
             read: Mutex::default(),
             commits_left: Mutex::default(),
             gate: Mutex::default(),

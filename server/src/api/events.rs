@@ -182,7 +182,7 @@ struct OwnExport {
 /// Record an export that you make from listings and downloads
 ///
 /// The routes that send a ZIP record theirs.
-#[utoipa::path(post, path = "/v1/audit/exports", tag = "events", request_body = OwnExport, responses((status = NO_CONTENT)))]
+#[utoipa::path(post, path = "/v1/audit/exports", tag = "events", request_body = Option<OwnExport>, responses((status = NO_CONTENT)))]
 async fn record_export(
     Caller { actor, repository }: Caller,
     InBody(export): InBody<OwnExport>,
@@ -247,7 +247,7 @@ struct NewVerification {
 /// Verify the event log, and every history, trail and record against it
 ///
 /// The answer is JSON Lines: a report each second, the last of which is `finished` or has an `error`.
-#[utoipa::path(post, path = "/v1/events/verify", tag = "events", request_body = NewVerification,
+#[utoipa::path(post, path = "/v1/events/verify", tag = "events", request_body = Option<NewVerification>,
     responses((status = OK, body = Verification, content_type = "application/x-ndjson")))]
 async fn verify_events(
     State(app): State<App>,

@@ -94,7 +94,7 @@ async fn a_restore_keeps_the_log_and_refuses_what_lies_past_its_point() {
 async fn a_backup_that_is_no_snapshot_verifies_whenever_changes_came_between() {
     let mut outcomes = std::collections::BTreeSet::new();
     for chunks_read in 0..12 {
-        let source = World::shared().await;
+        let source = World::one_of_many().await;
         let mut documents = Vec::new();
         for name in ["A", "B", "C", "D", "E", "F"] {
             documents.push(source.put(name, "a").await);
@@ -113,7 +113,7 @@ async fn a_backup_that_is_no_snapshot_verifies_whenever_changes_came_between() {
         source.put("G", "new").await;
         lines.extend(chunks.try_concat().await.unwrap());
 
-        let copy = World::new().await;
+        let copy = World::one_of_many().await;
         restore(lines, &copy).await;
         assert_eq!(faults(&copy.repository, None).await, [""; 0]);
         outcomes.insert(follow(&copy.repository, &admin(), &mut None).await.len());

@@ -13,7 +13,7 @@ struct Scene {
 
 impl Scene {
     async fn new() -> Self {
-        let world = World::new().await;
+        let world = World::one_of_many().await;
         let repository = &world.repository;
         let seal = async || repository.checkpoint(&admin()).await.unwrap();
         for title in ["Hail", "Flood"] {

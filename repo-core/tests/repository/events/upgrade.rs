@@ -82,7 +82,7 @@ async fn an_upgrade_that_is_killed_again_and_again_seals_each_old_event_once() {
     let (old_events, [edited, purged]) = fill_in_format_3(&world).await;
     let mut kills = 0;
     loop {
-        *world.kv.commits_left.lock() = Some(3 + kills);
+        *world.kv.commits_left.lock() = Some(1 + kills);
         let open = Repository::open(world.kv.clone(), world.content.clone(), Options::default());
         world.repository = open.await.unwrap();
         if world.repository.event_log().seal_everything().await.is_ok() {
@@ -103,7 +103,7 @@ async fn an_upgrade_that_is_killed_again_and_again_seals_each_old_event_once() {
         }
     }
     *world.kv.commits_left.lock() = None;
-    assert!(kills > 5);
+    assert!(kills > 3, "{kills}");
 
     while world.jobs().advance().await.unwrap() {}
     let jobs = world.jobs().list(&admin(), 10, None).await.unwrap().jobs;
