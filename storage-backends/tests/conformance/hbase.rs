@@ -109,9 +109,9 @@ async fn a_listing_is_one_scan_and_the_cases_record() {
         let stored = repository.store(&admin, &case, NewDocument::named("a"), None);
         stored.await.unwrap();
     }
-    // The record, its history, an audit event and an outbox entry are each locked and then written.
+    // The record, its history, an outbox entry, and its event in the trail and in the queue, are each locked and then written.
     let count = |name| calls.lock().iter().filter(|call| *call == name).count();
-    assert_eq!(count("checkAndPut"), 8);
+    assert_eq!(count("checkAndPut"), 10);
 
     calls.lock().clear();
     let reader = Actor::new("reader", Role::Reader, Vec::new());
