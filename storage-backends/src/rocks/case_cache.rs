@@ -1,62 +1,81 @@
-//! A cache of recently read records of the cases' keyspace, by flat key.
-//! Each listing reads its case's record, and RocksDB would keep a whole block in its cache for each.
-
-use std::collections::HashMap;
+//! A cache of recently read records of the cases' keyspace, by flat key. Each listing reads its case's
+//! record, and each batch of an import reads its cases twice. RocksDB would keep a whole block for each.
 
 use bytes::Bytes;
+use foldhash::HashMap;
 use parking_lot::RwLock;
 
-/// The cache is emptied when it grows past this.
+/// A pool is emptied when it grows past this.
 const MAX_BYTES: usize = 24 * 1024 * 1024;
 const ENTRY_OVERHEAD: usize = 160;
+
+/// Each kind of read has its own pool, so that an import or a crawl does not push out what people are reading.
+#[derive(Clone, Copy)]
+pub(super) enum Pool {
+    SingleReads,
+    BatchReads,
+}
 
 #[derive(Default)]
 pub(super) struct CaseCache(RwLock<State>);
 
 #[derive(Default)]
 struct State {
-    values: HashMap<Vec<u8>, Bytes>,
-    bytes: usize,
+    pools: [Records; 2],
     writes_begun: u64,
     writes_ended: u64,
 }
 
+#[derive(Default)]
+struct Records {
+    values: HashMap<Vec<u8>, Bytes>,
+    bytes: usize,
+}
+
+impl Records {
+    fn insert(&mut self, key: &[u8], value: &Bytes) {
+        if self.bytes > MAX_BYTES {
+            *self = Self::default();
+        }
+        self.bytes += key.len() + value.len() + ENTRY_OVERHEAD;
+        self.values.insert(key.to_vec(), value.clone());
+    }
+}
+
 impl CaseCache {
     /// The cached value, or else the result of `read`, which is cached if no write overlapped it.
-    pub fn get(
+    pub fn get<E>(
         &self,
+        pool: Pool,
         key: &[u8],
-        read: impl FnOnce() -> Option<Option<Bytes>>,
-    ) -> Option<Option<Bytes>> {
+        read: impl FnOnce() -> Result<Option<Bytes>, E>,
+    ) -> Result<Option<Bytes>, E> {
         let ended_before = {
             let state = self.0.read();
-            if let Some(value) = state.values.get(key) {
-                return Some(Some(value.clone()));
+            if let Some(value) = state.pools[pool as usize].values.get(key) {
+                return Ok(Some(value.clone()));
             }
             state.writes_ended
         };
 
-        let answer = read();
+        let value = read()?;
         let mut state = self.0.write();
         if state.writes_begun == ended_before
-            && let Some(Some(value)) = &answer
+            && let Some(value) = &value
         {
-            if state.bytes > MAX_BYTES {
-                state.values = HashMap::new();
-                state.bytes = 0;
-            }
-            state.bytes += key.len() + value.len() + ENTRY_OVERHEAD;
-            state.values.insert(key.to_vec(), value.clone());
+            state.pools[pool as usize].insert(key, value);
         }
-        answer
+        Ok(value)
     }
 
     /// Evicts `keys` and runs `write`. Nothing is cached until it ends.
     pub fn invalidating<T>(&self, keys: &[&[u8]], write: impl FnOnce() -> T) -> T {
         let mut state = self.0.write();
         state.writes_begun += 1;
-        for key in keys {
-            state.values.remove(*key);
+        for pool in &mut state.pools {
+            for key in keys {
+                pool.values.remove(*key);
+            }
         }
         drop(state);
         let result = write();
@@ -67,7 +86,7 @@ impl CaseCache {
     /// The same, for a write whose keys are not known one by one.
     pub fn invalidating_all<T>(&self, write: impl FnOnce() -> T) -> T {
         self.invalidating(&[], || {
-            self.0.write().values.clear();
+            self.0.write().pools = Default::default();
             write()
         })
     }
@@ -77,23 +96,50 @@ impl CaseCache {
 mod tests {
     use super::*;
 
+    type Answer = Result<Option<Bytes>, ()>;
+
+    const KEY: &[u8] = b"key";
+
+    fn old() -> Answer {
+        Ok(Some(Bytes::from("old")))
+    }
+
+    fn new() -> Answer {
+        Ok(Some(Bytes::from("new")))
+    }
+
     #[test]
     fn a_value_never_outlives_a_write() {
+        for pool in [Pool::SingleReads, Pool::BatchReads] {
+            let cache = CaseCache::default();
+            let get = |read: fn() -> Answer| cache.get(pool, KEY, read);
+            let write = || cache.invalidating(&[KEY], || ());
+
+            assert_eq!((get(old), get(new)), (old(), old()));
+            write();
+            assert_eq!(get(new), new());
+
+            assert_eq!(cache.invalidating_all(|| get(old)), old());
+            assert_eq!(get(new), new(), "it was read during a write");
+
+            write();
+            assert_eq!(cache.get(pool, KEY, || old().inspect(|_| write())), old());
+            assert_eq!(get(new), new(), "it was written during a read");
+        }
+    }
+
+    #[test]
+    fn batches_do_not_push_out_what_people_read() {
         let cache = CaseCache::default();
-        let key = b"key".as_slice();
-        let old = || Some(Some(Bytes::from("old")));
-        let new = || Some(Some(Bytes::from("new")));
-        let write = || cache.invalidating(&[key], || ());
-
-        assert_eq!((cache.get(key, old), cache.get(key, new)), (old(), old()));
-        write();
-        assert_eq!(cache.get(key, new), new());
-
-        cache.invalidating_all(|| cache.get(key, old));
-        assert_eq!(cache.get(key, new), new(), "it was read during a write");
-
-        write();
-        cache.get(key, || old().inspect(|_| write()));
-        assert_eq!(cache.get(key, new), new(), "it was written during a read");
+        let large = Bytes::from(vec![0; MAX_BYTES]);
+        for pool in [Pool::SingleReads, Pool::BatchReads] {
+            assert_eq!(cache.get(pool, KEY, old), old());
+        }
+        for key in [b"a", b"b"] {
+            let read = || Answer::Ok(Some(large.clone()));
+            assert!(cache.get(Pool::BatchReads, key, read).is_ok());
+        }
+        assert_eq!(cache.get(Pool::BatchReads, KEY, new), new());
+        assert_eq!(cache.get(Pool::SingleReads, KEY, new), old());
     }
 }

@@ -1,12 +1,13 @@
 //! One thread checks conditions and writes, so that all the commits that queue up during one sync
 //! share the next.
 
-use std::{collections::HashMap, sync::Arc, thread::JoinHandle};
+use std::{sync::Arc, thread::JoinHandle};
 
 use casestore_core::{
     Error, Result,
     kv::{Expect, Keyspace, Outcome, Write, flat},
 };
+use foldhash::HashMap;
 use rocksdb::WriteBatch;
 use tokio::sync::{mpsc, oneshot};
 

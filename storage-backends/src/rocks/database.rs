@@ -14,7 +14,10 @@ use rocksdb::{
 };
 
 use super::{
-    case_cache::CaseCache, low_water_marks::LowWaterMarks, options, read_latency::ReadLatency,
+    case_cache::{CaseCache, Pool},
+    low_water_marks::LowWaterMarks,
+    options,
+    read_latency::ReadLatency,
 };
 use crate::key_range::KeyRange;
 
@@ -141,13 +144,9 @@ impl Database {
         let other_options = ReadOptions::default();
         // A follower reads each document once, and must not push out of the cache what people are reading.
         document_options.fill_cache(keys.len() <= MAX_CACHED_KEYS);
-        let get = |key: &Key| {
-            let options = if key.keyspace == Keyspace::Documents {
-                &document_options
-            } else {
-                &other_options
-            };
-            self.get_with(key, options)
+        let get = |key: &Key| match key.keyspace {
+            Keyspace::Documents => self.get_with(key, &document_options),
+            _ => self.through_cache(Pool::BatchReads, key, || self.get_with(key, &other_options)),
         };
         keys.iter().map(get).collect()
     }
@@ -164,12 +163,21 @@ impl Database {
     /// The outer `None` means that the read must be repeated on a blocking thread.
     pub fn get_inline(&self, key: &Key) -> Option<Option<Bytes>> {
         let read = || self.read_inline(|options| self.get_with(key, &options));
-        if key.keyspace == Keyspace::Cases {
-            self.case_cache
-                .get(&flat::join(&key.partition, &key.sort), read)
-        } else {
-            read()
+        self.through_cache(Pool::SingleReads, key, || read().ok_or(()))
+            .ok()
+    }
+
+    fn through_cache<E>(
+        &self,
+        pool: Pool,
+        key: &Key,
+        read: impl FnOnce() -> Result<Option<Bytes>, E>,
+    ) -> Result<Option<Bytes>, E> {
+        if key.keyspace != Keyspace::Cases {
+            return read();
         }
+        self.case_cache
+            .get(pool, &flat::join(&key.partition, &key.sort), read)
     }
 
     pub fn scan_inline(&self, scan: &Scan) -> Option<Page> {
