@@ -7,6 +7,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
+use axum::http::StatusCode;
 use serde_json::Value;
 
 use crate::installation::*;
@@ -189,6 +190,37 @@ async fn receivers_that_hang_or_refuse_delay_no_other_and_show() {
         "{metrics}"
     );
     assert!(!(status + &metrics).contains("hidden"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn of_events_sent_together_the_one_told_to_wait_longest_counts() {
+    let answer = |axum::Json(message): axum::Json<Value>| async move {
+        match message["data"]["case"].as_str() {
+            Some("B") => StatusCode::GONE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+
+    let installation = Installation::new();
+    installation.write(
+        "config.toml",
+        format!("[[webhook]]\nurl = 'http://{address}'\nsecret = '{SECRET}'\nconcurrency = 4\n"),
+    );
+    for case in ["A", "B", "C"] {
+        import(&installation, case, 1);
+    }
+    let _server = installation.serve();
+    eventually("it fails", || {
+        webhook_status(&installation, 0)["failures"] != 0
+    });
+    let status = webhook_status(&installation, 0);
+    assert!(
+        status["problem"].as_str().unwrap().contains("answered 410"),
+        "{status}"
+    );
 }
 
 #[test]

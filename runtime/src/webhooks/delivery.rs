@@ -1,6 +1,6 @@
 //! Sending one webhook's events, each until its receiver has taken it.
 
-use std::time::Duration;
+use std::{cmp::Reverse, time::Duration};
 
 use casestore_core::{AuditEvent, Error, FeedRequest, Result};
 use futures::future::join_all;
@@ -129,7 +129,9 @@ impl<'a> Webhook<'a> {
             let status = &mut position.status;
             status.delivered += (outcomes.len() - left.len()) as u64;
 
-            let Some(failure) = outcomes.into_iter().find_map(Result::err) else {
+            // They are sent again together, so the longest wait that was asked for counts.
+            let failures = outcomes.into_iter().filter_map(Result::err);
+            let Some(failure) = failures.min_by_key(|failure| Reverse(failure.retry_after)) else {
                 status.failures = 0;
                 status.problem = None;
                 if status.failing_since.take().is_some() {

@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 const MAX_BYTES: usize = 24 * 1024 * 1024;
 const ENTRY_OVERHEAD: usize = 160;
 
-/// Each kind of read has its own pool, so that an import or a crawl does not push out what people are reading.
+/// Reads of many keys have their own pool, so that an import or a crawl does not push out what listings read.
 #[derive(Clone, Copy)]
 pub(super) enum Pool {
     SingleReads,
@@ -59,11 +59,11 @@ impl CaseCache {
         };
 
         let value = read()?;
-        let mut state = self.0.write();
-        if state.writes_begun == ended_before
-            && let Some(value) = &value
-        {
-            state.pools[pool as usize].insert(key, value);
+        if let Some(value) = &value {
+            let mut state = self.0.write();
+            if state.writes_begun == ended_before {
+                state.pools[pool as usize].insert(key, value);
+            }
         }
         Ok(value)
     }
@@ -129,7 +129,7 @@ mod tests {
     }
 
     #[test]
-    fn batches_do_not_push_out_what_people_read() {
+    fn batches_do_not_push_out_what_single_reads_cached() {
         let cache = CaseCache::default();
         let large = Bytes::from(vec![0; MAX_BYTES]);
         for pool in [Pool::SingleReads, Pool::BatchReads] {
