@@ -38,6 +38,9 @@ pub struct Config {
     pub oidc: Option<casestore_server::OidcSettings>,
     pub filters: casestore_filters::Settings,
     pub crawler: casestore_crawler::Settings,
+    /// The file that it was read from.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -233,6 +236,7 @@ impl Config {
             .with_context(|| format!("cannot read the configuration {}", path.display()))?;
         let mut config: Self = toml::from_str(&text)
             .with_context(|| format!("correct the configuration {}", path.display()))?;
+        config.path = Some(path.to_owned());
 
         // A relative path starts at the data folder, whichever folder a command is run in.
         for kind in config.roots.values_mut().map(|root| &mut root.kind) {

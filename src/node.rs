@@ -33,7 +33,7 @@ pub async fn open(config: &Config, folder: &DataFolder, holder: Holder) -> Resul
     let repository = open_repository(config, folder, holder).await?;
 
     let mut options = casestore_runtime::Options::default();
-    options.filters = Some(Arc::new(filters(config)?));
+    options.filters = Some(Arc::new(filters(config, folder)?));
     options.engine = search_engine(&config.search, folder).await?;
     options.crawler = config.crawler.clone();
     options.webhooks = config.webhooks.clone();
@@ -168,7 +168,7 @@ async fn search_engine(
     Ok(Some(engine))
 }
 
-fn filters(config: &Config) -> Result<Filters> {
+fn filters(config: &Config, folder: &DataFolder) -> Result<Filters> {
     // On Linux this path still leads to the running program after an upgrade has replaced its file.
     let program = if cfg!(target_os = "linux") {
         PathBuf::from("/proc/self/exe")
@@ -176,5 +176,22 @@ fn filters(config: &Config) -> Result<Filters> {
         std::env::current_exe()?
     };
     let worker_command = vec![program.into(), FILTER_WORKER.into()];
-    Ok(Filters::new(config.filters.clone(), worker_command))
+    let filters = Filters::new(config.filters.clone(), worker_command);
+    Ok(filters.hiding(private_paths(config, folder)))
+}
+
+/// Where this machine keeps documents, their words, and the secrets that lead to them.
+fn private_paths(config: &Config, folder: &DataFolder) -> Vec<PathBuf> {
+    let mut paths = vec![folder.root().to_owned(), std::env::temp_dir()];
+    paths.extend(config.path.clone());
+    let roots = config.roots.values().map(|root| &root.kind);
+    for kind in roots.chain([&config.content]) {
+        if let ContentKind::Folder { path: Some(path) } = kind {
+            paths.push(folder.root().join(path));
+        }
+    }
+    if let SearchKind::Tantivy { path: Some(path) } = &config.search {
+        paths.push(folder.root().join(path));
+    }
+    paths
 }

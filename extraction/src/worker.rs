@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use casestore_core::{
-    Download, Error, ErrorKind, Queue, Record, Repository, Result, Text, TextStatus,
+    Download, Error, ErrorKind, Queue, Record, Repository, Result, Text, TextStatus, UnreadPart,
 };
 use casestore_filters::{Extraction, Filters, Status};
 use futures::TryStreamExt;
@@ -23,9 +23,7 @@ pub(crate) struct Worker {
 impl Worker {
     pub async fn extract(&self, record: &Record) -> Result<()> {
         let with_ocr = self.queue == Queue::Ocr && self.filters.can_ocr();
-        let is_due = record.text_status() == Some(TextStatus::Pending)
-            && (self.queue == Queue::Ocr) == record.is_filtered();
-        if !is_due {
+        if !self.is_due(record) {
             return Ok(());
         }
         let Some(download) = record.download() else {
@@ -52,16 +50,18 @@ impl Worker {
             }
             _ => {}
         }
-        let mut text = Text::new(
-            casestore_filters::VERSION,
-            extraction.fields,
-            extraction.text,
-        );
-        // OCR that fails must not cost the text that was found without it.
-        if status == TextStatus::Failed
-            && let Some(earlier) = self.repository.texts().read(record).await?
+        let reason = extraction.reason.take();
+        let mut text = text_of(extraction);
+        // OCR that fails, or has yet to run again, must not cost the words that were found before.
+        if matches!(
+            status,
+            TextStatus::Failed | TextStatus::Pending | TextStatus::NeedsOcr
+        ) && let Some(earlier) = self.repository.texts().read(record).await?
+            && earlier.text.len() > text.text.len()
         {
-            text = earlier;
+            text.text = earlier.text;
+            text.page_ends = earlier.page_ends;
+            text.fields = earlier.fields;
         }
         // The text of bulk work goes to the indexes behind the changes that people wait for.
         let index_queue = if self.queue == Queue::BulkText {
@@ -71,8 +71,16 @@ impl Worker {
         };
         self.repository
             .texts()
-            .save(record, status, extraction.reason, &text, &index_queue)
+            .save(record, status, reason, &text, &index_queue)
             .await
+    }
+
+    fn is_due(&self, record: &Record) -> bool {
+        if record.text_status() == Some(TextStatus::Pending) {
+            return (self.queue == Queue::Ocr) == record.is_filtered();
+        }
+        // An upgrade queues a document and leaves its record as it is.
+        self.queue == Queue::BulkText && record.has_outdated_text(&self.filters.readers())
     }
 
     async fn filter(&self, download: &Download, with_ocr: bool) -> Result<Extraction> {
@@ -110,4 +118,21 @@ impl Worker {
         file.flush().await.map_err(failed)?;
         Ok(file)
     }
+}
+
+fn text_of(extraction: Extraction) -> Text {
+    let mut text = Text::new(
+        casestore_filters::VERSION,
+        extraction.fields,
+        extraction.text,
+    );
+    text.page_ends = extraction.page_ends;
+    text.made_by.filters = extraction.filters;
+    text.made_by.programs = extraction.programs;
+    text.made_by.missing_programs = extraction.missing_programs;
+    for unread in extraction.unread {
+        text.unread
+            .push(UnreadPart::new(unread.part, unread.reason));
+    }
+    text
 }

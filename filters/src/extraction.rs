@@ -33,8 +33,33 @@ pub struct Extraction {
     pub reason: Option<String>,
     /// The text, which is empty if no words were found.
     pub text: String,
-    /// An email's `from`, `to`, `subject` and `date`, each with any number of values.
+    /// The `from`, `to`, `subject` and `date` of every message in the file, each with any number of values.
     pub fields: Vec<(String, String)>,
+    /// The byte of the text at which each page ends. What follows the last is on no page.
+    #[serde(default)]
+    pub page_ends: Vec<usize>,
+    /// What was not read.
+    #[serde(default)]
+    pub unread: Vec<Unread>,
+    /// The name and version of each filter that was used, such as `pdf 2`.
+    #[serde(default)]
+    pub filters: Vec<String>,
+    /// The optional programs that were used, such as `tesseract eng`.
+    #[serde(default)]
+    pub programs: Vec<String>,
+    /// The optional programs that would have read more.
+    #[serde(default)]
+    pub missing_programs: Vec<String>,
+}
+
+/// A part of a file that was not read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Unread {
+    /// Such as `scans.zip > letter.pdf > page 2`. It is empty for the file itself.
+    pub part: String,
+    /// Why, in words for a user.
+    pub reason: String,
 }
 
 impl Extraction {
@@ -45,6 +70,11 @@ impl Extraction {
             reason: Some(reason.into()),
             text: String::new(),
             fields: Vec::new(),
+            page_ends: Vec::new(),
+            unread: Vec::new(),
+            filters: vec![crate::formats::NO_FILTER.to_owned()],
+            programs: Vec::new(),
+            missing_programs: Vec::new(),
         }
     }
 }

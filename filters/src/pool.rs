@@ -1,15 +1,22 @@
 //! Long-lived workers, started when needed and replaced when they fail or have served long enough.
 
-use std::{ffi::OsString, io, path::Path, time::Duration};
+use std::{
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
 
 use parking_lot::Mutex;
 use tokio::{fs::File, sync::Semaphore};
 
 use crate::{
     Extraction, Settings, Status,
-    formats::is_installed,
-    job::Job,
+    formats::FILTERS,
+    job::{Job, Setup},
     process::{Worker, WorkerError},
+    programs::{self, TESSERACT},
+    sandbox::Sandbox,
     scratch,
 };
 
@@ -18,6 +25,8 @@ pub struct Filters {
     settings: Settings,
     worker_command: Vec<OsString>,
     can_ocr: bool,
+    private_paths: Vec<PathBuf>,
+    sandbox_gaps: OnceLock<Vec<String>>,
     plain: Pool,
     ocr: Pool,
     /// Limits how many instances of each external filter run at once.
@@ -27,7 +36,8 @@ pub struct Filters {
 struct Pool {
     size: usize,
     permits: Semaphore,
-    idle: Mutex<Vec<Worker>>,
+    /// Each with the number of the external filter that it runs, since that decides its sandbox.
+    idle: Mutex<Vec<(Option<usize>, Worker)>>,
 }
 
 /// A file to extract text from.
@@ -47,6 +57,20 @@ impl Pool {
             size,
             permits: Semaphore::new(size),
             idle: Mutex::default(),
+        }
+    }
+
+    fn take_idle(&self, external: Option<usize>) -> Option<Worker> {
+        let mut idle = self.idle.lock();
+        let position = idle.iter().rposition(|(runs, _)| *runs == external)?;
+        Some(idle.remove(position).1)
+    }
+
+    fn keep_idle(&self, external: Option<usize>, worker: Worker) {
+        let mut idle = self.idle.lock();
+        idle.push((external, worker));
+        if idle.len() > self.size {
+            idle.remove(0);
         }
     }
 }
@@ -69,15 +93,50 @@ impl Filters {
                 Semaphore::new(permits)
             })
             .collect();
-        let can_ocr = settings.ocr && is_installed("tesseract");
+        let can_ocr = settings.ocr && TESSERACT.is_installed();
         Self {
             plain: Pool::new(settings.workers),
             ocr: Pool::new(settings.ocr_workers),
             external_limits,
             can_ocr,
+            private_paths: Vec::new(),
+            sandbox_gaps: OnceLock::new(),
             settings,
             worker_command,
         }
+    }
+
+    /// Keeps these files and folders out of the sandbox even if they lie among the system's, as in `/usr/share`.
+    #[must_use]
+    pub fn hiding(self, private_paths: Vec<PathBuf>) -> Self {
+        Self {
+            private_paths,
+            ..self
+        }
+    }
+
+    /// What the sandbox cannot prevent on this machine, in words for an operator.
+    pub fn sandbox_gaps(&self) -> &[String] {
+        self.sandbox_gaps.get_or_init(Sandbox::gaps)
+    }
+
+    /// The filters, and the optional programs that can be used, as an [`Extraction`] would name them.
+    pub fn readers(&self) -> Vec<String> {
+        let mut readers = Vec::from(FILTERS.map(str::to_owned));
+        for program in programs::ALL {
+            if program.is_installed() && (self.can_ocr || !program.is_for_ocr) {
+                readers.push(program.label(&self.settings));
+            }
+        }
+        readers
+    }
+
+    /// The optional programs that are not installed.
+    pub fn missing_programs(&self) -> Vec<String> {
+        let missing = programs::ALL
+            .iter()
+            .filter(|program| !program.is_installed());
+        missing.map(|program| program.name.to_owned()).collect()
     }
 
     /// The settings that the pools were made with.
@@ -102,6 +161,22 @@ impl Filters {
             .external
             .iter()
             .position(|filter| filter.media_type.eq_ignore_ascii_case(media_type))
+    }
+
+    fn setup(&self, external: Option<usize>) -> Setup {
+        let sandbox = match external.map(|number| &self.settings.external[number]) {
+            None => Some(Sandbox::for_built_in_filters(&self.private_paths)),
+            Some(filter) if filter.sandbox => {
+                Some(Sandbox::for_external(filter, &self.private_paths))
+            }
+            Some(_) => None,
+        };
+        // Another filter's arguments may hold a secret.
+        let settings = Settings {
+            external: Vec::new(),
+            ..self.settings.clone()
+        };
+        Setup { settings, sandbox }
     }
 
     /// The result, if the media type and size decide it without the file being read.
@@ -157,11 +232,6 @@ impl Filters {
             None => None,
         };
         let pool = if with_ocr { &self.ocr } else { &self.plain };
-        let (setting, seconds) = if with_ocr {
-            ("ocr_timeout_seconds", self.settings.ocr_timeout_seconds)
-        } else {
-            ("timeout_seconds", self.settings.timeout_seconds)
-        };
         let _permit = pool.permits.acquire().await.map_err(io::Error::other)?;
 
         let command = external.map(|number| self.settings.external[number].command.clone());
@@ -172,14 +242,14 @@ impl Filters {
             with_ocr,
             command,
         };
-        let timeout = Duration::from_secs(seconds);
+        let timeout = job.timeout(&self.settings);
         let max_text_bytes = self.settings.max_text_bytes();
 
-        let mut idle_worker = pool.idle.lock().pop();
+        let mut idle_worker = pool.take_idle(external);
         loop {
             let mut worker = match idle_worker.take() {
                 Some(worker) => worker,
-                None => Worker::start(&self.worker_command, &self.settings).await?,
+                None => Worker::start(&self.worker_command, &self.setup(external)).await?,
             };
             let reason = match worker.run(&job, &mut file, timeout, max_text_bytes).await {
                 Ok(extraction) => {
@@ -187,16 +257,14 @@ impl Filters {
                     if worker.files_done < self.settings.files_per_worker
                         && extraction.status != Status::Failed
                     {
-                        pool.idle.lock().push(worker);
+                        pool.keep_idle(external, worker);
                     }
                     return Ok(extraction);
                 }
                 Err(WorkerError::Stopped) => {
                     return Err(io::Error::other("the filter was told to stop"));
                 }
-                Err(WorkerError::TimedOut) => {
-                    format!("the filter took longer than filters.{setting}, {seconds}")
-                }
+                Err(WorkerError::TimedOut) => job.timeout_reason(&self.settings),
                 // An earlier file may be the cause, so only a new worker's crash counts.
                 Err(WorkerError::Crashed(_)) if worker.files_done > 0 => continue,
                 Err(WorkerError::Crashed(how)) => format!("the filter {how}"),

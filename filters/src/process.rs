@@ -10,12 +10,18 @@ use tokio::{
     process::{Child, ChildStdin, ChildStdout, Command},
 };
 
-use crate::{Extraction, Settings, job::Job, scratch::Scratch};
+use crate::{
+    Extraction,
+    job::{Job, Setup},
+    scratch::Scratch,
+};
 
 /// All that a worker is told of the server's environment.
 const INHERITED: [&str; 2] = ["PATH", "TESSDATA_PREFIX"];
 
 const BLOCK_BYTES: usize = 256 * 1024;
+/// For the page ends, the names of fields and the list of unread parts.
+const OTHER_REPLY_BYTES: u64 = 16 << 20;
 
 pub(crate) enum WorkerError {
     TimedOut,
@@ -35,7 +41,7 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub async fn start(command: &[OsString], settings: &Settings) -> io::Result<Self> {
+    pub async fn start(command: &[OsString], setup: &Setup) -> io::Result<Self> {
         let (program, arguments) = command
             .split_first()
             .ok_or_else(|| io::Error::other("no worker program is named"))?;
@@ -73,7 +79,7 @@ impl Worker {
             files_done: 0,
             _scratch: scratch,
         };
-        worker.send(settings).await?;
+        worker.send(setup).await?;
         Ok(worker)
     }
 
@@ -99,9 +105,9 @@ impl Worker {
             )
             .await?;
             let mut line = Vec::new();
-            // JSON at most doubles text that has no control characters.
+            // JSON at most doubles text that has no control characters, and the fields may be as long again.
             (&mut self.output)
-                .take(2 * max_text_bytes as u64 + (1 << 20))
+                .take(4 * max_text_bytes as u64 + OTHER_REPLY_BYTES)
                 .read_until(b'\n', &mut line)
                 .await?;
             io::Result::Ok(serde_json::from_slice(&line)?)

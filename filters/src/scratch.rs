@@ -4,11 +4,13 @@ use std::{
     fs::{self, File},
     io,
     path::Path,
+    time::Duration,
 };
 
 use tempfile::TempDir;
 
 const PREFIX: &str = "casestore-worker-";
+const LOCKED_WITHIN: Duration = Duration::from_secs(60);
 
 /// It is removed when this is dropped, or by the worker if the server is killed, or else by the next to start.
 pub(crate) struct Scratch {
@@ -38,7 +40,7 @@ fn is_scratch(path: &Path) -> bool {
         .is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
 }
 
-/// For a worker whose server has gone.
+/// For a worker whose server has gone. The sandbox lets it empty the folder, but not remove it.
 pub(crate) fn remove_own() {
     let folder = std::env::temp_dir();
     if is_scratch(&folder) {
@@ -56,9 +58,15 @@ pub(crate) fn remove_abandoned() {
         if !is_scratch(&folder) {
             continue;
         }
-        // An empty one may be about to be locked, and holds nothing anyway.
+        // An empty one that is new may be about to be locked.
+        let age = entry
+            .metadata()
+            .and_then(|it| it.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
+        let is_old = age.is_some_and(|age| age > LOCKED_WITHIN);
         let has_files = fs::read_dir(&folder).is_ok_and(|mut files| files.next().is_some());
-        if has_files && File::open(&folder).is_ok_and(|lock| lock.try_lock().is_ok()) {
+        if (has_files || is_old) && File::open(&folder).is_ok_and(|lock| lock.try_lock().is_ok()) {
             let _ = fs::remove_dir_all(folder);
         }
     }

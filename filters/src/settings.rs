@@ -1,5 +1,7 @@
 //! The `[filters]` section of the configuration.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 /// The number of workers, their limits, and the settings for OCR and external filters.
@@ -13,9 +15,9 @@ pub struct Settings {
     pub ocr_workers: usize,
     /// A worker is replaced after this many files.
     pub files_per_worker: u32,
-    /// How long one file may take without OCR.
+    /// How long a file may take without OCR, and again for each 256 MiB of its size.
     pub timeout_seconds: u64,
-    /// How long one file may take with OCR.
+    /// The same, with OCR.
     pub ocr_timeout_seconds: u64,
     /// The memory limit, in MiB, of a worker and of each program that it starts.
     pub memory_mb: u32,
@@ -23,7 +25,7 @@ pub struct Settings {
     pub max_file_mb: u32,
     /// The most text to keep from one file, in MiB.
     pub max_text_mb: u32,
-    /// How many archives or emails deep a member may lie.
+    /// How many files deep a member may lie.
     pub max_nesting: u32,
     /// Whether to read pictures of text, if Tesseract is installed.
     pub ocr: bool,
@@ -46,6 +48,12 @@ pub struct External {
     /// Whether only one instance of the program may run at once.
     #[serde(default)]
     pub one_at_a_time: bool,
+    /// Whether the program is confined as the built-in filters are.
+    #[serde(default)]
+    pub sandbox: bool,
+    /// Files and folders that it may read in the sandbox, beside the system's.
+    #[serde(default)]
+    pub readable: Vec<PathBuf>,
 }
 
 impl Default for Settings {
@@ -59,7 +67,7 @@ impl Default for Settings {
             timeout_seconds: 120,
             ocr_timeout_seconds: 1800,
             memory_mb: 2048,
-            max_file_mb: 1024,
+            max_file_mb: 4096,
             max_text_mb: 10,
             max_nesting: 10,
             ocr: true,
@@ -100,6 +108,14 @@ impl Settings {
         }
         if self.external.iter().any(|filter| filter.command.is_empty()) {
             return Some("each external filter's command must name a program");
+        }
+        for filter in &self.external {
+            if !filter.sandbox && !filter.readable.is_empty() {
+                return Some("an external filter's `readable` needs `sandbox = true`");
+            }
+            if filter.readable.iter().any(|path| !path.is_absolute()) {
+                return Some("each path in an external filter's `readable` must start with /");
+            }
         }
         None
     }

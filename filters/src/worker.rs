@@ -8,7 +8,11 @@ use std::{
 
 use rustix::process::{self, Resource, Rlimit, Signal};
 
-use crate::{Extraction, Settings, formats, job::Job, scratch};
+use crate::{
+    Extraction, Settings, formats,
+    job::{Job, Setup},
+    scratch,
+};
 
 /// Parsers recurse as deep as their input nests.
 const STACK_BYTES: usize = 32 * 1024 * 1024;
@@ -18,8 +22,12 @@ const NICENESS: i32 = 10;
 pub fn run_worker() -> io::Result<()> {
     let mut input = io::stdin().lock();
     let first_line = (&mut input).lines().next().transpose()?;
-    let settings: Settings = serde_json::from_str(&first_line.unwrap_or_default())?;
+    let Setup { settings, sandbox } = serde_json::from_str(&first_line.unwrap_or_default())?;
     apply_limits(&settings)?;
+    // Before any other thread starts, since only new ones inherit it. `Filters::sandbox_gaps` reports what it leaves open.
+    if let Some(sandbox) = sandbox {
+        sandbox.enter(&std::env::temp_dir());
+    }
 
     let (jobs, queue) = mpsc::channel::<(Job, File)>();
     std::thread::Builder::new()

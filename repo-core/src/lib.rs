@@ -76,7 +76,7 @@ pub use model::{
     queue::Queue,
     record::Record,
     retention_rule::{NewRetentionRule, Retention, RetentionRule, Trigger},
-    text::{DocumentText, Text, TextStatus},
+    text::{DocumentText, MadeBy, Text, TextStatus, UnreadPart},
     token::{NewToken, TokenInfo},
     webhook_status::WebhookStatus,
 };

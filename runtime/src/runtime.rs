@@ -185,6 +185,8 @@ impl Runtime {
         if let Some(filters) = &self.filters {
             let (busy, total) = filters.load();
             status.workers.add_filters(busy, total);
+            status.sandbox_gaps = filters.sandbox_gaps().to_vec();
+            status.missing_programs = filters.missing_programs();
         }
         for subscription in self.subscriptions() {
             status.webhooks.push(subscription.status().await);

@@ -42,6 +42,12 @@ pub struct Status {
     /// Those that the answering node's configuration names.
     #[serde(default)]
     pub webhooks: Vec<WebhookStatus>,
+    /// What the answering node's kernel cannot keep the filters from doing. It is empty if their sandbox is enforced.
+    #[serde(default)]
+    pub sandbox_gaps: Vec<String>,
+    /// The optional programs for reading files that the answering node lacks.
+    #[serde(default)]
+    pub missing_programs: Vec<String>,
 }
 
 impl Crawler {
@@ -101,6 +107,8 @@ impl Crawler {
             nodes: self.indexes().nodes().await?,
             event_log,
             webhooks: Vec::new(),
+            sandbox_gaps: Vec::new(),
+            missing_programs: Vec::new(),
         })
     }
 }

@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use html2text::render::TrivialDecorator;
 use regex::Regex;
 
-use super::sink::{Outcome, Sink};
+use super::{outcome::Outcome, sink::Sink};
 
 /// Wide enough that no word is broken to fit.
 const WIDTH: usize = 100_000;

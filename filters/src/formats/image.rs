@@ -1,34 +1,82 @@
 //! Pictures, read by Tesseract.
 
-use std::process::Command;
+use std::{fs, path::Path, process::Stdio};
+
+use tempfile::TempDir;
 
 use super::{
+    binary::Source,
+    outcome::{Outcome, Stop},
     program,
-    sink::{Outcome, Sink},
+    sink::Sink,
 };
+use crate::programs::{HEIF_CONVERT, TESSERACT};
 
-/// A smaller picture inside an email or an archive is a logo or an icon.
-const SMALLEST_MEMBER_BYTES: usize = 10_000;
+/// Inside another file, a picture that is small by both measures is a logo or an icon.
+const ICON_BYTES: usize = 10_000;
+const ICON_PIXELS: usize = 40_000;
+const MESSAGE_BYTES: usize = 1 << 20;
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
-    if sink.is_member() && bytes.len() < SMALLEST_MEMBER_BYTES {
+    if sink.is_member() && is_icon(bytes) {
         return Ok(());
     }
-    if !sink.with_ocr {
-        sink.needs_ocr = true;
-        return Ok(());
-    }
-    recognise(bytes, sink)
+    require_ocr("is a picture", sink)?;
+    let text = recognise(program::as_file(bytes)?.path(), sink)?;
+    sink.pages(&text)
 }
 
-pub(super) fn recognise(picture: &[u8], sink: &mut Sink<'_>) -> Outcome {
-    let file = program::as_file(picture)?;
+fn is_icon(picture: &[u8]) -> bool {
+    let size = imagesize::blob_size(picture);
+    picture.len() < ICON_BYTES
+        && size.is_ok_and(|size| size.width.saturating_mul(size.height) < ICON_PIXELS)
+}
+
+/// A photo from a phone, which Tesseract cannot open. One file may hold several.
+pub(super) fn read_heif(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
+    require_ocr("is a picture", sink)?;
+    let mut command = program::command(&HEIF_CONVERT, sink)?;
+    let original = program::as_file(file)?;
+    let folder = TempDir::new()?;
+    command
+        .args(["-q", "95"])
+        .arg(original.path())
+        .arg(folder.path().join("photo.jpg"))
+        .stdin(Stdio::null());
+    program::output(&mut command, MESSAGE_BYTES)?;
+
+    let mut photos = Vec::new();
+    for entry in fs::read_dir(folder.path())? {
+        photos.push(entry?.path());
+    }
+    if photos.is_empty() {
+        return Err(Stop::failed("heif-convert found no picture in it"));
+    }
+    photos.sort();
+    for photo in photos {
+        let text = recognise(&photo, sink)?;
+        sink.line(&text)?;
+    }
+    Ok(())
+}
+
+/// Stops a part that only OCR can read, unless this is the pass that has it. `what` says what the part is.
+pub(super) fn require_ocr(what: &'static str, sink: &Sink<'_>) -> Outcome {
+    if sink.job.with_ocr {
+        Ok(())
+    } else {
+        Err(Stop::NeedsOcr(what))
+    }
+}
+
+/// The words in a picture, with a form feed between pages.
+pub(super) fn recognise(picture: &Path, sink: &mut Sink<'_>) -> Result<String, Stop> {
+    let mut command = program::command(&TESSERACT, sink)?;
     let languages = sink.settings.ocr_languages.join("+");
-    let mut command = Command::new("tesseract");
     // Mode 1 also turns a page that was scanned sideways or upside down.
     command
         .args(["stdin", "stdout", "--psm", "1", "-l", &languages])
-        .stdin(program::as_input(&file)?);
+        .stdin(fs::File::open(picture)?);
     let text = program::output(&mut command, 2 * sink.settings.max_text_bytes())?;
-    sink.line(&String::from_utf8_lossy(&text))
+    Ok(String::from_utf8_lossy(&text).into_owned())
 }

@@ -1,21 +1,26 @@
 //! One module for each format. They run only inside a worker.
 
 mod archive;
+mod binary;
 mod dispatch;
-mod email;
 mod external;
+mod format;
 mod html;
 mod image;
+mod mail;
+mod metafile;
 mod office;
+mod ole;
 mod open_document;
-mod outlook;
+mod outcome;
 mod pdf;
 mod plain;
 mod program;
 mod recognise;
+mod report;
 mod rtf;
 mod sink;
 mod xml;
 
 pub(crate) use dispatch::extract;
-pub(crate) use program::is_installed;
+pub(crate) use format::{FILTERS, NO_FILTER};

@@ -1,33 +1,31 @@
 //! Running another program on a file. It inherits the worker's limits, and is killed with it.
 
 use std::{
-    fs::File,
-    io::{Read, Seek, Write},
+    io::{Read, Seek},
     process::{Command, Stdio},
 };
 
-use super::sink::Stop;
+use tempfile::NamedTempFile;
+
+use super::{outcome::Stop, sink::Sink};
+use crate::programs::Program;
 
 const STDERR_TAIL_BYTES: u64 = 400;
 
-pub(crate) fn is_installed(program: &str) -> bool {
-    std::env::var_os("PATH").is_some_and(|path| {
-        std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
-    })
+/// The command that starts an optional program, whose use the text will record.
+pub(super) fn command(program: &'static Program, sink: &mut Sink<'_>) -> Result<Command, Stop> {
+    if !program.is_installed() {
+        return Err(Stop::Lacks(program));
+    }
+    sink.report.programs.insert(program.label(sink.settings));
+    Ok(Command::new(program.name))
 }
 
-/// An unnamed temporary file, which disappears when the last process closes it.
-pub(super) fn as_file(bytes: &[u8]) -> Result<File, Stop> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(bytes)?;
+/// A copy for a program to open, in the worker's scratch folder.
+pub(super) fn as_file(mut content: impl Read) -> Result<NamedTempFile, Stop> {
+    let mut file = NamedTempFile::new()?;
+    std::io::copy(&mut content, &mut file)?;
     Ok(file)
-}
-
-/// The whole file, as a program's standard input.
-pub(super) fn as_input(file: &File) -> Result<File, Stop> {
-    let mut input = file.try_clone()?;
-    input.rewind()?;
-    Ok(input)
 }
 
 /// The program's output. One that writes more than `max_bytes` bytes is stopped, and that much is kept.

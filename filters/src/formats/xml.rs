@@ -1,6 +1,6 @@
 use quick_xml::{Reader, XmlVersion, escape::unescape, events::Event};
 
-use super::sink::{Outcome, Sink};
+use super::{outcome::Outcome, sink::Sink};
 
 /// What an element means for the text around it.
 #[derive(PartialEq, Eq)]
@@ -11,6 +11,8 @@ pub(super) enum Element {
     Block,
     /// A block whose attributes are text too.
     Record,
+    /// Nothing inside it is text.
+    Hidden,
 }
 
 /// XML that is not well formed is still text.
@@ -32,7 +34,7 @@ pub(super) fn text_of(
             _ => Element::Inline,
         };
         match kind {
-            Element::Inline => {}
+            Element::Inline | Element::Hidden => {}
             Element::Space => text.push(' '),
             Element::Block | Element::Record => {
                 if !text.ends_with('\n') {
@@ -41,6 +43,9 @@ pub(super) fn text_of(
             }
         }
         match event {
+            Event::Start(tag) if kind == Element::Hidden => {
+                reader.read_to_end(tag.name())?;
+            }
             Event::Start(tag) | Event::Empty(tag) if kind == Element::Record => {
                 for attribute in tag
                     .attributes()

@@ -8,7 +8,8 @@ use super::{
     definition::JobDefinition,
     erase::ErasureJob,
     merge::MergeJob,
-    table::{FinishedJob, JobTable},
+    table::{FinishedJob, JobTable, Progress},
+    text_upgrade::TextUpgrade,
 };
 use crate::{Actor, Finder, Job, JobState, Repository, Result, Row, storage::upgrade::Upgrade};
 
@@ -19,6 +20,7 @@ pub(crate) fn job_tables(repository: &Repository) -> Vec<Box<dyn AnyJobTable + '
         Box::new(JobTable::<BulkJob>::new(repository)),
         Box::new(JobTable::<ErasureJob>::new(repository)),
         Box::new(JobTable::<Upgrade>::new(repository)),
+        Box::new(JobTable::<TextUpgrade>::new(repository)),
     ]
 }
 
@@ -46,12 +48,12 @@ pub(crate) trait AnyJobTable: Send + Sync {
     /// `None` if that job is no longer under way.
     async fn cancel_job(&self, actor: &Actor, job: &NamedJob) -> Result<Option<Job>>;
 
-    /// Takes each job of these shards, or of all, one step further. It says whether there were any.
+    /// Takes each job of these shards, or of all, one step further.
     async fn advance_jobs(
         &self,
         shards: Option<&[u16]>,
         finder: Option<&dyn Finder>,
-    ) -> Result<bool>;
+    ) -> Result<Progress>;
 }
 
 #[async_trait]
@@ -92,7 +94,7 @@ impl<J: JobDefinition> AnyJobTable for JobTable<'_, J> {
         &self,
         shards: Option<&[u16]>,
         finder: Option<&dyn Finder>,
-    ) -> Result<bool> {
+    ) -> Result<Progress> {
         let repository = self.repository;
         let mut rows = repository
             .control()
@@ -100,16 +102,17 @@ impl<J: JobDefinition> AnyJobTable for JobTable<'_, J> {
             .await?;
         // A restore brings a job back before what it works on.
         if rows.is_empty() || repository.stores().is_restoring().await? {
-            return Ok(false);
+            return Ok(Progress::NoJob);
         }
         if let Some(shards) = shards {
             let shard_count = repository.outbox().shards().await?;
             rows.retain(|row| shards.contains(&shard_of(&row.name, shard_count)));
         }
         // One job's fault must not hold up the others.
-        let mut outcome = Ok(!rows.is_empty());
+        let mut outcome = Ok(Progress::NoJob);
         for row in &rows {
-            outcome = self.advance(row, finder).await.and(outcome);
+            let progress = self.advance(row, finder).await;
+            outcome = outcome.and_then(|so_far| Ok(so_far.max(progress?)));
         }
         outcome
     }

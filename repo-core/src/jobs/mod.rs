@@ -11,4 +11,5 @@ pub(crate) mod merge;
 pub(crate) mod runner;
 pub(crate) mod status;
 pub(crate) mod table;
+pub(crate) mod text_upgrade;
 pub(crate) mod upgrade;

@@ -1,12 +1,13 @@
 //! [`Jobs`]: running, listing and cancelling jobs of every kind.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     kinds::{AnyJobTable, NamedJob, Phase, job_tables},
     status::no_such_job,
+    table::Progress,
 };
 use crate::{Actor, Finder, Job, JobList, Repository, Result, Role, Signal, cursor, limits};
 
@@ -23,6 +24,9 @@ struct ListPosition {
     table: usize,
     after: Option<String>,
 }
+
+/// Before jobs that are all waiting look again. One that waits does not slow the others.
+const WAIT: Duration = Duration::from_millis(100);
 
 const PHASES: [Phase; 2] = [Phase::Running, Phase::Finished];
 
@@ -62,12 +66,16 @@ impl Jobs {
     }
 
     async fn advance_shards(&self, shards: Option<&[u16]>) -> Result<bool> {
-        let mut outcome = Ok(false);
+        let mut outcome: Result<Progress> = Ok(Progress::NoJob);
         for table in job_tables(&self.repository) {
-            let advanced = table.advance_jobs(shards, self.finder.as_deref()).await;
-            outcome = outcome.and_then(|had_jobs| Ok(advanced? || had_jobs));
+            let progress = table.advance_jobs(shards, self.finder.as_deref()).await;
+            outcome = outcome.and_then(|so_far| Ok(so_far.max(progress?)));
         }
-        outcome
+        let progress = outcome?;
+        if progress == Progress::Waiting {
+            tokio::time::sleep(WAIT).await;
+        }
+        Ok(progress != Progress::NoJob)
     }
 
     /// Those under way, and then the last finished job on each subject.

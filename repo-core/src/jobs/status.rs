@@ -18,7 +18,8 @@ pub enum JobKind {
     Bulk,
     /// Erases a whole case.
     Erasure,
-    /// Enters the holds or the events of an earlier format in the list of holds, or in the event log.
+    /// Enters the holds or the events of an earlier format in the list of holds, or in the event log,
+    /// or has text extracted again by newer filters.
     Upgrade,
 }
 
@@ -61,7 +62,7 @@ pub struct Job {
     pub refused: u64,
     /// Why the first of those was refused, or why the job ended early.
     pub problem: Option<String>,
-    /// How many items of a bulk job needed no change.
+    /// How many items needed no change.
     #[serde(default)]
     pub unchanged: u64,
     /// How many documents a bulk hold left out though they might match, since their text could not be searched.

@@ -2,15 +2,20 @@
 //!
 //! Every write is conditional on the job's row, so of two nodes that work on one job only one gets on.
 
-use std::{marker::PhantomData, time::Duration};
+use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
 use super::definition::{Ending, JobDefinition, Step};
 use crate::{Action, Actor, AuditEvent, Finder, JobState, Repository, Result, Row, kv::Write};
 
-/// Before a job that is waiting looks again.
-const WAIT: Duration = Duration::from_millis(100);
+/// What a step of some jobs came to. That of several is the greatest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Progress {
+    NoJob,
+    Waiting,
+    Advanced,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FinishedJob<R> {
@@ -80,7 +85,7 @@ impl<'a, J: JobDefinition> JobTable<'a, J> {
     }
 
     /// Takes a job one step further, and saves how far it has come.
-    pub async fn advance(&self, row: &Row<J>, finder: Option<&dyn Finder>) -> Result<()> {
+    pub async fn advance(&self, row: &Row<J>, finder: Option<&dyn Finder>) -> Result<Progress> {
         match J::step(self.repository, row, finder).await? {
             Step::Continue(job) => {
                 let write = J::RUNNING.replace(&row.name, Some(row), &job)?;
@@ -93,10 +98,10 @@ impl<'a, J: JobDefinition> JobTable<'a, J> {
                 self.try_end(row, row.value.clone(), Ending::Failed { reason })
                     .await?;
             }
-            Step::Waiting => tokio::time::sleep(WAIT).await,
+            Step::Waiting => return Ok(Progress::Waiting),
             Step::Superseded => {}
         }
-        Ok(())
+        Ok(Progress::Advanced)
     }
 
     /// Ends the job of this name, and of this ID if one is given. `None` if no such job is under way.

@@ -73,7 +73,7 @@ pub enum Action {
     GarbageCollected,
     /// An index, or one of its crawls, was given a command.
     IndexCommand,
-    /// A bulk job was started.
+    /// A bulk job, or an upgrade of text, was started.
     JobStarted,
     /// A job of any kind was cancelled.
     JobCancelled,

@@ -124,6 +124,15 @@ impl Record {
         self.state.text.as_ref()?.supplied
     }
 
+    /// Whether `readers`, the filters and programs of a node, would read more than those that made its text.
+    pub fn has_outdated_text(&self, readers: &[String]) -> bool {
+        self.state.text.as_ref().is_some_and(|text| {
+            text.supplied.is_none()
+                && text.status != TextStatus::Pending
+                && text.made_by.is_outdated(readers)
+        })
+    }
+
     /// Whether the filters have been over it, leaving at most OCR to do.
     pub fn is_filtered(&self) -> bool {
         self.state.text.is_some()

@@ -65,6 +65,62 @@ pub(crate) struct TextState {
     /// A hash of the text, if it was supplied and not extracted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub supplied: Option<u64>,
+    #[serde(default, skip_serializing_if = "MadeBy::is_unknown")]
+    pub made_by: MadeBy,
+}
+
+/// What extracted a text. It is empty for supplied text, and for that of the first release.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct MadeBy {
+    /// Each filter's name and version, such as `pdf 2`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub filters: Vec<String>,
+    /// The optional programs that were used, such as `tesseract eng`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<String>,
+    /// The optional programs that would have read more.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_programs: Vec<String>,
+}
+
+impl MadeBy {
+    pub(crate) fn is_unknown(&self) -> bool {
+        self.filters.is_empty()
+    }
+
+    /// Whether one of `readers` was missing, or has another version or other settings than the one that was used.
+    pub(crate) fn is_outdated(&self, readers: &[String]) -> bool {
+        fn name(reader: &str) -> Option<&str> {
+            reader.split(' ').next()
+        }
+        let improves = |reader: &String| {
+            let mut used = self.filters.iter().chain(&self.programs);
+            used.any(|used| name(used) == name(reader) && used != reader)
+                || self
+                    .missing_programs
+                    .iter()
+                    .any(|missing| name(missing) == name(reader))
+        };
+        self.is_unknown() || readers.iter().any(improves)
+    }
+}
+
+/// A part of a file whose words are not in its text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct UnreadPart {
+    /// Such as `scans.zip > letter.pdf > page 2`. It is empty for the file itself.
+    pub part: String,
+    /// Why it was not read.
+    pub reason: String,
+}
+
+impl UnreadPart {
+    /// The part, and why it was not read.
+    pub fn new(part: String, reason: String) -> Self {
+        Self { part, reason }
+    }
 }
 
 /// Kept beside the content.
@@ -73,9 +129,18 @@ pub(crate) struct TextState {
 pub struct Text {
     /// The version of the filters that extracted it.
     pub filter: u32,
-    /// An email's `from`, `to`, `subject` and `date`.
+    /// The `from`, `to`, `subject` and `date` of each message in the file.
     pub fields: Vec<(String, String)>,
-    /// The body, as plain text.
+    /// The filters and programs that extracted it.
+    #[serde(default, skip_serializing_if = "MadeBy::is_unknown")]
+    pub made_by: MadeBy,
+    /// What they did not read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<UnreadPart>,
+    /// The byte of the text at which each page ends. What follows the last is on no page.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub page_ends: Vec<usize>,
+    /// The body, as plain text. It is stored last, so that its start can be read alone.
     pub text: String,
 }
 
@@ -86,7 +151,14 @@ impl Text {
             filter,
             fields,
             text,
+            ..Self::default()
         }
+    }
+
+    /// The page, from 1, that holds this byte of the text.
+    pub(crate) fn page_at(&self, offset: usize) -> Option<u32> {
+        let before = self.page_ends.partition_point(|end| *end <= offset);
+        (before < self.page_ends.len()).then_some(before as u32 + 1)
     }
 }
 
@@ -100,4 +172,42 @@ pub struct DocumentText {
     pub reason: Option<String>,
     /// The plain text, which is empty if there is none.
     pub text: String,
+    /// The parts of the file that were not read.
+    #[serde(default)]
+    pub unread: Vec<UnreadPart>,
+    /// The byte of the text, in UTF-8, at which each page ends. What follows the last is on no page.
+    #[serde(default)]
+    pub page_ends: Vec<usize>,
+    /// What extracted it.
+    #[serde(default)]
+    pub made_by: MadeBy,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_outdated_only_by_a_reader_that_it_used_or_lacked() {
+        let list = |names: &[&str]| Vec::from_iter(names.iter().map(|name| name.to_string()));
+        let made_by = MadeBy {
+            filters: list(&["pdf 2"]),
+            programs: list(&["tesseract eng"]),
+            missing_programs: list(&["readpst"]),
+        };
+        for (readers, is_outdated) in [
+            (&["pdf 2", "tesseract eng"][..], false),
+            (&["pdf 2", "office 3", "heif-convert"], false),
+            (&["pdf 3", "tesseract eng"], true),
+            (&["pdf 2", "tesseract eng+deu"], true),
+            (&["pdf 2", "readpst"], true),
+        ] {
+            assert_eq!(
+                made_by.is_outdated(&list(readers)),
+                is_outdated,
+                "{readers:?}"
+            );
+        }
+        assert!(MadeBy::default().is_outdated(&[]));
+    }
 }

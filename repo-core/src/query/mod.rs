@@ -11,6 +11,7 @@ mod dialect;
 mod evaluate;
 mod field;
 mod filter;
+mod hyphens;
 mod of_case;
 mod order;
 mod parse;

@@ -43,7 +43,7 @@ impl Searchable {
     }
 
     /// Adds the extracted text and its fields. The text becomes one line, since a phrase may wrap
-    /// from one of its lines to the next.
+    /// from one of its lines to the next. Words that a line's end breaks are added again, joined.
     #[must_use]
     pub fn with_text(self, text: &Text, case_ids: CaseIds) -> Self {
         let mut builder = Builder {
@@ -54,9 +54,12 @@ impl Searchable {
             builder.scalar(&Field::built_in(name), &Scalar::text(value));
         }
         let mut pairs = HashSet::new();
-        append_line(&mut builder.searchable.text, &text.text, |first, second| {
-            pairs.insert(terms::pair(first, second));
-        });
+        let joined = super::hyphens::joined_passages(&text.text);
+        for line in std::iter::once(&text.text).chain(&joined) {
+            append_line(&mut builder.searchable.text, line, |first, second| {
+                pairs.insert(terms::pair(first, second));
+            });
+        }
         for pair in &pairs {
             builder.searchable.add_term(pair);
         }

@@ -2,8 +2,8 @@
 
 use std::{collections::HashSet, ops::Range};
 
-use super::Filter;
-use crate::words;
+use super::{Filter, hyphens};
+use crate::{Text, words};
 
 /// Text is tokenized this much at a time, until a part holds a match.
 const PART_BYTES: usize = 16 * 1024;
@@ -70,6 +70,11 @@ impl Tokenized {
             .filter(|word| (first..first + PASSAGE_WORDS).contains(word))
             .collect();
         Some((first, marked))
+    }
+
+    /// Normalising moves offsets, but keeps lines.
+    fn line_of(&self, word: usize) -> usize {
+        self.text[..self.spans[word].start].matches('\n').count()
     }
 
     /// The passage that begins at the word `first`, as HTML.
@@ -162,34 +167,54 @@ impl Filter {
 
     /// HTML in which only `<mark>` is markup. With no match in the text, it shows the text's start.
     pub fn snippet(&self, text: &str) -> Option<String> {
+        self.located_snippet(text).map(|(html, _)| html)
+    }
+
+    /// A [`Self::snippet`], and the page of its first match if the text has pages.
+    pub fn snippet_and_page(&self, text: &Text) -> Option<(String, Option<u32>)> {
+        let (html, offset) = self.located_snippet(&text.text)?;
+        Some((html, offset.and_then(|offset| text.page_at(offset))))
+    }
+
+    /// With an offset in the line on which its first match begins.
+    fn located_snippet(&self, text: &str) -> Option<(String, Option<usize>)> {
         let wanted = self.wanted_words();
         let part_at = |start: usize| {
-            &text[word_boundary(text, start)
-                ..word_boundary(text, start + PART_BYTES + OVERLAP_BYTES)]
+            word_boundary(text, start)..word_boundary(text, start + PART_BYTES + OVERLAP_BYTES)
         };
 
         let mut non_ascii_parts = 0;
         let mut tokenized_parts = 0;
-        for start in (0..text.len()).step_by(PART_BYTES) {
-            let part = part_at(start);
-            let lower = part.to_lowercase();
-            if !wanted.iter().any(|filter| filter.may_match(&lower)) {
+        for range in (0..text.len()).step_by(PART_BYTES).map(part_at) {
+            let part = &text[range.clone()];
+            let joined = hyphens::joined(part);
+            let readings = || std::iter::once(part).chain(joined.as_deref());
+            let may_match = |reading: &str| {
+                let lower = reading.to_lowercase();
+                wanted.iter().any(|filter| filter.may_match(&lower))
+            };
+            if !readings().any(may_match) {
                 if part.is_ascii() || non_ascii_parts == MAX_NON_ASCII_PARTS {
                     continue;
                 }
                 non_ascii_parts += 1;
             }
 
-            let part = Tokenized::new(part);
-            if let Some((first, marked)) = part.best_passage(&wanted) {
-                return part.passage(first, &marked, start == 0);
+            for reading in readings().map(Tokenized::new) {
+                if let Some((first, marked)) = reading.best_passage(&wanted) {
+                    let html = reading.passage(first, &marked, range.start == 0)?;
+                    let line = reading.line_of(marked.iter().copied().min().unwrap_or(first));
+                    let before: usize = part.split_inclusive('\n').take(line).map(str::len).sum();
+                    return Some((html, Some(range.start + before)));
+                }
             }
             tokenized_parts += 1;
             if tokenized_parts == MAX_PARTS_TOKENIZED {
                 break;
             }
         }
-        Tokenized::new(part_at(0)).passage(0, &[], true)
+        let start = Tokenized::new(&text[part_at(0)]).passage(0, &[], true)?;
+        Some((start, None))
     }
 }
 

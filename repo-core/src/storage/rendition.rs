@@ -3,8 +3,10 @@
 //! Each is named for its version's object, with a suffix. `gc`, a purge and a backup know them only
 //! through this file, so a new kind needs no change to those.
 
+use sha2::{Digest, Sha256};
+
 use super::objects::own_name;
-use crate::Record;
+use crate::{Record, model::text::TextState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rendition {
@@ -36,7 +38,7 @@ impl Rendition {
     fn stamp(self, record: &Record) -> Option<u64> {
         match self {
             Self::Text if record.supplied_text().is_some() => None,
-            Self::Text => Some(record.text_bytes()).filter(|bytes| *bytes > 0),
+            Self::Text => record.state.text.as_ref().and_then(stamp_of_extracted),
             Self::SuppliedText => record.supplied_text(),
         }
     }
@@ -74,6 +76,20 @@ impl Rendition {
             .find_map(|rendition| object.strip_suffix(rendition.suffix()))
             .unwrap_or(object)
     }
+}
+
+/// Other filters may give a text of the same length, with other pages.
+fn stamp_of_extracted(text: &TextState) -> Option<u64> {
+    let readers = [
+        text.made_by.filters.concat(),
+        text.made_by.programs.concat(),
+    ]
+    .concat();
+    let of_readers = match Sha256::digest(&readers)[..] {
+        [first, second, ..] if !readers.is_empty() => u16::from_be_bytes([first, second]),
+        _ => 0,
+    };
+    (text.bytes > 0).then(|| u64::from(of_readers) << 32 | text.bytes)
 }
 
 #[cfg(test)]

@@ -43,6 +43,10 @@ pub(crate) const FINISHED_ERASURES: Table = Table::new("erased");
 pub(crate) const RUNNING_UPGRADES: Table = Table::new("upgrades");
 pub(crate) const FINISHED_UPGRADES: Table = Table::new("upgraded");
 
+/// The job that has outdated text extracted again. A backup leaves it out, since it can be started again.
+pub(crate) const RUNNING_TEXT_UPGRADES: Table = Table::new("text-upgrades");
+pub(crate) const FINISHED_TEXT_UPGRADES: Table = Table::new("text-upgraded");
+
 /// The event log's head, and how far the events from before it have been sealed.
 pub(crate) const LOG: Table = Table::new("log");
 /// With shards for each log: its segments, and which of them hold the events of each minute.

@@ -117,8 +117,11 @@ impl Texts {
             reason,
             bytes: 0,
             supplied: None,
+            made_by: text.made_by.clone(),
         };
-        if !text.text.is_empty() || !text.fields.is_empty() {
+        // What is said of the file itself is the reason, which the record holds.
+        let has_named_parts = text.unread.iter().any(|unread| !unread.part.is_empty());
+        if !text.text.is_empty() || !text.fields.is_empty() || has_named_parts {
             state.bytes = text.text.len() as u64 + 1;
             self.stores
                 .objects

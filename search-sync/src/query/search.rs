@@ -146,7 +146,8 @@ impl Indexes {
             .zip(snippets)
             .map(|(record, snippet)| Hit {
                 document: record.document,
-                snippet,
+                page: snippet.as_ref().and_then(|snippet| snippet.page),
+                snippet: snippet.map(|snippet| snippet.html),
             });
         Ok(SearchResults {
             total,

@@ -31,8 +31,14 @@ static WHOLE_TEXTS: Semaphore = Semaphore::const_new(2);
 static THREADS: LazyLock<Semaphore> =
     LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
 
+#[derive(Clone)]
+pub(crate) struct Snippet {
+    pub html: String,
+    pub page: Option<u32>,
+}
+
 impl Indexes {
-    pub(crate) async fn snippets(&self, records: &[Record], words: Filter) -> Vec<Option<String>> {
+    pub(crate) async fn snippets(&self, records: &[Record], words: Filter) -> Vec<Option<Snippet>> {
         let words = Arc::new(words);
         let deadline = Instant::now() + START_WAIT + START_WAIT_A_HIT * records.len() as u32;
         let starts: Vec<_> = records
@@ -48,7 +54,9 @@ impl Indexes {
         let mut rests = Vec::new();
         for (record, snippet) in records.iter().zip(&mut snippets) {
             if record.text_bytes() > START_BYTES
-                && snippet.as_ref().is_none_or(|html| !html.contains("<mark>"))
+                && snippet
+                    .as_ref()
+                    .is_none_or(|it| !it.html.contains("<mark>"))
             {
                 let whole = until(deadline, self.of_whole(record, &words));
                 rests.push(async move { *snippet = whole.await.or(snippet.take()) });
@@ -58,7 +66,7 @@ impl Indexes {
         snippets
     }
 
-    async fn of_start(&self, record: &Record, words: &Arc<Filter>) -> Option<String> {
+    async fn of_start(&self, record: &Record, words: &Arc<Filter>) -> Option<Snippet> {
         let text = match record.text_bytes() {
             ..=START_BYTES => self.repository().texts().read(record).await,
             _ => {
@@ -71,7 +79,7 @@ impl Indexes {
         snippet(text.ok()??, words, ()).await
     }
 
-    async fn of_whole(&self, record: &Record, words: &Arc<Filter>) -> Option<String> {
+    async fn of_whole(&self, record: &Record, words: &Arc<Filter>) -> Option<Snippet> {
         let permit = WHOLE_TEXTS.acquire().await;
         snippet(
             self.repository().texts().read(record).await.ok()??,
@@ -83,18 +91,19 @@ impl Indexes {
 }
 
 /// `permit` lasts until the work ends, even if its caller has given up.
-async fn snippet(text: Text, words: &Arc<Filter>, permit: impl Send + 'static) -> Option<String> {
+async fn snippet(text: Text, words: &Arc<Filter>, permit: impl Send + 'static) -> Option<Snippet> {
     let words = words.clone();
     let thread = THREADS.acquire().await;
     let work = move || {
         let _held = (permit, thread);
-        words.snippet(&text.text)
+        let (html, page) = words.snippet_and_page(&text)?;
+        Some(Snippet { html, page })
     };
     spawn_blocking(work).await.ok()?
 }
 
 /// Begins nothing once the time is up.
-async fn until(deadline: Instant, work: impl Future<Output = Option<String>>) -> Option<String> {
+async fn until(deadline: Instant, work: impl Future<Output = Option<Snippet>>) -> Option<Snippet> {
     if Instant::now() >= deadline {
         None
     } else {

@@ -67,6 +67,9 @@ pub struct Hit {
     /// HTML: a passage of the text, escaped, with `<mark>` around the words that matched. Only a
     /// query for words gives one.
     pub snippet: Option<String>,
+    /// The page, from 1, on which the snippet's first match lies, if the file has pages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<u32>,
 }
 
 /// One value of a field among the matches.

@@ -7,7 +7,7 @@ use axum::{
     extract::{Request, State},
     http::StatusCode,
 };
-use casestore_core::{DocumentText, Error, Target, TextStatus, limits};
+use casestore_core::{DocumentText, Error, Job, Target, TextStatus, limits};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -32,6 +32,7 @@ pub(super) fn routes() -> Routes {
         .api(routes!(get_text), Policy::reader(Class::Read))
         .api(routes!(supply_text), Policy::writer(Class::Write))
         .api(routes!(retry_text), Policy::writer(Class::Write))
+        .api(routes!(upgrade_text), Policy::admin(Class::Write))
 }
 
 /// Fetch the text extracted from a document, or why there is none
@@ -93,4 +94,33 @@ async fn retry_text(
         .retry_text(&actor, Target::new(&path.case, path.id))
         .await?;
     Ok(StatusCode::ACCEPTED)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct UpgradeOptions {
+    /// The most documents to queue in a second.
+    rate: Option<u32>,
+    /// Only count them.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+/// Extract text again wherever this node's filters and programs would read more
+///
+/// A job queues the documents as fast as the workers take them. Each keeps its old text meanwhile. If such a job is under way, it is given.
+#[utoipa::path(post, path = "/v1/text/upgrade", tag = "jobs", params(UpgradeOptions), responses((status = ACCEPTED, body = Job)))]
+async fn upgrade_text(
+    State(app): State<App>,
+    Caller { actor, repository }: Caller,
+    InQuery(options): InQuery<UpgradeOptions>,
+) -> Answer<(StatusCode, Json<Job>)> {
+    let filters = app.runtime().filters();
+    let filters =
+        filters.ok_or_else(|| Error::conflict("this node runs no filters; ask one that does"))?;
+    app.start_workers().await?;
+    let job = repository
+        .begin_text_upgrade(&actor, filters.readers(), options.rate, options.dry_run)
+        .await?;
+    Ok((StatusCode::ACCEPTED, Json(job)))
 }

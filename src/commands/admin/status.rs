@@ -115,11 +115,25 @@ fn show_workers(status: Status) -> Result<()> {
         log.lag_seconds
     );
 
+    let sandbox = match status.sandbox_gaps.as_slice() {
+        [] => "enforced".to_owned(),
+        gaps => format!("not fully enforced: {}", gaps.join("; ")),
+    };
+    let missing = match status.missing_programs.as_slice() {
+        [] => None,
+        names => Some(format!(
+            "{}, without which some files are not read",
+            names.join(", ")
+        )),
+    };
+
     let facts = [
         ("Event log", Some(log)),
         ("Queues", Some(queues.join(", "))),
         ("Workers", Some(states)),
         ("Throttle", Some(throttle)),
+        ("Sandbox", Some(sandbox)),
+        ("Not installed", missing),
         ("Nodes", nodes),
         ("Diagnosis", Some(status.diagnosis.finding)),
         ("Remedy", status.diagnosis.remedy),

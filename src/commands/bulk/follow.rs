@@ -125,7 +125,7 @@ pub async fn report(client: &Client, id: &str, csv: Option<&Path>, output: Outpu
     }
 }
 
-async fn wait(client: &Client, mut reply: Reply<Job>) -> Result<Reply<Job>> {
+pub async fn wait(client: &Client, mut reply: Reply<Job>) -> Result<Reply<Job>> {
     let bar = output::progress("{spinner} {human_pos} documents so far, in job {msg}");
     bar.set_message(reply.value.id.clone());
     while reply.value.state == JobState::Running {

@@ -1,13 +1,14 @@
 //! `text`: reading and redoing extracted text.
 
 use anyhow::{Result, bail};
-use casestore_core::{Document, DocumentText, TextStatus};
+use casestore_core::{Document, DocumentText, Job, JobState, TextStatus, UnreadPart};
+use casestore_crawler::Status;
 use clap::Subcommand;
 use reqwest::Method;
 
 use crate::{
     client::{Client, Page, Reply},
-    commands::arguments::Address,
+    commands::{arguments::Address, bulk::follow, search::index},
     output::{self, Output, word},
     terminal::note,
 };
@@ -15,7 +16,8 @@ use crate::{
 pub const EXAMPLES: &str = "Examples:
   casestore text get CLM-2024-0001 018e2c5a-7b00-7c3e-9a41-5d0f6b7e8c21
   casestore search '' --facet @text
-  casestore text retry '@text:needs_ocr'";
+  casestore text retry '@text:failed'
+  casestore text upgrade --rate 10";
 
 #[derive(Subcommand)]
 pub enum Text {
@@ -29,6 +31,15 @@ pub enum Text {
         )]
         query: String,
     },
+    /// Extract text again wherever a newer filter, or a program installed since, would read more
+    Upgrade {
+        /// The most documents to take in a second [default: as many as the workers have time for]
+        #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+        rate: Option<u32>,
+        /// Only count them
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 impl Text {
@@ -39,6 +50,7 @@ impl Text {
                 print(request.json().await?, output)
             }
             Self::Retry { query } => retry(client, &query, output).await,
+            Self::Upgrade { rate, dry_run } => upgrade(client, rate, dry_run, output).await,
         }
     }
 }
@@ -51,6 +63,7 @@ fn print(reply: Reply<DocumentText>, output: Output) -> Result<()> {
         status,
         reason,
         text,
+        unread,
         ..
     } = reply.value;
     let explanation = match reason {
@@ -60,7 +73,13 @@ fn print(reply: Reply<DocumentText>, output: Output) -> Result<()> {
     if text.is_empty() {
         bail!("the document has no text ({explanation})");
     }
-    if status != TextStatus::Done {
+    if unread.len() > 1 {
+        note(format_args!("{}; these parts were not read:", word(status)));
+        for UnreadPart { part, reason, .. } in unread {
+            let part = if part.is_empty() { "the file" } else { &part };
+            note(format_args!("  {part}: {reason}"));
+        }
+    } else if status != TextStatus::Done {
         note(explanation);
     }
     output::line(text.trim_end())
@@ -107,4 +126,36 @@ async fn retry(client: &Client, query: &str, output: Output) -> Result<()> {
             output::count(queued, "document")
         ))
     }
+}
+
+async fn upgrade(client: &Client, rate: Option<u32>, dry_run: bool, output: Output) -> Result<()> {
+    let request = client.post(&["text", "upgrade"]);
+    let started = request
+        .query("rate", rate)
+        .query("dry_run", dry_run)
+        .json()
+        .await?;
+    let reply: Reply<Job> = follow::wait(client, started).await?;
+    let job = &reply.value;
+    let documents = output::count(job.done, "document");
+    if job.state != JobState::Done {
+        bail!(
+            "the job was {} after {documents}; run this again to go on",
+            word(job.state)
+        );
+    }
+    let status: Reply<Status> = client.get(&["status"]).json().await?;
+    let outcome = if dry_run {
+        "would be read again"
+    } else if status.value.search_is_on {
+        index::wait(client, None).await?;
+        "read again"
+    } else {
+        "queued to be read again"
+    };
+    let current = job.unchanged;
+    output.say(
+        &reply,
+        format_args!("{documents} {outcome}; {current} up to date."),
+    )
 }

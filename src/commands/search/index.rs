@@ -210,7 +210,7 @@ impl Index {
     }
 }
 
-async fn wait(client: &Client, index: Option<&str>) -> Result<()> {
+pub async fn wait(client: &Client, index: Option<&str>) -> Result<()> {
     let _bar = output::progress("{spinner} waiting for the index to catch up ({elapsed})");
     client.post(&["wait"]).query("index", index).send().await?;
     Ok(())

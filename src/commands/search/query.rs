@@ -121,13 +121,16 @@ impl Search {
 #[derive(Deserialize)]
 struct Snippet {
     snippet: Option<String>,
+    page: Option<u32>,
 }
 
 /// The snippet without its HTML, with brackets around what matched.
 fn passage(hit: &Reply<Document>) -> Option<String> {
-    let mut text = serde_json::from_str::<Snippet>(hit.json.get())
-        .ok()?
-        .snippet?;
+    let Snippet { snippet, page } = serde_json::from_str(hit.json.get()).ok()?;
+    let mut text = match page {
+        Some(page) => format!("page {page}: {}", snippet?),
+        None => snippet?,
+    };
     let replacements = [
         ("</mark> <mark>", " "),
         ("<mark>", "["),

@@ -6,8 +6,8 @@ use futures::TryStreamExt;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    AccessKind, Action, Actor, CaseId, DocumentId, DocumentText, Error, ErrorKind, Repository,
-    Result, Role, Target, Text, TextStatus,
+    AccessKind, Action, Actor, CaseId, DocumentId, DocumentText, Error, ErrorKind, MadeBy,
+    Repository, Result, Role, Target, Text, TextStatus, UnreadPart,
     content::stream_of,
     limits,
     model::text::TextState,
@@ -27,6 +27,38 @@ fn no_content(id: DocumentId) -> Error {
     ))
 }
 
+fn lacks_words(state: &TextState) -> bool {
+    !matches!(
+        state.status,
+        TextStatus::Done | TextStatus::Empty | TextStatus::Pending
+    )
+}
+
+/// With no list, the reason is that of the whole file.
+fn listed_or_whole(mut listed: Vec<UnreadPart>, state: &TextState) -> Vec<UnreadPart> {
+    if listed.is_empty() {
+        listed.extend(
+            state
+                .reason
+                .clone()
+                .map(|reason| UnreadPart::new(String::new(), reason)),
+        );
+    }
+    listed
+}
+
+/// A load file's text has a form feed between pages.
+fn page_ends(text: &str) -> Vec<usize> {
+    let mut ends: Vec<usize> = text.match_indices('\u{C}').map(|(at, _)| at + 1).collect();
+    if ends
+        .last()
+        .is_some_and(|end| !text[*end..].trim().is_empty())
+    {
+        ends.push(text.len());
+    }
+    ends
+}
+
 impl Repository {
     /// A document's text, or why there is none. Reading it is audited as a view.
     pub async fn text(&self, actor: &Actor, case: &CaseId, id: DocumentId) -> Result<DocumentText> {
@@ -40,11 +72,39 @@ impl Repository {
                 .await?;
         }
         let text = self.texts().read_up_to(&record, None).await?;
+        let text = text.unwrap_or_default();
+        let state = record.state.text.as_ref();
         Ok(DocumentText {
             status,
-            reason: record.state.text.and_then(|state| state.reason),
-            text: text.unwrap_or_default().text,
+            reason: state.and_then(|state| state.reason.clone()),
+            made_by: state.map(|state| state.made_by.clone()).unwrap_or_default(),
+            unread: match state {
+                Some(state) if lacks_words(state) => listed_or_whole(text.unread, state),
+                _ => Vec::new(),
+            },
+            page_ends: text.page_ends,
+            text: text.text,
         })
+    }
+
+    /// The parts of a document's file whose words no search finds. It gives none of the text, and is not audited.
+    pub async fn unread_parts(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        id: DocumentId,
+    ) -> Result<Vec<UnreadPart>> {
+        let record = self.load(actor, case, id, CURRENT).await?.record;
+        let Some(state) = record
+            .state
+            .text
+            .as_ref()
+            .filter(|state| lacks_words(state))
+        else {
+            return Ok(Vec::new());
+        };
+        let text = self.texts().read(&record).await?.unwrap_or_default();
+        Ok(listed_or_whole(text.unread, state))
     }
 
     /// Has the current version searched by this text, and not by what is extracted from it. With `sha256`, it
@@ -71,8 +131,12 @@ impl Repository {
             reason: None,
             bytes: text.len() as u64 + 1,
             supplied: Some(hash),
+            made_by: MadeBy::default(),
         };
-        let encoded = stored::encode(&Text::new(NO_FILTER, Vec::new(), text))?;
+        let encoded = stored::encode(&Text {
+            page_ends: page_ends(&text),
+            ..Text::new(NO_FILTER, Vec::new(), text)
+        })?;
         let attempt = || self.try_supply_text(actor, target, sha256, &state, encoded.clone());
         self.stores().retry(attempt).await
     }

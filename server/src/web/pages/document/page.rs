@@ -1,7 +1,9 @@
 //! One document: a preview beside its record and its versions.
 
 use askama::Template;
-use casestore_core::{CaseId, Checkout, Document, DocumentId, Result, Retention, Version, limits};
+use casestore_core::{
+    CaseId, Checkout, Document, DocumentId, Result, Retention, UnreadPart, Version, limits,
+};
 
 use super::preview::Preview;
 use crate::{
@@ -34,6 +36,8 @@ struct DocumentPage {
     document: Document,
     view: View,
     preview: Preview,
+    /// What a search cannot find in it.
+    unread: Vec<UnreadPart>,
     previous: Option<Link>,
     next: Option<Link>,
     /// The newest first.
@@ -87,6 +91,7 @@ pub(super) async fn render_page(
         .as_ref()
         .is_some_and(|checkout| checkout.by == actor.name);
     let preview = Preview::read(caller, &document).await?;
+    let unread = repository.unread_parts(actor, &path.case, path.id).await?;
 
     let name = Input::new(
         "name",
@@ -105,6 +110,7 @@ pub(super) async fn render_page(
         document,
         view,
         preview,
+        unread,
         previous,
         next,
         versions,

@@ -1,0 +1,10 @@
+//! Messages, the mailboxes that hold them, and the wrappers that they travel in.
+
+mod headers;
+mod mapi;
+pub(super) mod mbox;
+pub(super) mod mime;
+pub(super) mod msg;
+pub(super) mod pst;
+pub(super) mod signed;
+pub(super) mod tnef;

@@ -1,0 +1,47 @@
+//! How the reading of a file, or of a part of one, ends.
+
+use std::fmt;
+
+pub(super) type Outcome = Result<(), Stop>;
+
+/// Why something was not read to its end.
+pub(super) enum Stop {
+    Encrypted,
+    /// No filter reads this kind of file.
+    Unsupported(String),
+    /// The program that reads it is not installed.
+    Lacks(&'static crate::programs::Program),
+    /// Only OCR can read it, and none runs. The words say what it is.
+    NeedsOcr(&'static str),
+    Failed(String),
+    /// Ends the whole file, not only the part.
+    Limit(String),
+}
+
+impl Stop {
+    pub fn failed(reason: &str) -> Self {
+        Self::Failed(reason.to_owned())
+    }
+}
+
+impl<E: std::error::Error> From<E> for Stop {
+    fn from(cause: E) -> Self {
+        Self::Failed(cause.to_string())
+    }
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Encrypted => f.write_str("it needs a password"),
+            Self::Unsupported(kind) => write!(f, "no filter reads {kind}"),
+            Self::Lacks(program) => write!(
+                f,
+                "it needs {}, from {}, which is not installed",
+                program.name, program.package
+            ),
+            Self::NeedsOcr(what) => write!(f, "it {what}, which needs OCR by Tesseract"),
+            Self::Failed(reason) | Self::Limit(reason) => f.write_str(reason),
+        }
+    }
+}

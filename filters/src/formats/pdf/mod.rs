@@ -1,0 +1,102 @@
+//! PDF. A page that shows more than its text gives is drawn by Poppler, and read by OCR.
+
+mod annotations;
+mod attachments;
+mod legibility;
+mod lines;
+mod objects;
+mod page;
+
+use std::{process::Stdio, sync::Arc};
+
+use hayro_interpret::InterpreterCache;
+use hayro_syntax::{LoadPdfError, Pdf, object::Dict};
+use tempfile::NamedTempFile;
+
+use super::{
+    image,
+    outcome::{Outcome, Stop},
+    program,
+    sink::Sink,
+};
+use crate::programs::PDFTOPPM;
+
+/// The long side of a page as it is drawn for OCR: 300 dots an inch for A4.
+const PAGE_PIXELS: &str = "3500";
+const PICTURE_BYTES: usize = 64 * 1024 * 1024;
+
+pub(super) fn read(mut bytes: Vec<u8>, sink: &mut Sink<'_>) -> Outcome {
+    // Offsets inside the file count from its header, not from any junk before it.
+    let header = bytes.windows(5).position(|start| start == b"%PDF-");
+    bytes.drain(..header.unwrap_or(0));
+    let bytes = Arc::new(bytes);
+    let pdf = match Pdf::new(bytes.clone()) {
+        Ok(pdf) => pdf,
+        Err(LoadPdfError::Decryption(_)) => return Err(Stop::Encrypted),
+        // The parser finds no catalogue where that is itself encrypted.
+        Err(_) if memchr::memmem::find(&bytes, b"/Encrypt").is_some() => {
+            return Err(Stop::Encrypted);
+        }
+        Err(_) => return Err(Stop::failed("the PDF is damaged")),
+    };
+
+    let catalogue: Dict<'_> = pdf.xref().get(pdf.xref().root_id()).unwrap_or_default();
+    let mut scanner = Scanner {
+        bytes: &bytes,
+        copy: None,
+    };
+    let cache = InterpreterCache::new();
+    for (page, number) in pdf.pages().iter().zip(1..) {
+        let outcome = sink.part(&format!("page {number}"), |sink| {
+            let start = sink.position();
+            let drawn = page::draw(page, &cache);
+            sink.line(&drawn.text)?;
+            sink.new_lines(start, &annotations::of_page(page.raw()))?;
+            if page.raw().contains_key("Contents") && page.page_stream().is_none() {
+                return Err(Stop::failed("it is damaged"));
+            }
+            match legibility::need_for_ocr(&drawn) {
+                Some(what) => scanner.read_page(number, what, sink),
+                None => Ok(()),
+            }
+        });
+        sink.end_page();
+        outcome?;
+    }
+    if pdf.pages().len() < declared_pages(&catalogue) {
+        sink.omit(Stop::failed("some of its pages are missing"));
+    }
+    annotations::read_bookmarks(&catalogue, sink)?;
+    attachments::read_xfa(&catalogue, sink)?;
+    attachments::read_files(&pdf, &catalogue, sink)
+}
+
+fn declared_pages(catalogue: &Dict<'_>) -> usize {
+    let tree: Option<Dict<'_>> = catalogue.get("Pages");
+    tree.and_then(|tree| tree.get("Count")).unwrap_or(0)
+}
+
+struct Scanner<'a> {
+    bytes: &'a [u8],
+    /// Made for the first page that needs it.
+    copy: Option<NamedTempFile>,
+}
+
+impl Scanner<'_> {
+    fn read_page(&mut self, number: u32, what: &'static str, sink: &mut Sink<'_>) -> Outcome {
+        image::require_ocr(what, sink)?;
+        let mut command = program::command(&PDFTOPPM, sink)?;
+        let copy = match &mut self.copy {
+            Some(copy) => copy,
+            none => none.insert(program::as_file(self.bytes)?),
+        };
+        let page = number.to_string();
+        command
+            .args(["-f", &page, "-l", &page, "-gray", "-scale-to", PAGE_PIXELS])
+            .arg(copy.path())
+            .stdin(Stdio::null());
+        let picture = program::output(&mut command, PICTURE_BYTES)?;
+        let text = image::recognise(program::as_file(&picture[..])?.path(), sink)?;
+        sink.line(&text)
+    }
+}
