@@ -26,6 +26,7 @@ PARTS = {
     "files": of_content.importing,
     "download": of_content.downloading,
     "text": of_content.extracting,
+    "mailbox": of_content.reading_a_mailbox,
     "rebuild": of_indexes.rebuilding,
     "search": of_indexes.searching,
     "cases": of_cases.migrating_and_searching,

@@ -1,15 +1,17 @@
 """Files and their text, beside the plain tools for each job."""
 
+import base64
 import contextlib
 import os
 import random
 import shutil
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench import Bench, compare, expect, free_port, run, seconds, warm_up
-from product import TANTIVY, Repository
+from bench import Bench, compare, expect, free_port, report, run, seconds, warm_up
+from product import TANTIVY, Repository, Server
 
 FILE_BYTES = 50_000
 # Each PDF is taken this many times, so that starting up is not most of what is measured.
@@ -85,9 +87,44 @@ def extracting(bench: Bench) -> None:
         expect(failed is None, f"no text was extracted from {failed}")
         return len(pdfs) / took
 
+    def read(pdf: Path) -> None:
+        subprocess.run(["pdftotext", pdf, "-"], check=False, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
     def pdftotext() -> None:
-        for pdf in pdfs:
-            subprocess.run(["pdftotext", pdf, "-"], check=False, capture_output=True)
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            list(pool.map(read, pdfs))
 
     rates = bench.alternate(ours, lambda: len(pdfs) / seconds(pdftotext))
-    compare("Extract and index PDFs; `pdftotext`", rates[0], rates[1], "/s", least=1)
+    compare("Extract and index PDFs; `pdftotext` on all cores", rates[0], rates[1], "/s", least=0.8)
+
+
+def write_mailbox(path: Path, megabytes: int) -> int:
+    """Short messages with a recording attached, which no filter reads. It returns their number."""
+    recording = base64.encodebytes(b"\0" + random.Random(1).randbytes(190_000)).decode()
+    messages = (megabytes << 20) // len(recording) + 1
+    with path.open("w") as file:
+        for number in range(1, messages + 1):
+            file.write(
+                f"From desk Tue Mar  5 10:00:00 2024\nFrom: caller{number}@example.com\nSubject: Call {number}\n"
+                "Content-Type: multipart/mixed; boundary=b\n\n--b\n\nThe recording is attached.\n--b\n"
+                f"Content-Type: audio/basic\nContent-Transfer-Encoding: base64\n\n{recording}--b--\n\n"
+            )
+    return messages
+
+
+def reading_a_mailbox(bench: Bench) -> None:
+    file, megabytes = bench.scratch / "Inbox", 2 * bench.sizes.download_mb
+    messages = write_mailbox(file, megabytes)
+    repository = Repository(bench, "mailbox", TANTIVY)
+    repository.run("put", "X", file)
+    with repository.serve() as server:
+        took = seconds(lambda: repository.run("index", "wait"))
+        threads = Path(f"/proc/{server.process}/task").iterdir()
+        workers = [int(child) for thread in threads for child in (thread / "children").read_text().split()]
+        worker_mb = max(Server(server.url, server.token, worker).memory_mb("VmHWM") for worker in workers)
+        expect(repository.run("search", f"@from:caller{messages}@example.com") is not None, "the last message")
+        report(f"Read and index a mailbox of {megabytes} MiB and {messages} messages", took, " s")
+        report("Its worker's peak memory", worker_mb, " MB", most=256)
+        report("The server's peak memory", server.memory_mb("VmHWM"), " MB")
+    file.unlink()
+    shutil.rmtree(repository.folder)

@@ -127,7 +127,7 @@ fn a_file_with_no_text_says_why_and_comes_back_unchanged() {
         ("empty.pdf", vec![], "empty", "empty"),
         ("blank.txt", b" \n - \n".to_vec(), "empty", "no words"),
         ("program.bin", vec![0, 1, 2, 3], "unsupported", "no filter"),
-        ("torn.pdf", b"%PDF-1.4 torn".to_vec(), "failed", "pdftotext"),
+        ("torn.pdf", b"%PDF-1.4 torn".to_vec(), "failed", "damaged"),
         ("huge.txt", vec![b'x'; 5 << 20], "failed", "max_file_mb"),
         (
             "long.txt",

@@ -180,6 +180,34 @@ fn a_repository_and_a_backup_of_each_release_open_whole() {
     }
 }
 
+#[test]
+fn the_text_of_the_first_release_is_upgraded_once_and_backed_up_anew() {
+    let installation = Installation::new();
+    unpack(FORMATS[0], &installation);
+    let kept = field(
+        &installation.json(&["ls", "A", "--query", "name:kept.txt"]),
+        "id",
+    )
+    .remove(0);
+    let text = || installation.json(&["text", "get", "A", &kept]).remove(0);
+    let before = text();
+    assert_eq!(before["made_by"], serde_json::json!({}));
+    installation.run(&["index", "resume", "estimates"]);
+    installation.run(&["backup", "copy"]);
+
+    assert_ne!(installation.json(&["text", "upgrade"])[0]["done"], 0);
+    let after = text();
+    assert_eq!(after["made_by"]["filters"][0], "text 2");
+    assert_eq!(after["text"], before["text"]);
+    assert_eq!(installation.json(&["text", "upgrade"])[0]["done"], 0);
+    check_the_log(&installation);
+
+    installation.run(&["backup", "copy"]);
+    let restored = Installation::new();
+    restored.run(&["restore", installation.path("copy").to_str().unwrap()]);
+    assert_eq!(restored.json(&["text", "get", "A", &kept])[0], after);
+}
+
 #[tokio::test]
 async fn values_from_before_the_upgrade_are_said_not_to_be_kept_but_for_the_last() {
     let installation = Installation::new();

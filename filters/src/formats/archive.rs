@@ -1,6 +1,6 @@
 //! ZIP, 7z and tar, and single files that are compressed.
 
-use std::io::{self, BufReader, Read};
+use std::io::{BufReader, Read, Seek, SeekFrom};
 
 use sevenz_rust2::{ArchiveReader, Password};
 
@@ -71,8 +71,8 @@ pub(super) fn read_tar(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
             let size = entry.size();
             read_member(&name, sink, |sink| {
                 let mut file = sink.unpack(entry)?;
-                if io::Seek::seek(&mut file, io::SeekFrom::End(0))? < size {
-                    sink.omit(Stop::failed("it is cut short"));
+                if file.seek(SeekFrom::End(0))? < size {
+                    sink.omit(Stop::cut_short());
                 }
                 sink.read_file(&mut file, &name, "")
             })?;

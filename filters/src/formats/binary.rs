@@ -12,8 +12,7 @@ pub(super) trait Source: Read + Seek {}
 impl<T: Read + Seek> Source for T {}
 
 pub(super) fn take<'a>(rest: &mut &'a [u8], length: usize) -> Result<&'a [u8], Stop> {
-    rest.split_off(..length)
-        .ok_or_else(|| Stop::failed("it is cut short"))
+    rest.split_off(..length).ok_or_else(Stop::cut_short)
 }
 
 /// Bytes that follow their length, which is a 32-bit number.

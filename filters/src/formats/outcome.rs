@@ -1,6 +1,8 @@
 //! How the reading of a file, or of a part of one, ends.
 
-use std::fmt;
+use std::{error::Error, fmt};
+
+use crate::programs::Program;
 
 pub(super) type Outcome = Result<(), Stop>;
 
@@ -10,7 +12,7 @@ pub(super) enum Stop {
     /// No filter reads this kind of file.
     Unsupported(String),
     /// The program that reads it is not installed.
-    Lacks(&'static crate::programs::Program),
+    Lacks(&'static Program),
     /// Only OCR can read it, and none runs. The words say what it is.
     NeedsOcr(&'static str),
     Failed(String),
@@ -19,13 +21,20 @@ pub(super) enum Stop {
 }
 
 impl Stop {
+    pub fn cut_short() -> Self {
+        Self::failed("it is cut short")
+    }
+
     pub fn failed(reason: &str) -> Self {
         Self::Failed(reason.to_owned())
     }
 }
 
-impl<E: std::error::Error> From<E> for Stop {
+impl<E: Error + 'static> From<E> for Stop {
     fn from(cause: E) -> Self {
+        if (&cause as &dyn Error).is::<bytes::TryGetError>() {
+            return Self::cut_short();
+        }
         Self::Failed(cause.to_string())
     }
 }

@@ -4,6 +4,8 @@
 use std::ops::Range;
 
 const HYPHENS: [char; 4] = ['-', '\u{AD}', '\u{2010}', '\u{2011}'];
+/// A form feed ends a page, and so a line.
+pub(super) const LINE_ENDS: [char; 2] = ['\n', '\u{C}'];
 /// How far a phrase may reach on each side of a word that was joined.
 const CONTEXT_BYTES: usize = 200;
 
@@ -29,10 +31,22 @@ pub(super) fn joined(text: &str) -> Option<String> {
         let word_end = second_half.map_or(text.len(), |length| gap.end + length);
         joined.push_str(&text[copied..gap.start]);
         joined.push_str(&text[gap.end..word_end]);
-        joined.extend(text[gap].matches('\n'));
+        joined.extend(text[gap].matches(LINE_ENDS));
         copied = word_end;
     }
     (copied > 0).then(|| joined + &text[copied..])
+}
+
+/// Each broken word, with its hyphen.
+pub(super) fn hyphenated_words(text: &str) -> impl Iterator<Item = String> {
+    breaks(text).map(|gap| {
+        let is_outside = |c: char| !c.is_alphabetic();
+        let first_half = text[..gap.start].rsplit(is_outside).next();
+        let second_half = text[gap.end..].split(is_outside).next();
+        [first_half, second_half]
+            .map(Option::unwrap_or_default)
+            .join("-")
+    })
 }
 
 /// The passages around the broken words, with those words joined.

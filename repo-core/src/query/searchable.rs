@@ -5,7 +5,7 @@ use std::{collections::HashSet, ops::Range};
 use jiff::Timestamp;
 
 use super::{
-    Column, Field,
+    Column, Field, hyphens,
     terms::{self, Type},
 };
 use crate::{
@@ -43,7 +43,7 @@ impl Searchable {
     }
 
     /// Adds the extracted text and its fields. The text becomes one line, since a phrase may wrap
-    /// from one of its lines to the next. Words that a line's end breaks are added again, joined.
+    /// from one of its lines to the next. Words that a line's end breaks are added again, both joined and hyphenated.
     #[must_use]
     pub fn with_text(self, text: &Text, case_ids: CaseIds) -> Self {
         let mut builder = Builder {
@@ -54,11 +54,17 @@ impl Searchable {
             builder.scalar(&Field::built_in(name), &Scalar::text(value));
         }
         let mut pairs = HashSet::new();
-        let joined = super::hyphens::joined_passages(&text.text);
-        for line in std::iter::once(&text.text).chain(&joined) {
+        let mut append = |line: &str| {
             append_line(&mut builder.searchable.text, line, |first, second| {
                 pairs.insert(terms::pair(first, second));
             });
+        };
+        append(&text.text);
+        for line in hyphens::joined_passages(&text.text) {
+            append(&line);
+        }
+        for word in hyphens::hyphenated_words(&text.text) {
+            append(&word);
         }
         for pair in &pairs {
             builder.searchable.add_term(pair);

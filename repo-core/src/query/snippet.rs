@@ -2,7 +2,10 @@
 
 use std::{collections::HashSet, ops::Range};
 
-use super::{Filter, hyphens};
+use super::{
+    Filter,
+    hyphens::{self, LINE_ENDS},
+};
 use crate::{Text, words};
 
 /// Text is tokenized this much at a time, until a part holds a match.
@@ -74,7 +77,9 @@ impl Tokenized {
 
     /// Normalising moves offsets, but keeps lines.
     fn line_of(&self, word: usize) -> usize {
-        self.text[..self.spans[word].start].matches('\n').count()
+        self.text[..self.spans[word].start]
+            .matches(LINE_ENDS)
+            .count()
     }
 
     /// The passage that begins at the word `first`, as HTML.
@@ -204,7 +209,11 @@ impl Filter {
                 if let Some((first, marked)) = reading.best_passage(&wanted) {
                     let html = reading.passage(first, &marked, range.start == 0)?;
                     let line = reading.line_of(marked.iter().copied().min().unwrap_or(first));
-                    let before: usize = part.split_inclusive('\n').take(line).map(str::len).sum();
+                    let before: usize = part
+                        .split_inclusive(LINE_ENDS)
+                        .take(line)
+                        .map(str::len)
+                        .sum();
                     return Some((html, Some(range.start + before)));
                 }
             }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::headers;
 use crate::formats::{
-    binary::utf16,
+    binary::{u32_at, utf16},
     html,
     outcome::{Outcome, Stop},
     plain, rtf,
@@ -172,11 +172,11 @@ fn decompress_rtf(compressed: &[u8]) -> Result<Vec<u8>, Stop> {
     // Outlook pads the stream, and miscounts a body that it has left uncompressed.
     let (header, body) = compressed
         .split_at_checked(HEADER_BYTES)
-        .ok_or_else(|| Stop::failed("it is cut short"))?;
+        .ok_or_else(Stop::cut_short)?;
     if &header[8..12] == b"MELA" {
         return Ok(body.to_vec());
     }
-    let length = crate::formats::binary::u32_at(header, 0)? as usize + 4;
+    let length = u32_at(header, 0)? as usize + 4;
     let text = compressed_rtf::decompress_rtf(compressed.get(..length).unwrap_or(compressed))?;
     // The library gives each byte as the character of that number.
     Ok(text.chars().map(|c| c as u8).collect())

@@ -35,14 +35,13 @@ pub(in crate::formats) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
 
 fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
     let root = message.root_part();
-    let header_bytes = bytes_between(message, root.offset_header, root.offset_body);
-    if str::from_utf8(header_bytes).is_ok() && !header_bytes.contains(&0x1B) {
+    if has_undecoded_headers(message) {
+        let bytes = bytes_between(message, root.offset_header, root.offset_body);
+        let text = plain::decode(bytes);
+        let decoded = MessageParser::default().parse_headers(text.as_bytes());
+        read_headers(decoded.as_ref().unwrap_or(message), sink)?;
+    } else {
         read_headers(message, sink)?;
-    } else if let Some(decoded) =
-        // Old programs write headers in their own code page, and do not name it.
-        MessageParser::default().parse_headers(plain::decode(header_bytes).as_bytes())
-    {
-        read_headers(&decoded, sink)?;
     }
     match subtype(root) {
         "encrypted" => Err(Stop::Encrypted),
@@ -52,6 +51,14 @@ fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
             read_attachments(message, sink)
         }
     }
+}
+
+/// Old programs write headers in their own code page, and do not name it.
+fn has_undecoded_headers(message: &Message<'_>) -> bool {
+    const ESCAPE: char = '\u{1B}';
+    let sender = message.from().and_then(|from| from.first()?.name());
+    let mut texts = message.subject().into_iter().chain(sender);
+    texts.any(|text| text.contains([char::REPLACEMENT_CHARACTER, ESCAPE]))
 }
 
 fn read_headers(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {

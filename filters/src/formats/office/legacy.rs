@@ -1,27 +1,26 @@
 //! The pictures and files inside a DOC, XLS or PPT.
 
-use std::{io::Cursor, path::PathBuf};
+use std::{
+    io::{Cursor, Read},
+    path::PathBuf,
+};
 
 use bytes::Buf;
 use cfb::CompoundFile;
+use flate2::read::ZlibDecoder;
 use office_oxide::{
     Document,
     cfb::blip::{BlipFormat, BlipImage},
 };
 
-use crate::formats::{
-    binary::{take, take_counted},
-    metafile, ole,
-    outcome::Outcome,
-    sink::Sink,
-};
+use crate::formats::{binary::take_counted, metafile, ole, outcome::Outcome, sink::Sink};
 
 const POWERPOINT_STREAM: &str = "PowerPoint Document";
 const POWERPOINT_OBJECT: u16 = 0x1011;
 const IS_COMPRESSED: u16 = 0x10;
 
-/// The streams that mark a form's control, such as a check box, and an object that only links to a file.
-const NO_FILE: [&str; 2] = ["\u{3}OCXNAME", "\u{3}LinkInfo"];
+/// They mark a form's control, a link to a file, macros, and an equation, whose picture has its text.
+const NO_FILE: [&str; 4] = ["\u{3}OCXNAME", "\u{3}LinkInfo", "VBA", "Equation Native"];
 
 type File<'a> = CompoundFile<Cursor<&'a [u8]>>;
 
@@ -36,19 +35,17 @@ pub(super) fn read_embedded(document: &Document, bytes: &[u8], sink: &mut Sink<'
     if !office_oxide::cfb::is_cfb_container(&mut Cursor::new(bytes))? {
         return Ok(());
     }
-    sink.part("its embedded files", |sink| {
-        let mut file = CompoundFile::open(Cursor::new(bytes))?;
-        if file.is_stream(POWERPOINT_STREAM) {
-            return read_powerpoint_objects(&mut file, sink);
-        }
-        for (folder, number) in object_folders(&file).iter().zip(1..) {
-            sink.member(&format!("file {number}"), |sink| {
-                let object = ole::storage_as_file(&mut file, folder, sink)?;
-                read_object(&object, sink)
-            })?;
-        }
-        Ok(())
-    })
+    let mut file = CompoundFile::open(Cursor::new(bytes))?;
+    if file.is_stream(POWERPOINT_STREAM) {
+        return read_powerpoint_objects(&mut file, sink);
+    }
+    for (folder, number) in object_folders(&file).iter().zip(1..) {
+        sink.member(&format!("embedded file {number}"), |sink| {
+            let object = ole::storage_as_file(&mut file, folder, sink)?;
+            read_object(&object, sink)
+        })?;
+    }
+    Ok(())
 }
 
 fn pictures(document: &Document) -> &[BlipImage] {
@@ -87,12 +84,13 @@ fn read_powerpoint_objects(file: &mut File<'_>, sink: &mut Sink<'_>) -> Outcome 
             continue;
         }
         number += 1;
-        sink.member(&format!("file {number}"), |sink| {
+        sink.member(&format!("embedded file {number}"), |sink| {
             if flags & IS_COMPRESSED == 0 {
                 return read_object(data, sink);
             }
-            let _size = take(&mut data, 4)?;
-            let object = sink.unpack_to_memory(flate2::read::ZlibDecoder::new(data))?;
+            // PowerPoint does not always end the compressed stream.
+            let size = data.try_get_u32_le()?;
+            let object = sink.unpack_to_memory(ZlibDecoder::new(data).take(size.into()))?;
             read_object(&object, sink)
         })?;
     }
@@ -101,8 +99,8 @@ fn read_powerpoint_objects(file: &mut File<'_>, sink: &mut Sink<'_>) -> Outcome 
 
 fn read_object(object: &[u8], sink: &mut Sink<'_>) -> Outcome {
     let file = CompoundFile::open(Cursor::new(object))?;
-    let is_macro_project = file.is_storage("VBA");
-    if is_macro_project || NO_FILE.iter().any(|stream| file.is_stream(stream)) {
+    let is_empty = file.read_root_storage().next().is_none();
+    if is_empty || NO_FILE.iter().any(|entry| file.exists(entry)) {
         return Ok(());
     }
     sink.read_bytes(object, "")

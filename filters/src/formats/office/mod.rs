@@ -19,11 +19,12 @@ use super::{
 pub(super) fn read(bytes: Vec<u8>, format: DocumentFormat, sink: &mut Sink<'_>) -> Outcome {
     let bytes = Arc::<[u8]>::from(bytes);
     let document = open(&bytes, format, sink).map_err(stop_of)?;
+    let start = sink.position();
     read_text(&document, &bytes, sink)?;
     if document.format().is_legacy() {
         legacy::read_embedded(&document, &bytes, sink)
     } else {
-        package::read_embedded(&bytes, sink)
+        package::read_other_parts(&bytes, start, sink)
     }
 }
 

@@ -11,40 +11,47 @@ use crate::formats::{
 /// Office keeps each of these beside a PNG or JPEG of the same picture.
 const SECOND_COPIES: [&str; 2] = [".svg", ".wdp"];
 
-pub(super) fn read_embedded(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
+/// Word can take in a whole file, which it converts when it next opens the document.
+const IMPORTED: [&str; 4] = [".mht", ".mhtml", ".rtf", ".docx"];
+/// The parser runs words together across an alignment tab, and leaves out ruby and tracked deletions.
+const PASSED_OVER: [&str; 3] = [":ptab", ":ruby>", ":delText"];
+
+pub(super) fn read_other_parts(bytes: &[u8], start: usize, sink: &mut Sink<'_>) -> Outcome {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
     for number in 0..archive.len() {
         let path = archive.by_index_raw(number)?.name()?.into_owned();
-        let name = path.rsplit('/').next().unwrap_or(&path);
-        if is_picture_or_embedded_file(&path) {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        if is_picture_or_file(folder, name) {
             sink.member(name, |sink| {
                 sink.read_packed(archive.by_index(number)?, name)
             })?;
-        } else if path.starts_with("word/header") || path.starts_with("word/footer") {
+        } else if folder == "word" && name.ends_with(".xml") {
             sink.part(name, |sink| {
                 let xml = sink.unpack_to_memory(archive.by_index(number)?)?;
-                read_header_columns(&String::from_utf8_lossy(&xml), sink)
+                read_passed_over(&String::from_utf8_lossy(&xml), start, sink)
             })?;
         }
     }
     Ok(())
 }
 
-fn is_picture_or_embedded_file(path: &str) -> bool {
-    let folder = path.rsplit('/').nth(1);
-    matches!(folder, Some("media" | "embeddings"))
-        && !path.ends_with('/')
-        && !SECOND_COPIES.iter().any(|ending| path.ends_with(ending))
+fn is_picture_or_file(folder: &str, name: &str) -> bool {
+    let is_any = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    match folder.rsplit('/').next() {
+        Some("media" | "embeddings") => !name.is_empty() && !is_any(&SECOND_COPIES),
+        _ => is_any(&IMPORTED),
+    }
 }
 
-/// The parser runs words together across the alignment tabs of Word's three-column headers and footers.
-fn read_header_columns(xml: &str, sink: &mut Sink<'_>) -> Outcome {
-    if !xml.contains(":ptab") {
+fn read_passed_over(xml: &str, start: usize, sink: &mut Sink<'_>) -> Outcome {
+    if !PASSED_OVER.iter().any(|element| xml.contains(element)) {
         return Ok(());
     }
     let element = |name: &str| match name {
-        "p" | "tab" | "ptab" | "br" => Element::Block,
+        "p" => Element::Block,
+        "tab" | "ptab" | "br" | "del" | "rt" => Element::Space,
+        "instrText" | "delInstrText" | "positionH" | "positionV" => Element::Hidden,
         _ => Element::Inline,
     };
-    sink.line(&text_of(xml, element)?)
+    sink.new_lines(start, &text_of(xml, element)?)
 }

@@ -42,7 +42,8 @@ fn is_mostly_picture(page: &Drawn) -> bool {
 }
 
 fn has_broken_character_map(page: &Drawn) -> bool {
-    page.unknown_glyphs >= UNKNOWN_GLYPHS
+    page.has_unreadable_font
+        || page.unknown_glyphs >= UNKNOWN_GLYPHS
         || 4 * page.unknown_glyphs > page.glyphs
         || is_gibberish(&page.text)
 }

@@ -10,7 +10,7 @@ use unicode_bidi::{BidiClass, BidiInfo, Level, ParagraphBidiInfo, bidi_class};
 
 /// A wider gap is a space.
 const WORD_GAP: f64 = 0.13;
-/// A heading's letters may be set this far apart.
+/// The letters of a heading, or of a word that OCR has fitted to a scan, may be set this far apart.
 const WIDEST_LETTER_GAP: f64 = 0.4;
 /// A glyph that is raised or lowered this much is a word of its own, such as a footnote's number.
 const RAISED: f64 = 0.25;
@@ -60,6 +60,11 @@ impl Glyph {
 
     fn shift_to(&self, next: &Self) -> f64 {
         (next.baseline - self.baseline).abs() / self.font_size.max(next.font_size)
+    }
+
+    fn is_apart_from(&self, next: &Self, word_gap: f64) -> bool {
+        let goes_back = next.end < self.start - next.font_size / 2.0;
+        goes_back || self.gap_to(next) > word_gap || self.shift_to(next) > RAISED
     }
 
     fn lies_over(&self, other: &Self) -> bool {
@@ -174,35 +179,41 @@ impl Lines {
 
     /// The text of each glyph, with a space wherever a gap stands for one.
     fn pieces(&self) -> Vec<&str> {
-        let gaps = self.glyphs.windows(2).map(|pair| pair[0].gap_to(&pair[1]));
-        let narrowest = gaps.fold(f64::INFINITY, f64::min);
-        let is_spaced_out = self.glyphs.len() > 2 && narrowest < WIDEST_LETTER_GAP;
-        let word_gap = if is_spaced_out {
-            WORD_GAP.max(1.3 * narrowest)
-        } else {
-            WORD_GAP
-        };
-
         let mut pieces = Vec::with_capacity(2 * self.glyphs.len());
-        let mut previous: Option<&Glyph> = None;
-        for glyph in &self.glyphs {
-            let text = self.text_of(glyph);
-            let is_apart = previous.is_some_and(|previous| {
-                let goes_back = glyph.end < previous.start - glyph.font_size / 2.0;
-                goes_back || previous.gap_to(glyph) > word_gap || previous.shift_to(glyph) > RAISED
-            });
-            if (is_apart || text == " ") && pieces.last().is_some_and(|last| *last != " ") {
-                pieces.push(" ");
-            }
-            if text != " " {
-                pieces.push(text);
-            }
-            // A mark has no width, and says nothing of where its letter ends.
-            if previous.is_none() || is_apart || glyph.end > glyph.start {
-                previous = Some(glyph);
+        for run in self
+            .glyphs
+            .split_inclusive(|glyph| self.text_of(glyph) == " ")
+        {
+            let word_gap = word_gap(run);
+            let mut previous: Option<&Glyph> = None;
+            for glyph in run {
+                let text = self.text_of(glyph);
+                let is_apart =
+                    previous.is_some_and(|previous| previous.is_apart_from(glyph, word_gap));
+                if (is_apart || text == " ") && pieces.last().is_some_and(|last| *last != " ") {
+                    pieces.push(" ");
+                }
+                if text != " " {
+                    pieces.push(text);
+                }
+                // A mark has no width, and says nothing of where its letter ends.
+                if previous.is_none() || is_apart || glyph.end > glyph.start {
+                    previous = Some(glyph);
+                }
             }
         }
         pieces
+    }
+}
+
+/// Where every glyph stands off from the next, only a wider gap is a space.
+fn word_gap(run: &[Glyph]) -> f64 {
+    let gaps = run.windows(2).map(|pair| pair[0].gap_to(&pair[1]));
+    let narrowest = gaps.fold(f64::INFINITY, f64::min);
+    if run.len() > 2 && (WORD_GAP / 2.0..WIDEST_LETTER_GAP).contains(&narrowest) {
+        narrowest + WORD_GAP
+    } else {
+        WORD_GAP
     }
 }
 

@@ -1,8 +1,13 @@
 //! What one page draws: its text, and the signs that it shows more words than that.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
 use hayro_interpret::{
     BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
-    InterpreterCache, InterpreterSettings, SoftMask, TransformExt,
+    InterpreterCache, InterpreterSettings, InterpreterWarning, SoftMask, TransformExt,
     font::{Glyph, GlyphRun},
     hayro_cmap::{BfString, WritingMode},
     interpret_page,
@@ -31,6 +36,8 @@ pub(super) struct Drawn {
     pub glyphs: usize,
     /// Glyphs for which their font names no character.
     pub unknown_glyphs: usize,
+    /// Its glyphs may not have been counted at all.
+    pub has_unreadable_font: bool,
     /// Filled shapes that could be letters.
     pub outlines: usize,
 }
@@ -39,7 +46,17 @@ pub(super) fn draw<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Drawn {
     let (width, height) = page.render_dimensions();
     let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
     let transform = page.initial_transform(false).to_kurbo();
-    let settings = InterpreterSettings::default();
+    let has_unreadable_font = Arc::new(AtomicBool::new(false));
+    let flag = has_unreadable_font.clone();
+    let settings = InterpreterSettings {
+        warning_sink: Arc::new(move |warning| {
+            flag.fetch_or(
+                matches!(warning, InterpreterWarning::UnsupportedFont),
+                Ordering::Relaxed,
+            );
+        }),
+        ..InterpreterSettings::default()
+    };
     let mut context = Context::new(transform, bounds, cache, page.xref(), settings);
     let mut recorder = Recorder {
         bounds,
@@ -49,6 +66,7 @@ pub(super) fn draw<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Drawn {
     Drawn {
         text: recorder.lines.finish(),
         page_area: bounds.area(),
+        has_unreadable_font: has_unreadable_font.load(Ordering::Relaxed),
         ..recorder.drawn
     }
 }

@@ -81,13 +81,15 @@ struct Parser {
 }
 
 pub(super) fn parse(mut rest: &[u8]) -> Document {
+    // Many programs leave a group open, but none stops in the middle of one.
+    let ends_with_brace = rest.iter().rfind(|byte| **byte > b' ') == Some(&b'}');
     let mut parser = Parser::default();
     while let Ok((after, token)) = read_token(rest) {
         rest = after;
         parser.take(token);
     }
     Document {
-        is_whole: parser.groups.is_empty(),
+        is_whole: parser.groups.is_empty() || (ends_with_brace && rest.is_empty()),
         text: parser.body.finish() + "\n" + &parser.asides.finish(),
         embedded: parser.embedded,
     }
@@ -107,7 +109,6 @@ impl Parser {
             }
             Token::EndGroup => {
                 self.stand_ins_left = 0;
-                // Word goes on reading after a brace too many.
                 self.groups.pop();
             }
             Token::Newline(_) => {}

@@ -1,101 +1,6 @@
-//! Small files of each format, made here.
+//! Office and OpenDocument files.
 
-use std::io::{Cursor, Write};
-
-use zip::{ZipWriter, write::SimpleFileOptions};
-
-pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in members {
-        archive
-            .start_file(*name, SimpleFileOptions::default())
-            .unwrap();
-        archive.write_all(bytes).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
-}
-
-fn pdf_of(page: &str, stream: &[u8], extra: &[u8], trailer: &str) -> Vec<u8> {
-    let objects = [
-        b"<</Type/Catalog/Pages 2 0 R>>".to_vec(),
-        b"<</Type/Pages/Kids[3 0 R]/Count 1>>".to_vec(),
-        format!(
-            "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 200]/Contents 4 0 R/Resources<<{page}>>>>"
-        )
-        .into_bytes(),
-        [
-            format!("<</Length {}>>stream\n", stream.len()).as_bytes(),
-            stream,
-            b"\nendstream",
-        ]
-        .concat(),
-        extra.to_vec(),
-    ];
-    let mut file = b"%PDF-1.4\n".to_vec();
-    let mut table = "xref\n0 6\n0000000000 65535 f \n".to_owned();
-    for (object, number) in objects.iter().zip(1..) {
-        table += &format!("{:010} 00000 n \n", file.len());
-        file.extend(
-            [
-                format!("{number} 0 obj\n").as_bytes(),
-                object,
-                b"\nendobj\n",
-            ]
-            .concat(),
-        );
-    }
-    let end = format!(
-        "{table}trailer\n<</Size 6/Root 1 0 R{trailer}>>\nstartxref\n{}\n%%EOF\n",
-        file.len()
-    );
-    [file, end.into_bytes()].concat()
-}
-
-pub fn pdf(words: &str) -> Vec<u8> {
-    pdf_of(
-        "/Font<</F 5 0 R>>",
-        format!("BT /F 24 Tf 30 100 Td ({words}) Tj ET").as_bytes(),
-        b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-        "",
-    )
-}
-
-/// No password opens it.
-pub fn locked_pdf() -> Vec<u8> {
-    let key = "ab".repeat(32);
-    pdf_of(
-        "",
-        b"",
-        format!("<</Filter/Standard/V 1/R 2/P -1/O<{key}>/U<{key}>>>").as_bytes(),
-        "/Encrypt 5 0 R/ID[<01><01>]",
-    )
-}
-
-/// A JPEG of these words, 1250 by 417 pixels.
-pub fn picture(words: &str) -> Vec<u8> {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(&pdf(words)).unwrap();
-    std::process::Command::new("pdftoppm")
-        .args(["-jpeg", "-r", "150"])
-        .arg(file.path())
-        .output()
-        .unwrap()
-        .stdout
-}
-
-pub fn scanned_pdf(words: &str) -> Vec<u8> {
-    let jpeg = picture(words);
-    let head = format!(
-        "<</Subtype/Image/Width 1250/Height 417/ColorSpace/DeviceRGB/BitsPerComponent 8/Filter/DCTDecode/Length {}>>stream\n",
-        jpeg.len()
-    );
-    pdf_of(
-        "/XObject<</I 5 0 R>>",
-        b"600 0 0 200 0 0 cm /I Do",
-        &[head.as_bytes(), &jpeg, b"\nendstream"].concat(),
-        "",
-    )
-}
+use super::{compound_file, counted, zip};
 
 pub fn docx(body: &str, header: &str, comment: &str) -> Vec<u8> {
     let office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
@@ -165,19 +70,6 @@ pub fn odt(body: &str, footer: &str) -> Vec<u8> {
     ])
 }
 
-pub fn email(subject: &str, attachment: &[u8]) -> Vec<u8> {
-    use base64::Engine;
-    let attachment = base64::engine::general_purpose::STANDARD.encode(attachment);
-    format!(
-        "From: Claims Desk <claims@example.com>\r\nTo: legal@example.org\r\nCc: audit@example.org\r\nSubject: {subject}\r\n\
-         Date: Fri, 08 Mar 2024 14:20:00 +0000\r\nContent-Type: multipart/mixed; boundary=b\r\n\r\n\
-         --b\r\nContent-Type: text/plain; charset=iso-8859-1\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\nGr=FC=DFe aus K=F6ln\r\n\
-         --b\r\nContent-Disposition: attachment; filename=enclosed.bin\r\nContent-Type: application/octet-stream\r\n\
-         Content-Transfer-Encoding: base64\r\n\r\n{attachment}\r\n--b--\r\n"
-    )
-    .into_bytes()
-}
-
 /// A sheet of text, with `=` before a number, `#` before one that is shown with six digits, and `@` before a date's serial number.
 /// A formula follows `?` if it was never calculated, and `!` if it came to no text.
 pub fn workbook(rows: &[&[&str]]) -> Vec<u8> {
@@ -213,4 +105,97 @@ pub fn merged_workbook(rows: &[&[&str]], ranges: &[&str]) -> Vec<u8> {
         ("xl/styles.xml", b"<styleSheet><numFmts><numFmt numFmtId=\"164\" formatCode=\"000000\"/></numFmts><cellXfs><xf numFmtId=\"0\"/><xf numFmtId=\"22\"/><xf numFmtId=\"164\"/></cellXfs></styleSheet>"),
         ("xl/worksheets/sheet1.xml", format!("<worksheet><sheetData>{rows}</sheetData><mergeCells>{merges}</mergeCells></worksheet>").as_bytes()),
     ])
+}
+
+/// A file as Windows' Packager wraps it.
+fn packaged(name: &str, content: &[u8]) -> Vec<u8> {
+    let names = format!("\x02\0{name}\0C:\\{name}\0\0\0\x03\0");
+    [names.as_bytes(), &counted(b"C:\\Temp\0"), &counted(content)].concat()
+}
+
+pub fn ole_object(name: &str, content: &[u8]) -> Vec<u8> {
+    compound_file(&[("\u{1}Ole10Native", &counted(&packaged(name, content)))])
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// An RTF group that embeds a file.
+pub fn rtf_object(name: &str, content: &[u8]) -> String {
+    let header = [
+        &[1, 5, 0, 0, 2, 0, 0, 0],
+        &counted(b"Package\0")[..],
+        &[0; 8],
+    ]
+    .concat();
+    let data = hex(&[header, counted(&packaged(name, content))].concat());
+    format!(r"{{\object\objemb{{\*\objclass Package}}{{\*\objdata {data}}}}}")
+}
+
+/// An EMF drawing of these words.
+pub fn drawing(words: &str) -> Vec<u8> {
+    let record = |fields: &[u32]| {
+        fields
+            .iter()
+            .flat_map(|field| field.to_le_bytes())
+            .collect::<Vec<_>>()
+    };
+    let text: Vec<u8> = words.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let length = text.len() as u32;
+    let header = record(&[1, 44, 0, 0, 0, 0, 0, 0, 0, 0, u32::from_le_bytes(*b" EMF")]);
+    let write = record(&[
+        84,
+        56 + length,
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+        length / 2,
+        56,
+        0,
+    ]);
+    [header, write, text, record(&[14, 8])].concat()
+}
+
+/// An XLS with one number, shown in this format.
+pub fn old_workbook(number: f64, format: &str) -> Vec<u8> {
+    let record = |kind: u16, data: &[u8]| {
+        [
+            &kind.to_le_bytes(),
+            &(data.len() as u16).to_le_bytes(),
+            data,
+        ]
+        .concat()
+    };
+    let begin = |kind: u8| record(0x0809, &[0, 6, kind, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+    let globals = |sheet_at: u32| {
+        [
+            begin(5),
+            record(
+                0x041E,
+                &[&[164, 0, format.len() as u8, 0, 0], format.as_bytes()].concat(),
+            ),
+            record(0x00E0, &[&[0, 0, 164, 0][..], &[0; 16]].concat()),
+            record(
+                0x0085,
+                &[&sheet_at.to_le_bytes()[..], b"\0\0\x04\0Rows"].concat(),
+            ),
+            record(0x000A, &[]),
+        ]
+        .concat()
+    };
+    let cell = record(0x0203, &[&[0; 6][..], &number.to_le_bytes()].concat());
+    let records = [
+        globals(globals(0).len() as u32),
+        begin(0x10),
+        cell,
+        record(0x000A, &[]),
+    ];
+    compound_file(&[("Workbook", &records.concat())])
 }

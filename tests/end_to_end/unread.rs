@@ -1,0 +1,331 @@
+//! What a text says of itself: what was not read, on which page a word lies, and what made it.
+
+use std::{fs, os::unix::fs::symlink};
+
+use serde_json::{Value, json};
+
+use crate::{installation::*, samples::*, web::Browser};
+
+fn text_of(installation: &Installation, id: &str) -> Value {
+    installation.run(&["index", "wait"]);
+    installation.json(&["text", "get", "X", id]).remove(0)
+}
+
+fn mixed_archive() -> Vec<u8> {
+    let two_pages = Pdf {
+        pages: vec![lines("typed page"), "600 0 0 200 0 0 cm /I Do".to_owned()],
+        ..scan("Scanned page", "")
+    };
+    zip(&[
+        ("notes.txt", b"plain notes"),
+        ("<b>locked.pdf", &locked_pdf()),
+        ("mail.eml", &email("Plans", &[0, 1, 2, 3])),
+        ("report.pdf", &two_pages.bytes()),
+        ("__MACOSX/._notes.txt", &[0, 5, 22, 7]),
+    ])
+}
+
+#[tokio::test]
+async fn the_status_and_the_documents_page_name_each_part_that_was_not_read() {
+    let installation = Installation::configured("[filters]\nocr = false");
+    let server = installation.serve();
+    let id = installation.put("X", "a.zip", mixed_archive(), &[]);
+    let whole = installation.put("X", "b.pdf", pdf("all of it"), &[]);
+    let scan = installation.put("X", "c.pdf", scanned_pdf("None of it"), &[]);
+
+    let text = text_of(&installation, &id);
+    assert_eq!(text["status"], "needs_ocr");
+    assert_eq!(
+        text["unread"],
+        json!([
+            {"part": "<b>locked.pdf", "reason": "it needs a password"},
+            {"part": "mail.eml > enclosed.bin", "reason": "no filter reads its format"},
+            {"part": "report.pdf > page 2", "reason": "it is a picture, which needs OCR by Tesseract"},
+        ])
+    );
+    assert!(
+        text["reason"]
+            .as_str()
+            .unwrap()
+            .starts_with("<b>locked.pdf: it needs a password; mail.eml")
+    );
+    assert_eq!(
+        installation.search("\"plain notes\" \"typed page\" @subject:plans"),
+        ["a.zip"]
+    );
+
+    let mut browser = Browser::signed_in(&server, &server.token).await;
+    let mut page = async |id| browser.page(&format!("/cases/X/documents/{id}")).await;
+    let listed = page(&id).await;
+    assert!(
+        listed.contains("<b>report.pdf &#62; page 2</b>: it is a picture")
+            && !listed.contains("<b>locked")
+    );
+    assert!(page(&scan).await.contains("<b>page 1</b>: it is a picture"));
+    assert!(!page(&whole).await.contains("was not read"));
+}
+
+#[test]
+fn what_comes_before_damage_or_a_limit_is_kept_and_the_rest_is_named() {
+    let installation =
+        Installation::configured("[filters]\nmax_text_mb = 1\nmax_file_mb = 8\nmax_nesting = 3");
+    let long = message(
+        "Subject: Long",
+        "text/plain",
+        "word ".repeat(150_000).as_bytes(),
+    );
+    let first = message("Subject: First", "text/plain", b"kept");
+    let torn = tar(&[("first.txt", b"kept"), ("second.txt", &[b'x'; 5000])]);
+    let zeros = vec![0; 9 << 20];
+    let many: Vec<_> = (0..250).map(|number| format!("{number}.bin")).collect();
+    let many: Vec<(&str, &[u8])> = many
+        .iter()
+        .map(|name| (name.as_str(), &[0_u8, 1][..]))
+        .collect();
+    let deep = |wrap: fn(&[u8]) -> Vec<u8>| {
+        let nested = (0..5).fold(b"core".to_vec(), |inner, _| wrap(&inner));
+        zip(&[("first.txt", b"kept"), ("deep", &nested)])
+    };
+    let files = [
+        (
+            "long.mbox",
+            mbox(&[&first, &long, &long, &long]),
+            "message 3, and all after it: the text is longer than filters.max_text_mb",
+        ),
+        (
+            "torn.tar",
+            torn[..3000].to_vec(),
+            "second.txt: it is cut short",
+        ),
+        ("torn.rtf", br"{\rtf1 kept {\b and".to_vec(), "cut short"),
+        (
+            "bomb.7z",
+            seven_zip(&[("first.txt", b"kept"), ("zeros", &zeros)]),
+            "expands to more than filters.max_file_mb",
+        ),
+        (
+            "bomb.zip",
+            zip(&[("first.txt", b"kept"), ("zeros.gz", &gzip(&zeros))]),
+            "zeros.gz, and all after it: the file expands",
+        ),
+        ("gzips.zip", deep(gzip), "max_nesting"),
+        (
+            "tars.zip",
+            deep(|inner| tar(&[("layer", inner)])),
+            "max_nesting",
+        ),
+        ("signed.zip", deep(|inner| pkcs7(2, inner)), "max_nesting"),
+        (
+            "objects.zip",
+            deep(|inner| ole_object("layer", inner)),
+            "max_nesting",
+        ),
+        (
+            "many.zip",
+            zip(&[&[("first.txt", &b"kept"[..])], &many[..]].concat()),
+            " more",
+        ),
+    ];
+    let _server = installation.serve();
+    for (name, bytes, reason) in files {
+        let text = text_of(&installation, &installation.put("X", name, bytes, &[]));
+        assert_eq!(text["status"], "truncated", "{name}: {}", text["reason"]);
+        assert!(
+            text["reason"].as_str().unwrap().contains(reason),
+            "{name}: {}",
+            text["reason"]
+        );
+        assert!(text["text"].as_str().unwrap().contains("kept"), "{name}");
+        if name == "many.zip" {
+            assert_eq!(text["unread"][200]["part"], "50 more parts");
+        }
+    }
+}
+
+#[test]
+fn an_encrypted_message_says_so_and_is_found_by_its_headers() {
+    let installation = Installation::new();
+    let sealed = message(
+        "Subject: Sealed offer",
+        "application/pkcs7-mime",
+        &pkcs7(3, b"cipher"),
+    );
+    installation.put("X", "a.eml", sealed, &[]);
+    assert_eq!(
+        installation.search("@text:encrypted @subject:\"sealed offer\" -cipher"),
+        ["a.eml"]
+    );
+}
+
+#[tokio::test]
+async fn a_hit_says_on_which_page_it_is() {
+    let installation = Installation::new();
+    let server = installation.serve();
+    let pages = Pdf {
+        pages: vec![
+            lines("first \\256ne words"),
+            String::new(),
+            lines("a broken gut-\nter here"),
+            "600 0 0 200 0 0 cm /I Do".to_owned(),
+        ],
+        catalogue: "/Names<</EmbeddedFiles<</Names[(a)<</F(a.pdf)/EF<</F 4 0 R>>>>]>>>>",
+        objects: [
+            scan("Scanned signature", "").objects,
+            vec![stream("", &pdf("attached invoice"))],
+        ]
+        .concat(),
+        ..Pdf::default()
+    };
+    let id = installation.put("X", "a.pdf", pages.bytes(), &[]);
+    let supplied = installation.put("X", "b.bin", [0, 1], &[]);
+    let path = format!("/v1/cases/X/documents/{supplied}/text");
+    expect(204, server.request("PUT", &path).body("cover\u{C}exhibit")).await;
+
+    assert_eq!(
+        text_of(&installation, &id)["page_ends"]
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
+    for (query, page) in [
+        ("fine", json!(1)),
+        ("broken", json!(3)),
+        ("gutter", json!(3)),
+        ("signature", json!(4)),
+        ("invoice", Value::Null),
+        ("exhibit", json!(2)),
+    ] {
+        let hit = installation.json(&["search", query]).remove(0);
+        assert_eq!(hit["page"], page, "{query}");
+        assert!(
+            hit["snippet"].as_str().unwrap().contains("<mark>"),
+            "{query}"
+        );
+    }
+    assert!(installation.run(&["search", "gutter"]).contains("page 3: "));
+    let mut browser = Browser::signed_in(&server, &server.token).await;
+    assert!(
+        browser
+            .page("/search?q=signature")
+            .await
+            .contains("· page 4")
+    );
+}
+
+/// A `PATH` with only these programs.
+fn path_with(installation: &Installation, programs: &[&str]) -> String {
+    let folder = installation.path("only");
+    fs::create_dir(&folder).unwrap();
+    let path = std::env::var("PATH").unwrap();
+    for program in programs {
+        let mut places = std::env::split_paths(&path).map(|folder| folder.join(program));
+        symlink(
+            places.find(|place| place.exists()).unwrap(),
+            folder.join(program),
+        )
+        .unwrap();
+    }
+    folder.display().to_string()
+}
+
+#[test]
+fn an_upgrade_redoes_only_what_a_new_program_would_read_better() {
+    let installation = Installation::new();
+    let path = path_with(&installation, &["tesseract"]);
+    let server = installation.start(
+        installation
+            .command(&["serve", "--listen", "127.0.0.1:0"])
+            .env("PATH", path),
+    );
+    let scan = installation.put("X", "scan.pdf", scanned_pdf("Read at last"), &[]);
+    let mailbox = installation.put("X", "old.pst", b"!BDN\0\0\0\0", &[]);
+    installation.put("X", "photo.jpg", picture("Read at once"), &[]);
+    installation.put("X", "typed.pdf", pdf("typed"), &[]);
+
+    let before = text_of(&installation, &scan);
+    assert_eq!(
+        before["reason"],
+        "page 1: it needs pdftoppm, from Poppler, which is not installed"
+    );
+    assert_eq!(
+        before["made_by"],
+        json!({"filters": ["pdf 2"], "missing_programs": ["pdftoppm"]})
+    );
+    let before = text_of(&installation, &mailbox);
+    assert_eq!(before["status"], "unsupported");
+    assert_eq!(
+        before["reason"],
+        "it needs readpst, from libpst, which is not installed"
+    );
+    assert!(
+        installation
+            .run(&["status"])
+            .contains("pdftoppm, heif-convert, readpst")
+    );
+    assert_eq!(
+        installation.run(&["text", "upgrade"]).trim(),
+        "0 documents read again; 4 up to date."
+    );
+    drop(server);
+
+    let counted = installation.run(&["text", "upgrade", "--dry-run"]);
+    assert_eq!(
+        counted.trim(),
+        "2 documents would be read again; 2 up to date."
+    );
+    assert!(installation.search("\"at last\"").is_empty());
+    assert_eq!(
+        installation.json(&["text", "upgrade", "--rate", "50"])[0]["done"],
+        2
+    );
+    assert_eq!(installation.search("\"at last\" @text:done"), ["scan.pdf"]);
+    assert_eq!(
+        text_of(&installation, &scan)["made_by"],
+        json!({"filters": ["pdf 2"], "programs": ["pdftoppm", "tesseract eng"]})
+    );
+    assert_eq!(text_of(&installation, &mailbox)["status"], "failed");
+    assert_eq!(installation.json(&["text", "upgrade"])[0]["done"], 0);
+}
+
+#[tokio::test]
+async fn an_upgrade_under_way_is_joined_and_can_be_cancelled() {
+    let installation = Installation::configured("[filters]\nocr = false");
+    let photo = picture("Waiting");
+    for number in 0..60 {
+        installation.write(&format!("in/X/{number}.jpg"), &photo);
+    }
+    installation.run(&["import", "in"]);
+    assert_eq!(installation.search("@text:needs_ocr").len(), 60);
+
+    installation.write("config.toml", "");
+    let server = installation.serve();
+    let job = expect(202, server.request("POST", "/v1/text/upgrade?rate=1")).await;
+    let id = job["id"].as_str().unwrap();
+    assert_eq!(
+        expect(202, server.request("POST", "/v1/text/upgrade")).await["id"],
+        id
+    );
+    installation.fails(&["text", "upgrade", "--rate", "9"], 1, "another rate");
+    expect(400, server.request("POST", "/v1/text/upgrade?rate=0")).await;
+
+    eventually("the first page is queued", || {
+        installation.json(&["job", "list"])[0]["done"] != 0
+    });
+    let cancelled = installation.json(&["job", "cancel", id]).remove(0);
+    assert_eq!(cancelled["state"], "cancelled");
+    assert!(cancelled["done"].as_u64().unwrap() < 60);
+}
+
+#[test]
+fn an_upgrade_whose_ocr_fails_keeps_the_old_words() {
+    let installation = Installation::new();
+    let id = installation.put("X", "a.jpg", picture("Found before"), &[]);
+    assert_eq!(text_of(&installation, &id)["status"], "done");
+    installation.write("config.toml", "[filters]\nocr_languages = ['absent']");
+    assert_eq!(installation.json(&["text", "upgrade"])[0]["done"], 1);
+    assert_eq!(
+        installation.search("\"found before\" @text:failed"),
+        ["a.jpg"]
+    );
+}
