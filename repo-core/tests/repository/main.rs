@@ -18,4 +18,5 @@ mod restore;
 mod retention;
 mod schedule;
 mod stores;
+mod text_upgrade;
 mod world;

@@ -142,8 +142,12 @@ impl Repository {
         }
         // Extraction drops its entry for a document in the trash, so a restore needs a new one.
         let may_need_text = revision.makes_version || revision.action == Action::Restored;
-        if !may_need_text || revision.record.text_status() != Some(TextStatus::Pending) {
+        if !may_need_text {
             return None;
+        }
+        if revision.record.text_status()? != TextStatus::Pending {
+            // An upgrade of text passes the trash over, so extraction checks what comes back from it.
+            return (revision.action == Action::Restored).then_some(Queue::BulkText);
         }
         Some(if revision.record.is_filtered() {
             Queue::Ocr
