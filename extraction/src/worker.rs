@@ -1,6 +1,6 @@
 //! Extracting the text of one document.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use casestore_core::{
     Download, Error, ErrorKind, Queue, Record, Repository, Result, Text, TextStatus, UnreadPart,
@@ -57,11 +57,9 @@ impl Worker {
             status,
             TextStatus::Failed | TextStatus::Pending | TextStatus::NeedsOcr
         ) && let Some(earlier) = self.repository.texts().read(record).await?
-            && earlier.text.len() > text.text.len()
         {
-            text.text = earlier.text;
-            text.page_ends = earlier.page_ends;
-            text.fields = earlier.fields;
+            let max_bytes = (self.filters.settings().max_text_mb as usize) << 20;
+            keep_earlier_words(&mut text, earlier, max_bytes);
         }
         // The text of bulk work goes to the indexes behind the changes that people wait for.
         let index_queue = if self.queue == Queue::BulkText {
@@ -135,4 +133,21 @@ fn text_of(extraction: Extraction) -> Text {
             .push(UnreadPart::new(unread.part, unread.reason));
     }
     text
+}
+
+fn keep_earlier_words(text: &mut Text, earlier: Text, max_bytes: usize) {
+    if text.text.is_empty() {
+        text.text = earlier.text;
+        text.page_ends = earlier.page_ends;
+        text.fields = earlier.fields;
+        return;
+    }
+    let known: HashSet<&str> = text.text.lines().collect();
+    let mut kept = String::new();
+    for line in earlier.text.lines().filter(|line| !known.contains(line)) {
+        if text.text.len() + kept.len() + line.len() < max_bytes {
+            kept.extend([line, "\n"]);
+        }
+    }
+    text.text += &kept;
 }

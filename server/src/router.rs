@@ -239,6 +239,7 @@ mod tests {
             "PUT /v1/restore/objects/{object}",
             "POST /v1/restore/records",
             "GET /v1/status",
+            "POST /v1/text/upgrade",
             "GET /v1/tokens",
             "POST /v1/tokens",
             "DELETE /v1/tokens/{token}",

@@ -1,5 +1,7 @@
 //! Files whose words are not where a plain reading looks for them.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
+
 use crate::{installation::*, samples::*};
 
 type File<'a> = (&'a str, Vec<u8>, &'a [&'a str]);
@@ -45,11 +47,13 @@ fn mapped_pdf(text: &str, map: &str) -> Vec<u8> {
 #[test]
 fn ocr_reads_what_a_person_can_and_the_parser_cannot() {
     let stamp = "BT /F 6 Tf 10 190 Td (Case 2:24-cv-00999 Document 28 Filed in the office of the clerk of the district court, and entered on the same day at noon. Page 1 of 1) Tj ET";
+    let photo = STANDARD.encode(picture("The burst boiler"));
+    let in_html = format!("<p>see <img src='data:image/jpeg;base64,{photo}'>");
     let in_rtf = format!(
         r"{{\rtf1 see {{\*\shppict{{\pict\jpegblip {}}}}}}}",
         hex(&picture("Cracked windscreen"))
     );
-    let files: [File<'_>; 9] = [
+    let files: &[File<'_>] = &[
         (
             "stamped.pdf",
             scan("The printing press", stamp).bytes(),
@@ -82,6 +86,16 @@ fn ocr_reads_what_a_person_can_and_the_parser_cannot() {
             &["\"for reimbursement of\""],
         ),
         (
+            "stray.pdf",
+            pdf_drawing(&format!(">> {}", lines("The chimney leans"))).bytes(),
+            &["chimney"],
+        ),
+        (
+            "pasted.eml",
+            message("Subject: See", "text/html", in_html.as_bytes()),
+            &["\"burst boiler\""],
+        ),
+        (
             "pasted.docx",
             zip_with(
                 &docx("see", "", ""),
@@ -104,11 +118,11 @@ fn ocr_reads_what_a_person_can_and_the_parser_cannot() {
             &["\"towing the caravan\""],
         ),
     ];
-    check(&Installation::new(), &files);
+    check(&Installation::new(), files);
 }
 
 #[test]
-fn a_letter_with_a_logo_needs_no_ocr() {
+fn a_letter_with_a_logo_or_a_table_of_codes_needs_no_ocr() {
     let body = "We have looked at all of the papers\nthat you sent us about the roof, and\nour surveyor has been to see it twice\nand will write to you again next week";
     let letter = Pdf {
         pages: vec![format!(
@@ -118,17 +132,19 @@ fn a_letter_with_a_logo_needs_no_ocr() {
         ..scan("Logo", "")
     };
     let installation = Installation::configured("[filters]\nocr = false");
-    check(
-        &installation,
-        &[("letter.pdf", letter.bytes(), &["\"our surveyor\""])],
-    );
+    let codes = pdf("GBP CHF JPY CZK HUF DKK MXN BGN KWD\nPHP VND XPF FJD KHR MMK BHD UGX");
+    let files: &[File<'_>] = &[
+        ("letter.pdf", letter.bytes(), &["\"our surveyor\""]),
+        ("codes.pdf", codes, &["chf"]),
+    ];
+    check(&installation, files);
 }
 
 #[test]
 fn what_lies_inside_a_pdf_is_found() {
     let annotated = Pdf {
         page: "/Annots[<</Subtype/Text/Contents<FEFF004D00FC006C006C00650072>>><</Subtype/FreeText/RC(<body><p>rich <b>remark</b></p></body>)>>\
-               <</Subtype/Widget/V(filled value)>><</Subtype/FileAttachment/FS<</F(pinned.txt)/EF<</F 3 0 R>>>>>>]",
+               <</Subtype/Widget/Contents(a hint)/V(7)/Opt[[(7)(filled value)]]>><</Subtype/FileAttachment/FS<</F(pinned.txt)/EF<</F 3 0 R>>>>>>]",
         catalogue: "/Outlines<</First 4 0 R>>",
         objects: vec![
             stream("", b"pinned receipt"),
@@ -158,7 +174,7 @@ fn what_lies_inside_a_pdf_is_found() {
         ],
         ..pdf_drawing("")
     };
-    let files: [File<'_>; 3] = [
+    let files: &[File<'_>] = &[
         (
             "annotated.pdf",
             annotated.bytes(),
@@ -175,16 +191,20 @@ fn what_lies_inside_a_pdf_is_found() {
             &["\"dredging the canal\" \"kind of work\" -unseen"],
         ),
     ];
-    check(&Installation::new(), &files);
+    check(&Installation::new(), files);
 }
 
 #[test]
 fn a_pdfs_words_are_found_as_they_are_shown() {
     let drawing =
         |content: &str| pdf_drawing(&format!("BT /F 10 Tf 30 100 Td {content} ET")).bytes();
+    let narrow = Pdf {
+        font: "<</Type/Font/Subtype/TrueType/BaseFont/Narrow/Encoding/WinAnsiEncoding/FirstChar 105/LastChar 109/Widths[180 0 0 0 500]/FontDescriptor<</Flags 32/MissingWidth 380>>>>",
+        ..pdf_drawing("BT /F 10 Tf 30 100 Td [(minimum)-280(premium)]TJ ET")
+    };
     // From the left: hah, lam-alef, sad, alef; a space; 12; a space; meem, teh.
     let arabic = "6 beginbfchar <61> <062D> <62> <06440627> <63> <0635> <64> <0625> <65> <0645> <66> <062A> endbfchar";
-    let files: [File<'_>; 8] = [
+    let files: &[File<'_>] = &[
         (
             "arabic.pdf",
             mapped_pdf("abcd 12 ef", arabic),
@@ -206,13 +226,29 @@ fn a_pdfs_words_are_found_as_they_are_shown() {
         ),
         (
             "spaced.pdf",
-            drawing("2.5 Tc (FINAL NOTICE)Tj"),
+            drawing("2.5 Tc (FINA)Tj 0 Tc (L )Tj 1.5 Tc (NOTICE)Tj"),
             &["\"final notice\""],
         ),
         (
             "bold.pdf",
             drawing("(over)Tj 0.3 0 Td(over)Tj(due)Tj"),
             &["overdue"],
+        ),
+        ("substitute.pdf", narrow.bytes(), &["\"minimum premium\""]),
+        (
+            "overlap.pdf",
+            drawing("(Construction)Tj 50 0 Td(estimate)Tj"),
+            &["\"construction estimate\""],
+        ),
+        (
+            "late.pdf",
+            drawing("(the)Tj 40 0 Td(party)Tj -22 0 Td(first)Tj"),
+            &["\"the first party\""],
+        ),
+        (
+            "pleading.pdf",
+            pdf("1 comes now\n2 the plaintiff\n3 and\n4 alleges\n5 as follows"),
+            &["\"now the plaintiff and alleges\""],
         ),
         ("accent.pdf", drawing("[(Kr\\310)444(uger)]TJ"), &["kruger"]),
         (
@@ -226,7 +262,7 @@ fn a_pdfs_words_are_found_as_they_are_shown() {
             &["staffing"],
         ),
     ];
-    check(&Installation::new(), &files);
+    check(&Installation::new(), files);
 }
 
 #[test]
@@ -243,7 +279,7 @@ fn every_message_of_a_mailbox_is_found_through_its_wrappers() {
     );
     let alternatives = "From: a@b.example\nMIME-Version: 1.0\nContent-Type: multipart/alternative; boundary=b\n\n\
         --b\nContent-Type: text/plain\n\nonly in plain\n--b\nContent-Type: text/html\n\n<p>only in markup\n--b--\n";
-    let files: [File<'_>; 6] = [
+    let files: &[File<'_>] = &[
         (
             "Inbox",
             mailbox,
@@ -278,6 +314,31 @@ fn every_message_of_a_mailbox_is_found_through_its_wrappers() {
             &["\"formatted greeting\" \"resurfacing the courtyard\""],
         ),
         (
+            "footer.eml",
+            [
+                message("Subject: List", "text/plain", b"before the footer"),
+                b"-- \nTo unsubscribe, reply.\n".to_vec(),
+            ]
+            .concat(),
+            &["\"before the footer\" unsubscribe"],
+        ),
+        (
+            "marked.mbox",
+            [
+                "\u{FEFF}".as_bytes(),
+                &mbox(&[
+                    b"Subject: a\n\n",
+                    &message(
+                        "Reply-To: desk@reply.example",
+                        "text/plain",
+                        b"after a mark",
+                    ),
+                ]),
+            ]
+            .concat(),
+            &["\"after a mark\" \"desk@reply.example\""],
+        ),
+        (
             "both.eml",
             alternatives.into(),
             &["\"only in plain\" \"only in markup\""],
@@ -288,7 +349,7 @@ fn every_message_of_a_mailbox_is_found_through_its_wrappers() {
             &["@subject:zipped"],
         ),
     ];
-    check(&Installation::new(), &files);
+    check(&Installation::new(), files);
 }
 
 #[test]
@@ -301,7 +362,7 @@ fn mail_in_a_legacy_code_page_is_found_by_its_words() {
         b"\n\nbody",
     ]
     .concat();
-    let files: [File<'_>; 6] = [
+    let files: &[File<'_>] = &[
         (
             "named.msg",
             msg(0x3FFD, 1251, &russian("Счёт"), &russian("ущерб")),
@@ -342,7 +403,7 @@ fn mail_in_a_legacy_code_page_is_found_by_its_words() {
         ),
         ("raw.eml", raw, &["火災"]),
     ];
-    check(&Installation::new(), &files);
+    check(&Installation::new(), files);
 }
 
 #[test]
@@ -373,7 +434,7 @@ fn what_lies_inside_archives_and_office_files_is_found() {
         r"{{\rtf1\ansi{{\fonttbl{{\f1\fcharset204 Arial;}}}}super{{\*\annotation a remark}}visor {{\f1\'e4\'ee\'ec}} \u1090?\u1086?\u1082?{{\field{{\*\fldinst PAGEREF}}}} {}}}",
         rtf_object("memo.txt", b"enclosed memo")
     );
-    let files: [File<'_>; 5] = [
+    let files: &[File<'_>] = &[
         (
             "a.7z",
             seven_zip(&[("a.txt", b"flooded bakery"), ("b.pdf", &pdf("burst main"))]),
@@ -396,13 +457,13 @@ fn what_lies_inside_archives_and_office_files_is_found() {
             &["\"supervisor дом ток\" \"a remark\" \"enclosed memo\" -arial -pageref"],
         ),
     ];
-    check(&Installation::new(), &files);
+    check(&Installation::new(), files);
 }
 
 #[test]
 fn a_cell_is_found_as_it_is_shown_and_by_its_value() {
     let cell = r#"<table:table-cell office:value="0.375"><text:p>38%</text:p></table:table-cell>"#;
-    let files: [File<'_>; 4] = [
+    let files: &[File<'_>] = &[
         (
             "a.xlsx",
             workbook(&[&["#4217", "@45376.5"]]),
@@ -420,5 +481,5 @@ fn a_cell_is_found_as_it_is_shown_and_by_its_value() {
         ),
         ("a.ods", odt(cell, ""), &["38", "0.375"]),
     ];
-    check(&Installation::new(), &files);
+    check(&Installation::new(), files);
 }

@@ -97,6 +97,11 @@ fn what_comes_before_damage_or_a_limit_is_kept_and_the_rest_is_named() {
             torn[..3000].to_vec(),
             "second.txt: it is cut short",
         ),
+        (
+            "torn.pdf",
+            pdf_drawing("BT /F 24 Tf 30 100 Td (kept) Tj T* (and").bytes(),
+            "page 1: it is damaged",
+        ),
         ("torn.rtf", br"{\rtf1 kept {\b and".to_vec(), "cut short"),
         (
             "bomb.7z",
@@ -327,5 +332,32 @@ fn an_upgrade_whose_ocr_fails_keeps_the_old_words() {
     assert_eq!(
         installation.search("\"found before\" @text:failed"),
         ["a.jpg"]
+    );
+}
+
+#[test]
+fn a_new_reading_that_lacks_ocr_adds_to_the_old_words() {
+    let installation = Installation::new();
+    let photo = picture("Found before and for a long time");
+    let id = installation.put(
+        "X",
+        "a.zip",
+        zip(&[("a.jpg", &photo), ("b.pst", b"!BDN\0")]),
+        &[],
+    );
+    let path = path_with(&installation, &["tesseract"]);
+    let waited = installation
+        .command(&["index", "wait"])
+        .env("PATH", path)
+        .status();
+    assert!(waited.unwrap().success());
+
+    installation.write("config.toml", "[filters]\nocr = false");
+    assert_eq!(installation.json(&["text", "upgrade"])[0]["done"], 1);
+    let text = text_of(&installation, &id);
+    assert_eq!(text["made_by"]["programs"], json!(["readpst"]));
+    assert_eq!(
+        installation.search("\"found before\" @text:needs_ocr"),
+        ["a.zip"]
     );
 }

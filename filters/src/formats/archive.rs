@@ -38,12 +38,9 @@ pub(super) fn read_zip(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
 }
 
 pub(super) fn read_7z(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
-    let stop_of = |cause| match cause {
-        sevenz_rust2::Error::PasswordRequired => Stop::Encrypted,
-        cause => Stop::from(cause),
-    };
-    let mut archive = ArchiveReader::new(file, Password::empty()).map_err(stop_of)?;
+    let mut archive = ArchiveReader::new(file, Password::empty()).map_err(stop_of_7z)?;
     archive.set_thread_count(1);
+    let start = sink.position();
     let mut outcome = Ok(());
     let visited = archive.for_each_entries(|entry, packed| {
         if outcome.is_ok() && !entry.is_directory() {
@@ -52,7 +49,22 @@ pub(super) fn read_7z(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
         Ok(outcome.is_ok())
     });
     outcome?;
-    visited.map_err(stop_of)
+    visited.map_err(|cause| match stop_of_7z(cause) {
+        Stop::Encrypted if sink.position() > start => {
+            Stop::failed("its other members need a password")
+        }
+        stop => stop,
+    })
+}
+
+fn stop_of_7z(cause: sevenz_rust2::Error) -> Stop {
+    match cause {
+        sevenz_rust2::Error::PasswordRequired => Stop::Encrypted,
+        sevenz_rust2::Error::UnsupportedCompressionMethod(method) => {
+            Stop::Unsupported(format!("7z's compression method {method}"))
+        }
+        cause => Stop::Failed(format!("it is damaged: {cause}")),
+    }
 }
 
 /// Members share one compressed stream, so what is not read of one must still be unpacked.
@@ -77,6 +89,14 @@ pub(super) fn read_tar(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
                 sink.read_file(&mut file, &name, "")
             })?;
         }
+    }
+    // A whole archive ends with an empty block.
+    let mut file = archive.into_inner();
+    let mut last_block = [0; 512];
+    file.seek(SeekFrom::End(-512))?;
+    file.read_exact(&mut last_block)?;
+    if last_block != [0; 512] {
+        return Err(Stop::cut_short());
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 use std::sync::LazyLock;
 
 use html2text::render::TrivialDecorator;
+use mail_parser::decoders::base64::base64_decode;
 use regex::Regex;
 
 use super::{outcome::Outcome, sink::Sink};
@@ -11,6 +12,12 @@ const WIDTH: usize = 100_000;
 /// The renderer shows only the body.
 static TITLE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?is)<title[^>]*>(.*?)</title>").ok());
+
+/// A picture that is pasted into a message often becomes a `data:` address.
+static INLINE_PICTURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?i)src=["']?data:image/(?:png|jpe?g|gif|bmp|tiff|webp);base64,([a-z0-9+/=\s]+)"#)
+        .ok()
+});
 
 pub(super) fn read(html: &str, sink: &mut Sink<'_>) -> Outcome {
     let title = TITLE
@@ -23,6 +30,15 @@ pub(super) fn read(html: &str, sink: &mut Sink<'_>) -> Outcome {
             .no_table_borders()
             .allow_width_overflow();
         sink.line(&renderer.string_from_read(part.as_bytes(), WIDTH)?)?;
+    }
+    let pictures = INLINE_PICTURE
+        .iter()
+        .flat_map(|pattern| pattern.captures_iter(html));
+    for (picture, number) in pictures.zip(1..) {
+        let bytes = base64_decode(picture[1].as_bytes()).unwrap_or_default();
+        sink.member(&format!("picture {number}"), |sink| {
+            sink.read_bytes(&bytes, "")
+        })?;
     }
     Ok(())
 }

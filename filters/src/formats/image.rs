@@ -2,6 +2,7 @@
 
 use std::{fs, path::Path, process::Stdio};
 
+use imagesize::ImageSize;
 use tempfile::TempDir;
 
 use super::{
@@ -12,9 +13,12 @@ use super::{
 };
 use crate::programs::{HEIF_CONVERT, TESSERACT};
 
-/// Inside another file, a picture that is small by both measures is a logo or an icon.
+/// Inside another file, a picture that is small by all these measures is a logo or an icon.
 const ICON_BYTES: usize = 10_000;
 const ICON_PIXELS: usize = 40_000;
+const ICON_WIDTH: usize = 300;
+/// A lower picture is a rule or a spacer, however wide.
+const LETTER_HEIGHT: usize = 10;
 const MESSAGE_BYTES: usize = 1 << 20;
 
 pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
@@ -27,9 +31,11 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
 }
 
 fn is_icon(picture: &[u8]) -> bool {
-    let size = imagesize::blob_size(picture);
-    picture.len() < ICON_BYTES
-        && size.is_ok_and(|size| size.width.saturating_mul(size.height) < ICON_PIXELS)
+    let Ok(ImageSize { width, height }) = imagesize::blob_size(picture) else {
+        return false;
+    };
+    let is_small = width < ICON_WIDTH && width.saturating_mul(height) < ICON_PIXELS;
+    height < LETTER_HEIGHT || (is_small && picture.len() < ICON_BYTES)
 }
 
 /// A photo from a phone, which Tesseract cannot open. One file may hold several.

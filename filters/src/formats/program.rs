@@ -28,8 +28,18 @@ pub(super) fn as_file(mut content: impl Read) -> Result<NamedTempFile, Stop> {
     Ok(file)
 }
 
-/// The program's output. One that writes more than `max_bytes` bytes is stopped, and that much is kept.
+pub(super) struct Finished {
+    pub output: Vec<u8>,
+    /// The end of its standard error.
+    pub complaints: String,
+}
+
 pub(super) fn output(command: &mut Command, max_bytes: usize) -> Result<Vec<u8>, Stop> {
+    Ok(run(command, max_bytes)?.output)
+}
+
+/// A program that writes more than `max_bytes` bytes is stopped, and that much is kept.
+pub(super) fn run(command: &mut Command, max_bytes: usize) -> Result<Finished, Stop> {
     let program = command.get_program().to_string_lossy().into_owned();
     let mut stderr = tempfile::tempfile()?;
     let mut child = command
@@ -48,15 +58,15 @@ pub(super) fn output(command: &mut Command, max_bytes: usize) -> Result<Vec<u8>,
         child.kill()?;
     }
     let status = child.wait()?;
-    if read.is_ok() && (status.success() || hit_limit) {
-        return Ok(output);
-    }
 
     let mut tail = Vec::new();
     let tail_start = stderr.metadata()?.len().saturating_sub(STDERR_TAIL_BYTES);
     stderr.seek(std::io::SeekFrom::Start(tail_start))?;
     stderr.take(STDERR_TAIL_BYTES).read_to_end(&mut tail)?;
-    let tail = String::from_utf8_lossy(&tail);
-    let reason = format!("{program} failed ({status}) {tail}");
+    let complaints = String::from_utf8_lossy(&tail).trim().to_owned();
+    if read.is_ok() && (status.success() || hit_limit) {
+        return Ok(Finished { output, complaints });
+    }
+    let reason = format!("{program} failed ({status}) {complaints}");
     Err(Stop::Failed(reason.trim_end().to_owned()))
 }

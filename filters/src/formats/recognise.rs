@@ -43,6 +43,9 @@ pub(super) fn format(file: &mut dyn Source, name: &str, media_type: &str) -> io:
         Format::Mbox
     } else if is_pdf(start, &extension, file)? {
         Format::Pdf
+    } else if is_binary && extension == "tar" {
+        // The oldest form has no signature.
+        Format::Tar
     } else if is_binary {
         unknown(start, media_type)
     } else {
@@ -177,6 +180,8 @@ fn textual(head: &str, extension: &str, media_type: &str) -> Format {
         Format::Xml
     } else if is_signed_in_base64 {
         Format::Signed
+    } else if is_email && matches!(extension, "mbox" | "mbx") {
+        Format::Mbox
     } else if is_email
         || media_type == "message/rfc822"
         || matches!(extension, "eml" | "mht" | "mhtml")

@@ -89,21 +89,35 @@ impl MadeBy {
         self.filters.is_empty()
     }
 
-    /// Whether one of `readers` was missing, or has another version or other settings than the one that was used.
+    /// Whether one of `readers` was missing, or supersedes one that was used.
     pub(crate) fn is_outdated(&self, readers: &[String]) -> bool {
-        fn name(reader: &str) -> Option<&str> {
-            reader.split(' ').next()
-        }
         let improves = |reader: &String| {
             let mut used = self.filters.iter().chain(&self.programs);
-            used.any(|used| name(used) == name(reader) && used != reader)
+            used.any(|used| supersedes(reader, used))
                 || self
                     .missing_programs
                     .iter()
-                    .any(|missing| name(missing) == name(reader))
+                    .any(|missing| missing == name_and_detail(reader).0)
         };
         self.is_unknown() || readers.iter().any(improves)
     }
+}
+
+/// The detail is a filter's version, or the languages of OCR.
+fn name_and_detail(reader: &str) -> (&str, &str) {
+    reader.split_once(' ').unwrap_or((reader, ""))
+}
+
+fn supersedes(reader: &str, used: &str) -> bool {
+    let (name, detail) = name_and_detail(reader);
+    let (used_name, used_detail) = name_and_detail(used);
+    let is_better = match (detail.parse::<u32>(), used_detail.parse()) {
+        (Ok(version), Ok(used_version)) => version > used_version,
+        _ => detail
+            .split('+')
+            .any(|language| !used_detail.split('+').any(|had| had == language)),
+    };
+    name == used_name && is_better
 }
 
 /// A part of a file whose words are not in its text.
@@ -192,12 +206,13 @@ mod tests {
         let list = |names: &[&str]| Vec::from_iter(names.iter().map(|name| name.to_string()));
         let made_by = MadeBy {
             filters: list(&["pdf 2"]),
-            programs: list(&["tesseract eng"]),
+            programs: list(&["tesseract eng+fra"]),
             missing_programs: list(&["readpst"]),
         };
         for (readers, is_outdated) in [
             (&["pdf 2", "tesseract eng"][..], false),
             (&["pdf 2", "office 3", "heif-convert"], false),
+            (&["pdf 1", "tesseract fra+eng"], false),
             (&["pdf 3", "tesseract eng"], true),
             (&["pdf 2", "tesseract eng+deu"], true),
             (&["pdf 2", "readpst"], true),

@@ -16,7 +16,12 @@ fn breaks(text: &str) -> impl Iterator<Item = Range<usize>> {
         let first_half = text[..line_end]
             .trim_end_matches(is_blank)
             .strip_suffix(HYPHENS)?;
-        let second_half = text[line_end..].trim_start();
+        let next_line = text[line_end..].trim_start();
+        // The lines of a pleading begin with their numbers.
+        let after_number = next_line.trim_start_matches(|c: char| c.is_ascii_digit());
+        let second_half = after_number
+            .strip_prefix(' ')
+            .map_or(next_line, str::trim_start);
         (first_half.ends_with(char::is_alphabetic) && second_half.starts_with(char::is_alphabetic))
             .then(|| first_half.len()..text.len() - second_half.len())
     })
@@ -88,6 +93,7 @@ mod tests {
             ("a reimburse-\nment of", Some("a reimbursement\n of")),
             ("Versiche\u{AD} \r\n\n  rung.", Some("Versicherung\n\n.")),
             ("one-\ntwo-\nthree", Some("onetwo\nthree\n")),
+            ("12 pur-\n13 suant", Some("12 pursuant\n")),
             ("third-party", None),
             ("pages 10-\n12", None),
             ("a dash -\nhere", None),

@@ -21,13 +21,15 @@ use crate::formats::{
 /// A longer line is taken in pieces.
 const LINE_BYTES: u64 = 64 * 1024;
 
+const BOM: &[u8] = "\u{FEFF}".as_bytes();
+
 /// "From", a sender and a time, any of which but the first may be left out, and then a header.
 static MESSAGE_START: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?-u)\AFrom (\S*|.*\d:\d\d.*)[ \r]*\n>?[!-9;-~]+:").ok());
 
 pub(in crate::formats) fn starts_with_message(bytes: &[u8]) -> bool {
     let pattern = MESSAGE_START.as_ref();
-    pattern.is_some_and(|pattern| pattern.is_match(bytes.trim_ascii_start()))
+    pattern.is_some_and(|pattern| pattern.is_match(without_start(bytes)))
 }
 
 pub(in crate::formats) fn read(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
@@ -36,21 +38,31 @@ pub(in crate::formats) fn read(file: &mut dyn Source, sink: &mut Sink<'_>) -> Ou
         current: Vec::new(),
         next: Vec::new(),
     };
-    while lines.advance()? && !lines.is_at_message() {}
-
-    for number in 1.. {
+    let mut number = 0;
+    loop {
         let mut message = SpooledTempFile::new(IN_MEMORY_BYTES);
+        let mut is_blank = true;
         while lines.advance()? && !lines.is_at_message() {
-            message.write_all(&lines.current)?;
+            is_blank &= without_start(&lines.current).is_empty();
+            if !is_blank {
+                message.write_all(&lines.current)?;
+            }
         }
-        sink.member(&format!("message {number}"), |sink| {
-            mime::read(&sink.load(&mut message)?, sink)
-        })?;
+        if !is_blank {
+            number += 1;
+            sink.member(&format!("message {number}"), |sink| {
+                mime::read(&sink.load(&mut message)?, sink)
+            })?;
+        }
         if lines.next.is_empty() {
-            break;
+            return Ok(());
         }
     }
-    Ok(())
+}
+
+/// Without a byte order mark, and the white space, that come first.
+fn without_start(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BOM).unwrap_or(bytes).trim_ascii_start()
 }
 
 struct Lines<R> {
@@ -70,7 +82,10 @@ impl<R: Read> Lines<R> {
     }
 
     fn is_at_message(&self) -> bool {
-        self.current.starts_with(b"From ")
+        self.current
+            .strip_prefix(BOM)
+            .unwrap_or(&self.current)
+            .starts_with(b"From ")
             && starts_with_message(&[&self.current[..], &self.next].concat())
     }
 }

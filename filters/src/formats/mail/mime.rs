@@ -37,7 +37,10 @@ fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
     let root = message.root_part();
     if has_undecoded_headers(message) {
         let bytes = bytes_between(message, root.offset_header, root.offset_body);
-        let text = plain::decode(bytes);
+        // The parser knows Windows' Shift JIS only by another name.
+        let text = plain::decode(bytes)
+            .replace("?cp932?", "?ms932?")
+            .replace("?CP932?", "?ms932?");
         let decoded = MessageParser::default().parse_headers(text.as_bytes());
         read_headers(decoded.as_ref().unwrap_or(message), sink)?;
     } else {
@@ -48,7 +51,8 @@ fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
         "pkcs7-mime" | "x-pkcs7-mime" => signed::read(root.contents(), "", sink),
         _ => {
             read_bodies(message, sink)?;
-            read_attachments(message, sink)
+            read_attachments(message, sink)?;
+            read_other_headers(message, sink)
         }
     }
 }
@@ -84,6 +88,16 @@ fn read_headers(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
     Ok(())
 }
 
+/// They are text, but no fields. They come last, so that a message's text begins as it is shown.
+fn read_other_headers(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
+    let addresses = message.reply_to().into_iter().chain(message.sender());
+    for address in addresses.flat_map(Address::iter) {
+        sink.line(address.name().unwrap_or_default())?;
+        sink.line(address.address().unwrap_or_default())?;
+    }
+    sink.line(message.message_id().unwrap_or_default())
+}
+
 fn read_bodies(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
     let start = sink.position();
     let is_attachment = |number: &u32| message.attachments.contains(number);
@@ -114,7 +128,8 @@ fn read_attachments(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
 fn read_part(message: &Message<'_>, part: &MessagePart<'_>, sink: &mut Sink<'_>) -> Outcome {
     let name = part.attachment_name().unwrap_or_default();
     match &part.body {
-        PartType::Text(_) if name.is_empty() => sink.line(&text_of(message, part)),
+        _ if has_broken_base64(part) => read_broken_base64(message, part, sink),
+        PartType::Text(_) if name.is_empty() => read_plain_body(&text_of(message, part), sink),
         PartType::Html(_) => {
             sink.line(name)?;
             html::read(&text_of(message, part), sink)
@@ -127,6 +142,39 @@ fn read_part(message: &Message<'_>, part: &MessagePart<'_>, sink: &mut Sink<'_>)
         PartType::Text(_) => sink.attachment(name, &undecoded_bytes(message, part)),
         _ => sink.attachment(name, part.contents()),
     }
+}
+
+fn read_plain_body(text: &str, sink: &mut Sink<'_>) -> Outcome {
+    if text.lines().any(|line| line.starts_with("begin 6")) && text.contains("\nM") {
+        sink.omit(Stop::Unsupported("uuencoded attachments".to_owned()));
+    }
+    sink.line(text)
+}
+
+fn has_broken_base64(part: &MessagePart<'_>) -> bool {
+    let encoding = part.content_transfer_encoding();
+    part.is_encoding_problem && encoding.is_some_and(|name| name.eq_ignore_ascii_case("base64"))
+}
+
+/// The parser gives up on base64 that lacks its closing boundary, or that a mailing list has added a footer to.
+fn read_broken_base64(
+    message: &Message<'_>,
+    part: &MessagePart<'_>,
+    sink: &mut Sink<'_>,
+) -> Outcome {
+    let sent = bytes_between(message, part.offset_body, part.offset_end);
+    let is_base64 = |line: &&[u8]| {
+        let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+        line.trim_ascii().iter().all(is_digit)
+    };
+    let lines = sent.split_inclusive(|byte| *byte == b'\n');
+    let (encoded, footer) = sent.split_at(lines.take_while(is_base64).map(<[u8]>::len).sum());
+    let name = part.attachment_name().unwrap_or_default();
+    match base64_decode(encoded) {
+        Some(content) => sink.attachment(name, &content)?,
+        None => sink.omit(Stop::failed("the base64 of one of its parts is damaged")),
+    }
+    sink.line(&plain::decode(footer))
 }
 
 fn subtype<'a>(part: &'a MessagePart<'_>) -> &'a str {

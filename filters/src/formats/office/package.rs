@@ -12,7 +12,7 @@ use crate::formats::{
 const SECOND_COPIES: [&str; 2] = [".svg", ".wdp"];
 
 /// Word can take in a whole file, which it converts when it next opens the document.
-const IMPORTED: [&str; 4] = [".mht", ".mhtml", ".rtf", ".docx"];
+const IMPORTED: [&str; 5] = [".dat", ".mht", ".mhtml", ".rtf", ".docx"];
 /// The parser runs words together across an alignment tab, and leaves out ruby and tracked deletions.
 const PASSED_OVER: [&str; 3] = [":ptab", ":ruby>", ":delText"];
 
@@ -39,7 +39,8 @@ fn is_picture_or_file(folder: &str, name: &str) -> bool {
     let is_any = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     match folder.rsplit('/').next() {
         Some("media" | "embeddings") => !name.is_empty() && !is_any(&SECOND_COPIES),
-        _ => is_any(&IMPORTED),
+        Some("word" | "") => is_any(&IMPORTED),
+        _ => false,
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use hayro_syntax::object::Dict;
+use hayro_syntax::object::{Array, Dict};
 
-use super::objects::{dictionaries, text_at};
+use super::objects::{dictionaries, strings, text_at};
 use crate::formats::{
     outcome::Outcome,
     sink::Sink,
@@ -14,19 +14,28 @@ use crate::formats::{
 pub(super) fn of_page(page: &Dict<'_>) -> String {
     let mut texts = Vec::new();
     for annotation in dictionaries(page, "Annots") {
-        match text_at(&annotation, "Contents").or_else(|| rich_text(&annotation)) {
-            Some(comment) => {
-                texts.extend(text_at(&annotation, "T"));
-                texts.push(comment);
-            }
-            // A field that is shown in several places keeps its value in their parent.
-            None => {
-                let value = text_at(&annotation, "V");
-                texts.extend(value.or_else(|| text_at(&annotation.get("Parent")?, "V")));
-            }
+        if let Some(comment) = text_at(&annotation, "Contents").or_else(|| rich_text(&annotation)) {
+            texts.extend(text_at(&annotation, "T"));
+            texts.push(comment);
         }
+        // A field that is shown in several places keeps its value in their parent.
+        texts.extend(value(&annotation).or_else(|| value(&annotation.get("Parent")?)));
     }
     texts.join("\n").replace('\r', "\n")
+}
+
+/// A field's value and, if it is one of a list of choices, the label that is shown for it.
+fn value(field: &Dict<'_>) -> Option<String> {
+    let mut value = text_at(field, "V")?;
+    let choices: Array<'_> = field.get("Opt").unwrap_or_default();
+    for choice in choices.filter_iter::<Array<'_>>() {
+        if let [code, label] = strings(&choice).as_slice()
+            && value.lines().any(|chosen| chosen == code)
+        {
+            value = format!("{value}\n{label}");
+        }
+    }
+    Some(value)
 }
 
 fn rich_text(annotation: &Dict<'_>) -> Option<String> {

@@ -9,9 +9,11 @@ use hayro_interpret::kurbo::{Point, Vec2};
 use unicode_bidi::{BidiClass, BidiInfo, Level, ParagraphBidiInfo, bidi_class};
 
 /// A wider gap is a space.
-const WORD_GAP: f64 = 0.13;
+const WORD_GAP: f64 = 0.11;
 /// The letters of a heading, or of a word that OCR has fitted to a scan, may be set this far apart.
 const WIDEST_LETTER_GAP: f64 = 0.4;
+/// Kerning draws letters closer by less than this.
+const OVERLAP: f64 = 0.45;
 /// A glyph that is raised or lowered this much is a word of its own, such as a footnote's number.
 const RAISED: f64 = 0.25;
 const NEXT_LINE: f64 = 0.6;
@@ -55,7 +57,7 @@ struct Glyph {
 
 impl Glyph {
     fn gap_to(&self, next: &Self) -> f64 {
-        (next.start - self.end) / self.font_size.max(next.font_size)
+        (next.start - self.end) / self.font_size.min(next.font_size)
     }
 
     fn shift_to(&self, next: &Self) -> f64 {
@@ -63,7 +65,8 @@ impl Glyph {
     }
 
     fn is_apart_from(&self, next: &Self, word_gap: f64) -> bool {
-        let goes_back = next.end < self.start - next.font_size / 2.0;
+        let is_mark = next.end <= next.start;
+        let goes_back = !is_mark && self.gap_to(next) < -OVERLAP;
         goes_back || self.gap_to(next) > word_gap || self.shift_to(next) > RAISED
     }
 
@@ -134,10 +137,10 @@ impl Lines {
         }
         let has_right_to_left =
             !self.glyph_texts.is_ascii() && self.glyph_texts.chars().any(is_right_to_left);
-        if has_right_to_left {
+        self.put_accents_on_letters();
+        if has_right_to_left || self.is_drawn_out_of_order() {
             self.glyphs.sort_by(|a, b| a.start.total_cmp(&b.start));
         }
-        self.put_accents_on_letters();
 
         let mut finished = std::mem::take(&mut self.finished);
         let pieces = self.pieces();
@@ -150,6 +153,20 @@ impl Lines {
         self.finished = finished;
         self.glyphs.clear();
         self.glyph_texts.clear();
+    }
+
+    /// Some programs draw a line's bold words, say, after the rest. Text that lies over other text is not such a line.
+    fn is_drawn_out_of_order(&self) -> bool {
+        let overlap = |pair: &[&Glyph]| pair[0].gap_to(pair[1]) < -OVERLAP;
+        if self
+            .glyphs
+            .is_sorted_by(|a, b| a.start <= b.start || b.end <= b.start)
+        {
+            return false;
+        }
+        let mut glyphs: Vec<_> = self.glyphs.iter().collect();
+        glyphs.sort_by(|a, b| a.start.total_cmp(&b.start));
+        !glyphs.windows(2).any(overlap)
     }
 
     fn put_accents_on_letters(&mut self) {
@@ -184,7 +201,11 @@ impl Lines {
             .glyphs
             .split_inclusive(|glyph| self.text_of(glyph) == " ")
         {
-            let word_gap = word_gap(run);
+            let letters = match run {
+                [letters @ .., last] if self.text_of(last) == " " => letters,
+                _ => run,
+            };
+            let word_gap = word_gap(letters).max(word_gap(run));
             let mut previous: Option<&Glyph> = None;
             for glyph in run {
                 let text = self.text_of(glyph);

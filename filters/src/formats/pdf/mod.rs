@@ -2,10 +2,13 @@
 
 mod annotations;
 mod attachments;
+mod content;
 mod legibility;
+mod line_numbers;
 mod lines;
 mod objects;
 mod page;
+mod substitute_font;
 
 use std::{process::Stdio, sync::Arc};
 
@@ -49,11 +52,12 @@ pub(super) fn read(mut bytes: Vec<u8>, sink: &mut Sink<'_>) -> Outcome {
     for (page, number) in pdf.pages().iter().zip(1..) {
         let outcome = sink.part(&format!("page {number}"), |sink| {
             let start = sink.position();
-            let drawn = page::draw(page, &cache);
+            let content = content::of_page(page.raw());
+            let drawn = page::draw(page, &content.instructions, &cache);
             sink.line(&drawn.text)?;
             sink.new_lines(start, &annotations::of_page(page.raw()))?;
-            if page.raw().contains_key("Contents") && page.page_stream().is_none() {
-                return Err(Stop::failed("it is damaged"));
+            if content.is_damaged {
+                sink.omit(Stop::failed("it is damaged"));
             }
             match legibility::need_for_ocr(&drawn) {
                 Some(what) => scanner.read_page(number, what, sink),
@@ -95,8 +99,15 @@ impl Scanner<'_> {
             .args(["-f", &page, "-l", &page, "-gray", "-scale-to", PAGE_PIXELS])
             .arg(copy.path())
             .stdin(Stdio::null());
-        let picture = program::output(&mut command, PICTURE_BYTES)?;
-        let text = image::recognise(program::as_file(&picture[..])?.path(), sink)?;
-        sink.line(&text)
+        let drawn = program::run(&mut command, PICTURE_BYTES)?;
+        let text = image::recognise(program::as_file(&drawn.output[..])?.path(), sink)?;
+        // Poppler leaves out a picture that it cannot decode, and only says so.
+        if !text.contains(char::is_alphanumeric) && !drawn.complaints.is_empty() {
+            return Err(Stop::Failed(format!(
+                "it could not be drawn: {}",
+                drawn.complaints
+            )));
+        }
+        sink.line(&line_numbers::set_aside(&text))
     }
 }

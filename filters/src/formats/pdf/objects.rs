@@ -17,13 +17,14 @@ pub(super) fn text_at(dictionary: &Dict<'_>, key: &str) -> Option<String> {
     match dictionary.get(key)? {
         Object::String(string) => Some(decode(string.as_bytes())),
         Object::Stream(stream) => Some(decode(&stream.decoded().ok()?)),
-        Object::Array(array) => {
-            let strings = array.filter_iter::<hayro_syntax::object::String<'_>>();
-            let texts: Vec<_> = strings.map(|string| decode(string.as_bytes())).collect();
-            Some(texts.join("\n"))
-        }
+        Object::Array(array) => Some(strings(&array).join("\n")),
         _ => None,
     }
+}
+
+pub(super) fn strings(array: &Array<'_>) -> Vec<String> {
+    let strings = array.filter_iter::<hayro_syntax::object::String<'_>>();
+    strings.map(|string| decode(string.as_bytes())).collect()
 }
 
 fn decode(bytes: &[u8]) -> String {

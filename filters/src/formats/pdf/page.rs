@@ -7,21 +7,28 @@ use std::sync::{
 
 use hayro_interpret::{
     BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
-    InterpreterCache, InterpreterSettings, InterpreterWarning, SoftMask, TransformExt,
+    InterpreterCache, InterpreterSettings, InterpreterWarning, Paint, RenderContent, SoftMask,
+    TransformExt,
     font::{Glyph, GlyphRun},
     hayro_cmap::{BfString, WritingMode},
-    interpret_page,
+    interpret, interpret_page,
     kurbo::{Affine, BezPath, PathEl, Point, Rect, Vec2},
+    pattern::Pattern,
 };
-use hayro_syntax::{object::Dict, page::Page};
+use hayro_syntax::{content::TypedIter, object::Dict, page::Page};
 
 use super::{
+    content::LAST_TAG,
+    line_numbers,
     lines::{Lines, Placement},
     objects::text_at,
+    substitute_font,
 };
 
 /// Glyphs are measured in thousandths of their font's size.
 const UNITS_PER_EM: f64 = 1000.0;
+/// A picture that stays within this much of the top or the bottom is a letterhead.
+const LETTERHEAD_SHARE: f64 = 0.17;
 /// A rule or a box has five steps, and a letter's outline more.
 const STEPS_OF_A_BOX: usize = 6;
 
@@ -36,38 +43,55 @@ pub(super) struct Drawn {
     pub glyphs: usize,
     /// Glyphs for which their font names no character.
     pub unknown_glyphs: usize,
+    /// The most of those in a row. One that only repeats, as in a row of check boxes, counts once.
+    pub unknown_in_a_row: usize,
     /// Its glyphs may not have been counted at all.
     pub has_unreadable_font: bool,
     /// Filled shapes that could be letters.
     pub outlines: usize,
+    pub is_parsed_to_its_end: bool,
 }
 
-pub(super) fn draw<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Drawn {
+pub(super) fn draw<'a>(
+    page: &Page<'a>,
+    instructions: &[u8],
+    cache: &InterpreterCache<'a>,
+) -> Drawn {
     let (width, height) = page.render_dimensions();
     let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
     let transform = page.initial_transform(false).to_kurbo();
     let has_unreadable_font = Arc::new(AtomicBool::new(false));
-    let flag = has_unreadable_font.clone();
-    let settings = InterpreterSettings {
-        warning_sink: Arc::new(move |warning| {
-            flag.fetch_or(
-                matches!(warning, InterpreterWarning::UnsupportedFont),
-                Ordering::Relaxed,
-            );
-        }),
-        ..InterpreterSettings::default()
-    };
+    let settings = settings(has_unreadable_font.clone());
     let mut context = Context::new(transform, bounds, cache, page.xref(), settings);
     let mut recorder = Recorder {
         bounds,
         ..Recorder::default()
     };
+    interpret(
+        TypedIter::new(instructions),
+        page.resources(),
+        &mut context,
+        &mut recorder,
+    );
     interpret_page(page, &mut context, &mut recorder);
     Drawn {
-        text: recorder.lines.finish(),
+        text: line_numbers::set_aside(&recorder.lines.finish()),
         page_area: bounds.area(),
         has_unreadable_font: has_unreadable_font.load(Ordering::Relaxed),
         ..recorder.drawn
+    }
+}
+
+fn settings(has_unreadable_font: Arc<AtomicBool>) -> InterpreterSettings {
+    InterpreterSettings {
+        render_content: RenderContent::ANNOTATIONS,
+        font_resolver: Arc::new(|_| Some((substitute_font::FONT.clone(), 0))),
+        warning_sink: Arc::new(move |warning| {
+            if matches!(warning, InterpreterWarning::UnsupportedFont) {
+                has_unreadable_font.store(true, Ordering::Relaxed);
+            }
+        }),
+        ..InterpreterSettings::default()
     }
 }
 
@@ -76,6 +100,8 @@ struct Recorder {
     bounds: Rect,
     drawn: Drawn,
     lines: Lines,
+    /// The codes of the unknown glyphs since the last known one.
+    unknown_codes: Vec<u32>,
     marked_depth: usize,
     replacement: Option<Replacement>,
 }
@@ -103,12 +129,38 @@ impl Recorder {
             return replacement.extend_over(at);
         }
         match glyph.as_unicode() {
-            Some(BfString::Char(c)) if c.is_whitespace() => self.lines.push(" ", at),
+            Some(BfString::Char(c)) if c.is_whitespace() => return self.lines.push(" ", at),
             Some(BfString::Char(c)) if is_meaningful(c) => {
                 self.lines.push(c.encode_utf8(&mut [0; 4]), at);
             }
             Some(BfString::String(text)) => self.lines.push(&text, at),
-            _ => self.drawn.unknown_glyphs += 1,
+            _ => return self.record_unknown(glyph.char_code()),
+        }
+        self.unknown_codes.clear();
+    }
+
+    fn record_unknown(&mut self, code: u32) {
+        self.drawn.unknown_glyphs += 1;
+        if self.unknown_codes.last() != Some(&code) {
+            self.unknown_codes.push(code);
+        }
+        self.drawn.unknown_in_a_row = self.drawn.unknown_in_a_row.max(self.unknown_codes.len());
+    }
+
+    /// Some scanners paint a page's picture as a pattern.
+    fn record_pattern(&mut self, shape: Rect, props: &DrawProps<'_>) {
+        if matches!(&props.paint, Paint::Pattern(pattern) if matches!(**pattern, Pattern::Tiling(_)))
+        {
+            self.record_picture(props.transform.transform_rect_bbox(shape));
+        }
+    }
+
+    fn record_picture(&mut self, shown: Rect) {
+        let body = self
+            .bounds
+            .inflate(0.0, -LETTERHEAD_SHARE * self.bounds.height());
+        if shown.overlaps(body) {
+            self.drawn.picture_area += shown.intersect(self.bounds).area();
         }
     }
 }
@@ -153,13 +205,13 @@ impl<'a> Device<'a> for Recorder {
 
     fn draw_image(&mut self, image: Image<'a, '_>, props: ImageDrawProps<'a>) {
         let pixels = Rect::new(0.0, 0.0, image.width().into(), image.height().into());
-        let shown = props.transform.transform_rect_bbox(pixels);
-        self.drawn.picture_area += shown.intersect(self.bounds).area();
+        self.record_picture(props.transform.transform_rect_bbox(pixels));
         self.drawn.picture_pixels += pixels.area() as u64;
     }
 
-    fn draw_path(&mut self, path: &BezPath, _: DrawProps<'a>, mode: &DrawMode) {
+    fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, mode: &DrawMode) {
         if matches!(mode, DrawMode::Fill(_) | DrawMode::FillAndStroke(..)) {
+            self.record_pattern(path.control_box(), &props);
             let shapes = path
                 .elements()
                 .split(|step| matches!(step, PathEl::MoveTo(_)));
@@ -167,15 +219,22 @@ impl<'a> Device<'a> for Recorder {
         }
     }
 
-    fn begin_marked_content(&mut self, _: &[u8], properties: Option<&Dict<'_>>) {
+    fn draw_rect(&mut self, rect: &Rect, props: DrawProps<'a>, _: &DrawMode) {
+        self.record_pattern(*rect, &props);
+    }
+
+    fn begin_marked_content(&mut self, tag: &[u8], properties: Option<&Dict<'_>>) {
+        self.drawn.is_parsed_to_its_end |= tag == LAST_TAG && self.replacement.is_none();
         self.marked_depth += 1;
         if self.replacement.is_none() {
             let text = properties.and_then(|properties| text_at(properties, "ActualText"));
-            self.replacement = text.map(|text| Replacement {
-                text,
-                marked_depth: self.marked_depth,
-                covers: None,
-            });
+            self.replacement = text
+                .filter(|text| !text.is_empty())
+                .map(|text| Replacement {
+                    text,
+                    marked_depth: self.marked_depth,
+                    covers: None,
+                });
         }
     }
 
@@ -194,7 +253,6 @@ impl<'a> Device<'a> for Recorder {
         self.marked_depth = self.marked_depth.saturating_sub(1);
     }
 
-    fn draw_rect(&mut self, _: &Rect, _: DrawProps<'a>, _: &DrawMode) {}
     fn push_clip_path(&mut self, _: &ClipPath) {}
     fn pop_clip(&mut self) {}
     fn push_transparency_group(
