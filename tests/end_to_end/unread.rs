@@ -1,6 +1,9 @@
 //! What a text says of itself: what was not read, on which page a word lies, and what made it.
 
-use std::{fs, os::unix::fs::symlink};
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+};
 
 use serde_json::{Value, json};
 
@@ -359,5 +362,28 @@ fn a_new_reading_that_lacks_ocr_adds_to_the_old_words() {
     assert_eq!(
         installation.search("\"found before\" @text:needs_ocr"),
         ["a.zip"]
+    );
+}
+
+#[test]
+fn ocr_that_runs_out_of_time_keeps_what_it_has_and_the_rest_is_still_read() {
+    let installation = Installation::configured("[filters]\nocr_timeout_seconds = 60");
+    let stand_in = installation.write("bin/tesseract", "#!/bin/sh\nsleep 42; echo slow");
+    fs::set_permissions(stand_in, fs::Permissions::from_mode(0o755)).unwrap();
+    let photo = picture("Any");
+    let archive = zip(&[("a.jpg", &photo), ("b.jpg", &photo), ("c.txt", b"last")]);
+    let id = installation.put("X", "a.zip", archive, &[]);
+    let path = format!("{}:/usr/bin:/bin", installation.path("bin").display());
+    let waited = installation
+        .command(&["index", "wait"])
+        .env("PATH", path)
+        .status();
+    assert!(waited.unwrap().success());
+
+    let text = text_of(&installation, &id);
+    assert_eq!(text["text"], "a.jpg\nslow\nb.jpg\nc.txt\nlast\n");
+    assert_eq!(
+        text["reason"],
+        "b.jpg: the filter needs longer than the 60 s that filters.ocr_timeout_seconds allows"
     );
 }

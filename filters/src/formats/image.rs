@@ -25,7 +25,7 @@ pub(super) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
     if sink.is_member() && is_icon(bytes) {
         return Ok(());
     }
-    require_ocr("is a picture", sink)?;
+    sink.require_ocr("is a picture")?;
     let text = recognise(program::as_file(bytes)?.path(), sink)?;
     sink.pages(&text)
 }
@@ -40,7 +40,7 @@ fn is_icon(picture: &[u8]) -> bool {
 
 /// A photo from a phone, which Tesseract cannot open. One file may hold several.
 pub(super) fn read_heif(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
-    require_ocr("is a picture", sink)?;
+    sink.require_ocr("is a picture")?;
     let mut command = program::command(&HEIF_CONVERT, sink)?;
     let original = program::as_file(file)?;
     let folder = TempDir::new()?;
@@ -64,15 +64,6 @@ pub(super) fn read_heif(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
         sink.line(&text)?;
     }
     Ok(())
-}
-
-/// Stops a part that only OCR can read, unless this is the pass that has it. `what` says what the part is.
-pub(super) fn require_ocr(what: &'static str, sink: &Sink<'_>) -> Outcome {
-    if sink.job.with_ocr {
-        Ok(())
-    } else {
-        Err(Stop::NeedsOcr(what))
-    }
 }
 
 /// The words in a picture, with a form feed between pages.

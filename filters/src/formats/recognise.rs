@@ -163,7 +163,7 @@ fn textual(head: &str, extension: &str, media_type: &str) -> Format {
             .any(|line| line.starts_with(name))
     };
     let is_email = has_header("mime-version:")
-        || head.starts_with("content-type:")
+        || (head.starts_with("content-") && has_header("content-type:"))
         || (has_header("from:")
             && ["message-id:", "received:", "date:"]
                 .into_iter()

@@ -21,7 +21,7 @@ const SENTENCE_OUTLINES: usize = 60;
 /// These make up more than half of the unaccented letters of any language in Latin script.
 const COMMON_LETTERS: &str = "aeilnorstu";
 const LEAST_COMMON_SHARE: f64 = 0.43;
-const DOUBTFUL_COMMON_SHARE: f64 = 0.55;
+const DOUBTFUL_COMMON_SHARE: f64 = 0.6;
 const LETTERS_TO_JUDGE: usize = 30;
 /// Shorter words are often codes.
 const SHORTEST_JUDGED_WORD: usize = 4;

@@ -88,7 +88,7 @@ struct Scanner<'a> {
 
 impl Scanner<'_> {
     fn read_page(&mut self, number: u32, what: &'static str, sink: &mut Sink<'_>) -> Outcome {
-        image::require_ocr(what, sink)?;
+        sink.require_ocr(what)?;
         let mut command = program::command(&PDFTOPPM, sink)?;
         let copy = match &mut self.copy {
             Some(copy) => copy,

@@ -21,13 +21,15 @@ use crate::{Extraction, Settings, job::Job};
 const MAX_MEMBERS: u32 = 100_000;
 /// After this share of its time a filter begins no other part, so that what it has read is not lost.
 const TIME_SHARE: f64 = 0.8;
+/// OCR stops sooner, so that the parts which need none are still read.
+const OCR_TIME_SHARE: f64 = 0.7;
 
 /// Reads a file of any format, given its name and media type.
 type ReadFile = fn(&mut dyn Source, &str, &str, &mut Sink<'_>) -> Outcome;
 
 pub(super) struct Sink<'a> {
     pub settings: &'a Settings,
-    pub job: &'a Job,
+    job: &'a Job,
     pub report: Report,
     read_file: ReadFile,
     text: String,
@@ -69,10 +71,25 @@ impl<'a> Sink<'a> {
         self.is_member
     }
 
+    fn has_used_time(&self, share: f64) -> bool {
+        self.started.elapsed() > self.job.timeout(self.settings).mul_f64(share)
+    }
+
+    /// Stops a part that only OCR can read, unless this pass has OCR and time for it. `what` says what the part is.
+    pub fn require_ocr(&self, what: &'static str) -> Outcome {
+        if !self.job.with_ocr {
+            Err(Stop::NeedsOcr(what))
+        } else if self.has_used_time(OCR_TIME_SHARE) {
+            Err(Stop::Failed(self.job.timeout_reason(self.settings)))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Reads a named part. Its failure is noted, and does not cost the others their text.
     pub fn part(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         self.path.push(name.to_owned());
-        if self.started.elapsed() > self.job.timeout(self.settings).mul_f64(TIME_SHARE) {
+        if self.has_used_time(TIME_SHARE) {
             return Err(Stop::Limit(self.job.timeout_reason(self.settings)));
         }
         match self.catching_panics(read) {

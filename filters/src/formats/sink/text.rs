@@ -46,6 +46,9 @@ impl Sink<'_> {
 
     /// Adds another rendering of the text since `position`, but for its lines that bring no new word.
     pub fn new_lines(&mut self, position: usize, text: &str) -> Outcome {
+        if text.is_empty() {
+            return Ok(());
+        }
         let words = |text| str::split(text, |c: char| !c.is_alphanumeric());
         let known: HashSet<&str> = words(self.text.get(position..).unwrap_or_default()).collect();
         let new: Vec<&str> = text
