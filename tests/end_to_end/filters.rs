@@ -163,22 +163,8 @@ fn a_filter_marked_so_runs_one_at_a_time() {
 #[test]
 fn slow_ocr_holds_up_no_other_file() {
     let installation = Installation::configured("[filters]\nworkers = 1");
-    let stand_in = installation.write("bin/tesseract", "#!/bin/sh\nexec sleep 600");
-    fs::set_permissions(
-        stand_in,
-        std::os::unix::fs::PermissionsExt::from_mode(0o755),
-    )
-    .unwrap();
-    let path = format!(
-        "{}:{}",
-        installation.path("bin").display(),
-        std::env::var("PATH").unwrap()
-    );
-    let _server = installation.start(
-        installation
-            .command(&["serve", "--listen", "127.0.0.1:0"])
-            .env("PATH", path),
-    );
+    installation.stand_in("tesseract", "exec sleep 600");
+    let _server = installation.serve_with_path(&installation.path_with_stand_ins());
     installation.run(&["index", "wait"]);
     let id = installation.put("X", "a.jpg", samples::picture("slow"), &[]);
     eventually("OCR has it", || {

@@ -65,6 +65,27 @@ impl Installation {
         path
     }
 
+    /// A shell script that takes the place of a program, on [`Self::path_with_stand_ins`].
+    pub fn stand_in(&self, program: &str, script: &str) {
+        let file = self.write(&format!("bin/{program}"), format!("#!/bin/sh\n{script}"));
+        fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    pub fn path_with_stand_ins(&self) -> String {
+        format!(
+            "{}:{}",
+            self.path("bin").display(),
+            std::env::var("PATH").unwrap()
+        )
+    }
+
+    pub fn serve_with_path(&self, path: &str) -> Server {
+        self.start(
+            self.command(&["serve", "--listen", "127.0.0.1:0"])
+                .env("PATH", path),
+        )
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         self.command_under(&[], arguments)
     }

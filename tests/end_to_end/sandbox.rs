@@ -1,9 +1,8 @@
 //! What a filter can reach. Here a `.sh` document is its own filter, and tries each thing on files and servers of the test's.
 
 use std::{
-    fs,
     net::{TcpListener, UdpSocket},
-    os::unix::{fs::PermissionsExt, net::UnixListener},
+    os::unix::net::UnixListener,
     process::{Command, Stdio},
 };
 
@@ -126,22 +125,9 @@ fn a_program_that_a_built_in_filter_starts_is_confined_even_beside_an_unconfined
     ];
     // Each writes what it would have extracted.
     for (program, output) in [("tesseract", ""), ("readpst", "exec >\"$7/mbox\"")] {
-        let stand_in = installation.write(
-            &format!("bin/{program}"),
-            format!("#!/bin/sh\n{output}\n{}", script(&attempts)),
-        );
-        fs::set_permissions(stand_in, fs::Permissions::from_mode(0o755)).unwrap();
+        installation.stand_in(program, &format!("{output}\n{}", script(&attempts)));
     }
-    let path = format!(
-        "{}:{}",
-        installation.path("bin").display(),
-        std::env::var("PATH").unwrap()
-    );
-    let _server = installation.start(
-        installation
-            .command(&["serve", "--listen", "127.0.0.1:0"])
-            .env("PATH", path),
-    );
+    let _server = installation.serve_with_path(&installation.path_with_stand_ins());
 
     assert_eq!(
         output_of(&installation, "a.sh", script(&attempts)),

@@ -1,9 +1,6 @@
 //! What a text says of itself: what was not read, on which page a word lies, and what made it.
 
-use std::{
-    fs,
-    os::unix::fs::{PermissionsExt, symlink},
-};
+use std::{fs, os::unix::fs::symlink};
 
 use serde_json::{Value, json};
 
@@ -241,11 +238,7 @@ fn path_with(installation: &Installation, programs: &[&str]) -> String {
 fn an_upgrade_redoes_only_what_a_new_program_would_read_better() {
     let installation = Installation::new();
     let path = path_with(&installation, &["tesseract"]);
-    let server = installation.start(
-        installation
-            .command(&["serve", "--listen", "127.0.0.1:0"])
-            .env("PATH", path),
-    );
+    let server = installation.serve_with_path(&path);
     let scan = installation.put("X", "scan.pdf", scanned_pdf("Read at last"), &[]);
     let mailbox = installation.put("X", "old.pst", b"!BDN\0\0\0\0", &[]);
     installation.put("X", "photo.jpg", picture("Read at once"), &[]);
@@ -368,17 +361,11 @@ fn a_new_reading_that_lacks_ocr_adds_to_the_old_words() {
 #[test]
 fn ocr_that_runs_out_of_time_keeps_what_it_has_and_the_rest_is_still_read() {
     let installation = Installation::configured("[filters]\nocr_timeout_seconds = 60");
-    let stand_in = installation.write("bin/tesseract", "#!/bin/sh\nsleep 42; echo slow");
-    fs::set_permissions(stand_in, fs::Permissions::from_mode(0o755)).unwrap();
+    installation.stand_in("tesseract", "sleep 42; echo slow");
+    let _server = installation.serve_with_path(&installation.path_with_stand_ins());
     let photo = picture("Any");
     let archive = zip(&[("a.jpg", &photo), ("b.jpg", &photo), ("c.txt", b"last")]);
     let id = installation.put("X", "a.zip", archive, &[]);
-    let path = format!("{}:/usr/bin:/bin", installation.path("bin").display());
-    let waited = installation
-        .command(&["index", "wait"])
-        .env("PATH", path)
-        .status();
-    assert!(waited.unwrap().success());
 
     let text = text_of(&installation, &id);
     assert_eq!(text["text"], "a.jpg\nslow\nb.jpg\nc.txt\nlast\n");
