@@ -309,6 +309,7 @@ async fn an_upgrade_under_way_is_joined_and_can_be_cancelled() {
     );
     installation.fails(&["text", "upgrade", "--rate", "9"], 1, "another rate");
     expect(400, server.request("POST", "/v1/text/upgrade?rate=0")).await;
+    expect(400, server.request("POST", "/v1/text/upgrade?rate=100001")).await;
 
     eventually("the first page is queued", || {
         installation.json(&["job", "list"])[0]["done"] != 0

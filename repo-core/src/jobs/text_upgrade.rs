@@ -25,6 +25,7 @@ use crate::{
 
 /// Small, so that a new scan never waits for OCR behind more than about two pages of old ones.
 const PAGE: usize = 25;
+const MAX_PER_SECOND: u32 = 100_000;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct TextUpgrade {
@@ -151,10 +152,10 @@ impl Repository {
         dry_run: bool,
     ) -> Result<Job> {
         actor.require(Role::Admin)?;
-        if per_second == Some(0) {
-            return Err(Error::invalid(
-                "the rate is 0; give at least 1 document a second",
-            ));
+        if per_second.is_some_and(|rate| !(1..=MAX_PER_SECOND).contains(&rate)) {
+            return Err(Error::invalid(format!(
+                "the rate must be from 1 to {MAX_PER_SECOND} documents a second; for no limit, leave it out"
+            )));
         }
         let job = TextUpgrade {
             by: actor.name.clone(),

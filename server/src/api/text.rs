@@ -100,6 +100,7 @@ async fn retry_text(
 #[into_params(parameter_in = Query)]
 struct UpgradeOptions {
     /// The most documents to queue in a second.
+    #[param(minimum = 1, maximum = 100_000)]
     rate: Option<u32>,
     /// Only count them.
     #[serde(default)]
