@@ -4,6 +4,7 @@ use std::{path::Path, sync::Once, time::Duration};
 
 use casestore_core::{CaseId, Error, ErrorKind, NewDocument, Result, content::ByteStream};
 use futures::{StreamExt, TryStreamExt};
+use percent_encoding::percent_decode;
 use reqwest::{
     Method, RequestBuilder, Response, StatusCode, Url,
     multipart::{Form, Part},
@@ -171,6 +172,11 @@ impl Request {
     pub async fn send(self) -> Result<Response> {
         let response = self.0.send().await.map_err(lost)?;
         warn_of_ignored_parameters(&response);
+        for warning in response.headers().get_all("casestore-warning") {
+            warn(&[percent_decode(warning.as_bytes())
+                .decode_utf8_lossy()
+                .into_owned()]);
+        }
         let status = response.status();
         if status.is_success() {
             return Ok(response);

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use casestore_core::{CaseIds, NewCases};
+use casestore_core::{CaseIds, NewCases, query::Languages};
 use casestore_runtime::WebhookSettings;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
@@ -27,8 +27,7 @@ pub struct Config {
     pub store: Store,
     #[serde(deserialize_with = "content")]
     pub content: ContentKind,
-    #[serde(deserialize_with = "search")]
-    pub search: SearchKind,
+    pub search: Search,
     pub access: Access,
     pub audit: Audit,
     #[serde(rename = "webhook")]
@@ -81,6 +80,12 @@ pub enum ContentKind {
     },
     #[cfg(feature = "aws")]
     S3(casestore_storage::S3Settings),
+}
+
+#[derive(Default)]
+pub struct Search {
+    pub kind: SearchKind,
+    pub languages: Languages,
 }
 
 #[derive(Deserialize)]
@@ -174,22 +179,28 @@ fn content<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ContentKind, D:
     )
 }
 
-fn search<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SearchKind, D::Error> {
-    let mut section = toml::Table::deserialize(deserializer)?;
-    let secrets = [
-        ("password", "CASESTORE_SEARCH_PASSWORD"),
-        ("api_key", "CASESTORE_SEARCH_API_KEY"),
-    ];
-    let is_solr = section.get("kind").and_then(toml::Value::as_str) == Some("solr");
-    for (key, variable) in secrets {
-        if is_solr && key == "api_key" {
-            continue;
+impl<'de> Deserialize<'de> for Search {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut section = toml::Table::deserialize(deserializer)?;
+        let languages = take_key::<Languages, D::Error>(&mut section, "languages")?;
+        let secrets = [
+            ("password", "CASESTORE_SEARCH_PASSWORD"),
+            ("api_key", "CASESTORE_SEARCH_API_KEY"),
+        ];
+        let is_solr = section.get("kind").and_then(toml::Value::as_str) == Some("solr");
+        for (key, variable) in secrets {
+            if is_solr && key == "api_key" {
+                continue;
+            }
+            if section.contains_key("url") {
+                add_secret(&mut section, key, variable);
+            }
         }
-        if section.contains_key("url") {
-            add_secret(&mut section, key, variable);
-        }
+        Ok(Self {
+            kind: with_kind(section, "tantivy", OPTIONAL_ENGINES)?,
+            languages: languages.unwrap_or_default(),
+        })
     }
-    with_kind(section, "tantivy", OPTIONAL_ENGINES)
 }
 
 /// Takes a key from the environment, unless the file gives it.
@@ -222,7 +233,7 @@ impl Config {
     pub fn is_stateless(&self) -> bool {
         !self.store.kind.is_local()
             && !matches!(self.content, ContentKind::Folder { .. })
-            && !matches!(self.search, SearchKind::Tantivy { .. })
+            && !matches!(self.search.kind, SearchKind::Tantivy { .. })
     }
 
     pub fn load(named: Option<&Path>, data: &Path) -> Result<Self> {

@@ -34,7 +34,7 @@ pub async fn open(config: &Config, folder: &DataFolder, holder: Holder) -> Resul
 
     let mut options = casestore_runtime::Options::default();
     options.filters = Some(Arc::new(filters(config, folder)?));
-    options.engine = search_engine(&config.search, folder).await?;
+    options.engine = search_engine(&config.search.kind, folder).await?;
     options.crawler = config.crawler.clone();
     options.webhooks = config.webhooks.clone();
     let runtime = Runtime::new(repository, options)?;
@@ -75,6 +75,7 @@ async fn open_repository(
     options.case_ids = config.store.case_ids;
     options.queue_shards = config.store.queue_shards;
     options.new_cases = config.access.new_cases;
+    options.languages = config.search.languages;
     options.audit_searches = config.audit.searches;
     for (name, root) in &config.roots {
         let store = root_store(name, &root.kind).await?;
@@ -190,7 +191,7 @@ fn private_paths(config: &Config, folder: &DataFolder) -> Vec<PathBuf> {
             paths.push(folder.root().join(path));
         }
     }
-    if let SearchKind::Tantivy { path: Some(path) } = &config.search {
+    if let SearchKind::Tantivy { path: Some(path) } = &config.search.kind {
         paths.push(folder.root().join(path));
     }
     paths

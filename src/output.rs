@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use casestore_core::{Attributes, Document, shown};
-use comfy_table::{Table, presets};
+use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
@@ -102,6 +102,15 @@ impl Output {
 
 /// Prints nothing if there are no rows.
 pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
+    table_with_figures(headings, rows, usize::MAX)
+}
+
+/// The same, with the columns from `first_figure` on aligned to the right.
+pub fn table_with_figures(
+    headings: &[&str],
+    rows: impl IntoIterator<Item = Vec<String>>,
+    first_figure: usize,
+) -> Result<()> {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).add_rows(
         rows.into_iter()
@@ -112,6 +121,9 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> 
     }
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
+        if column.index >= first_figure {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
     }
     if table.is_empty() {
         Ok(())

@@ -43,6 +43,7 @@ mod storage;
 mod system;
 mod util;
 pub mod words;
+pub mod written;
 
 #[allow(deprecated)]
 pub use compat::{Intake, Lane, Note, Pace, QueuedNote, RipeFences};
@@ -90,6 +91,7 @@ pub use repository::{
         moves::MoveEffect,
         versions::{NewVersion, Version, VersionList},
     },
+    dump::DumpedLine,
     events::{
         feed::{Feed, FeedRequest},
         verify::report::{LogFault, Verification},

@@ -46,6 +46,14 @@ pub(crate) const QUERY_PROXIMITY: u32 = 50;
 pub const FACETS: usize = 20;
 /// The most values that one facet returns.
 pub const FACET_VALUES: usize = 100;
+/// The most hits that a search can skip.
+pub const SKIPPED_HITS: usize = 10_000;
+/// The most fields that a report can group by.
+pub const REPORT_GROUPINGS: usize = 2;
+/// The most sums, averages, minimums and maximums in one report.
+pub const REPORT_FIGURES: usize = 20;
+/// The most rows in one report.
+pub const REPORT_ROWS: usize = 250_000;
 /// The longest that a request waits for the feed's next event.
 pub const FEED_WAIT: Duration = Duration::from_secs(60);
 /// The most checkpoints that one verification takes.

@@ -18,6 +18,18 @@ pub fn last(text: &str, now: Timestamp) -> Result<Timestamp> {
     Ok(parse(text, now)?.1)
 }
 
+/// The time zone with this name in the IANA database.
+pub fn time_zone(name: &str) -> Result<TimeZone> {
+    TimeZone::get(name.trim())
+        .ok()
+        .filter(|zone| !zone.is_unknown())
+        .ok_or_else(|| {
+            Error::invalid(format!(
+                "{name:?} is not a time zone; write it like Europe/Berlin or America/New_York"
+            ))
+        })
+}
+
 fn parse(text: &str, now: Timestamp) -> Result<(Timestamp, Timestamp)> {
     let text = text.trim();
     if text

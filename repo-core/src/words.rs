@@ -1,6 +1,6 @@
 //! Word breaking, done once here so that every engine finds the same matches.
 //!
-//! Letter case and accents are folded. Identifiers break at punctuation and between letters and
+//! Letter case, accents and the digits of every script are folded. Identifiers break at punctuation and between letters and
 //! digits. Scripts written without spaces become overlapping pairs of characters, followed by the
 //! run's last character alone, so that every character begins some word.
 
@@ -42,10 +42,16 @@ pub enum Link {
 
 /// The form of a text that [`for_each`] expects.
 pub fn normalize(text: &str) -> Cow<'_, str> {
+    // Normalising would make these into letters of the word before them.
+    const TRADE_MARKS: [char; 2] = ['™', '℠'];
+    let normalizer = ComposingNormalizerBorrowed::new_nfkc();
     if text.is_ascii() {
         Cow::Borrowed(text)
+    } else if text.contains(TRADE_MARKS) {
+        let unmarked = text.replace(TRADE_MARKS, "\u{200B}");
+        Cow::Owned(normalizer.normalize(&unmarked).into_owned())
     } else {
-        ComposingNormalizerBorrowed::new_nfkc().normalize(text)
+        normalizer.normalize(text)
     }
 }
 
@@ -58,10 +64,38 @@ pub fn for_each(text: &str, visit: impl FnMut(Word<'_>)) {
         class: Class::Space,
         link: Link::Apart,
     };
-    for (start, c) in text.char_indices() {
+    let mut start = 0;
+    while let Some(c) = text[start..].chars().next() {
         breaker.push(c, start..start + c.len_utf8());
+        start += c.len_utf8();
+        if c.is_ascii_alphabetic() {
+            start += breaker.extend_word(&text[start..]);
+        }
     }
     breaker.finish_word();
+}
+
+/// One word, folded as [`for_each`] folds it.
+pub(crate) fn fold(word: &str) -> String {
+    let mut folded = String::new();
+    for c in word.chars().filter(|c| classify(*c) != Class::Ignored) {
+        if folded.len() < WORD_BYTES {
+            push_folded(&mut folded, c);
+        }
+    }
+    folded
+}
+
+/// A digit of any script as an ASCII one. Any other character stays.
+pub(crate) fn ascii_digit(c: char) -> char {
+    let is_digit = |code: &u32| {
+        CodePointMapData::<GeneralCategory>::new().get32(*code) == GeneralCategory::DecimalNumber
+    };
+    // Unicode keeps each script's digits together and in order, from zero.
+    match (0..=u32::from(c)).rev().take_while(is_digit).count() {
+        0 => c,
+        place => char::from(b'0' + ((place - 1) % 10) as u8),
+    }
 }
 
 /// Whether a word is one character of an unspaced script, which a query must match as a prefix.
@@ -135,7 +169,7 @@ fn push_folded(word: &mut String, c: char) {
             'ł' => word.push('l'),
             'đ' | 'ð' => word.push('d'),
             'ı' => word.push('i'),
-            _ => word.push(part),
+            _ => word.push(ascii_digit(part)),
         }
     }
 }
@@ -188,6 +222,17 @@ impl<F: FnMut(Word<'_>)> Breaker<F> {
         }
     }
 
+    /// Takes at once the ASCII letters that follow one, which are most of any text. Returns their number.
+    fn extend_word(&mut self, rest: &str) -> usize {
+        let letters = rest.bytes().take_while(u8::is_ascii_alphabetic).count();
+        let known = self.word.len();
+        let room = WORD_BYTES.saturating_sub(known);
+        self.word.push_str(&rest[..letters.min(room)]);
+        self.word[known..].make_ascii_lowercase();
+        self.span.end += letters;
+        letters
+    }
+
     fn finish_word(&mut self) {
         if !self.word.is_empty() {
             (self.visit)(Word {
@@ -220,6 +265,14 @@ mod tests {
         assert_eq!(
             words("co\u{AD}operate مُحَمَّد ΟΔΌΣ हिंदी"),
             "cooperate محمد οδοσ हिंदी"
+        );
+    }
+
+    #[test]
+    fn digits_of_any_script_fold_and_a_trade_mark_is_no_part_of_its_word() {
+        assert_eq!(
+            words("٤٥٦٧ ۱۹ ०९ ๐๙ SharePoint™ Server"),
+            "4567 19 09 09 sharepoint server"
         );
     }
 

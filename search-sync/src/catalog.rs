@@ -3,7 +3,7 @@
 
 use casestore_core::{
     CaseIds, Error, Queue, Result, Table,
-    query::{Dialect, Field, FieldGroup, Filter},
+    query::{Dialect, Field, FieldGroup, Filter, Languages, Query},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,9 +14,10 @@ pub const DEFAULT_INDEX: &str = "default";
 
 /// Rises whenever entries gain fields or words. A generation of a lower one is rebuilt by itself.
 /// Format 1 stored none, which reads as 0.
-pub(crate) const LAYOUT: u32 = 1;
+pub(crate) const LAYOUT: u32 = 2;
 
-/// The fields that a generation of layout 0 lacks.
+/// The fields that a generation of layout 0 lacks. One of layout 1 lacks the terms that
+/// [`Filter::needs_derived_terms`] names.
 pub(crate) const FIELDS_SINCE_LAYOUT_1: [FieldGroup; 2] =
     [FieldGroup::Case, FieldGroup::Protection];
 
@@ -71,6 +72,13 @@ pub(crate) struct IndexRecord {
     /// The layout at the time when it was added, whose fields are all that its filter can name.
     #[serde(default)]
     pub filter_layout: u32,
+    /// Those in which the words of the generation in service are stemmed.
+    #[serde(default = "no_languages")]
+    pub languages: Languages,
+}
+
+fn no_languages() -> Languages {
+    Languages::NONE
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,6 +88,8 @@ pub(crate) struct Building {
     pub filled: bool,
     #[serde(default)]
     pub layout: u32,
+    #[serde(default = "no_languages")]
+    pub languages: Languages,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -101,7 +111,8 @@ pub struct Generation {
     /// Whether the follower writes to it now. Otherwise its changes wait in its own queue.
     pub takes_notes: bool,
     pub(crate) definition: Definition,
-    layout: u32,
+    pub(crate) layout: u32,
+    pub(crate) languages: Languages,
     filter_layout: u32,
 }
 
@@ -117,19 +128,20 @@ impl Generation {
 
     /// Whether it has an entry for each case, beside those for documents.
     pub fn holds_cases(&self) -> bool {
-        self.index == DEFAULT_INDEX && !self.is_outdated()
+        self.index == DEFAULT_INDEX && self.layout > 0
     }
 
-    /// Whether an earlier release filled it, so that its entries lack some fields.
-    pub(crate) fn is_outdated(&self) -> bool {
-        self.layout < LAYOUT
+    /// Whether an earlier release filled it, or its words are stemmed in other languages than these.
+    pub(crate) fn is_outdated(&self, languages: Languages) -> bool {
+        self.layout < LAYOUT || self.languages != languages
     }
 
-    pub(crate) fn filter(&self, dialect: Dialect) -> Result<Filter> {
-        let dialect = if self.filter_layout == 0 {
-            dialect.of_format_1()
-        } else {
-            dialect
+    pub(crate) fn filter(&self, case_ids: CaseIds) -> Result<Filter> {
+        let dialect = Dialect::stored(case_ids);
+        let dialect = match self.filter_layout {
+            0 => dialect.of_format_1(),
+            1 => dialect.literal(),
+            _ => dialect,
         };
         Filter::parse_in(&self.definition.filter, &dialect)
     }
@@ -143,38 +155,30 @@ impl Generation {
 }
 
 impl IndexRecord {
-    fn generation(
-        &self,
-        name: &str,
-        layout: u32,
-        is_serving: bool,
-        takes_changes: bool,
-    ) -> Generation {
+    fn generation(&self, name: &str) -> Generation {
         Generation {
             index: self.name.clone(),
             name: name.to_owned(),
-            is_serving,
-            takes_notes: takes_changes,
+            is_serving: true,
+            takes_notes: !self.paused,
             definition: self.definition.clone(),
-            layout,
+            layout: self.layout,
+            languages: self.languages,
             filter_layout: self.filter_layout,
         }
     }
 
     pub fn serving(&self) -> Option<Generation> {
-        self.serving
-            .as_ref()
-            .map(|name| self.generation(name, self.layout, true, !self.paused))
+        self.serving.as_ref().map(|name| self.generation(name))
     }
 
     pub fn building(&self) -> Option<Generation> {
-        self.building.as_ref().map(|building| {
-            self.generation(
-                &building.generation,
-                building.layout,
-                false,
-                building.filled,
-            )
+        self.building.as_ref().map(|building| Generation {
+            is_serving: false,
+            takes_notes: building.filled,
+            layout: building.layout,
+            languages: building.languages,
+            ..self.generation(&building.generation)
         })
     }
 }
@@ -248,7 +252,7 @@ impl Catalog {
                 "an index takes a filter of {FILTER_BYTES} bytes and {MAX_ATTRIBUTES} attributes at most; shorten them"
             )));
         }
-        let filter = Filter::parse(&definition.filter, case_ids)?;
+        let filter = Query::parse_strictly(&definition.filter, &Dialect::stored(case_ids))?.filter;
         if filter.names(FieldGroup::Case) || filter.names(FieldGroup::Protection) {
             return Err(Error::invalid(
                 "an index's filter cannot go by a case's fields, or by groups, holds, retention or check-outs; \

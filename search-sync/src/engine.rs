@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use casestore_core::{
-    CaseKey, DocumentId, Result,
+    CaseKey, DocumentId, Error, Result,
     query::{Column, Filter, Position, Searchable, Sort},
 };
+
+pub use crate::report::totals::Totals;
 
 /// Positions left between two lines of words, so that no phrase or proximity reaches across.
 pub(crate) const LINE_GAP: usize = 100;
@@ -61,6 +63,13 @@ pub trait SearchIndex: Send + Sync {
 
     /// Returns one page of committed matches, with their total and the requested facets.
     async fn search(&self, request: &Request) -> Result<Found>;
+
+    /// Adds each committed match to `totals`, once.
+    async fn add_up(&self, _filter: &Filter, _totals: Totals) -> Result<Totals> {
+        Err(Error::misconfigured(
+            "this search engine cannot make reports; use Tantivy, Elasticsearch or Solr",
+        ))
+    }
 
     /// What is stored for each of these IDs, in the same order, as of the last commit.
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>>;
@@ -158,6 +167,14 @@ pub struct Found {
     pub hits: Vec<(Position, CaseKey)>,
     /// For each requested column, stored values and their counts. A value may come more than once.
     pub facets: Vec<Vec<(String, u64)>>,
+}
+
+impl Found {
+    pub(crate) fn addresses(&self) -> Vec<(CaseKey, DocumentId)> {
+        let hits = self.hits.iter();
+        hits.map(|(position, case)| (case.clone(), position.id))
+            .collect()
+    }
 }
 
 impl Order {

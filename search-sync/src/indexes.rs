@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use crate::{
     catalog::{CATALOG_ROW, CATALOG_TABLE, Catalog, Generation},
     engine::SearchEngine,
+    query::advice::KnownAttributes,
 };
 
 /// A repository's indexes, on one engine or none. Clones share them.
@@ -25,6 +26,7 @@ struct Shared {
     changes: Signal,
     /// Why this process's last write to a generation failed. Its changes wait in its own queue meanwhile.
     problems: Mutex<HashMap<String, String>>,
+    known_attributes: KnownAttributes,
 }
 
 impl Indexes {
@@ -35,6 +37,7 @@ impl Indexes {
             engine,
             changes: Signal::default(),
             problems: Mutex::default(),
+            known_attributes: KnownAttributes::default(),
         };
         Self {
             shared: Arc::new(shared),
@@ -97,6 +100,15 @@ impl Indexes {
         let catalog = control.update(&CATALOG_TABLE, CATALOG_ROW, apply).await?;
         self.shared.changes.raise(());
         Ok(catalog.unwrap_or_default())
+    }
+
+    /// Whether it lacks words or fields that this node's queries look for.
+    pub(crate) fn is_outdated(&self, generation: &Generation) -> bool {
+        generation.is_outdated(self.repository().languages())
+    }
+
+    pub(crate) fn known_attributes(&self) -> &KnownAttributes {
+        &self.shared.known_attributes
     }
 
     /// Where the engine keeps its files, if that is this machine's disk.

@@ -11,6 +11,7 @@ mod indexes;
 mod maintenance;
 mod nodes;
 mod query;
+mod report;
 
 pub use admin::{
     explain::{EntryExplanation, EntryState},
@@ -29,3 +30,4 @@ pub use follower::{
 pub use indexes::Indexes;
 pub use nodes::{NodeInfo, RunMode};
 pub use query::types::{FacetValue, Hit, SearchRequest, SearchResults};
+pub use report::types::{Report, ReportRequest, ReportRow};

@@ -16,6 +16,16 @@ function localiseTimes(page) {
   }
 }
 
+/** Tells the server where days begin and end. A query that it has answered without knowing is asked again. */
+function shareTimeZone() {
+  const cookie = `casestore_time_zone=${encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone)}`;
+  const isSet = () => document.cookie.split("; ").includes(cookie);
+  if (isSet()) return;
+  // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API needs HTTPS.
+  document.cookie = `${cookie}; path=/; max-age=31536000; samesite=lax`;
+  if (isSet() && /[?&](q|by|from|to)=[^&]/.test(location.search)) location.reload();
+}
+
 /**
  * Changes only what differs, so that focus and a click under way survive.
  * @param {Node} shown
@@ -202,5 +212,13 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   if (box instanceof HTMLInputElement) box.select();
 });
+// What was opened stays open from one page of a search to the next.
+for (const details of document.querySelectorAll("details")) {
+  const name = details.dataset.keptOpen;
+  if (!name) continue;
+  details.open ||= sessionStorage.getItem(`open ${name}`) === "true";
+  details.addEventListener("toggle", () => sessionStorage.setItem(`open ${name}`, String(details.open)));
+}
+shareTimeZone();
 localiseTimes(document);
 setTimeout(keepLive, REFRESH_MS);

@@ -194,6 +194,7 @@ mod tests {
             "GET /operations/audit",
             "GET /operations/audit.csv",
             "DELETE /v1/audit/search-words",
+            "GET /v1/dump",
             "GET /v1/events/checkpoint",
             "POST /v1/events/verify",
             "GET /operations/tokens",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use casestore_core::{Actor, CaseList, CaseRequest, Credentials, ErrorKind, Repository, Result};
 use casestore_crawler::Crawler;
 use casestore_runtime::{RunMode, Runtime};
-use casestore_search::{DEFAULT_INDEX, Indexes, SearchRequest};
+use casestore_search::{DEFAULT_INDEX, Indexes, Report, ReportRequest, SearchRequest};
 
 use crate::{
     admission::control::Admission,
@@ -124,13 +124,26 @@ impl App {
     }
 
     /// With no server running, the index catches up before it is searched.
-    pub(crate) async fn catch_up(&self, search: &SearchRequest) -> Result<()> {
+    pub(crate) async fn catch_up(&self, actor: &Actor, search: &SearchRequest) -> Result<()> {
         if !self.options().workers_on_demand {
             return Ok(());
         }
+        let needs_upgrade = self.indexes().needs_upgraded_index(actor, search)?;
+        self.wait_for_index(&search.index, needs_upgrade).await
+    }
+
+    /// The same, and then the report.
+    pub(crate) async fn report(&self, actor: &Actor, request: &ReportRequest) -> Result<Report> {
+        if self.options().workers_on_demand {
+            self.wait_for_index(&request.index, true).await?;
+        }
+        self.indexes().report(actor, request).await
+    }
+
+    async fn wait_for_index(&self, index: &str, needs_upgrade: bool) -> Result<()> {
         self.start_indexing().await?;
-        let index = Some(search.index.as_str());
-        if self.indexes().needs_upgraded_index(search)? {
+        let index = Some(index);
+        if needs_upgrade {
             self.indexes().wait_for_upgrade(index).await?;
         }
         match self.indexes().wait_for_changes(index).await {

@@ -5,6 +5,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{
     admin::{check, init, jobs, serve, status, tokens},
+    analysis::{dump, report},
     bulk, cases,
     documents::{content, list, record, text, trash, versions},
     governance::{audit, dispose, events, holds, retention},
@@ -82,6 +83,8 @@ pub enum Call {
     #[command(subcommand)]
     Trash(trash::Trash),
     Search(query::Search),
+    Report(report::Report),
+    Dump(dump::Dump),
     /// Read or redo the text extracted from documents
     #[command(subcommand, after_help = text::EXAMPLES)]
     Text(text::Text),
@@ -196,6 +199,8 @@ impl Call {
             Self::Rm(command) => command.run(client).await,
             Self::Trash(command) => command.run(client, output).await,
             Self::Search(command) => command.run(client, output).await,
+            Self::Report(command) => command.run(client, output).await,
+            Self::Dump(command) => command.run(client, output).await,
             Self::Text(command) => command.run(client, output).await,
             Self::Import(command) => command.run(client, output).await,
             Self::Export(command) => command.run(client, output).await,

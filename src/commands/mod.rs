@@ -1,6 +1,7 @@
 //! The command line. Each command is a few calls to the API. Start at `cli.rs`, which lists them.
 
 mod admin;
+mod analysis;
 mod arguments;
 mod bulk;
 mod cases;
@@ -16,3 +17,4 @@ mod search;
 mod transfer;
 
 pub use cli::{Cli, Command};
+mod time_zone;

@@ -2,6 +2,7 @@
 
 mod access;
 mod acknowledged;
+mod analysis;
 mod api;
 mod backup;
 mod bulk;
@@ -33,6 +34,7 @@ mod requests;
 mod retention;
 mod samples;
 mod sandbox;
+mod searching;
 mod unread;
 mod web;
 mod web_access;

@@ -6,6 +6,7 @@ mod events;
 mod export;
 mod import;
 mod manifest;
+mod report;
 
 pub use backup::{Backup, BackupSummary, IndexDefinitions, Vault, back_up};
 pub use cells::{inert, writer as csv_writer};
@@ -13,3 +14,4 @@ pub use events::write_events;
 pub use export::{CaseExporter, ExportSummary, Exporter, Source, export_to_folder};
 pub use import::{ColumnReading, Destination, Event, Import, Payload, Summary};
 pub use manifest::{DateOrder, Decimal, ManifestOptions};
+pub use report::write_table;

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use crate::{Actor, CaseKey, DocumentId, Result};
+use crate::{Actor, CaseKey, DocumentId, Result, query::Query};
 
 /// Finds a bulk job's documents faster than reading the store does. The job checks each of them again.
 #[async_trait]
@@ -12,10 +12,11 @@ pub trait Finder: Send + Sync {
     async fn is_up_to_date(&self) -> bool;
 
     /// The documents that match and that the actor may see, in a fixed order of IDs. Fewer than `limit` is the end.
+    /// It fails if the index lacks the word forms that the query looks for.
     async fn find(
         &self,
         actor: &Actor,
-        query: &str,
+        query: &Query,
         after: Option<DocumentId>,
         limit: usize,
     ) -> Result<Vec<(CaseKey, DocumentId)>>;

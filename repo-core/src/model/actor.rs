@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -55,6 +56,8 @@ pub struct Actor {
     pub role: Role,
     /// The groups that they belong to, which decide what they see.
     pub groups: Vec<String>,
+    /// Where the days in their queries begin and end. It is UTC unless it is set.
+    pub time_zone: TimeZone,
 }
 
 impl Actor {
@@ -64,6 +67,7 @@ impl Actor {
             name: name.into(),
             role,
             groups,
+            time_zone: TimeZone::UTC,
         }
     }
 

@@ -83,6 +83,8 @@ pub enum Action {
     RuleRetired,
     /// A retention rule was withdrawn.
     RuleWithdrawn,
+    /// A dump for analysis began to read the repository.
+    Dumped,
 }
 
 impl Action {
@@ -122,6 +124,7 @@ impl Action {
         Self::RuleAdded,
         Self::RuleRetired,
         Self::RuleWithdrawn,
+        Self::Dumped,
     ];
 }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::period;
+use super::{media_type, period};
 use crate::{
     Actor, AttributeValue, Attributes, Case, CaseId, DocumentId, Error, Hold, Result, limits,
     limits::check_line, storage::stored,
@@ -82,6 +82,13 @@ pub struct Content {
     pub media_type: String,
     /// The SHA-256 of the bytes, in lower-case hexadecimal.
     pub sha256: String,
+}
+
+impl Content {
+    /// Its media type in a word, such as `PDF` or `Image`, as `@kind:` takes it.
+    pub fn kind(&self) -> &'static str {
+        media_type::kind(&self.media_type)
+    }
 }
 
 impl Document {

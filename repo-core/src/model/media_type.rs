@@ -27,6 +27,27 @@ const TRUSTED_SIGNATURES: [&str; 6] = [
     "application/rtf",
 ];
 
+/// A media type in a word.
+pub(crate) fn kind(media_type: &str) -> &'static str {
+    const KINDS: [(&str, &[&str]); 9] = [
+        ("PDF", &["/pdf"]),
+        ("Image", &["image/"]),
+        ("Sheet", &["excel", "spreadsheet", "/csv"]),
+        ("Slides", &["powerpoint", "presentation"]),
+        ("Doc", &["word", "opendocument", "rtf"]),
+        ("Email", &["message/", "outlook"]),
+        ("Web", &["html"]),
+        ("ZIP", &["zip"]),
+        ("Text", &["text/", "json", "xml"]),
+    ];
+    for (kind, fragments) in KINDS {
+        if fragments.iter().any(|part| media_type.contains(part)) {
+            return kind;
+        }
+    }
+    "File"
+}
+
 /// The first of: the declared type, a trusted signature, the name's extension, any other signature.
 pub(crate) fn choose(declared: Option<&str>, name: &str, head: &[u8]) -> String {
     if let Some(declared) = declared

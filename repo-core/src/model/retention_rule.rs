@@ -58,6 +58,13 @@ pub struct RetentionRule {
     /// It was taken back as a mistake when it was retired. It covers nothing, and is kept as a record.
     #[serde(default)]
     pub is_withdrawn: bool,
+    /// It was added when a query took only ISO dates and plain numbers, and is still read so.
+    #[serde(default = "was_literal")]
+    pub is_literal: bool,
+}
+
+fn was_literal() -> bool {
+    true
 }
 
 /// How long one rule keeps one document.

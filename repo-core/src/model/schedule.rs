@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::period;
 use crate::{
     Case, CaseIds, Document, Result, Retention, RetentionRule, Role, Trigger,
-    query::{Field, Filter, Searchable, end_of_date},
+    query::{Dialect, Field, Filter, Searchable, end_of_date},
 };
 
 /// The rules, with their queries parsed.
@@ -55,7 +55,11 @@ impl Schedule {
     pub fn new(rules: Vec<RetentionRule>, case_ids: CaseIds) -> Result<Self> {
         let mut parsed = Vec::with_capacity(rules.len());
         for rule in rules.into_iter().filter(|rule| !rule.is_withdrawn) {
-            let filter = Filter::parse(&rule.query, case_ids)?;
+            let mut dialect = Dialect::stored(case_ids);
+            if rule.is_literal {
+                dialect = dialect.literal();
+            }
+            let filter = Filter::parse_in(&rule.query, &dialect)?;
             parsed.push((rule, filter));
         }
         Ok(Self {

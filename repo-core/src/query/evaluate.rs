@@ -1,7 +1,12 @@
 //! Answers a [`Filter`] in memory: for case listings, index filters, and as the tests' oracle.
 
-use super::{FieldGroup, Filter, Searchable, terms::PAIR_TERMS};
-use crate::{Case, CaseIds};
+use wildmatch::WildMatch;
+
+use super::{
+    FieldGroup, Filter, Searchable,
+    terms::{self, PAIR_TERMS},
+    text::{number_groups::NUMBER_TERMS, patterns::PATTERN_TERMS, word_forms::FORM_TERMS},
+};
 
 impl Filter {
     /// Whether the document matches. Every search engine must give the same answer.
@@ -11,6 +16,9 @@ impl Filter {
             .lines()
             .chain(document.text.lines())
             .map(|line| line.split(' ').collect::<Vec<_>>());
+        if let Some(pattern) = self.word_pattern().map(WildMatch::new) {
+            return lines.flatten().any(|word| pattern.matches(word));
+        }
         match self {
             Self::And(filters) => filters.iter().all(|filter| filter.matches(document)),
             Self::Or(filters) => filters.iter().any(|filter| filter.matches(document)),
@@ -29,26 +37,40 @@ impl Filter {
 
     /// Whether a document's text can have a say in it.
     pub(crate) fn looks_at_text(&self) -> bool {
+        let is_of_words = |term: &str| {
+            let kinds = [PAIR_TERMS, FORM_TERMS, NUMBER_TERMS, PATTERN_TERMS];
+            kinds.iter().any(|start| term.starts_with(start))
+        };
         self.has_leaf(&|leaf| {
             leaf.term()
-                .is_none_or(|term| term.starts_with(PAIR_TERMS) || FieldGroup::Text.has(term))
+                .is_none_or(|term| is_of_words(term) || FieldGroup::Text.has(term))
         })
     }
 
+    /// Whether it looks for word forms, grouped numbers, words of mail's fields, dates by time zone or `@kind`,
+    /// which an older index has no terms for.
+    pub fn needs_derived_terms(&self) -> bool {
+        let is_derived = |term: &str| {
+            term.starts_with(FORM_TERMS)
+                || term.starts_with(NUMBER_TERMS)
+                || terms::is_derived(term)
+        };
+        self.names_built_in("kind") || self.has_leaf(&|leaf| leaf.term().is_some_and(is_derived))
+    }
+
     /// Whether a document matches whatever its text is. `None` if that depends on its text.
-    pub(crate) fn decide_without_text(&self, document: &Searchable) -> Option<bool> {
+    pub(super) fn decide_without_text(&self, document: &Searchable) -> Option<bool> {
         // The status of the text is part of the record.
         self.decide(document, &|leaf| {
             !leaf.looks_at_text() || leaf.names_built_in("text")
         })
     }
 
-    /// False if the case's own fields rule out every document in it.
-    pub(crate) fn may_match_in(&self, case: &Case, case_ids: CaseIds) -> bool {
+    /// False if what all the documents of a case have in common rules them out.
+    pub(super) fn may_match_given(&self, shared: impl FnOnce() -> Searchable) -> bool {
         let is_about_case =
             |leaf: &Self| leaf.names(FieldGroup::Case) || leaf.names_built_in("case");
-        !is_about_case(self)
-            || self.decide(&Searchable::shared_in(case, case_ids), &is_about_case) != Some(false)
+        !is_about_case(self) || self.decide(&shared(), &is_about_case) != Some(false)
     }
 
     /// The answer from a part of a document, unless the rest could change it. `is_settled` says of a

@@ -22,12 +22,13 @@ const BUILT_IN: [&str; 8] = [
 ];
 
 /// Written with `@`, so that adding one never takes a name from an attribute.
-const MARKED: [&str; 10] = [
+const MARKED: [&str; 11] = [
     "id",
     "external_id",
     "created_by",
     "modified_by",
     "version",
+    "kind",
     "text",
     "from",
     "to",
@@ -95,11 +96,16 @@ impl FieldGroup {
     }
 }
 
+/// Begins the values of [`Column::of_natural_names`].
+pub(super) const NATURAL_NAMES: &str = "@n";
+/// That of `sha256`, which does not use it.
+pub(super) const NATURAL_NAMES_COLUMN: usize = 7;
+
 /// Different for nearly every document, and of no use in sorts or facets.
 const WITHOUT_COLUMN: [&str; 2] = ["@sha256", "@id"];
 
 /// A built-in field or an attribute, held as the start of its terms: `@name` or `.name`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Field(String);
 
 /// Where a field's values lie: those in column `number` that begin with `prefix`.
@@ -117,6 +123,19 @@ impl Column {
     pub fn is_in(&self, group: FieldGroup) -> bool {
         group.has(&self.prefix)
     }
+
+    /// Whether all its values are instants, so that their order is the order of their days in any time zone.
+    pub fn holds_instants(&self) -> bool {
+        Field(self.prefix.trim_end_matches(SEPARATOR).to_owned()).is_instant()
+    }
+
+    /// Names, in an order that puts `doc-2` before `doc-10`.
+    pub(super) fn of_natural_names() -> Self {
+        Self {
+            number: NATURAL_NAMES_COLUMN,
+            prefix: format!("{NATURAL_NAMES}{SEPARATOR}"),
+        }
+    }
 }
 
 /// The name in `attr.NAME` or `attr."NAME"`.
@@ -133,6 +152,14 @@ impl Field {
     /// Reads a field's name as a query, a sort or a facet gives it.
     pub fn parse(name: &str) -> Result<Self> {
         Self::parse_in(name, Vocabulary::Documents)
+    }
+
+    /// The names in a list with commas between them. A name with quotes in it stands alone.
+    pub fn names_in(list: &str) -> Vec<String> {
+        if list.contains('"') {
+            return vec![list.to_owned()];
+        }
+        list.split(',').map(|name| name.trim().to_owned()).collect()
     }
 
     pub(super) fn parse_in(name: &str, vocabulary: Vocabulary) -> Result<Self> {
@@ -249,9 +276,46 @@ impl Field {
         )
     }
 
+    /// Whether casestore keeps the time, so that it is an instant, and never a date as somebody wrote it.
+    pub(super) fn is_instant(&self) -> bool {
+        self.is_time() && !self.is("date")
+    }
+
+    pub(super) fn is_number(&self) -> bool {
+        self.is("size") || self.is("version")
+    }
+
+    pub(super) fn is_attribute(&self) -> bool {
+        self.built_in_name().starts_with('.')
+    }
+
     /// Whether it also matches by its words, where other fields compare whole.
-    pub(super) fn is_title(&self) -> bool {
-        self.built_in_name() == "title"
+    pub(super) fn has_words(&self) -> bool {
+        self.is("title") || self.is("subject") || self.has_addresses()
+    }
+
+    /// Whether it is a field of the document's case, so that all of that case's documents repeat it.
+    pub fn is_of_case(&self) -> bool {
+        self.0.starts_with(IN_DOCUMENT)
+    }
+
+    pub(crate) fn is_of_mail(&self) -> bool {
+        self.is("subject") || self.is("date") || self.has_addresses()
+    }
+
+    pub(super) fn has_addresses(&self) -> bool {
+        self.is("from") || self.is("to")
+    }
+
+    /// Whether it is the built-in field of this name, be it the document's or the case's.
+    pub(super) fn is(&self, name: &str) -> bool {
+        self.built_in_name() == name
+    }
+
+    /// If it is an attribute of a document or of its case, the document's attribute of that name.
+    pub fn as_attribute(&self) -> Option<Self> {
+        self.is_attribute()
+            .then(|| Self(self.built_in_name().to_owned()))
     }
 
     pub(super) fn is_checkout(&self) -> bool {
@@ -264,10 +328,6 @@ impl Field {
             .iter()
             .find_map(|place| self.0.strip_prefix(place))
             .unwrap_or(&self.0)
-    }
-
-    pub(super) fn is_size(&self) -> bool {
-        self.0 == "@size"
     }
 
     /// The column to sort or facet by. Fails for `sha256` and `@id`, which have none.

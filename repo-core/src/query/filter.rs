@@ -52,6 +52,7 @@ impl Filter {
     }
 
     pub(super) fn any(mut filters: Vec<Self>) -> Self {
+        filters.retain(|filter| *filter != Self::NOTHING);
         if filters.len() == 1 {
             filters.remove(0)
         } else {
@@ -108,7 +109,33 @@ impl Filter {
         }
     }
 
-    /// The matches on words that a hit may have, as opposed to those that it must not have.
+    /// The same matches, which add nothing to a hit's rank. An engine need not know that, since it never
+    /// scores what a filter excludes, but [`Self::as_unscored`] lets it spare itself both exclusions.
+    pub(super) fn unscored(self) -> Self {
+        Self::Not(Self::Not(self.into()).into())
+    }
+
+    /// The filter inside a double negation, which must match and must not be scored.
+    pub fn as_unscored(&self) -> Option<&Self> {
+        let Self::Not(inner) = self else { return None };
+        match &**inner {
+            Self::Not(filter) => Some(filter),
+            _ => None,
+        }
+    }
+
+    /// The matches that a hit may have, as opposed to those that it must not have.
+    pub(super) fn wanted_leaves(&self) -> Vec<&Self> {
+        match self {
+            Self::And(filters) | Self::Or(filters) => {
+                filters.iter().flat_map(Self::wanted_leaves).collect()
+            }
+            Self::Not(_) => self.as_unscored().map_or(Vec::new(), Self::wanted_leaves),
+            leaf => vec![leaf],
+        }
+    }
+
+    /// The matches on words that give a hit its rank.
     pub fn wanted_words(&self) -> Vec<&Self> {
         match self {
             Self::And(filters) | Self::Or(filters) => {

@@ -11,21 +11,25 @@ mod dialect;
 mod evaluate;
 mod field;
 mod filter;
-mod hyphens;
 mod of_case;
 mod order;
 mod parse;
+mod parsed;
 mod searchable;
 mod snippet;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub(crate) use access::AccessOverrides;
 pub use dialect::Dialect;
 pub use field::{COLUMNS, Column, Field, FieldGroup};
 pub use filter::Filter;
-pub use order::{Position, Sort};
+pub use order::{Position, Sort, natural_key};
+pub use parsed::Query;
 pub use searchable::Searchable;
+pub use snippet::{Highlighter, Snippet};
 pub(crate) use terms::end_of_date;
-pub use terms::{ColumnValue, ID_TERMS, LAST_CHARACTER, id_term};
+pub use terms::{ColumnValue, ID_TERMS, LAST_CHARACTER, Moment, id_term};
+pub use text::languages::Languages;

@@ -5,8 +5,9 @@ use super::{
     field::{IN_CASE, IN_DOCUMENT},
     searchable::Builder,
     terms::{self, Type},
+    text::field_words,
 };
-use crate::{Case, CaseIds, CaseStatus, Record, words};
+use crate::{Case, CaseIds, CaseStatus, Record};
 
 /// Marks a case's own entry. No field's terms begin so, and so no query can name it.
 const IS_CASE: &str = "%case";
@@ -94,9 +95,7 @@ impl Builder {
         if let Some(title) = &case.title {
             let field = field("title");
             self.text(&field, title);
-            words::for_each(&words::normalize(title), |word| {
-                self.term(&field, word.text)
-            });
+            field_words::add(&mut self.searchable, &field, title);
         }
         let status = match case.status {
             CaseStatus::Open => "open",

@@ -1,15 +1,19 @@
 //! A document as terms, words and column values.
 
-use std::{collections::HashSet, ops::Range};
+use std::ops::Range;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::{
-    Column, Field, hyphens,
+    Column, Field, Moment,
+    field::{NATURAL_NAMES, NATURAL_NAMES_COLUMN},
+    natural_key,
     terms::{self, Type},
+    text::{field_words, hyphens, number_groups::NumberFinder},
 };
 use crate::{
-    Case, CaseIds, Document, Hold, Record, Scalar, Text, TextStatus,
+    Case, CaseIds, Content, Document, Hold, Record, Scalar, Text, TextStatus,
     words::{self, Link},
 };
 
@@ -18,14 +22,18 @@ use crate::{
 #[non_exhaustive]
 pub struct Searchable {
     /// Terms and columns' values, end to end: an allocation for each would slow a crawl by a tenth.
-    values: String,
-    terms: Vec<Range<usize>>,
+    pub(super) values: String,
+    pub(super) terms: Vec<Range<usize>>,
     /// Words of the name and attributes: spaces between words, and a line for each value. A phrase
     /// never runs from one line into the next.
     pub words: String,
     /// Words of the content, in the same form.
     pub text: String,
     columns: Vec<(usize, Range<usize>)>,
+    /// The words that lost an accent, as they were spelled, each followed by a space. Their other forms need it.
+    pub(super) accented: String,
+    /// The words of titles and subjects, whose other forms belong to those fields.
+    pub(super) field_words: Vec<(Field, String)>,
 }
 
 impl Searchable {
@@ -51,12 +59,19 @@ impl Searchable {
             case_ids,
         };
         for (name, value) in &text.fields {
-            builder.scalar(&Field::built_in(name), &Scalar::text(value));
+            let field = Field::built_in(name);
+            builder.scalar(&field, &Scalar::text(value));
+            field_words::add(&mut builder.searchable, &field, value);
         }
-        let mut pairs = HashSet::new();
+        let mut terms = HashSet::default();
+        let Searchable {
+            text: lines,
+            accented,
+            ..
+        } = &mut builder.searchable;
         let mut append = |line: &str| {
-            append_line(&mut builder.searchable.text, line, |first, second| {
-                pairs.insert(terms::pair(first, second));
+            append_line(lines, accented, line, |parts| {
+                terms.insert(parts.concat());
             });
         };
         append(&text.text);
@@ -66,8 +81,11 @@ impl Searchable {
         for word in hyphens::hyphenated_words(&text.text) {
             append(&word);
         }
-        for pair in &pairs {
-            builder.searchable.add_term(pair);
+        // In one order, so that the same text always gives the same entry.
+        let mut terms = Vec::from_iter(terms);
+        terms.sort_unstable();
+        for term in &terms {
+            builder.searchable.add_term(term);
         }
         builder.finish()
     }
@@ -111,37 +129,59 @@ impl Searchable {
         self.values.len()
             + self.words.len()
             + self.text.len()
+            + self.accented.len()
             + size_of_val(&self.terms[..])
             + size_of_val(&self.columns[..])
     }
 
     /// Adds a term for [`Filter::Terms`](super::Filter::Terms) and ranges to match.
     pub fn add_term(&mut self, term: &str) {
-        self.terms.push(append(&mut self.values, [term]));
+        self.terms.push(append(&mut self.values, &[term]));
+    }
+
+    pub(super) fn add_field_term(&mut self, field: &Field, kind: Type, key: &str) {
+        let parts = terms::term_parts(field, kind, key);
+        self.terms.push(append(&mut self.values, &parts));
     }
 
     pub(super) fn add_words(&mut self, text: &str) {
-        append_line(&mut self.words, text, |first, second| {
-            self.terms
-                .push(append(&mut self.values, terms::pair_parts(first, second)))
+        append_line(&mut self.words, &mut self.accented, text, |parts| {
+            self.terms.push(append(&mut self.values, parts));
         });
     }
 }
 
-fn append<const PARTS: usize>(values: &mut String, parts: [&str; PARTS]) -> Range<usize> {
+pub(super) fn append(values: &mut String, parts: &[&str]) -> Range<usize> {
     let start = values.len();
-    values.extend(parts);
+    values.extend(parts.iter().copied());
     start..values.len()
 }
 
-/// Adds the words of `text` to `lines`, and reports each joined pair.
-fn append_line(lines: &mut String, text: &str, mut pair: impl FnMut(&str, &str)) {
+/// Adds the words of `text` to `lines`, and reports the parts of each term for a joined pair or a grouped number.
+fn append_line(
+    lines: &mut String,
+    accented: &mut String,
+    text: &str,
+    mut term: impl FnMut(&[&str]),
+) {
+    let text = words::normalize(text);
+    let is_ascii = text.is_ascii();
+    let mut numbers = NumberFinder::new(&text);
     let mut previous: Option<usize> = None;
-    words::for_each(&words::normalize(text), |word| {
+    words::for_each(&text, |word| {
+        numbers.push(&word, |found, _| term(&[found]));
+        let spelling = &text[word.span.clone()];
+        if !is_ascii
+            && !spelling.is_ascii()
+            && spelling != word.text
+            && !spelling.starts_with(words::is_unspaced)
+        {
+            accented.extend([spelling, " "]);
+        }
         if let Some(start) = previous
             && word.link == Link::Joined
         {
-            pair(&lines[start..], word.text);
+            term(&terms::pair_parts(&lines[start..], word.text));
         }
         if !lines.is_empty() {
             lines.push(if previous.is_some() { ' ' } else { '\n' });
@@ -149,6 +189,7 @@ fn append_line(lines: &mut String, text: &str, mut pair: impl FnMut(&str, &str))
         previous = Some(lines.len());
         lines.push_str(word.text);
     });
+    numbers.finish(|found, _| term(&[found]));
 }
 
 pub(super) struct Builder {
@@ -163,7 +204,7 @@ impl Builder {
             terms: Vec::with_capacity(40),
             columns: Vec::with_capacity(20),
             words: String::with_capacity(128),
-            text: String::new(),
+            ..Searchable::default()
         };
         Self {
             searchable,
@@ -172,15 +213,28 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Searchable {
-        // A list that repeats a value counts once in a facet.
         let Searchable {
             values, columns, ..
         } = &mut self.searchable;
         let text = |span: &Range<usize>| &values[span.clone()];
         columns.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| text(&a.1).cmp(text(&b.1))));
-        columns.dedup_by(|a, b| {
+        let is_same = |a: &(usize, Range<usize>), b: &(usize, Range<usize>)| {
             a.0 == b.0 && terms::identity(text(&a.1)) == terms::identity(text(&b.1))
-        });
+        };
+
+        // A list that repeats a value counts once in a facet, but each time in a sum.
+        let mut repeated = Vec::new();
+        for (place, run) in columns.chunk_by(is_same).enumerate() {
+            if let [(_, first), _, ..] = run {
+                repeated.extend(
+                    terms::repeated(text(first), run.len() as u32).map(|value| (place, value)),
+                );
+            }
+        }
+        columns.dedup_by(|a, b| is_same(a, b));
+        for (place, value) in repeated {
+            columns[place].1 = append(values, &[&value]);
+        }
         self.searchable
     }
 
@@ -256,6 +310,7 @@ impl Builder {
                 "media_type",
                 content.map(|content| content.media_type.as_str()),
             ),
+            ("kind", content.map(Content::kind)),
             ("sha256", content.map(|content| content.sha256.as_str())),
             ("external_id", document.external_id.as_deref()),
             ("created_by", Some(document.created_by.as_str())),
@@ -282,6 +337,13 @@ impl Builder {
         }
         self.time(&Field::built_in("created_at"), document.created_at);
         self.time(&Field::built_in("modified_at"), document.modified_at);
+
+        let name = natural_key(&document.name);
+        let value = append(
+            &mut self.searchable.values,
+            &[NATURAL_NAMES, "\u{1F}", &name],
+        );
+        self.searchable.columns.push((NATURAL_NAMES_COLUMN, value));
     }
 
     pub fn text(&mut self, field: &Field, text: &str) {
@@ -292,8 +354,7 @@ impl Builder {
     /// Text that a query can match, and that no facet or sort sees.
     pub fn term(&mut self, field: &Field, text: &str) {
         let key = terms::text_key(field, text, self.case_ids);
-        self.searchable
-            .add_term(&terms::term(field, Type::Text, &key));
+        self.searchable.add_field_term(field, Type::Text, &key);
     }
 
     pub fn time(&mut self, field: &Field, time: Timestamp) {
@@ -314,23 +375,37 @@ impl Builder {
         } else if !scalar.is_text() {
             (Type::Boolean, text_key.clone())
         } else if let Some((start, _)) = terms::iso_span(spelling) {
+            self.zoned_dates(field, spelling);
             (Type::Date, terms::date_key(start))
         } else {
             return self.value(field, Type::Text, &text_key, spelling);
         };
-        self.searchable.terms.push(append(
-            &mut self.searchable.values,
-            terms::term_parts(field, Type::Text, &text_key),
-        ));
+        self.searchable.add_field_term(field, Type::Text, &text_key);
         self.value(field, kind, &key, spelling);
+    }
+
+    /// A query from another time zone than UTC moves an instant to another day, and leaves a written date alone.
+    fn zoned_dates(&mut self, field: &Field, spelling: &str) {
+        let Some(Moment { instant, written }) = Moment::parse(spelling) else {
+            return;
+        };
+        for (kind, time) in [
+            (Type::Instant, instant.map(terms::utc)),
+            (Type::Written, written),
+        ] {
+            if let Some(time) = time {
+                self.searchable
+                    .add_field_term(field, kind, &terms::date_key(time));
+            }
+        }
     }
 
     fn value(&mut self, field: &Field, kind: Type, key: &str, spelling: &str) {
         let values = &mut self.searchable.values;
-        let term = append(values, terms::term_parts(field, kind, key));
+        let term = append(values, &terms::term_parts(field, kind, key));
         if let Some(number) = field.column_number() {
             // The column's value is the term and its ending, so the two share their bytes.
-            let ending = append(values, terms::column_ending(key, spelling));
+            let ending = append(values, &terms::column_ending(key, spelling));
             self.searchable
                 .columns
                 .push((number, term.start..ending.end));

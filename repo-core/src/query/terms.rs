@@ -23,6 +23,12 @@ pub(super) enum Type {
     Date,
     Text,
     Boolean,
+    /// One word of a value. This and those below are terms alone, and lie in no column.
+    Word,
+    /// A date that names an instant, by its offset or its `Z`.
+    Instant,
+    /// A date by the calendar and the clock of whoever wrote it.
+    Written,
 }
 
 impl Type {
@@ -32,6 +38,9 @@ impl Type {
             Self::Date => "2",
             Self::Text => "3",
             Self::Boolean => "4",
+            Self::Word => "5",
+            Self::Instant => "6",
+            Self::Written => "7",
         }
     }
 }
@@ -42,6 +51,16 @@ pub(super) fn term_parts<'a>(field: &'a Field, kind: Type, key: &'a str) -> [&'a
 
 pub(super) fn term(field: &Field, kind: Type, key: &str) -> String {
     term_parts(field, kind, key).concat()
+}
+
+/// Whether a field's term is of a type that lies in no column.
+pub(super) fn is_derived(term: &str) -> bool {
+    let tags = [Type::Word, Type::Instant, Type::Written].map(Type::tag);
+    !term.starts_with(PAIR_TERMS)
+        && term
+            .split(SEPARATOR)
+            .nth(1)
+            .is_some_and(|tag| tags.contains(&tag))
 }
 
 /// Begins the term for a document's ID, which an engine may answer from a field of its own.
@@ -176,6 +195,28 @@ pub(super) fn iso_span(text: &str) -> Option<(DateTime, DateTime)> {
     Some((start, start.saturating_add(precision)))
 }
 
+/// What an ISO date or time means, where time zones matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Moment {
+    /// The instant, if it has an offset or a `Z`.
+    pub instant: Option<Timestamp>,
+    /// What its writer's calendar and clock showed. A time with a `Z` does not say.
+    pub written: Option<DateTime>,
+}
+
+impl Moment {
+    /// `None` unless queries take the text for a date.
+    pub fn parse(text: &str) -> Option<Self> {
+        iso_span(text)?;
+        let text = text.trim();
+        Some(Self {
+            instant: text.parse().ok(),
+            written: text.parse().ok(),
+        })
+    }
+}
+
 /// The end of the UTC day, or the instant, that an attribute's ISO date names.
 pub(crate) fn end_of_date(text: &str) -> Option<Timestamp> {
     let (_, end) = iso_span(text)?;
@@ -194,6 +235,17 @@ pub(super) fn column_ending<'a>(key: &str, spelling: &'a str) -> [&'a str; 2] {
     }
 }
 
+/// A number in a column, marked as one that a list holds this many times. `None` for any other value.
+pub(super) fn repeated(stored: &str, times: u32) -> Option<String> {
+    let ColumnValue {
+        identity, value, ..
+    } = ColumnValue::parse(stored)?;
+    let spelling = value.as_str();
+    value
+        .is_number()
+        .then(|| format!("{identity}{SEPARATOR}{spelling}{SEPARATOR}{times}"))
+}
+
 /// A column's value without its spelling.
 pub(super) fn identity(stored: &str) -> &str {
     stored
@@ -209,6 +261,8 @@ pub struct ColumnValue<'a> {
     pub identity: &'a str,
     /// The value as it was spelled, cut to at most 512 bytes.
     pub value: Scalar,
+    /// How often a document's list holds it, if it is a number. Otherwise 1.
+    pub times: u32,
 }
 
 impl<'a> ColumnValue<'a> {
@@ -222,7 +276,14 @@ impl<'a> ColumnValue<'a> {
         let mut parts = stored.splitn(4, SEPARATOR);
         let tag = parts.nth(1)?;
         let key = parts.next()?;
-        let spelling = parts.next().unwrap_or(key);
+        let mut spelling = parts.next().unwrap_or(key);
+        let mut times = 1;
+        if tag == Type::Number.tag()
+            && let Some((number, count)) = spelling.split_once(SEPARATOR)
+        {
+            spelling = number;
+            times = count.parse().ok()?;
+        }
         let literal = if tag == Type::Number.tag() || tag == Type::Boolean.tag() {
             Scalar::literal(spelling)
         } else {
@@ -231,6 +292,7 @@ impl<'a> ColumnValue<'a> {
         Some(Self {
             identity: identity(stored),
             value: literal.unwrap_or_else(|| Scalar::text(spelling)),
+            times,
         })
     }
 }

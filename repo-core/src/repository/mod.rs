@@ -6,6 +6,7 @@ pub(crate) mod bulk;
 pub(crate) mod cases;
 pub(crate) mod changes;
 pub(crate) mod documents;
+pub(crate) mod dump;
 pub(crate) mod events;
 pub(crate) mod ingest;
 pub(crate) mod maintenance;

@@ -11,7 +11,7 @@ use crate::{
     Result, Role, Signal, Texts, Throttle,
     content::ContentStore,
     kv::{Abilities, KvStore},
-    query::Dialect,
+    query::{Dialect, Languages},
     storage::{
         identity::Identity, objects::Objects, queue_watchers::QueueWatchers, stores::Stores,
     },
@@ -46,6 +46,7 @@ struct Parts {
     event_log: EventLog,
     audits_searches: bool,
     new_cases: NewCases,
+    languages: Languages,
     large_listings: Semaphore,
 }
 
@@ -65,6 +66,8 @@ pub struct Options {
     pub new_cases: NewCases,
     /// Whether [`Repository::record_search`] makes an event. The server calls that for each search.
     pub audit_searches: bool,
+    /// The languages in which words are stemmed.
+    pub languages: Languages,
 }
 
 impl Repository {
@@ -81,6 +84,7 @@ impl Repository {
             environment,
             new_cases,
             audit_searches,
+            languages,
         } = options;
         let (identity, is_upgraded) =
             Identity::establish(kv.as_ref(), &environment, case_ids, queue_shards).await?;
@@ -118,6 +122,7 @@ impl Repository {
             event_log,
             audits_searches: audit_searches,
             new_cases,
+            languages,
             large_listings: Semaphore::new(LARGE_LISTINGS),
             stores,
         };
@@ -146,9 +151,16 @@ impl Repository {
         self.stores().identity.case_ids
     }
 
-    /// What the names in a query about documents stand for, here and now.
-    pub fn dialect(&self) -> Dialect {
+    /// What this actor means by a query about documents, here and now.
+    pub fn dialect(&self, actor: &Actor) -> Dialect {
         Dialect::documents(self.case_ids(), self.now())
+            .in_time_zone(actor.time_zone.clone())
+            .in_languages(self.languages())
+    }
+
+    /// The languages in which words are stemmed.
+    pub fn languages(&self) -> Languages {
+        self.parts.languages
     }
 
     /// The form of a case's ID under which it is stored.

@@ -79,7 +79,10 @@ impl Credentials {
     }
 
     /// The secret of a new session for someone whom the caller has identified.
-    pub async fn begin_session(&self, Actor { name, role, groups }: Actor) -> Result<String> {
+    pub async fn begin_session(&self, actor: Actor) -> Result<String> {
+        let Actor {
+            name, role, groups, ..
+        } = actor;
         let session = Session::Person {
             name: name.clone(),
             role,
@@ -131,7 +134,9 @@ impl Credentials {
         let rows = self.control.all_rows::<TokenInfo>(&TOKENS).await?;
         Ok(rows.into_iter().map(|row| row.value).any(|token| {
             token.expires_at.is_none_or(|end| end > now)
-                && Actor::new(token.name, token.role, token.groups) == *actor
+                && token.name == actor.name
+                && token.role == actor.role
+                && token.groups == actor.groups
         }))
     }
 

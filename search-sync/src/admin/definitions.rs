@@ -31,6 +31,7 @@ impl Indexes {
                 building: Some(building),
                 layout: LAYOUT,
                 filter_layout: LAYOUT,
+                languages: self.repository().languages(),
             });
             Ok(())
         };

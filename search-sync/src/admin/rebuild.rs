@@ -38,8 +38,11 @@ impl Indexes {
         self.catch_up(generation).await?;
 
         let put_in_service = |catalog: &mut Catalog| {
-            if let Some(index) = catalog.index_building(&generation.name) {
-                index.layout = index.building.take().map_or(0, |building| building.layout);
+            if let Some(index) = catalog.index_building(&generation.name)
+                && let Some(building) = index.building.take()
+            {
+                index.layout = building.layout;
+                index.languages = building.languages;
                 let old = index.serving.replace(generation.name.clone());
                 catalog.retire(old, self.now());
             }
@@ -78,6 +81,7 @@ impl Indexes {
             generation: generation.clone(),
             filled: false,
             layout: LAYOUT,
+            languages: repository.languages(),
         };
         let result = self
             .edit(|catalog| register(catalog, building.clone()))

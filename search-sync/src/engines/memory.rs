@@ -7,14 +7,19 @@ use std::{
 };
 
 use async_trait::async_trait;
-use casestore_core::{DocumentId, Error, Result, query::Position};
+use casestore_core::{
+    DocumentId, Error, Result,
+    query::{Filter, Position},
+};
 use parking_lot::Mutex;
 
-use crate::engine::{Entry, Found, Held, Order, Refusal, Request, SearchEngine, SearchIndex};
+use crate::engine::{
+    Entry, Found, Held, Order, Refusal, Request, SearchEngine, SearchIndex, Totals,
+};
 
 type Entries = Arc<Mutex<BTreeMap<DocumentId, Entry>>>;
 
-/// A [`SearchEngine`] in memory, for tests. It does not score, so relevance order is by ID.
+/// A [`SearchEngine`] in memory, for tests. A score is the number of a query's words that a document has.
 #[derive(Default)]
 pub struct MemoryEngine(Mutex<HashMap<String, Entries>>);
 
@@ -90,10 +95,13 @@ impl SearchIndex for MemoryIndex {
 
         let mut hits = Vec::new();
         for (entry, body) in &matches {
-            let key = if let Order::Field(sort) = &request.order {
-                body.sort_key(&sort.column).map(str::to_owned)
-            } else {
-                None
+            let key = match &request.order {
+                Order::Field(sort) => body.sort_key(&sort.column).map(str::to_owned),
+                Order::Relevance => {
+                    let words = request.filter.wanted_words().into_iter();
+                    Some(words.filter(|word| word.matches(body)).count().to_string())
+                }
+                Order::Newest => None,
             };
             hits.push((Position { key, id: entry.id }, entry.case.clone()));
         }
@@ -115,6 +123,15 @@ impl SearchIndex for MemoryIndex {
             hits,
             facets: request.facets.iter().map(values).collect(),
         })
+    }
+
+    async fn add_up(&self, filter: &Filter, mut totals: Totals) -> Result<Totals> {
+        let entries = self.entries.lock();
+        let bodies = entries.values().filter_map(|entry| entry.body.as_ref());
+        for body in bodies.filter(|body| filter.matches(body)) {
+            totals.add(&Vec::from_iter(body.columns().map(|(_, value)| value)))?;
+        }
+        Ok(totals)
     }
 
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {

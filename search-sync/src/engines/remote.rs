@@ -1,13 +1,19 @@
 //! What engines that are reached over HTTP have in common.
 
-use std::{collections::HashMap, path::Path};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
 
 use casestore_core::{DocumentId, Error, Result};
 use parking_lot::Mutex;
 use reqwest::Url;
 use serde_json::{Map, Value, json};
 
-use crate::engine::{Entry, Held, Refusal, SearchIndex, column_name};
+use crate::engine::{Entry, Held, Refusal, SearchIndex, Totals, column_name};
+
+/// How many matches a report reads at a time.
+pub(super) const REPORT_PAGE: usize = 10_000;
 
 /// Ends with a slash, so that paths can be joined to it.
 pub(super) fn server_url(text: &str) -> Result<Url> {
@@ -73,6 +79,22 @@ pub(super) fn fields(entry: Entry) -> Map<String, Value> {
         }
     }
     fields
+}
+
+/// The fields that hold the columns of a report.
+pub(super) fn report_fields(totals: &Totals) -> Vec<String> {
+    let numbers: BTreeSet<_> = totals.columns().map(|column| column.number).collect();
+    numbers.into_iter().map(column_name).collect()
+}
+
+/// Adds one match to a report, from the values of its [`report_fields`].
+pub(super) fn add_to_report(
+    totals: &mut Totals,
+    fields: &HashMap<String, Vec<String>>,
+) -> Result<()> {
+    totals.add(&Vec::from_iter(
+        fields.values().flatten().map(String::as_str),
+    ))
 }
 
 pub(super) fn in_order_of(ids: &[DocumentId], held: Vec<Held>) -> Vec<Option<Held>> {

@@ -46,7 +46,7 @@ impl Indexes {
                 record.building.is_some()
                     && record
                         .serving()
-                        .is_some_and(|serving| serving.is_outdated())
+                        .is_some_and(|serving| self.is_outdated(&serving))
             });
             if !upgrading.any(|record| index.is_none_or(|name| record.name == name)) {
                 return Ok(());

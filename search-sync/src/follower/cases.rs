@@ -41,6 +41,7 @@ impl Indexes {
                 sequence: state.sequence,
                 body: state.case.map(|case| {
                     let mut body = Searchable::of_case(&case, case_ids);
+                    body.add_word_forms(generation.languages);
                     body.restrict(&case.groups, &[]);
                     body
                 }),

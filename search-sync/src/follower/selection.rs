@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use casestore_core::{
     Case, CaseIds, CaseKey, Record, Repository, Result, Text,
-    query::{Field, Filter, Searchable},
+    query::{Field, Filter, Languages, Searchable},
 };
 
 use crate::{Generation, engine::Entry};
@@ -14,14 +14,16 @@ pub(crate) struct Selection {
     filter: Filter,
     attributes: Option<Vec<Field>>,
     case_ids: CaseIds,
+    languages: Languages,
 }
 
 impl Selection {
     pub fn of(generation: &Generation, repository: &Repository) -> Result<Self> {
         Ok(Self {
-            filter: generation.filter(repository.dialect())?,
+            filter: generation.filter(repository.case_ids())?,
             attributes: generation.attributes(),
             case_ids: repository.case_ids(),
+            languages: generation.languages,
         })
     }
 
@@ -51,6 +53,7 @@ impl Selection {
             if let Some(text) = text {
                 body = body.with_text(text, self.case_ids);
             }
+            body.add_word_forms(self.languages);
             let case_groups = case.map_or(&[][..], |case| &case.groups);
             body.restrict(case_groups, &document.groups);
             body

@@ -29,11 +29,11 @@ impl Indexes {
         self.rebuild_outdated().await
     }
 
-    /// An index that an earlier release filled lacks some fields. It answers until its new generation does.
+    /// An index from an earlier release, or for other languages, answers until its new generation does.
     pub(crate) async fn rebuild_outdated(&self) -> Result<()> {
         for index in self.catalog().await?.indexes {
             let outdated =
-                |generation: Option<Generation>| generation.filter(Generation::is_outdated);
+                |generation: Option<Generation>| generation.filter(|it| self.is_outdated(it));
             if let Some(building) = outdated(index.building()) {
                 self.replace(&building).await?;
             } else if outdated(index.serving()).is_some() {

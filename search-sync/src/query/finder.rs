@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use casestore_core::{
-    Actor, CaseKey, DocumentId, Finder, Result,
-    query::{Filter, Position},
+    Actor, CaseKey, DocumentId, Error, Finder, Result,
+    query::{Filter, Position, Query},
 };
 
-use super::search::FIRST_BUILD;
+use super::target::FIRST_BUILD;
 use crate::{
     DEFAULT_INDEX, Definition, Indexes,
     engine::{Order, Request},
@@ -24,19 +24,28 @@ impl Finder for Indexes {
         let serving = self.serving(DEFAULT_INDEX).await.ok().flatten();
         matches!(caught_up, Ok(Ok(())))
             && serving.is_some_and(|serving| {
-                !serving.is_outdated() && serving.definition == Definition::default()
+                !self.is_outdated(&serving) && serving.definition == Definition::default()
             })
     }
 
     async fn find(
         &self,
         actor: &Actor,
-        query: &str,
+        query: &Query,
         after: Option<DocumentId>,
         limit: usize,
     ) -> Result<Vec<(CaseKey, DocumentId)>> {
-        let filter = Filter::parse_in(query, &self.repository().dialect())?;
-        self.addresses(actor, filter, after, limit).await
+        let serving = self.until_serving(DEFAULT_INDEX, FIRST_BUILD).await?;
+        if query
+            .languages
+            .is_some_and(|languages| serving.is_outdated(languages))
+        {
+            return Err(Error::unavailable(
+                "the index has the word forms of other languages",
+            ));
+        }
+        self.addresses(actor, query.filter.clone(), after, limit)
+            .await
     }
 }
 
@@ -61,10 +70,6 @@ impl Indexes {
             .await?
             .search(&request)
             .await?;
-        Ok(found
-            .hits
-            .into_iter()
-            .map(|(position, case)| (case, position.id))
-            .collect())
+        Ok(found.addresses())
     }
 }

@@ -1,9 +1,12 @@
 //! Searching.
 
+pub(crate) mod advice;
 mod cases;
 mod external_ids;
 mod facets;
 mod finder;
+mod paging;
 mod search;
 mod snippets;
+pub(crate) mod target;
 pub(crate) mod types;

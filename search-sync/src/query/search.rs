@@ -1,146 +1,101 @@
 //! Searching: the engine finds IDs, and each hit is then read from the store.
 
-use std::time::Duration;
-
 use casestore_core::{
-    Actor, Error, ErrorKind, Result, Role, cursor, limits,
-    query::{Field, Filter, Sort},
+    Actor, Error, Record, Result, limits,
+    query::{Field, Filter, Highlighter, Sort},
 };
 
 use super::{
     facets::commonest,
+    paging::Pager,
+    target::{Question, Target},
     types::{Hit, SearchRequest, SearchResults},
 };
 use crate::{
     Indexes,
-    catalog::FIELDS_SINCE_LAYOUT_1,
-    engine::{Order, Request},
+    engine::{Found, Order},
 };
-
-/// A new, small repository's first index is ready well within this.
-pub(super) const FIRST_BUILD: Duration = Duration::from_secs(5);
 
 /// How often a page is topped up when its hits turn out to be gone. After that it is left short.
 const ROUNDS: usize = 8;
 
-impl Indexes {
-    /// One page of the documents that match, among those that the actor may see.
-    pub async fn search(&self, actor: &Actor, search: &SearchRequest) -> Result<SearchResults> {
-        actor.require(Role::Reader)?;
-        let request = self.compile(search)?;
-        match self.search_once(actor, search, request.clone()).await {
-            Err(error) if error.kind() == ErrorKind::Damaged => {
-                self.replace_lost().await?;
-                self.search_once(actor, search, request).await
-            }
-            results => results,
-        }
-    }
-
-    /// Whether a search names a field that an index lacks until its rebuild after an upgrade is done.
-    pub fn needs_upgraded_index(&self, search: &SearchRequest) -> Result<bool> {
-        Ok(names_new_field(&self.compile(search)?))
-    }
-
-    fn compile(&self, search: &SearchRequest) -> Result<Request> {
-        self.engine()?;
-        limits::check_page(search.limit)?;
-        if search.facets.len() > limits::FACETS {
+impl SearchRequest {
+    fn question(&self) -> Result<Question<'_>> {
+        limits::check_page(self.limit)?;
+        if self.facets.len() > limits::FACETS {
             return Err(Error::invalid(format!(
                 "{} facets were asked for; the limit is {}",
-                search.facets.len(),
+                self.facets.len(),
                 limits::FACETS
             )));
         }
-        let filter = Filter::parse_in(&search.query, &self.repository().dialect())?;
-        let by_default = if filter.wanted_words().is_empty() {
-            Order::Newest
-        } else {
-            Order::Relevance
-        };
-        let mut request = Request::new(
-            filter,
-            Sort::parse(&search.sort)?.map_or(by_default, Order::Field),
-            search.limit + 1,
-        );
-        request.facets = search
-            .facets
-            .iter()
-            .map(|name| Field::parse(name)?.column())
-            .collect::<Result<_>>()?;
-        request.after = cursor::decode(&scope(&request.order), search.cursor.as_deref())?;
-        Ok(request)
+        if self.skip > limits::SKIPPED_HITS {
+            return Err(Error::invalid(format!(
+                "at most {} hits can be skipped; narrow the search, or go on from a page before",
+                limits::SKIPPED_HITS
+            )));
+        }
+        let named = |name: &String| Ok((name.clone(), Field::parse(name)?));
+        Ok(Question {
+            index: &self.index,
+            query: &self.query,
+            fields: self.facets.iter().map(named).collect::<Result<_>>()?,
+            sort: Sort::parse(&self.sort)?,
+        })
+    }
+}
+
+impl Indexes {
+    /// One page of the documents that match, among those that the actor may see.
+    pub async fn search(&self, actor: &Actor, search: &SearchRequest) -> Result<SearchResults> {
+        let question = search.question()?;
+        let work = |target| self.search_in(target, actor, search, &question);
+        self.answer(actor, &question, work).await
     }
 
-    async fn search_once(
+    /// Whether a search needs what an index lacks until its rebuild after an upgrade is done.
+    pub fn needs_upgraded_index(&self, actor: &Actor, search: &SearchRequest) -> Result<bool> {
+        self.needs_upgrade(actor, &search.question()?)
+    }
+
+    async fn search_in(
         &self,
+        target: Target,
         actor: &Actor,
         search: &SearchRequest,
-        mut request: Request,
+        question: &Question<'_>,
     ) -> Result<SearchResults> {
-        // Before the generation is chosen: a pending access change is removed as soon as the
-        // generation then serving shows it, so an older one might not.
-        if let Some(visible) = self.repository().access_filter(actor).await? {
-            request.filter = request.filter.and(visible);
+        let has_words = !target.query.filter.wanted_words().is_empty();
+        let order = match question.sort.clone() {
+            Some(sort) => Order::Field(sort),
+            None if has_words => Order::Relevance,
+            None => Order::Newest,
+        };
+        let columns = question.fields.iter().map(|(_, field)| field.column());
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let filter = target.visible(target.query.filter.clone());
+        let mut pager = Pager::resume(order.clone(), scope(&order), search.cursor.as_deref())?;
+        if search.cursor.is_none() {
+            skip(&target, &filter, &mut pager, search.skip).await?;
         }
-        request.filter = request.filter.among_documents();
-        let generation = self.until_serving(&search.index, FIRST_BUILD).await?;
-        let mut warnings = Vec::new();
-        if generation.is_outdated() && names_new_field(&request) {
-            warnings.push(format!(
-                "the index {} is from before an upgrade, and until it is rebuilt it lacks the fields of cases, groups, holds, \
-                 retention and check-outs; `casestore status` shows how far that has come",
-                search.index
-            ));
-        }
-        let index = self.engine()?.open(&generation.name).await?;
-        let mut found = index.search(&request).await?;
-        let facets = search
-            .facets
-            .iter()
-            .cloned()
-            .zip(found.facets.iter().map(|counts| commonest(counts)))
-            .collect();
+
+        let found = pager
+            .next_hits(&*target.index, &filter, &columns, search.limit + 1)
+            .await?;
         let total = found.total;
-        let mut records = Vec::new();
-        let mut has_more = false;
-        request.facets.clear();
-        for round in 1..=ROUNDS {
-            has_more = found.hits.len() == request.limit;
-            let addresses: Vec<_> = found
-                .hits
-                .iter()
-                .map(|(position, case)| (case.clone(), position.id))
-                .collect();
-            let visible = self
-                .repository()
-                .visible_records(actor, &addresses, &records)
-                .await?;
-            let is_full_in_bytes = visible.len() < addresses.len();
-            has_more |= is_full_in_bytes;
-            for ((position, _), record) in found.hits.iter().zip(visible) {
-                if record.is_some() && records.len() == search.limit {
-                    has_more = true;
-                    break;
-                }
-                records.extend(record);
-                request.after = Some(position.clone());
-            }
-            if !has_more || is_full_in_bytes || records.len() == search.limit || round == ROUNDS {
-                break;
-            }
-            request.limit = (request.limit * 2).min(limits::PAGE_ITEMS);
-            found = index.search(&request).await?;
+        let counts = found.facets.iter().map(|counts| commonest(counts));
+        let facets = search.facets.iter().cloned().zip(counts).collect();
+        let (records, has_more) = self
+            .fill_page(actor, &target, &filter, &mut pager, found, search.limit)
+            .await?;
+
+        let mut snippets = vec![None; records.len()];
+        if has_words && !search.is_brief {
+            let highlighter = Highlighter::new(&target.query.filter, target.generation.languages);
+            snippets = self
+                .snippets(&records, highlighter, target.generation.definition.text)
+                .await;
         }
-        let next = match &request.after {
-            Some(after) if has_more => Some(cursor::encode(&scope(&request.order), after)?),
-            _ => None,
-        };
-        let snippets = if generation.definition.text && !request.filter.wanted_words().is_empty() {
-            self.snippets(&records, request.filter).await
-        } else {
-            vec![None; records.len()]
-        };
         let hits = records
             .into_iter()
             .zip(snippets)
@@ -149,25 +104,78 @@ impl Indexes {
                 page: snippet.as_ref().and_then(|snippet| snippet.page),
                 snippet: snippet.map(|snippet| snippet.html),
             });
+
+        let mut warnings = [target.query.warnings(total > 0), target.warnings.clone()].concat();
+        let mut suggestion = None;
+        if total == 0 && !search.is_brief {
+            if target.warnings.is_empty() {
+                warnings.extend(self.unknown_attributes(actor, &target).await?);
+            }
+            suggestion = self.respelled(actor, &target, &search.query).await?;
+        }
         Ok(SearchResults {
             total,
             hits: hits.collect(),
             facets,
-            next,
+            next: has_more.then(|| pager.cursor()).transpose()?,
             warnings,
+            suggestion,
         })
+    }
+
+    /// Reads the records of the hits that were `found`, and of more if some are gone. It says whether any are left.
+    async fn fill_page(
+        &self,
+        actor: &Actor,
+        target: &Target,
+        filter: &Filter,
+        pager: &mut Pager,
+        mut found: Found,
+        limit: usize,
+    ) -> Result<(Vec<Record>, bool)> {
+        let mut records = Vec::new();
+        let mut asked_for = limit + 1;
+        let mut has_more = false;
+        for round in 1..=ROUNDS {
+            let visible = self
+                .repository()
+                .visible_records(actor, &found.addresses(), &records)
+                .await?;
+            let is_full_in_bytes = visible.len() < found.hits.len();
+            has_more = found.hits.len() == asked_for || is_full_in_bytes;
+            for ((position, _), record) in found.hits.iter().zip(visible) {
+                if record.is_some() && records.len() == limit {
+                    has_more = true;
+                    break;
+                }
+                records.extend(record);
+                pager.pass(position);
+            }
+            if !has_more || is_full_in_bytes || records.len() == limit || round == ROUNDS {
+                break;
+            }
+            asked_for = (asked_for * 2).min(limits::PAGE_ITEMS);
+            found = pager
+                .next_hits(&*target.index, filter, &[], asked_for)
+                .await?;
+        }
+        Ok((records, has_more))
     }
 }
 
-fn names_new_field(request: &Request) -> bool {
-    let sorted_by = match &request.order {
-        Order::Field(sort) => Some(&sort.column),
-        Order::Relevance | Order::Newest => None,
-    };
-    FIELDS_SINCE_LAYOUT_1.into_iter().any(|group| {
-        let mut columns = request.facets.iter().chain(sorted_by);
-        request.filter.names(group) || columns.any(|column| column.is_in(group))
-    })
+async fn skip(target: &Target, filter: &Filter, pager: &mut Pager, hits: usize) -> Result<()> {
+    for skipped in (0..hits).step_by(limits::PAGE_ITEMS) {
+        let count = limits::PAGE_ITEMS.min(hits - skipped);
+        let found = pager.next_hits(&*target.index, filter, &[], count).await?;
+        found
+            .hits
+            .iter()
+            .for_each(|(position, _)| pager.pass(position));
+        if found.hits.len() < count {
+            break;
+        }
+    }
+    Ok(())
 }
 
 fn scope(order: &Order) -> String {

@@ -24,6 +24,10 @@ pub struct SearchRequest {
     pub facets: Vec<String>,
     /// The index to search.
     pub index: String,
+    /// Without a cursor, how many hits to pass over, up to [`SKIPPED_HITS`](casestore_core::limits::SKIPPED_HITS).
+    pub skip: usize,
+    /// Leaves out the snippets, and the advice for a search that finds nothing.
+    pub is_brief: bool,
 }
 
 impl SearchRequest {
@@ -36,6 +40,8 @@ impl SearchRequest {
             sort: String::new(),
             facets: Vec::new(),
             index: DEFAULT_INDEX.to_owned(),
+            skip: 0,
+            is_brief: false,
         }
     }
 }
@@ -55,6 +61,9 @@ pub struct SearchResults {
     /// Why the answer may not be what was meant.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// If nothing matches, the query with another spelling, which has hits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<String>,
 }
 
 /// A document that a search found.
@@ -64,8 +73,8 @@ pub struct Hit {
     /// As the store has it now.
     #[serde(flatten)]
     pub document: Document,
-    /// HTML: a passage of the text, escaped, with `<mark>` around the words that matched. Only a
-    /// query for words gives one.
+    /// HTML: a passage of the text, or the attribute that matched, escaped, with `<mark>` around the
+    /// matches. Only a query for words gives one.
     pub snippet: Option<String>,
     /// The page, from 1, on which the snippet's first match lies, if the file has pages.
     #[serde(skip_serializing_if = "Option::is_none")]

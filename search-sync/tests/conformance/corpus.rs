@@ -2,7 +2,7 @@
 
 use casestore_core::{
     CaseIds, Document, DocumentId,
-    query::{Filter, Searchable},
+    query::{Dialect, Filter, Languages, Searchable},
 };
 use casestore_search::engine::{Entry, Order, Request, SearchIndex};
 use rand::{RngExt, rngs::StdRng, seq::IndexedRandom};
@@ -20,6 +20,11 @@ const WORDS: &[&str] = &[
     "保険金",
     "a",
     "S72.0",
+    "estimates",
+    "Mueller",
+    "12,480.50",
+    "12480.5",
+    "*ing",
 ];
 const VALUES: &[&str] = &[
     "0",
@@ -58,6 +63,8 @@ const CONDITIONS: &[&str] = &[
     "true",
     "\"N/A\"",
     ">a",
+    ">1,000",
+    "2024",
 ];
 pub const FIELDS: &[&str] = &[
     "amount",
@@ -84,11 +91,13 @@ pub fn entry(number: usize, sequence: u64, name: &str, attributes: &str) -> Entr
         "created_by":"intake","modified_at":"2024-07-01T00:00:00Z","modified_by":"intake"}}"#
     );
     let document: Document = serde_json::from_str(&json).unwrap();
+    let mut body = Searchable::of(&document, CaseIds::IgnoreCase);
+    body.add_word_forms(Languages::default());
     Entry {
         id,
         case: CaseIds::IgnoreCase.key(&document.case),
         sequence,
-        body: Some(Searchable::of(&document, CaseIds::IgnoreCase)),
+        body: Some(body),
     }
 }
 
@@ -157,8 +166,9 @@ pub fn random_query(random: &mut StdRng, depth: u32) -> String {
 }
 
 pub fn request(query: &str, order: Order, limit: usize) -> Request {
+    let dialect = Dialect::documents(CaseIds::IgnoreCase, jiff::Timestamp::now());
     Request::new(
-        Filter::parse(query, CaseIds::IgnoreCase).unwrap(),
+        Filter::parse_in(query, &dialect.in_languages(Languages::default())).unwrap(),
         order,
         limit,
     )

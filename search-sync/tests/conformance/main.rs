@@ -3,7 +3,10 @@
 mod corpus;
 mod elasticsearch;
 mod queries;
+mod reports;
+mod searches;
 mod solr;
+mod stack;
 mod writes;
 
 use std::sync::Arc;
@@ -48,7 +51,21 @@ macro_rules! suite {
                 queries::pasted_text_is_found_as_text, queries::ids_match_the_evaluator,
                 queries::thousands_of_terms_and_odd_names_are_taken
             ] ($($engine)*));
+            whole_stack!($($engine)*);
         }
+    };
+}
+
+/// These have answers of their own, so the evaluator in memory is checked too.
+macro_rules! whole_stack {
+    ($($engine:tt)*) => {
+        checks!([
+            searches::words_numbers_mail_and_dates_are_found_as_typed,
+            searches::advice_comes_only_from_what_the_caller_may_see,
+            searches::paging_by_best_match_loses_and_repeats_nothing_while_others_write,
+            reports::reports_group_add_exactly_and_leave_out_what_is_hidden,
+            reports::a_large_report_counts_each_document_once
+        ] ($($engine)*));
     };
 }
 
@@ -65,6 +82,11 @@ macro_rules! checks {
             subject.engine.remove(&subject.generation).await.unwrap();
         }
     };
+}
+
+mod memory {
+    use super::*;
+    whole_stack!(|_| MemoryEngine::default());
 }
 
 suite!(tantivy, |folder| TantivyEngine::new(folder, "here"));

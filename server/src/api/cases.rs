@@ -18,7 +18,7 @@ use crate::{
     api::middleware::ChangedCase,
     http::{
         extract::{Caller, InBody, InPath, InQuery},
-        params::{CasePath, IfMatch, Paging, Past, if_match},
+        params::{CasePath, IfMatch, Paging, Past, TimeZone, if_match},
         problem::Answer,
         routes::Routes,
     },
@@ -68,7 +68,7 @@ pub(super) fn tagged(case: Case) -> Response {
 /// List or find cases
 ///
 /// With no `q` and no `sort` it needs no index. With search off or down, a query reads the cases one by one, and a page may be short.
-#[utoipa::path(get, path = "/v1/cases", tag = "cases", params(WhichCases, Paging), responses((status = OK, body = CaseList)))]
+#[utoipa::path(get, path = "/v1/cases", tag = "cases", params(WhichCases, Paging, TimeZone), responses((status = OK, body = CaseList)))]
 async fn list_cases(
     State(app): State<App>,
     Caller { actor, .. }: Caller,

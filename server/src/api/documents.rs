@@ -18,7 +18,9 @@ use crate::{
         body::{BodyBudget, JSON_BYTES},
         extract::{Caller, InBody, InPath, InQuery},
         multipart::{Form, RequestBody},
-        params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, Past, WriteOptions},
+        params::{
+            CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, Past, TimeZone, WriteOptions,
+        },
         problem::Answer,
         routes::Routes,
     },
@@ -45,12 +47,15 @@ pub(super) fn tagged(document: Document) -> Response {
 pub(super) struct DocumentList {
     documents: Vec<Document>,
     next: Option<String>,
+    /// Why the answer may not be what was meant.
+    #[schema(required = false)]
+    warnings: Vec<String>,
 }
 
 /// List a case's documents
 ///
 /// One range scan, with no index. `q` sees names and attributes, not text. An unknown case is empty.
-#[utoipa::path(get, path = "/v1/cases/{case}/documents", tag = "documents", params(CasePath, Paging, FilterAndSort), responses((status = OK, body = DocumentList)))]
+#[utoipa::path(get, path = "/v1/cases/{case}/documents", tag = "documents", params(CasePath, Paging, FilterAndSort, TimeZone), responses((status = OK, body = DocumentList)))]
 async fn list_documents(
     Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,

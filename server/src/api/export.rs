@@ -13,7 +13,7 @@ use crate::{
     files::export::{self, Selection},
     http::{
         extract::{Caller, InPath, InQuery},
-        params::CasePath,
+        params::{CasePath, TimeZone},
         problem::Answer,
         routes::Routes,
     },
@@ -35,7 +35,7 @@ pub(crate) struct Matching {
 }
 
 /// Download a case as a ZIP, with a manifest that imports back
-#[utoipa::path(get, path = "/v1/cases/{case}/export", tag = "export", params(CasePath, Matching),
+#[utoipa::path(get, path = "/v1/cases/{case}/export", tag = "export", params(CasePath, Matching, TimeZone),
     responses((status = OK, body = Binary, content_type = "application/zip")))]
 pub(crate) async fn export_case(
     State(app): State<App>,
@@ -53,7 +53,7 @@ pub(crate) async fn export_case(
 }
 
 /// Download a search's hits as a ZIP, with a manifest that imports back
-#[utoipa::path(get, path = "/v1/export", tag = "export", params(Matching), responses((status = OK, body = Binary, content_type = "application/zip")))]
+#[utoipa::path(get, path = "/v1/export", tag = "export", params(Matching, TimeZone), responses((status = OK, body = Binary, content_type = "application/zip")))]
 pub(crate) async fn export_search(
     State(app): State<App>,
     method: Method,
@@ -61,9 +61,9 @@ pub(crate) async fn export_search(
     InQuery(matching): InQuery<Matching>,
 ) -> Answer {
     let mut request = SearchRequest::new(matching.q);
-    // Relevance shifts as the index changes, and a page could then skip a hit.
+    request.is_brief = true;
     "created_at".clone_into(&mut request.sort);
-    app.catch_up(&request).await?;
+    app.catch_up(&actor, &request).await?;
     let selection = Selection::Search(request);
     export::send(app, actor, &method, "search.zip", selection).await
 }

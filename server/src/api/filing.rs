@@ -17,7 +17,7 @@ use crate::{
     },
     http::{
         extract::{Caller, InBody, InPath, InQuery},
-        params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, WriteOptions},
+        params::{CasePath, DocumentPath, FilterAndSort, IfMatch, Paging, TimeZone, WriteOptions},
         problem::Answer,
         routes::Routes,
     },
@@ -68,7 +68,7 @@ async fn move_document(
 }
 
 /// List a case's trash
-#[utoipa::path(get, path = "/v1/cases/{case}/trash", tag = "trash", params(CasePath, Paging, FilterAndSort), responses((status = OK, body = DocumentList)))]
+#[utoipa::path(get, path = "/v1/cases/{case}/trash", tag = "trash", params(CasePath, Paging, FilterAndSort, TimeZone), responses((status = OK, body = DocumentList)))]
 async fn list_trash(
     Caller { actor, repository }: Caller,
     InPath(path): InPath<CasePath>,

@@ -15,7 +15,7 @@ use crate::{
     http::{
         body::read_large_json,
         extract::{Caller, InPath, InQuery},
-        params::Paging,
+        params::{Paging, TimeZone},
         problem::Answer,
         routes::Routes,
     },
@@ -42,7 +42,7 @@ struct WhichItems {
 /// Edit, move, delete or hold many documents, or release a matter's holds
 ///
 /// A job checks each document's current record, and passes it through the same rules as a single change.
-#[utoipa::path(post, path = "/v1/jobs", tag = "jobs", request_body = BulkRequest, responses((status = ACCEPTED, body = Job)))]
+#[utoipa::path(post, path = "/v1/jobs", tag = "jobs", params(TimeZone), request_body = BulkRequest, responses((status = ACCEPTED, body = Job)))]
 async fn start_job(
     State(app): State<App>,
     Caller { actor, repository }: Caller,

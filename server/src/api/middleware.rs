@@ -6,6 +6,7 @@ use axum::{
     extract::{Request, State},
     http::HeaderValue,
     middleware::Next,
+    response::{IntoResponse, Response},
 };
 use casestore_core::{Actor, Queue};
 use tokio::time::timeout;
@@ -15,7 +16,7 @@ use crate::{
         body::BodyBudget,
         extract::InQuery,
         params::{WriteOptions, WriteQueue},
-        problem::{Answer, unauthenticated},
+        problem::{self, Answer, unauthenticated},
         searches,
     },
     state::App,
@@ -33,6 +34,17 @@ pub(crate) struct ChangedCase;
 
 pub(crate) async fn admit_and_honour_options(
     State(app): State<App>,
+    options: Answer<InQuery<WriteOptions>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let role = request.extensions().get::<Actor>().map(|actor| actor.role);
+    let response = answer(app, options, request, next).await.into_response();
+    problem::hide_addresses(response, role)
+}
+
+async fn answer(
+    app: App,
     options: Answer<InQuery<WriteOptions>>,
     mut request: Request,
     next: Next,

@@ -1,5 +1,6 @@
 //! The API's routes. Each handler translates HTTP and calls one operation, which holds the rules.
 
+pub(crate) mod analysis;
 mod backup;
 mod batch;
 mod cases;

@@ -15,7 +15,7 @@ use crate::{
     admission::policy::{Class, Policy},
     http::{
         extract::{Caller, InBody, InPath, InQuery},
-        params::{DocumentPath, IfMatch, Paging},
+        params::{DocumentPath, IfMatch, Paging, TimeZone},
         problem::Answer,
         routes::Routes,
     },
@@ -118,7 +118,7 @@ async fn get_retention(
 }
 
 /// List the documents that are past their retention and under no hold
-#[utoipa::path(get, path = "/v1/disposals", tag = "holds", params(Paging, Lateness, Scope), responses((status = OK, body = Disposals)))]
+#[utoipa::path(get, path = "/v1/disposals", tag = "holds", params(Paging, Lateness, Scope, TimeZone), responses((status = OK, body = Disposals)))]
 async fn list_disposals(
     Caller { actor, repository }: Caller,
     InQuery(paging): InQuery<Paging>,

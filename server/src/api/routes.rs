@@ -2,8 +2,9 @@
 
 use crate::{
     api::{
-        backup, batch, cases, content, crawls, documents, events, export, external_ids, filing,
-        health, indexes, jobs, maintenance, protection, retention, search, text, tokens, versions,
+        analysis, backup, batch, cases, content, crawls, documents, events, export, external_ids,
+        filing, health, indexes, jobs, maintenance, protection, retention, search, text, tokens,
+        versions,
     },
     http::routes::Routes,
 };
@@ -21,6 +22,7 @@ pub(crate) fn signed_in() -> Routes {
         .merge(cases::routes())
         .merge(jobs::routes())
         .merge(search::routes())
+        .merge(analysis::routes())
         .merge(indexes::routes())
         .merge(crawls::routes())
         .merge(tokens::routes())

@@ -1,6 +1,7 @@
 //! Searching all cases.
 
 use axum::{Json, extract::State};
+use casestore_core::query::Field;
 use casestore_search::{SearchRequest, SearchResults};
 use utoipa_axum::routes;
 
@@ -8,7 +9,7 @@ use crate::{
     admission::policy::{Class, Policy},
     http::{
         extract::{Caller, InQuery},
-        params::{FilterAndSort, Paging},
+        params::{FilterAndSort, Paging, TimeZone},
         problem::Answer,
         routes::Routes,
     },
@@ -20,7 +21,7 @@ pub(super) fn routes() -> Routes {
 }
 
 /// Search all cases
-#[utoipa::path(get, path = "/v1/search", tag = "search", responses((status = OK, body = SearchResults)), params(FilterAndSort, Paging,
+#[utoipa::path(get, path = "/v1/search", tag = "search", responses((status = OK, body = SearchResults)), params(FilterAndSort, Paging, TimeZone,
     ("facet" = Option<Vec<String>>, Query, description = "Fields to count values of; repeat it, or separate them with commas"),
     ("index" = Option<String>, Query, description = "`default`, unless another is named")))]
 async fn search(
@@ -39,17 +40,14 @@ async fn search(
             continue;
         }
         match name.as_str() {
-            "facet" if value.contains('"') => request.facets.push(value),
-            "facet" => request
-                .facets
-                .extend(value.split(',').map(|field| field.trim().to_owned())),
+            "facet" => request.facets.extend(Field::names_in(&value)),
             "index" => request.index = value,
             _ => {}
         }
     }
 
     if request.cursor.is_none() {
-        app.catch_up(&request).await?;
+        app.catch_up(&actor, &request).await?;
     }
     let results = app.indexes().search(&actor, &request).await?;
     Ok(Json(results))

@@ -24,7 +24,7 @@ use crate::{
         spool::{Spool, stream_file},
         zip_stream::{ZipStream, archive_error},
     },
-    http::problem::Answer,
+    http::{problem::Answer, warnings},
     state::App,
 };
 
@@ -44,6 +44,7 @@ struct Page {
     /// Each is decoded in its turn, since large records take several times their size.
     documents: Box<dyn Iterator<Item = Result<Document>> + Send>,
     is_last: bool,
+    warnings: Vec<String>,
 }
 
 impl Selection {
@@ -54,6 +55,7 @@ impl Selection {
                 let listing = app.repository().list(actor, case, request).await?;
                 request.cursor.clone_from(&listing.next);
                 Ok(Page {
+                    warnings: listing.warnings.clone(),
                     documents: Box::new(listing.into_documents()),
                     is_last: request.cursor.is_none(),
                 })
@@ -63,6 +65,7 @@ impl Selection {
                 let results = app.indexes().search(actor, request).await?;
                 request.cursor = results.next;
                 Ok(Page {
+                    warnings: results.warnings,
                     documents: Box::new(results.hits.into_iter().map(|hit| Ok(hit.document))),
                     is_last: request.cursor.is_none(),
                 })
@@ -103,6 +106,7 @@ pub(crate) async fn send(
         Selection::Search(_) => None,
     };
     app.repository().record_export(&actor, case).await?;
+    let warnings = warnings::headers(&first.warnings);
     let (sender, mut receiver) = mpsc::channel(2);
     tokio::spawn(async move {
         let zip = ZipStream::new(sender.clone());
@@ -113,7 +117,7 @@ pub(crate) async fn send(
         drop(permit);
     });
     let body = stream::poll_fn(move |context| receiver.poll_recv(context));
-    Ok((headers, Body::from_stream(body)).into_response())
+    Ok((headers, warnings, Body::from_stream(body)).into_response())
 }
 
 async fn write(

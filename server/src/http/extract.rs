@@ -4,13 +4,13 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Path, Query, Request},
     http::request::Parts,
 };
-use casestore_core::{Actor, Error, Repository};
+use casestore_core::{Actor, Error, Repository, moment};
 use serde::de::DeserializeOwned;
 
 use crate::{
     http::{
         body::{BodyBudget, JSON_BYTES, incoming},
-        params::{WriteOptions, WriteQueue},
+        params::{TimeZone, WriteOptions, WriteQueue},
         problem::{Answer, Problem, unauthenticated},
     },
     state::App,
@@ -26,9 +26,15 @@ impl FromRequestParts<App> for Caller {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Answer<Self> {
-        let Some(actor) = parts.extensions.remove::<Actor>() else {
+        let Some(mut actor) = parts.extensions.remove::<Actor>() else {
             return Err(unauthenticated("sign in first").into());
         };
+        if parts.uri.query().is_some_and(|query| query.contains("tz=")) {
+            let InQuery(TimeZone { tz }) = InQuery::from_request_parts(parts, app).await?;
+            if let Some(name) = tz.filter(|name| !name.is_empty()) {
+                actor.time_zone = moment::time_zone(&name)?;
+            }
+        }
         let options = parts.extensions.get::<WriteOptions>();
         let repository = if options.is_some_and(|options| options.lane == WriteQueue::Bulk) {
             app.repository().bulk()

@@ -9,3 +9,4 @@ pub(crate) mod problem;
 pub(crate) mod response_buffer;
 pub(crate) mod routes;
 pub(crate) mod searches;
+pub(crate) mod warnings;

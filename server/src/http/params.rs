@@ -69,6 +69,15 @@ impl FilterAndSort {
     }
 }
 
+/// Every route that takes a query takes this. [`Caller`](super::extract::Caller) reads it.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct TimeZone {
+    /// Where the query's days begin and end, such as `Europe/Berlin`. Without it, they are in UTC.
+    #[param(example = "UTC")]
+    pub tz: Option<String>,
+}
+
 /// Asks for a record as it was.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

@@ -5,7 +5,7 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use casestore_core::{Error, ErrorKind};
+use casestore_core::{Error, ErrorKind, Role};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -80,6 +80,22 @@ impl IntoResponse for Problem {
         }
         response
     }
+}
+
+/// Keeps the address of a store or a search engine, which a failure may name, from all but admins.
+pub(crate) fn hide_addresses(response: Response, role: Option<Role>) -> Response {
+    let Some(problem) = response.extensions().get::<Problem>() else {
+        return response;
+    };
+    if role == Some(Role::Admin)
+        || !response.status().is_server_error()
+        || !problem.detail.contains("://")
+    {
+        return response;
+    }
+    tracing::warn!(error = problem.detail, "a request failed");
+    let detail = "a server that casestore depends on cannot answer; try again, and if this goes on, tell an admin";
+    Problem::new(response.status(), detail).into_response()
 }
 
 /// An error that is answered with 401.

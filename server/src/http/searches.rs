@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 /// The routes of the API and of the pages whose `q` is a search, and what each searches.
 fn searched(route: &str) -> Option<&'static str> {
     match route.trim_start_matches("/v1") {
-        "/search" | "/export" => Some("all documents"),
+        "/search" | "/export" | "/report" | "/report.csv" => Some("all documents"),
         "/cases" | "/case-search" => Some("all cases"),
         "/cases/{case}"
         | "/cases/{case}/documents"

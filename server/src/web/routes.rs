@@ -9,7 +9,7 @@ use crate::{
     state::App,
     web::{
         assets,
-        pages::{admin, bulk, case, document, home, reference, search},
+        pages::{admin, bulk, case, document, home, reference, report, search},
         session::{middleware, sign_in, single_sign_on},
     },
 };
@@ -110,6 +110,8 @@ fn search_routes() -> Routes {
 
     Routes::new()
         .get("/search", search::results::show, policy)
+        .get("/report", report::page::show, policy)
+        .get("/report.csv", report::page::send_csv, policy)
         .get("/export", api::export::export_search, policy)
 }
 

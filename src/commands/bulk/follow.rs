@@ -55,6 +55,7 @@ impl Row for BulkItem {
 pub async fn run(
     client: &Client,
     mut request: BulkRequest,
+    time_zone: Option<&str>,
     reporting: &Reporting,
     output: Output,
 ) -> Result<()> {
@@ -64,7 +65,12 @@ pub async fn run(
     if let Some(to) = &request.to {
         warn_of_new_case(client, to).await;
     }
-    let started: Reply<Job> = client.post(&["jobs"]).body(&request).json().await?;
+    let started: Reply<Job> = client
+        .post(&["jobs"])
+        .query("tz", time_zone)
+        .body(&request)
+        .json()
+        .await?;
     let reply = wait(client, started).await?;
     let job = &reply.value;
 

@@ -9,6 +9,7 @@ use clap::{ArgGroup, Args, Subcommand};
 use super::follow::{self, Reporting};
 use crate::{
     client::Client,
+    commands::time_zone::TimeZone,
     commands::{documents::record::Changes, files::read_text},
     output::Output,
 };
@@ -75,6 +76,8 @@ pub struct Chosen {
     #[arg(long, group = "documents", conflicts_with_all = ["query", "case"])]
     id: Vec<DocumentId>,
     #[command(flatten)]
+    time_zone: TimeZone,
+    #[command(flatten)]
     reporting: Reporting,
 }
 
@@ -117,7 +120,14 @@ impl Bulk {
         if let Some(path) = &chosen.ids {
             request.ids.extend(read_ids(path)?);
         }
-        follow::run(client, request, &chosen.reporting, output).await
+        follow::run(
+            client,
+            request,
+            chosen.time_zone.name.as_deref(),
+            &chosen.reporting,
+            output,
+        )
+        .await
     }
 }
 

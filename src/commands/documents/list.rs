@@ -7,6 +7,7 @@ use clap::Args;
 use super::sorted;
 use crate::{
     client::Client,
+    commands::time_zone::TimeZone,
     output::{Output, list},
 };
 
@@ -26,6 +27,8 @@ pub struct List {
     /// Only cases whose IDs begin so
     #[arg(long, conflicts_with = "case")]
     prefix: Option<String>,
+    #[command(flatten)]
+    time_zone: TimeZone,
 }
 
 impl List {
@@ -35,13 +38,15 @@ impl List {
                 .get(&["cases"])
                 .query("prefix", &self.prefix)
                 .query("q", &self.query)
-                .query("sort", &self.sort);
+                .query("sort", &self.sort)
+                .query("tz", &self.time_zone.name);
             return list::<CaseSummary>(request, output, "no cases").await;
         };
         let listing = |query: Option<&str>| {
             client
                 .get(&["cases", case.as_str(), "documents"])
                 .query("q", query)
+                .query("tz", &self.time_zone.name)
         };
         let query = self.query.as_deref();
         let sort = match self.sort.as_deref() {

@@ -15,6 +15,7 @@ use super::protection::confirm;
 use crate::{
     client::{Client, Reply},
     commands::report_file::ReportFile,
+    commands::time_zone::TimeZone,
     output::{self, Output, count},
     terminal::note,
 };
@@ -31,6 +32,8 @@ pub struct Dispose {
     /// Only those that match. It sees their records and their cases, but not their text
     #[arg(short, long, allow_hyphen_values = true)]
     query: Option<String>,
+    #[command(flatten)]
+    time_zone: TimeZone,
     /// Write each document, why it was due and what became of it to this new file, as CSV
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -210,6 +213,7 @@ impl Dispose {
                 .query("include_late", self.include_late.then_some(true))
                 .query("case", &self.case)
                 .query("q", &self.query)
+                .query("tz", &self.time_zone.name)
                 .query("limit", 1000)
                 .query("cursor", &cursor);
             let page: Disposals = request.json().await?;

@@ -144,7 +144,7 @@ impl Hold {
             } => {
                 let mut request = BulkRequest::new(BulkAction::Release);
                 request.matter = name;
-                follow::run(client, request, &reporting, output).await
+                follow::run(client, request, None, &reporting, output).await
             }
         }
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     client::{Client, Reply, warn},
+    commands::time_zone::TimeZone,
     output::{self, Output},
     terminal::note,
 };
@@ -35,6 +36,8 @@ pub struct Search {
     /// Search this index, not the default one
     #[arg(long, value_name = "NAME")]
     index: Option<String>,
+    #[command(flatten)]
+    time_zone: TimeZone,
 }
 
 #[derive(Deserialize)]
@@ -45,6 +48,7 @@ struct Results {
     next: Option<String>,
     #[serde(default)]
     warnings: Vec<String>,
+    suggestion: Option<String>,
 }
 
 type Facets = BTreeMap<String, Vec<FacetValue>>;
@@ -65,7 +69,8 @@ impl Search {
                 .get(&["search"])
                 .query("q", &self.query)
                 .query("sort", &self.sort)
-                .query("index", &self.index);
+                .query("index", &self.index)
+                .query("tz", &self.time_zone.name);
             // Facets count all the hits, so only the first page asks for them.
             if cursor.is_none() {
                 for field in &self.facet {
@@ -80,6 +85,9 @@ impl Search {
             drop(bar);
             if cursor.is_none() {
                 warn(&page.warnings);
+            }
+            if let Some(suggestion) = &page.suggestion {
+                note(format_args!("did you mean: {suggestion}"));
             }
             print_hits(&page.hits, output, shown == 0)?;
             facets.extend(page.facets);

@@ -16,6 +16,7 @@ use reqwest::Method;
 use crate::{
     client::{Client, Page, Request, warn},
     commands::files::save,
+    commands::time_zone::TimeZone,
     output::{self, Output},
     terminal::note,
 };
@@ -37,6 +38,8 @@ pub struct Export {
     /// Only documents that match. With no case, it searches all cases
     #[arg(short, long, visible_alias = "search", allow_hyphen_values = true)]
     query: Option<String>,
+    #[command(flatten)]
+    time_zone: TimeZone,
 }
 
 /// The documents that an export's arguments select.
@@ -58,6 +61,7 @@ impl Source for Selection<'_> {
         };
         let page: Page<Document> = request
             .query("q", &self.export.query)
+            .query("tz", &self.export.time_zone.name)
             .query("limit", limits::PAGE_ITEMS)
             .query("cursor", cursor)
             .json()
@@ -157,7 +161,9 @@ impl Export {
             Some(case) => client.request(method, &["cases", case.as_str(), "export"]),
             None => client.request(method, &["export"]),
         };
-        request.query("q", &self.query)
+        request
+            .query("q", &self.query)
+            .query("tz", &self.time_zone.name)
     }
 
     async fn save_zip(&self, client: &Client) -> Result<()> {

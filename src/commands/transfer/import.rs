@@ -76,7 +76,7 @@ pub struct Import {
     #[arg(long, value_name = "ORDER", help_heading = "Manifests")]
     date_order: Option<DateOrder>,
     /// For times that name none, such as Europe/Berlin [default: UTC]
-    #[arg(long, value_name = "ZONE", value_parser = time_zone, help_heading = "Manifests")]
+    #[arg(long, value_name = "ZONE", value_parser = casestore_core::moment::time_zone, help_heading = "Manifests")]
     time_zone: Option<TimeZone>,
     /// Such as windows-1252 [default: detected]
     #[arg(long, help_heading = "Manifests")]
@@ -101,12 +101,6 @@ fn name_and_heading(text: &str) -> Result<(String, String), &'static str> {
         .map(|(name, heading)| (name.trim().to_owned(), heading.trim().to_owned()));
     pair.filter(|(name, heading)| !name.is_empty() && !heading.is_empty())
         .ok_or("write it like case=\"Claim No\"")
-}
-
-fn time_zone(name: &str) -> Result<TimeZone, &'static str> {
-    jiff::tz::db()
-        .get(name)
-        .map_err(|_| "write it like Europe/Berlin or America/New_York")
 }
 
 impl Import {

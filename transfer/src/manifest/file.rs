@@ -8,7 +8,10 @@ use std::{
 use casestore_core::{Error, Result};
 use jiff::tz::TimeZone;
 
-use super::{dates::DateOrder, known::Kind, numbers::Decimal};
+use super::{
+    conventions::{DateOrder, Decimal},
+    known::Kind,
+};
 
 /// A header must be among this many first rows.
 pub(super) const HEADER_ROWS: usize = 50;

@@ -1,6 +1,6 @@
 //! What a text could be read as, whatever its column.
 
-use super::{dates, numbers};
+use casestore_core::written::{dates, numbers};
 
 pub(super) fn boolean(text: &str) -> Option<&'static str> {
     ["true", "false"]

@@ -1,6 +1,6 @@
 //! A manifest as rows of cells under headings, whatever its format.
 
-mod dates;
+mod conventions;
 mod delimited;
 mod file;
 mod headings;
@@ -9,14 +9,16 @@ mod known;
 mod literals;
 mod merged_cells;
 mod number_format;
-mod numbers;
 mod read;
 mod row;
 mod rules;
 mod values;
 mod workbook;
 
-pub use self::{dates::DateOrder, file::ManifestOptions, numbers::Decimal};
+pub use self::{
+    conventions::{DateOrder, Decimal},
+    file::ManifestOptions,
+};
 pub(crate) use self::{
     file::Manifest,
     headings::{Column, Headings, attribute_heading},

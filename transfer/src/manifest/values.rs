@@ -1,15 +1,20 @@
 //! From cells to values. A whole column is looked at first, to learn how it writes numbers and dates.
 
-use casestore_core::{AttributeValue, Error, Result, Scalar};
+use casestore_core::{
+    AttributeValue, Error, Result, Scalar,
+    written::{
+        dates::{self, ParsedDate},
+        numbers,
+    },
+};
 use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
-    dates::{self, DateOrder, ParsedDate},
+    conventions::{DateOrder, Decimal},
     file::Manifest,
     headings::{Column, Headings},
     known::Known,
     literals::{boolean, is_iso, is_nothing, is_scientific},
-    numbers::{self, Decimal},
     row::{Cell, Row},
 };
 use crate::cells;

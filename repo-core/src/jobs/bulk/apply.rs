@@ -14,7 +14,7 @@ use crate::{
     Repository, Result, Role, Row,
     kv::{Expect, Write},
     model::hold,
-    query::Filter,
+    query::Query,
     repository::{
         access::{documents::LoadedDocument, not_found::if_found},
         changes::document::DocumentChange,
@@ -39,7 +39,7 @@ pub(super) struct Applier<'a> {
     pub repository: &'a Repository,
     pub row: &'a Row<BulkJob>,
     pub actor: Actor,
-    pub filter: &'a Filter,
+    pub query: &'a Query,
     pub long_texts: Semaphore,
     /// In a dry run, the groups that a move would have started its case with.
     pub started_with: OnceLock<Vec<String>>,
@@ -179,7 +179,7 @@ impl Applier<'_> {
             Some(id),
             BulkOutcome::Changed,
         );
-        match judge(self.repository, self.filter, &loaded, &self.long_texts).await? {
+        match judge(self.repository, self.query, &loaded, &self.long_texts).await? {
             Verdict::Matches => {
                 let attempt = self.change_document(name, loaded, changed.clone()).await;
                 attempt.or_else(|error| refused(changed, error))

@@ -12,7 +12,7 @@ use crate::{
     Case, CaseId, CaseKey, DocumentId, Finder, Queue, Record, Repository, Result,
     kv::{Item, Scan},
     model::{access::CaseAccess, subject::Subject},
-    query::{Filter, Searchable},
+    query::{Query, Searchable},
     repository::paging::budget::{PageBudget, as_rows},
     storage::{keys, lifecycle::Lifecycle, stored, tables::BULK_IDS},
 };
@@ -80,7 +80,7 @@ pub(super) struct Candidates<'a> {
     pub finder: Option<&'a dyn Finder>,
     pub id: &'a str,
     pub job: &'a BulkJob,
-    pub filter: &'a Filter,
+    pub query: &'a Query,
 }
 
 impl Candidates<'_> {
@@ -108,7 +108,7 @@ impl Candidates<'_> {
             return self.repository.is_upgrading().await;
         }
         let started_at = self.job.summary.started_at;
-        if !self.filter.looks_at_text()
+        if !self.query.filter.looks_at_text()
             || self.repository.environment().since(started_at) > TEXT_PATIENCE
         {
             return Ok(false);
@@ -178,10 +178,13 @@ impl Candidates<'_> {
     }
 
     async fn indexed(&self, after: Option<DocumentId>) -> CandidatePage {
-        let (Some(finder), Some(query)) = (self.finder, &self.job.query) else {
+        let Some(finder) = self.finder.filter(|_| self.job.query.is_some()) else {
             return CandidatePage::leading_to(Stage::Stored(None));
         };
-        let found = match finder.find(&self.job.actor(), query, after, PAGE).await {
+        let found = match finder
+            .find(&self.job.actor(), self.query, after, PAGE)
+            .await
+        {
             Ok(found) => found,
             Err(error) => {
                 tracing::warn!(%error, job = self.id, "a bulk job cannot use the index, and reads the store");
@@ -260,7 +263,7 @@ impl Candidates<'_> {
     ) -> Result<bool> {
         let actor = self.job.actor();
         let access = CaseAccess::new(&actor, &case.groups);
-        if !access.sees_case() || !self.filter.may_match_in(case, self.repository.case_ids()) {
+        if !access.sees_case() || !self.query.may_match_in(case, self.repository.case_ids()) {
             return Ok(true);
         }
         let passes = if self.job.change.is_hold() {
@@ -296,9 +299,9 @@ impl Candidates<'_> {
     /// A damaged record is not ruled out, so that the report names it.
     fn rules_out(&self, case: &Case, item: &Item) -> bool {
         Record::decode(&item.value).is_ok_and(|record| {
-            let searchable =
+            let mut searchable =
                 Searchable::of_record_in(&record, Some(case), self.repository.case_ids(), |_| true);
-            self.filter.decide_without_text(&searchable) == Some(false)
+            self.query.decide_without_text(&mut searchable) == Some(false)
         })
     }
 }

@@ -1,10 +1,12 @@
 //! What is stored of a bulk job: what it does, to what, and how far it has come.
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, BulkItem, BulkOutcome, CaseId, CaseKey, DocumentId, DocumentPatch, Hold, Role,
+    Actor, BulkItem, BulkOutcome, CaseId, CaseIds, CaseKey, DocumentId, DocumentPatch, Hold,
+    Result, Role,
+    query::{Dialect, Languages, Query},
     repository::documents::moves::MoveKind,
     storage::lifecycle::{CURRENT, CURRENT_OR_TRASH, Lifecycle},
 };
@@ -21,12 +23,22 @@ pub(crate) struct BulkJob {
     pub has_token: bool,
     pub change: BulkChange,
     pub query: Option<String>,
+    /// `None` for a job that began when queries were read literally.
+    pub query_settings: Option<QuerySettings>,
     pub case: Option<CaseKey>,
     pub stage: Stage,
     /// In a dry run, the groups that a move would have started its case with.
     pub started_with: Option<Vec<String>>,
     /// Counts its steps, so that one which is repeated after a crash knows its own rows of the report.
     pub step: u64,
+}
+
+/// What its query meant when it began, whichever node goes on with it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct QuerySettings {
+    #[serde(with = "jiff::fmt::serde::tz::required")]
+    pub time_zone: TimeZone,
+    pub languages: Languages,
 }
 
 /// What is kept once it has ended. It holds none of the values that an edit sets.
@@ -105,6 +117,17 @@ pub(crate) struct ReportRow {
 }
 
 impl BulkJob {
+    pub fn parsed_query(&self, case_ids: CaseIds) -> Result<Query> {
+        let dialect = Dialect::documents(case_ids, self.summary.started_at);
+        let dialect = match self.query_settings.clone() {
+            Some(settings) => dialect
+                .in_time_zone(settings.time_zone)
+                .in_languages(settings.languages),
+            None => dialect.literal(),
+        };
+        Query::parse(self.query.as_deref().unwrap_or_default(), &dialect)
+    }
+
     pub fn actor(&self) -> Actor {
         Actor::new(
             &self.summary.by,

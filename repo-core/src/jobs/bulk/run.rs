@@ -18,7 +18,6 @@ use crate::{
         table::JobTable,
     },
     kv::{COMMIT_WRITES, Write},
-    query::Filter,
     storage::{
         stored,
         tables::{BULK_ITEMS, FINISHED_BULK_JOBS, RUNNING_BULK_JOBS},
@@ -72,16 +71,13 @@ impl JobDefinition for BulkJob {
             let reason = "the token that started it has been revoked, or has expired";
             return Ok(Step::Failed(reason.to_owned()));
         }
-        let filter = Filter::parse_in(
-            job.query.as_deref().unwrap_or_default(),
-            &repository.dialect(),
-        )?;
+        let query = job.parsed_query(repository.case_ids())?;
         let candidates = Candidates {
             repository,
             finder,
             id: &row.name,
             job: &row.value,
-            filter: &filter,
+            query: &query,
         };
         let Some(page) = candidates.next_page().await? else {
             return Ok(Step::Waiting);
@@ -91,7 +87,7 @@ impl JobDefinition for BulkJob {
             repository,
             row,
             actor,
-            filter: &filter,
+            query: &query,
             long_texts: Semaphore::new(LONG_TEXTS_AT_ONCE),
             started_with: job
                 .started_with

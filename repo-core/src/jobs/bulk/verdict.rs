@@ -4,7 +4,7 @@ use tokio::{sync::Semaphore, task::spawn_blocking};
 
 use crate::{
     Repository, Result, TextStatus,
-    query::{Filter, Searchable},
+    query::{Query, Searchable},
     repository::access::documents::LoadedDocument,
 };
 
@@ -20,15 +20,15 @@ pub(super) enum Verdict {
 
 pub(super) async fn judge(
     repository: &Repository,
-    filter: &Filter,
+    query: &Query,
     loaded: &LoadedDocument,
     long_texts: &Semaphore,
 ) -> Result<Verdict> {
     let record = &loaded.record;
     let case_ids = repository.case_ids();
-    let searchable =
+    let mut searchable =
         Searchable::of_record_in(record, Some(&loaded.case.record), case_ids, |_| true);
-    match filter.decide_without_text(&searchable) {
+    match query.decide_without_text(&mut searchable) {
         Some(true) => return Ok(Verdict::Matches),
         Some(false) => return Ok(Verdict::Differs),
         None => {}
@@ -40,9 +40,9 @@ pub(super) async fn judge(
     }
     let text = repository.texts().read(record).await?;
     let is_lost = text.is_none() && record.text_bytes() > 0;
-    let filter = filter.clone();
+    let query = query.clone();
     let matches =
-        move || filter.matches(&searchable.with_text(&text.unwrap_or_default(), case_ids));
+        move || query.matches(&mut searchable.with_text(&text.unwrap_or_default(), case_ids));
     if spawn_blocking(matches).await? {
         return Ok(Verdict::Matches);
     }

@@ -6,12 +6,12 @@ use crate::{
     Action, Actor, BulkAction, BulkRequest, DocumentId, Error, Job, JobState, Repository, Result,
     Role,
     jobs::{
-        bulk::job::{BulkChange, BulkJob, BulkSummary, Counts, PAGE, Stage},
+        bulk::job::{BulkChange, BulkJob, BulkSummary, Counts, PAGE, QuerySettings, Stage},
         definition::JobDefinition,
         table::{FinishedJob, JobTable},
     },
     limits,
-    query::Filter,
+    query::Query,
     repository::documents::moves::MoveKind,
     storage::tables::{BULK_IDS, BULK_ITEMS, FINISHED_BULK_JOBS},
 };
@@ -98,9 +98,9 @@ impl Repository {
         self.stores().check_not_restoring().await?;
         check_no_other_fields(request)?;
         check_selection(request)?;
-        Filter::parse_in(
+        Query::parse_strictly(
             request.query.as_deref().unwrap_or_default(),
-            &self.dialect(),
+            &self.dialect(actor),
         )?;
         let mut case = None;
         if let Some(id) = &request.case {
@@ -132,6 +132,10 @@ impl Repository {
             has_token: self.credentials().has_token(actor).await?,
             change,
             query: request.query.clone(),
+            query_settings: Some(QuerySettings {
+                time_zone: actor.time_zone.clone(),
+                languages: self.languages(),
+            }),
             case,
             stage: if request.ids.is_empty() {
                 Stage::Starting

@@ -9,7 +9,7 @@ use crate::{
     kv::Item,
     limits,
     model::case::CaseHead,
-    query::{Filter, Searchable, Sort},
+    query::{Filter, Query, Searchable, Sort},
     repository::paging::budget::{PageBudget, as_rows},
     storage::{directory, keys, reads::KEYS_AT_ONCE, stored},
 };
@@ -73,7 +73,7 @@ pub struct CaseList {
     /// How many cases match, over all pages. Only an index can tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<u64>,
-    /// Says why the index was not used, if it could not be.
+    /// Why the answer may not be what was meant, or why the index was not used.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
@@ -110,17 +110,31 @@ impl Repository {
         actor.require(Role::Reader)?;
         request.check()?;
         let prefix = self.case_ids().normalize(request.prefix.trim_start());
-        let dialect = self.dialect().for_cases();
-        let filter = Filter::parse_in(&request.query, &dialect)?;
-        if let Some(sort) = Sort::parse_in(&request.sort, &dialect)? {
-            return self
-                .sort_cases(actor, &prefix, &filter, &sort, request)
-                .await;
-        }
+        let dialect = self.dialect(actor).for_cases();
+        let query = Query::parse(&request.query, &dialect)?;
+        let mut list = match Sort::parse_in(&request.sort, &dialect)? {
+            Some(sort) => {
+                self.sort_cases(actor, &prefix, &query, &sort, request)
+                    .await?
+            }
+            None => self.cases_by_id(actor, &prefix, &query, request).await?,
+        };
+        let may_have_matches =
+            !list.cases.is_empty() || list.next.is_some() || request.cursor.is_some();
+        list.warnings = query.warnings(may_have_matches);
+        Ok(list)
+    }
 
+    async fn cases_by_id(
+        &self,
+        actor: &Actor,
+        prefix: &str,
+        query: &Query,
+        request: &CaseRequest,
+    ) -> Result<CaseList> {
         let scope = format!("cases {prefix}");
         let after: Option<CaseKey> = self.open_cursor(&scope, request.cursor.as_deref()).await?;
-        let takes_all = filter == Filter::EVERYTHING;
+        let takes_all = query.filter == Filter::EVERYTHING;
         let expected = if takes_all {
             request.limit + 1
         } else {
@@ -128,7 +142,7 @@ impl Repository {
         };
         let entries = self
             .stores()
-            .directory(&prefix, after.as_ref(), expected)
+            .directory(prefix, after.as_ref(), expected)
             .await?;
         let mut chunks = entries.chunks(expected.min(KEYS_AT_ONCE));
 
@@ -137,7 +151,7 @@ impl Repository {
         while let Some(chunk) = chunks.next().await {
             for ScannedCase { key, case, bytes } in self.read_scanned(actor, chunk).await? {
                 let matches = |case: &Case| {
-                    takes_all || filter.matches(&Searchable::of_case(case, self.case_ids()))
+                    takes_all || query.matches(&mut Searchable::of_case(case, self.case_ids()))
                 };
                 let Some(case) = case.filter(matches) else {
                     budget.pass_over(as_rows(bytes));

@@ -5,7 +5,7 @@ use futures::StreamExt;
 use super::list::ScannedCase;
 use crate::{
     Actor, CaseKey, CaseList, CaseRequest, DocumentId, Error, Repository, Result, cursor, limits,
-    query::{Filter, Position, Searchable, Sort},
+    query::{Position, Query, Searchable, Sort},
     repository::paging::budget::{PageBudget, as_rows},
     storage::reads::KEYS_AT_ONCE,
 };
@@ -22,13 +22,13 @@ impl Repository {
         &self,
         actor: &Actor,
         prefix: &str,
-        filter: &Filter,
+        query: &Query,
         sort: &Sort,
         request: &CaseRequest,
     ) -> Result<CaseList> {
         let scope = sort.case_scope();
         let after: Option<Position> = cursor::decode(&scope, request.cursor.as_deref())?;
-        let mut matches = self.case_positions(actor, prefix, filter, sort).await?;
+        let mut matches = self.case_positions(actor, prefix, query, sort).await?;
         if let Some(after) = &after {
             matches.retain(|(position, _)| sort.compare(position, after).is_gt());
         }
@@ -51,7 +51,7 @@ impl Repository {
         &self,
         actor: &Actor,
         prefix: &str,
-        filter: &Filter,
+        query: &Query,
         sort: &Sort,
     ) -> Result<Vec<(Position, CaseKey)>> {
         let entries = self
@@ -71,7 +71,9 @@ impl Repository {
             for ScannedCase { key, case, bytes } in self.read_scanned(actor, chunk).await? {
                 budget.pass_over(as_rows(bytes));
                 let searchable = case.map(|case| Searchable::of_case(&case, self.case_ids()));
-                if let Some(searchable) = searchable.filter(|case| filter.matches(case)) {
+                if let Some(mut searchable) = searchable
+                    && query.matches(&mut searchable)
+                {
                     let position = Position {
                         key: searchable.sort_key(&sort.column).map(str::to_owned),
                         id: DocumentId::of_case(&key),

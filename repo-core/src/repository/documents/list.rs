@@ -8,7 +8,7 @@ use crate::{
     Actor, CaseId, Document, DocumentId, Record, Repository, Result, Role, cursor,
     kv::Scan,
     limits,
-    query::{FieldGroup, Filter, Position, Searchable, Sort},
+    query::{FieldGroup, Filter, Position, Query, Searchable, Sort},
     storage::{
         keys,
         lifecycle::{CURRENT_OR_TRASH, Lifecycle},
@@ -60,6 +60,8 @@ pub struct Listing {
     documents: Vec<Bytes>,
     /// The cursor of the next page, unless this is the last.
     pub next: Option<String>,
+    /// Why the answer may not be what was meant.
+    pub warnings: Vec<String>,
 }
 
 impl Listing {
@@ -100,6 +102,10 @@ impl Listing {
         }
         json.extend(b"],\"next\":");
         stored::append_json(&mut json, &self.next)?;
+        if !self.warnings.is_empty() {
+            json.extend(b",\"warnings\":");
+            stored::append_json(&mut json, &self.warnings)?;
+        }
         json.push(b'}');
         Ok(json)
     }
@@ -164,6 +170,17 @@ impl TopRows<'_> {
     }
 }
 
+fn warnings(query: &Query, has_matches: bool) -> Vec<String> {
+    let mut warnings = query.warnings(has_matches);
+    let mut fields = query.fields().iter();
+    if let Some((name, _)) = fields.find(|(_, field)| field.is_of_mail()) {
+        warnings.push(format!(
+            "a listing does not read the files, so {name} matches nothing in it; use a search"
+        ));
+    }
+    warnings
+}
+
 impl Repository {
     /// A page of a case's documents. An unknown case is an empty one.
     pub async fn list(
@@ -197,7 +214,8 @@ impl Repository {
         actor.require(Role::Reader)?;
         limits::check_page(request.limit)?;
         let case_key = self.case_key(case);
-        let filter = Filter::parse_in(&request.query, &self.dialect())?;
+        let query = Query::parse(&request.query, &self.dialect(actor))?;
+        let filter = &query.filter;
         let sort = Sort::parse(&request.sort)?;
         let scope = format!(
             "documents {} {}\n{}",
@@ -206,11 +224,12 @@ impl Repository {
             case_key.as_str()
         );
         let mut after: Option<Position> = cursor::decode(&scope, request.cursor.as_deref())?;
-        let is_plain = sort.is_none() && filter == Filter::EVERYTHING;
+        let is_plain = sort.is_none() && *filter == Filter::EVERYTHING;
         let Some(access) = self.access_for_listing(actor, &case_key).await? else {
             return Ok(Listing {
                 documents: Vec::new(),
                 next: None,
+                warnings: warnings(&query, false),
             });
         };
 
@@ -279,11 +298,11 @@ impl Repository {
                     top.offer(Position { key: None, id }, json);
                     continue;
                 }
-                let (position, searchable) = position_of(&Record::decode(&item.value)?);
+                let (position, mut searchable) = position_of(&Record::decode(&item.value)?);
                 let is_past_cursor = after
                     .as_ref()
                     .is_none_or(|after| top.follows(&position, after));
-                if is_past_cursor && filter.matches(&searchable) {
+                if is_past_cursor && query.matches(&mut searchable) {
                     top.offer(position, json);
                 }
             }
@@ -308,6 +327,7 @@ impl Repository {
             next = Some(cursor::encode(&scope, last)?);
         }
         Ok(Listing {
+            warnings: warnings(&query, !top.rows.is_empty() || after.is_some()),
             documents: top.rows.into_iter().map(|(_, json)| json).collect(),
             next,
         })

@@ -9,7 +9,7 @@ use crate::{
     Actor, Case, CaseId, CaseKey, Document, DocumentId, Due, Error, Record, Repository, Result,
     Role, Target, cursor, limits,
     model::{protection, schedule::Schedule, subject::Subject},
-    query::{Filter, Searchable},
+    query::{Filter, Query, Searchable},
     repository::{
         access::{documents::LoadedDocument, not_found::if_found},
         paging::budget::{PageBudget, as_rows},
@@ -115,7 +115,7 @@ struct DisposalSearch<'a> {
     repository: &'a Repository,
     actor: &'a Actor,
     request: &'a DisposalRequest,
-    filter: Filter,
+    query: Query,
     schedule: Schedule,
     position: Position,
     budget: PageBudget,
@@ -151,7 +151,7 @@ impl Repository {
             repository: self,
             actor,
             request,
-            filter: Filter::parse_in(&request.query, &self.dialect())?,
+            query: Query::parse_strictly(&request.query, &self.dialect(actor))?,
             schedule: self.schedule().await?,
             position: Position::after(None),
             budget: PageBudget::new(request.limit),
@@ -293,7 +293,7 @@ impl DisposalSearch<'_> {
         let may_have_due = |case: &Case| {
             protection::check_case_unprotected(case, repository.now()).is_ok()
                 && (self.reads_whole_cases() || case.retention_end().is_some())
-                && self.filter.may_match_in(case, repository.case_ids())
+                && self.query.may_match_in(case, repository.case_ids())
         };
         let Some(case) = case.flatten().filter(may_have_due) else {
             return Ok(true);
@@ -323,7 +323,7 @@ impl DisposalSearch<'_> {
         let searchable =
             || Searchable::of_record_in(&record, Some(case), repository.case_ids(), |_| true);
         let mut due = None;
-        if self.filter == Filter::EVERYTHING || self.filter.matches(&searchable()) {
+        if self.query.filter == Filter::EVERYTHING || self.query.matches(&mut searchable()) {
             due = repository
                 .due(case, &record.document, &self.schedule)
                 .await?;

@@ -12,7 +12,7 @@ use crate::{
         period,
         schedule::{Cover, Schedule},
     },
-    query::{FieldGroup, Filter},
+    query::{Dialect, FieldGroup, Filter, Query},
     storage::{lifecycle::CURRENT_OR_TRASH, stored, tables::SCHEDULE},
 };
 
@@ -87,7 +87,8 @@ impl Repository {
         if let Trigger::Attribute(attribute) = &new.trigger {
             limits::check_line("the attribute's name", attribute, limits::LABEL_BYTES)?;
         }
-        check_query(&new.query, &Filter::parse_in(&new.query, &self.dialect())?)?;
+        let query = Query::parse_strictly(&new.query, &Dialect::stored(self.case_ids()))?;
+        check_query(&new.query, &query.filter)?;
         let rule = RetentionRule {
             name: name.trim().to_owned(),
             query: new.query.trim().to_owned(),
@@ -98,6 +99,7 @@ impl Repository {
             retired_at: None,
             retired_by: None,
             is_withdrawn: false,
+            is_literal: false,
         };
         let add = |rules: &mut Vec<RetentionRule>| {
             let Some(position) = position(rules, name) else {

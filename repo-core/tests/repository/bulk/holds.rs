@@ -20,7 +20,7 @@ impl Finder for WrongIndex {
     async fn find(
         &self,
         _: &Actor,
-        _: &str,
+        _: &casestore_core::query::Query,
         _: Option<DocumentId>,
         _: usize,
     ) -> Result<Vec<(CaseKey, DocumentId)>> {

@@ -4,13 +4,17 @@ mod bulk;
 mod connection;
 mod query;
 mod reads;
+mod report;
 mod scriptless;
 mod settings;
 
 use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
-use casestore_core::{DocumentId, Error, ErrorKind, Result, query::COLUMNS};
+use casestore_core::{
+    DocumentId, Error, ErrorKind, Result,
+    query::{COLUMNS, Filter},
+};
 use elasticsearch::http::Method;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -19,7 +23,7 @@ use self::connection::Connection;
 pub use self::settings::ElasticsearchSettings;
 use super::remote::Uncommitted;
 use crate::engine::{
-    Entry, Found, Held, LINE_GAP, Refusal, Request, SearchEngine, SearchIndex, column_name,
+    Entry, Found, Held, LINE_GAP, Refusal, Request, SearchEngine, SearchIndex, Totals, column_name,
 };
 
 /// A [`SearchEngine`] on Elasticsearch or OpenSearch, with an index for each generation.
@@ -218,6 +222,10 @@ impl SearchIndex for Index {
 
     async fn search(&self, request: &Request) -> Result<Found> {
         self.find(request).await
+    }
+
+    async fn add_up(&self, filter: &Filter, totals: Totals) -> Result<Totals> {
+        self.read_into(filter, totals).await
     }
 
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {

@@ -14,6 +14,12 @@ pub(super) fn build(filter: &Filter) -> Value {
         terms["boost"] = WORDS_BOOST.into();
         json!({"bool": {"should": [{kind: {"words": terms}}, in_text]}})
     };
+    if let Some(inner) = filter.as_unscored() {
+        return unscored(build(inner));
+    }
+    if let Some(pattern) = filter.word_pattern() {
+        return unscored(in_words("wildcard", json!({"value": pattern})));
+    }
     match filter {
         Filter::And(filters) => {
             let mut wanted = Vec::new();

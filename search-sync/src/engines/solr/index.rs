@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use async_trait::async_trait;
 use casestore_core::{
     CaseKey, DocumentId, Error, Result,
-    query::{Column, ColumnValue, Position},
+    query::{Column, ColumnValue, Filter, Position},
 };
 use reqwest::Method;
 use serde::Deserialize;
@@ -14,7 +14,8 @@ use serde_json::{Map, Value, json};
 use super::{connection::Connection, query};
 use crate::{
     engine::{
-        Entry, FACET_CANDIDATES, Found, Held, Order, Refusal, Request, SearchIndex, column_name,
+        Entry, FACET_CANDIDATES, Found, Held, Order, Refusal, Request, SearchIndex, Totals,
+        column_name,
     },
     engines::remote,
 };
@@ -67,6 +68,8 @@ struct Hit {
     live: bool,
     key: Option<String>,
     score: Option<f32>,
+    #[serde(flatten)]
+    columns: HashMap<String, Vec<String>>,
 }
 
 fn document(entry: Entry) -> Map<String, Value> {
@@ -117,6 +120,11 @@ impl Failure {
             self.message
         )))
     }
+}
+
+fn ids_after(id: Option<DocumentId>) -> String {
+    id.map(|id| format!(" +id:{{\"{id}\" TO *]"))
+        .unwrap_or_default()
 }
 
 fn facet(column: &Column) -> Value {
@@ -260,6 +268,25 @@ impl SearchIndex for Index {
         })
     }
 
+    /// Solr cannot add up part of a column, so it reads the values of each match.
+    async fn add_up(&self, filter: &Filter, mut totals: Totals) -> Result<Totals> {
+        let matches = query::build(filter);
+        let fields = remote::report_fields(&totals).join(",");
+        let mut after = None;
+        loop {
+            let query = format!("+{matches}{}", ids_after(after));
+            let body = json!({"query": query, "limit": remote::REPORT_PAGE, "sort": "id asc"});
+            let hits = self.select(body, Some(fields.clone())).await?.response.docs;
+            for hit in &hits {
+                remote::add_to_report(&mut totals, &hit.columns)?;
+            }
+            if hits.len() < remote::REPORT_PAGE {
+                return Ok(totals);
+            }
+            after = hits.last().map(|hit| hit.id);
+        }
+    }
+
     async fn held(&self, ids: &[DocumentId]) -> Result<Vec<Option<Held>>> {
         let held = self
             .entries(
@@ -271,9 +298,7 @@ impl SearchIndex for Index {
     }
 
     async fn scan(&self, after: Option<DocumentId>, limit: usize) -> Result<Vec<Held>> {
-        let later = after
-            .map(|id| format!(" +id:{{\"{id}\" TO *]"))
-            .unwrap_or_default();
-        self.entries(format!("+live:true{later}"), limit).await
+        self.entries(format!("+live:true{}", ids_after(after)), limit)
+            .await
     }
 }

@@ -13,6 +13,16 @@ fn escape(text: &str) -> String {
     text.encode_utf16().map(unit).collect()
 }
 
+/// A word's pattern, in which only `*` and `?` are syntax.
+fn wildcard(pattern: &str) -> String {
+    let piece = |c: char| match c {
+        // A wildcard's text is not unescaped. Nothing outside ASCII is syntax, but for white space, which no word holds.
+        _ if c.is_ascii_alphanumeric() || !c.is_ascii() || c == '*' || c == '?' => c.to_string(),
+        _ => format!("\\{c}"),
+    };
+    pattern.chars().map(piece).collect()
+}
+
 /// Solr cannot sort by part of a column, so each of a document's fields has its lowest value in a field of this name.
 pub(super) fn sort_field(prefix: &str) -> String {
     format!("sort_{}", hex::encode(prefix))
@@ -34,6 +44,12 @@ const NOTHING: &str = "(+live:true -live:true)";
 /// Only a live entry has terms or words, so a tombstone can match nothing built here.
 pub(super) fn build(filter: &Filter) -> String {
     let in_words = |query: String| format!("(words:{query}^{WORDS_BOOST} text:{query})");
+    if let Some(inner) = filter.as_unscored() {
+        return format!("({})^=0", build(inner));
+    }
+    if let Some(pattern) = filter.word_pattern() {
+        return format!("{}^=0", in_words(wildcard(pattern)));
+    }
     match filter {
         Filter::And(filters) => {
             let mut clauses = Vec::new();

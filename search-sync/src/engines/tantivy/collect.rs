@@ -1,63 +1,20 @@
 //! One pass over a query's matches that counts them, keeps the best, and tallies facets.
 
-use std::{collections::BinaryHeap, ops::Range};
+use std::collections::BinaryHeap;
 
-use casestore_core::{
-    DocumentId,
-    query::{Column, LAST_CHARACTER, Position},
-};
-use tantivy::{
-    DocId, Result, Score, SegmentReader,
-    columnar::{StrColumn, TermOrdHit},
-};
+use casestore_core::{DocumentId, query::Position};
+use tantivy::{DocId, Result, Score, SegmentReader};
 
 use super::{
     entries::{Entries, Identities},
     matches::{Matcher, Matches},
     schema::Fields,
+    values::{Values, locate},
 };
-use crate::engine::{FACET_CANDIDATES, Found, Order, Request, column_name, score};
+use crate::engine::{FACET_CANDIDATES, Found, Order, Request, score};
 
 /// How many matches are counted in one read of a column.
 const BLOCK: usize = 256;
-
-/// The range of a segment's column that holds one field's values.
-struct Values {
-    column: StrColumn,
-    ordinals: Range<u64>,
-}
-
-/// The ordinal of `value`, or of the first value above it, and whether it is `value` itself.
-fn locate(column: &StrColumn, value: &str) -> Result<(u64, bool)> {
-    Ok(match column.dictionary().term_ord_or_next(value)? {
-        TermOrdHit::Exact(ordinal) => (ordinal, true),
-        TermOrdHit::Next(ordinal) => (ordinal.min(column.num_terms() as u64), false),
-    })
-}
-
-impl Values {
-    fn open(segment: &SegmentReader, wanted: &Column) -> Result<Option<Self>> {
-        let Some(column) = segment.fast_fields().str(&column_name(wanted.number))? else {
-            return Ok(None);
-        };
-        let (start, _) = locate(&column, &wanted.prefix)?;
-        let (end, _) = locate(&column, &format!("{}{LAST_CHARACTER}", wanted.prefix))?;
-        let ordinals = start..end;
-        Ok((!ordinals.is_empty()).then_some(Self { column, ordinals }))
-    }
-
-    fn of(&self, document: DocId) -> impl Iterator<Item = u64> {
-        self.column
-            .term_ords(document)
-            .filter(|ordinal| self.ordinals.contains(ordinal))
-    }
-
-    fn text(&self, ordinal: u64) -> Result<String> {
-        let mut text = String::new();
-        self.column.ord_to_str(ordinal, &mut text)?;
-        Ok(text)
-    }
-}
 
 /// A match's sort key within its segment, and its ID to break ties. Lower comes first.
 type Rank = (u64, u128);

@@ -7,7 +7,10 @@ use std::{
 };
 
 use async_trait::async_trait;
-use casestore_core::{DocumentId, Error, ErrorKind, Result, query::Searchable};
+use casestore_core::{
+    DocumentId, Error, ErrorKind, Result,
+    query::{Filter, Searchable},
+};
 use tantivy::{
     SegmentMeta, TantivyError, Term,
     directory::error::{OpenDirectoryError, OpenReadError, OpenWriteError},
@@ -19,9 +22,10 @@ use tokio::{sync::Semaphore, time::timeout};
 use super::{
     collect,
     queued::Queued,
+    report,
     shared::{QUEUED_BYTES, Shared, cores},
 };
-use crate::engine::{Entry, Found, Held, Refusal, Request, SearchIndex};
+use crate::engine::{Entry, Found, Held, Refusal, Request, SearchIndex, Totals};
 
 const BULK_ENTRIES: usize = 250;
 const ENTRY_BYTES: usize = 512;
@@ -176,6 +180,17 @@ impl SearchIndex for TantivyIndex {
         self.blocking(move |shared| {
             let _permit = permit;
             collect::search(&*shared.entries()?, &shared.fields, &request)
+        })
+        .await
+    }
+
+    async fn add_up(&self, filter: &Filter, mut totals: Totals) -> Result<Totals> {
+        let filter = filter.clone();
+        let permit = SEARCHES.acquire().await;
+        self.blocking(move |shared| {
+            let _permit = permit;
+            report::add_up(&*shared.entries()?, &shared.fields, &filter, &mut totals)?;
+            Ok(totals)
         })
         .await
     }

@@ -52,8 +52,8 @@ impl Matcher {
             plain
         };
         Ok(Self {
-            wanted: query::build(fields, &Filter::And(wanted), is_scored).weight(scoring)?,
-            unwanted: query::build(fields, &Filter::Or(unwanted), false).weight(plain)?,
+            wanted: query::build(fields, &Filter::And(wanted), is_scored)?.weight(scoring)?,
+            unwanted: query::build(fields, &Filter::Or(unwanted), false)?.weight(plain)?,
             is_scored,
         })
     }

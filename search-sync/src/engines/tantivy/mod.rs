@@ -6,8 +6,10 @@ mod index;
 mod matches;
 mod query;
 mod queued;
+mod report;
 mod schema;
 mod shared;
+mod values;
 mod written;
 
 use std::{

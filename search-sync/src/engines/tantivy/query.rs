@@ -7,10 +7,10 @@ use casestore_core::{
     query::{self, Filter, ID_TERMS, LAST_CHARACTER},
 };
 use tantivy::{
-    Term,
+    Result, Term,
     query::{
         BooleanQuery, BoostQuery, ConstScoreQuery, EmptyQuery, InvertedIndexRangeQuery, Occur,
-        PhraseQuery, Query, TermQuery,
+        PhraseQuery, Query, RegexQuery, TermQuery,
     },
     schema::{Field, IndexRecordOption},
 };
@@ -19,7 +19,7 @@ use super::schema::Fields;
 use crate::engine::WORDS_BOOST;
 
 /// Only a live entry has terms or words, so a tombstone can match nothing built here.
-pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dyn Query> {
+pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Result<Box<dyn Query>> {
     let unscored = |query| {
         if is_scored {
             Box::new(ConstScoreQuery::new(query, 0.0))
@@ -27,6 +27,16 @@ pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dy
             query
         }
     };
+    if let Some(inner) = filter.as_unscored() {
+        return build(fields, inner, false).map(unscored);
+    }
+    if let Some(pattern) = filter.word_pattern() {
+        let either = vec![
+            by_pattern(fields.words, pattern)?,
+            by_pattern(fields.text, pattern)?,
+        ];
+        return Ok(unscored(any(either)));
+    }
     let build = |filter: &Filter| build(fields, filter, is_scored);
     let live = || unscored(term(Term::from_field_bool(fields.live, true)));
     let in_words = |query: &dyn Fn(Field) -> Box<dyn Query>| {
@@ -35,23 +45,23 @@ pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dy
             query(fields.text),
         ])
     };
-    match filter {
-        Filter::And(filters) if filters.len() == 1 => build(&filters[0]),
+    Ok(match filter {
+        Filter::And(filters) if filters.len() == 1 => build(&filters[0])?,
         Filter::And(filters) => {
             let clause = |filter: &Filter| match filter {
-                Filter::Not(inner) => (Occur::MustNot, build(inner)),
-                _ => (Occur::Must, build(filter)),
+                Filter::Not(inner) => Ok((Occur::MustNot, build(inner)?)),
+                _ => Ok((Occur::Must, build(filter)?)),
             };
-            let mut clauses: Vec<_> = filters.iter().map(clause).collect();
+            let mut clauses = filters.iter().map(clause).collect::<Result<Vec<_>>>()?;
             if clauses.iter().all(|(occur, _)| *occur == Occur::MustNot) {
                 clauses.push((Occur::Must, live()));
             }
             Box::new(BooleanQuery::new(clauses))
         }
-        Filter::Or(filters) => any(filters.iter().map(build).collect()),
+        Filter::Or(filters) => any(filters.iter().map(build).collect::<Result<_>>()?),
         Filter::Not(inner) => Box::new(BooleanQuery::new(vec![
             (Occur::Must, live()),
-            (Occur::MustNot, build(inner)),
+            (Occur::MustNot, build(inner)?),
         ])),
         Filter::Terms(terms) => {
             let queries = terms.iter().map(|text| exact_term(fields, text)).collect();
@@ -68,7 +78,12 @@ pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Box<dy
         Filter::WordPrefix(prefix) => {
             in_words(&|field| range(field, prefix, &format!("{prefix}{LAST_CHARACTER}")))
         }
-    }
+    })
+}
+
+fn by_pattern(field: Field, pattern: &str) -> Result<Box<dyn Query>> {
+    let regex = pattern.replace('?', ".").replace('*', ".*");
+    Ok(Box::new(RegexQuery::from_pattern(&regex, field)?))
 }
 
 /// The term for an ID is not indexed, so the field of IDs answers for it.

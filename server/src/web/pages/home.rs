@@ -1,7 +1,10 @@
 //! The first page: one box that opens a case or searches, and the list of cases.
 
 use askama::Template;
-use axum::{Json, extract::State};
+use axum::{
+    Json,
+    extract::{RawQuery, State},
+};
 use casestore_core::{CaseId, CaseList, CaseRequest, CaseStatus, CaseSummary, Result, limits};
 use serde::Deserialize;
 
@@ -102,6 +105,7 @@ pub(crate) async fn show(
     State(app): State<App>,
     caller: Caller,
     mut frame: Frame,
+    RawQuery(parameters): RawQuery,
     InQuery(mut params): InQuery<HomeParams>,
 ) -> Answer {
     if let Some(case) = exact_case(&caller, &params.q).await? {
@@ -109,8 +113,15 @@ pub(crate) async fn show(
     }
     let can_search = app.indexes().engine().is_ok();
     frame.query = params.q.trim().to_owned();
-    if can_search && !frame.query.is_empty() {
-        return Ok(redirect(&Link::to("/search").with("q", &frame.query)));
+    let has_filters = parameters
+        .as_ref()
+        .is_some_and(|all| all.starts_with("q=&"));
+    if can_search && (!frame.query.is_empty() || has_filters) {
+        // The search page's box sends that page's filters along.
+        let search = Link::local(&format!("/search?{}", parameters.unwrap_or_default()));
+        return Ok(redirect(
+            &search.unwrap_or_else(|| Link::to("/search").with("q", &frame.query)),
+        ));
     }
 
     params.q = as_far_as_typed(&frame.query);

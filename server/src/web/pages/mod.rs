@@ -8,4 +8,6 @@ pub(crate) mod document;
 pub(crate) mod home;
 mod query_syntax;
 pub(crate) mod reference;
+pub(super) mod report;
+mod sampled_fields;
 pub(crate) mod search;

@@ -14,6 +14,8 @@ pub(crate) struct Frame {
     pub notice: Option<Notice>,
     /// What the search box at the top holds.
     pub query: String,
+    /// The parameters that stay when another query is typed there.
+    pub kept: Vec<(&'static str, String)>,
 }
 
 impl Frame {

@@ -1,7 +1,7 @@
 //! Values as people read them. Templates call these as methods.
 
 use askama::filters::Safe;
-use casestore_core::Document;
+use casestore_core::{Actor, Content, Document};
 use jiff::Timestamp;
 
 use crate::names::variant_name;
@@ -54,31 +54,23 @@ pub(crate) trait ShowKind {
 
 impl ShowKind for Document {
     fn kind(&self) -> &'static str {
-        self.content
-            .as_ref()
-            .map_or("Record", |content| kind(&content.media_type))
+        self.content.as_ref().map_or("Record", Content::kind)
     }
 }
 
-/// A media type in a word.
-pub(crate) fn kind(media_type: &str) -> &'static str {
-    const KINDS: [(&str, &[&str]); 9] = [
-        ("PDF", &["/pdf"]),
-        ("Image", &["image/"]),
-        ("Sheet", &["excel", "spreadsheet", "/csv"]),
-        ("Slides", &["powerpoint", "presentation"]),
-        ("Doc", &["word", "opendocument", "rtf"]),
-        ("Email", &["message/", "outlook"]),
-        ("Web", &["html"]),
-        ("ZIP", &["zip"]),
-        ("Text", &["text/", "json", "xml"]),
-    ];
-    for (kind, fragments) in KINDS {
-        if fragments.iter().any(|part| media_type.contains(part)) {
-            return kind;
-        }
+/// A number with commas between its thousands. Any other text stays as it is.
+pub(crate) fn with_thousands(text: &str) -> String {
+    let (sign, unsigned) = text.split_at(usize::from(text.starts_with('-')));
+    let (whole, fraction) = unsigned.split_at(unsigned.find('.').unwrap_or(unsigned.len()));
+    match whole.parse::<u64>() {
+        Ok(whole) => format!("{sign}{}{fraction}", whole.grouped()),
+        Err(_) => text.to_owned(),
     }
-    "File"
+}
+
+/// The name of the zone that an actor's days are in.
+pub(crate) fn time_zone(actor: &Actor) -> String {
+    actor.time_zone.iana_name().unwrap_or("UTC").to_owned()
 }
 
 /// A name such as `loss_date` as a heading.

@@ -7,13 +7,13 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use casestore_core::{Actor, Result, Role};
+use casestore_core::{Actor, Result, Role, moment};
 
 use super::{csrf, headers::header_text, secrets::SESSION_COOKIE};
 use crate::{
     http::{
         body::{BodyBudget, JSON_BYTES, incoming},
-        problem::{Answer, Problem, unauthenticated},
+        problem::{self, Answer, Problem, unauthenticated},
         searches,
     },
     state::App,
@@ -33,6 +33,9 @@ use crate::{
 /// Signing in is all that an anonymous user can ask for, and that form is small.
 const ANONYMOUS_FORM_BYTES: usize = 64 * 1024;
 
+/// The script sets it to the browser's time zone.
+const TIME_ZONE_COOKIE: &str = "casestore_time_zone";
+
 /// Finds who is asking, reads their form, and turns a problem into a page.
 pub(crate) async fn load_session(State(app): State<App>, request: Request, next: Next) -> Response {
     let is_script = request.headers().contains_key(csrf::SCRIPT_HEADER);
@@ -40,14 +43,26 @@ pub(crate) async fn load_session(State(app): State<App>, request: Request, next:
     if request.method() == Method::GET && !is_script {
         frame.notice = Notice::from_cookie(request.headers());
     }
+    // A failure page keeps what was typed.
+    if matches!(request.uri().path(), "/" | "/search") {
+        let mut parameters =
+            form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+        frame.query = parameters
+            .find(|(name, _)| name == "q")
+            .unwrap_or_default()
+            .1
+            .into_owned();
+    }
     let has_notice = frame.notice.is_some();
 
-    let mut response = match prepare(&app, request, &mut frame).await {
+    let response = match prepare(&app, request, &mut frame).await {
         // The form counts against the budget until the handler has finished.
         Ok((request, _budget)) => next.run(request).await,
         Err(error) => Problem::from(error).into_response(),
     };
 
+    let mut response =
+        problem::hide_addresses(response, frame.actor.as_ref().map(|actor| actor.role));
     if !is_script && let Some(problem) = response.extensions().get::<Problem>() {
         response = failure_in_frame(frame, problem);
     }
@@ -63,6 +78,12 @@ async fn prepare(app: &App, request: Request, frame: &mut Frame) -> Result<(Requ
     if let Some(secret) = cookies::read(&head.headers, SESSION_COOKIE) {
         frame.actor = app.credentials().find_session(&secret).await?;
         frame.csrf = csrf::token(&secret);
+    }
+    if let Some(actor) = &mut frame.actor
+        && let Some(name) = cookies::read(&head.headers, TIME_ZONE_COOKIE)
+        && let Ok(zone) = moment::time_zone(&name)
+    {
+        actor.time_zone = zone;
     }
     csrf::check_origin(&head)?;
 

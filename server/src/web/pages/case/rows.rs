@@ -38,6 +38,7 @@ pub(super) struct Rows {
     pub documents: Vec<Document>,
     pub previous: Option<Link>,
     pub next: Option<Link>,
+    pub warnings: Vec<String>,
 }
 
 impl Rows {
@@ -82,6 +83,7 @@ impl Rows {
             documents,
             previous,
             next,
+            warnings: listing.warnings,
         })
     }
 }

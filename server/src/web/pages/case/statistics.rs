@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, fmt};
 
-use casestore_core::{CaseId, Content, Error, Result, limits};
+use casestore_core::{CaseId, Content, Error, Result, limits, query::natural_key};
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
@@ -137,7 +137,11 @@ impl Statistics {
     pub fn folder_tree(&self, case: &CaseId, view: &View) -> Vec<Folder> {
         let current: Vec<String> = view.folder.split('/').map(str::to_owned).collect();
         let mut tree = Vec::new();
-        for (path, count) in &self.folders {
+        let mut folders = Vec::from_iter(&self.folders);
+        folders.sort_by_cached_key(|(path, _)| {
+            Vec::from_iter(path.iter().map(|name| (natural_key(name), name)))
+        });
+        for (path, count) in folders {
             let Some((name, parent)) = path.split_last() else {
                 continue;
             };

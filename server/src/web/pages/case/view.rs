@@ -3,7 +3,10 @@
 use casestore_core::{DocumentId, ListRequest};
 use serde::Deserialize;
 
-use crate::web::{pages::query_syntax::quoted, render::link::Link};
+use crate::web::{
+    pages::query_syntax::{natural, quoted},
+    render::link::Link,
+};
 
 /// Which of a case's documents are shown, and in what order. A document's page carries it along.
 #[derive(Clone, Default, Deserialize)]
@@ -70,7 +73,7 @@ impl View {
         let mut request = ListRequest::default();
         request.limit = limit;
         request.query = self.query();
-        request.sort = self.sort.clone();
+        request.sort = natural(&self.sort);
         request.beyond = boundary.before.or(boundary.after);
         request.backwards = is_newest_first != is_paging_back;
         request
@@ -80,8 +83,6 @@ impl View {
         if self.folder.is_empty() {
             return self.q.clone();
         }
-        let folder = quoted(&self.folder);
-        let subfolders = quoted(&format!("{}/", self.folder));
-        format!("(folder:{folder} OR folder:{subfolders}*) {}", self.q)
+        format!("folder:{} {}", quoted(&format!("{}/", self.folder)), self.q)
     }
 }

@@ -1,24 +1,32 @@
 //! The facets beside search results: which fields are counted, and how their values are shown.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use casestore_core::{Actor, Result, limits};
+use casestore_search::{FacetValue, SearchRequest};
 
-use casestore_core::Scalar;
-use casestore_search::SearchResults;
-
-use super::params::{FacetFilter, SearchParams};
-use crate::web::{
-    pages::query_syntax::{attribute_field, attribute_name},
-    render::{link::Link, show},
+use super::params::SearchParams;
+use crate::{
+    state::App,
+    web::{
+        pages::sampled_fields::{SampledFields, field_title},
+        render::{link::Link, show},
+    },
 };
 
 const ATTRIBUTE_FACETS: usize = 4;
 const CASE_STATUS: &str = "@case.status";
 const VALUES_SHOWN: usize = 8;
-const MAX_VALUE_BYTES: usize = 60;
 
 pub(super) struct Facet {
     pub title: String,
     pub choices: Vec<Choice>,
+    /// Those behind "more".
+    pub more: Vec<Choice>,
+}
+
+impl Facet {
+    pub fn is_more_open(&self) -> bool {
+        self.more.iter().any(|choice| choice.is_chosen)
+    }
 }
 
 pub(super) struct Choice {
@@ -29,99 +37,71 @@ pub(super) struct Choice {
 }
 
 /// The fields to count, in the order in which they are shown.
-pub(super) fn choose_fields(results: &SearchResults, params: &SearchParams) -> Vec<String> {
+fn choose_fields(sampled: &SampledFields, params: &SearchParams) -> Vec<String> {
     let mut fields = vec!["case".to_owned()];
-    fields.extend(likely_attributes(results, params));
-    fields.push("media_type".to_owned());
-    let is_about_status = |filter: &FacetFilter| filter.field == CASE_STATUS;
-    if params.q.contains("@case.") || params.filters.iter().any(is_about_status) {
-        fields.push(CASE_STATUS.to_owned());
+    fields.extend(sampled.categories.iter().take(ATTRIBUTE_FACETS).cloned());
+    fields.push("@kind".to_owned());
+    for (sign, field) in [("@case.", CASE_STATUS), ("@text:", "@text")] {
+        if params.q.contains(sign) {
+            fields.push(field.to_owned());
+        }
     }
-    if params.q.contains("@text:") {
-        fields.push("@text".to_owned());
+    for field in params.filtered_fields() {
+        if fields.len() < limits::FACETS && !fields.iter().any(|known| known == field) {
+            fields.push(field.to_owned());
+        }
     }
     fields
 }
 
-/// Attributes have no schema, so the hits say which are worth counting: those with short text.
-fn likely_attributes(results: &SearchResults, params: &SearchParams) -> Vec<String> {
-    let mut counts = BTreeMap::<String, usize>::new();
-    for hit in &results.hits {
-        for (name, value) in &hit.document.attributes {
-            if value.scalars().iter().all(is_short_text) {
-                let field = attribute_field(&name.to_lowercase());
-                *counts.entry(field).or_default() += 1;
-            }
-        }
-    }
-
-    // Those with a filter come first, so that it can be removed again. Then the commonest.
-    let mut ranked: Vec<_> = counts.into_iter().collect();
-    ranked.sort_by_key(|(field, count)| {
-        let has_filter = params.filters.iter().any(|filter| filter.field == *field);
-        Reverse((has_filter, *count))
-    });
-    ranked.truncate(ATTRIBUTE_FACETS);
-    ranked.into_iter().map(|(field, _)| field).collect()
-}
-
-fn is_short_text(scalar: &Scalar) -> bool {
-    let text = scalar.as_str();
-    text.len() <= MAX_VALUE_BYTES && text.starts_with(char::is_alphabetic)
-}
-
-/// A facet for each of `fields` that has values in `counted`.
-pub(super) fn build(
-    fields: &[String],
-    counted: &SearchResults,
+/// A facet with a chosen value is counted without that choice, so that its other values stay, and can be added.
+pub(super) async fn count(
+    app: &App,
+    actor: &Actor,
+    sampled: &SampledFields,
     params: &SearchParams,
-) -> Vec<Facet> {
-    let mut facets = Vec::new();
-    for field in fields {
-        let Some(values) = counted.facets.get(field) else {
-            continue;
-        };
+) -> Result<Vec<Facet>> {
+    let counts = async |params: &SearchParams, fields: Vec<String>| -> Result<_> {
+        let mut request = SearchRequest::new(params.query());
+        request.limit = 1;
+        request.is_brief = true;
+        request.facets = fields;
+        Ok(app.indexes().search(actor, &request).await?.facets)
+    };
+    let fields = choose_fields(sampled, params);
+    let is_filtered = |field: &String| params.filtered_fields().contains(&field.as_str());
+    let (filtered, others): (Vec<_>, _) = fields.iter().cloned().partition(is_filtered);
 
-        let mut choices = Vec::new();
-        for found in values.iter().take(VALUES_SHOWN) {
-            let value = found.value.as_str();
-            choices.push(Choice {
-                label: value_label(field, value),
-                count: found.count,
-                is_chosen: params.has_filter(field, value),
-                link: params.link_toggling(field, value),
-            });
-        }
-        if !choices.is_empty() {
-            let title = field_title(field);
-            facets.push(Facet { title, choices });
-        }
+    let mut counted = counts(params, others).await?;
+    for field in filtered {
+        let without =
+            params.changed(|params| params.filters.retain(|filter| filter.field != field));
+        counted.extend(counts(&without, vec![field]).await?);
     }
-    facets
+    let facet = |field: &String| facet(field, counted.get(field)?, params);
+    Ok(fields.iter().filter_map(facet).collect())
 }
 
-fn field_title(field: &str) -> String {
-    match field {
-        "media_type" => return "File type".to_owned(),
-        CASE_STATUS => return "Status of the case".to_owned(),
-        _ => {}
-    }
-    let name = attribute_name(field).unwrap_or(field.trim_start_matches('@'));
-    show::heading(name)
+fn facet(field: &str, values: &[FacetValue], params: &SearchParams) -> Option<Facet> {
+    let mut all = values.iter().map(|found| {
+        let value = found.value.as_str();
+        Choice {
+            label: value_label(field, value),
+            count: found.count,
+            is_chosen: params.has_filter(field, value),
+            link: params.link_toggling(field, value),
+        }
+    });
+    (!values.is_empty()).then(|| Facet {
+        title: field_title(field),
+        choices: all.by_ref().take(VALUES_SHOWN).collect(),
+        more: all.collect(),
+    })
 }
 
-fn value_label(field: &str, value: &str) -> String {
+pub(super) fn value_label(field: &str, value: &str) -> String {
     match field {
-        "media_type" => media_type_label(value),
         "@text" | CASE_STATUS => show::heading(value),
         _ => value.to_owned(),
-    }
-}
-
-/// The file extension, unless the type has so many that the first would mislead.
-fn media_type_label(media_type: &str) -> String {
-    match mime_guess::get_mime_extensions_str(media_type) {
-        Some([extension] | [extension, _]) => extension.to_uppercase(),
-        _ => show::kind(media_type).to_owned(),
     }
 }

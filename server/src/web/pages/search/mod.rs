@@ -1,5 +1,6 @@
 //! The search page.
 
+mod chosen;
 mod facets;
 mod params;
 pub(crate) mod results;

@@ -1,11 +1,12 @@
-//! Search results, with facets that narrow them.
+//! Search results, with facets and controls that narrow them.
 
 use askama::Template;
 use axum::extract::State;
-use casestore_core::{Actor, CaseStatus, CaseSummary, ErrorKind, Result};
-use casestore_search::{SearchRequest, SearchResults};
+use casestore_core::{Actor, CaseId, CaseStatus, CaseSummary, ErrorKind, Result, limits};
+use casestore_search::{DEFAULT_INDEX, SearchRequest, SearchResults};
 
 use super::{
+    chosen::{self, Chosen},
     facets::{self, Facet},
     params::SearchParams,
 };
@@ -16,7 +17,10 @@ use crate::{
     },
     state::App,
     web::{
-        pages::home::cases_like,
+        pages::{
+            home::cases_like,
+            sampled_fields::{FieldChoice, SampledFields, choices},
+        },
         render::{
             frame::Frame,
             link::{Link, Linked},
@@ -26,6 +30,7 @@ use crate::{
     },
 };
 
+const PAGE_SIZE: usize = 20;
 const WITHOUT_TEXT: &str =
     "@text:(pending OR empty OR encrypted OR needs_ocr OR unsupported OR failed)";
 const SORTS: [(&str, &str); 5] = [
@@ -35,6 +40,8 @@ const SORTS: [(&str, &str); 5] = [
     ("name", "Name"),
     ("-size", "Largest"),
 ];
+const DATE_FIELDS: [&str; 3] = ["created_at", "modified_at", "@date"];
+const RANGE_INPUTS: &[&str] = &["date", "from", "to", "number", "least", "most"];
 
 #[derive(Template)]
 #[template(path = "search.html")]
@@ -42,11 +49,78 @@ struct SearchPage {
     frame: Frame,
     params: SearchParams,
     results: SearchResults,
+    chosen: Vec<Chosen>,
     facets: Vec<Facet>,
+    date_fields: Vec<FieldChoice>,
+    number_fields: Vec<FieldChoice>,
+    time_zone: String,
     /// The first few cases that match what was typed.
     cases: Vec<CaseSummary>,
     /// How many documents have no searchable text.
     without_text: u64,
+}
+
+impl SearchPage {
+    /// Such as `21–40 of 230`.
+    fn position(&self) -> String {
+        let first = self.params.start as u64 + 1;
+        let last = self.params.start as u64 + self.results.hits.len() as u64;
+        let total = self.results.total.max(last);
+        format!(
+            "{}–{} of {}",
+            first.grouped(),
+            last.grouped(),
+            total.grouped()
+        )
+    }
+
+    /// A cursor leads only onward, so the way back counts from the first hit.
+    fn previous(&self) -> Option<Link> {
+        match self.params.start.saturating_sub(PAGE_SIZE) {
+            _ if self.params.start == 0 && self.params.cursor.is_none() => None,
+            0 => Some(self.params.link()),
+            start => {
+                (start <= limits::SKIPPED_HITS).then(|| self.params.link().with("start", start))
+            }
+        }
+    }
+
+    fn next(&self) -> Option<Link> {
+        let start = self.params.start + self.results.hits.len();
+        let link = self.params.link().with("start", start);
+        Some(link.with("cursor", self.results.next.as_ref()?))
+    }
+
+    /// What was typed with another spelling, and the same search with that.
+    fn suggestion(&self) -> Option<(&str, Link)> {
+        let query = self.params.query();
+        let filters = query.strip_suffix(&self.params.q)?;
+        let typed = self.results.suggestion.as_ref()?.strip_prefix(filters)?;
+        Some((
+            typed,
+            self.params
+                .changed(|params| typed.clone_into(&mut params.q))
+                .link(),
+        ))
+    }
+
+    /// Whether what was typed could be the ID of a case that is yet to be started.
+    fn may_be_case_id(&self) -> bool {
+        let typed = self.params.q.trim();
+        let has_syntax = typed.contains([':', '"', '*', '<', '>', '=', '~'])
+            || typed.starts_with('(')
+            || typed
+                .split_whitespace()
+                .any(|word| word.starts_with('-') || ["OR", "AND", "NOT"].contains(&word));
+        !has_syntax && self.cases.is_empty() && typed.parse::<CaseId>().is_ok()
+    }
+
+    /// The same matches, on another page that takes a query.
+    fn link_to(&self, path: &'static str) -> Link {
+        Link::to(path)
+            .with("q", self.params.query())
+            .with("tz", &self.params.tz)
+    }
 }
 
 pub(crate) async fn show(
@@ -56,12 +130,17 @@ pub(crate) async fn show(
     InQuery(pairs): InQuery<Vec<(String, String)>>,
 ) -> Answer {
     let actor = &caller.actor;
-    let params = SearchParams::from_pairs(pairs);
+    let mut params = SearchParams::from_pairs(pairs);
+    params.start = params.start.min(u32::MAX as usize);
     let mut request = SearchRequest::new(params.query());
-    request.sort = params.sort.clone();
+    request.limit = PAGE_SIZE;
+    request.sort = params.order();
     request.cursor = params.cursor.clone();
-    let mut cases = Vec::new();
     if params.cursor.is_none() {
+        request.skip = params.start;
+    }
+    let mut cases = Vec::new();
+    if params.cursor.is_none() && params.start == 0 {
         cases = cases_like(&app, &caller, &params.q, params.q.clone()).await?;
     }
     let results = match app.indexes().search(actor, &request).await {
@@ -72,32 +151,31 @@ pub(crate) async fn show(
         results => results?,
     };
 
-    // The hits decide which fields are counted, so that takes a second search.
-    let fields = facets::choose_fields(&results, &params);
-    let counted = count(&app, actor, params.query(), fields.clone()).await?;
-    let facets = facets::build(&fields, &counted, &params);
-
-    let without_text = count(&app, actor, WITHOUT_TEXT.to_owned(), Vec::new()).await?;
+    let sampled = SampledFields::of(&app, actor, &params.q, DEFAULT_INDEX).await?;
+    let facets = facets::count(&app, actor, &sampled, &params).await?;
+    let dates = DATE_FIELDS
+        .map(str::to_owned)
+        .into_iter()
+        .chain(sampled.dates);
     frame.query.clone_from(&params.q);
+    frame.kept = params.hidden_beside(&["q"]);
     render(&SearchPage {
         frame,
-        params,
         results,
+        chosen: chosen::list(&params),
         facets,
+        date_fields: choices(dates, &params.dates.field),
+        number_fields: choices(sampled.numbers, &params.amounts.field),
+        time_zone: show::time_zone(actor),
         cases,
-        without_text: without_text.total,
+        without_text: count_without_text(&app, actor).await?,
+        params,
     })
 }
 
-/// A search made for its total and its facets, not for its hits.
-async fn count(
-    app: &App,
-    actor: &Actor,
-    query: String,
-    facets: Vec<String>,
-) -> Result<SearchResults> {
-    let mut request = SearchRequest::new(query);
+async fn count_without_text(app: &App, actor: &Actor) -> Result<u64> {
+    let mut request = SearchRequest::new(WITHOUT_TEXT);
     request.limit = 1;
-    request.facets = facets;
-    app.indexes().search(actor, &request).await
+    request.is_brief = true;
+    Ok(app.indexes().search(actor, &request).await?.total)
 }

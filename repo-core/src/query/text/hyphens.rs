@@ -5,7 +5,7 @@ use std::ops::Range;
 
 const HYPHENS: [char; 4] = ['-', '\u{AD}', '\u{2010}', '\u{2011}'];
 /// A form feed ends a page, and so a line.
-pub(super) const LINE_ENDS: [char; 2] = ['\n', '\u{C}'];
+pub(in crate::query) const LINE_ENDS: [char; 2] = ['\n', '\u{C}'];
 /// How far a phrase may reach on each side of a word that was joined.
 const CONTEXT_BYTES: usize = 200;
 
@@ -28,7 +28,7 @@ fn breaks(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The text with its broken words joined, if it has any. Each keeps the number of the line that it began on.
-pub(super) fn joined(text: &str) -> Option<String> {
+pub(in crate::query) fn joined(text: &str) -> Option<String> {
     let mut joined = String::new();
     let mut copied = 0;
     for gap in breaks(text) {
@@ -43,7 +43,7 @@ pub(super) fn joined(text: &str) -> Option<String> {
 }
 
 /// Each broken word, with its hyphen.
-pub(super) fn hyphenated_words(text: &str) -> impl Iterator<Item = String> {
+pub(in crate::query) fn hyphenated_words(text: &str) -> impl Iterator<Item = String> {
     breaks(text).map(|gap| {
         let is_outside = |c: char| !c.is_alphabetic();
         let first_half = text[..gap.start].rsplit(is_outside).next();
@@ -55,7 +55,7 @@ pub(super) fn hyphenated_words(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// The passages around the broken words, with those words joined.
-pub(super) fn joined_passages(text: &str) -> Vec<String> {
+pub(in crate::query) fn joined_passages(text: &str) -> Vec<String> {
     let mut passages: Vec<Range<usize>> = Vec::new();
     for gap in breaks(text) {
         let start = text.floor_char_boundary(gap.start.saturating_sub(CONTEXT_BYTES));

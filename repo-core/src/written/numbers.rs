@@ -1,29 +1,5 @@
 //! Numbers as people write them.
 
-use std::str::FromStr;
-
-/// The mark before a number's fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Decimal {
-    /// As in `1,234.5`.
-    Point,
-    /// As in `1.234,5`.
-    Comma,
-}
-
-impl FromStr for Decimal {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_lowercase().as_str() {
-            "point" | "dot" | "." => Ok(Self::Point),
-            "comma" | "," => Ok(Self::Comma),
-            _ => Err("use point for 1,234.5 or comma for 1.234,5"),
-        }
-    }
-}
-
 const CURRENCIES: [&str; 13] = [
     "$", "€", "£", "¥", "₹", "USD", "EUR", "GBP", "CHF", "CAD", "AUD", "JPY", "INR",
 ];
@@ -32,7 +8,7 @@ const MINUSES: [char; 2] = ['-', '−'];
 const WIDE_DIGITS: [char; 10] = ['０', '１', '２', '３', '４', '５', '６', '７', '８', '９'];
 
 /// The JSON number that `text` is with a decimal point and with a decimal comma, and its currency.
-pub(super) fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>) {
+pub fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>) {
     fn strip_negative(text: &str) -> Option<&str> {
         let bracketed = || text.strip_prefix('(')?.strip_suffix(')');
         text.strip_prefix(MINUSES)
@@ -45,7 +21,7 @@ pub(super) fn readings(text: &str) -> ([Option<String>; 2], Option<&'static str>
     }
     let narrowed: String;
     let text = if text.contains(WIDE_DIGITS) {
-        narrowed = casestore_core::words::normalize(text).into_owned();
+        narrowed = crate::words::normalize(text).into_owned();
         &narrowed
     } else {
         text

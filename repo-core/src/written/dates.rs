@@ -1,6 +1,6 @@
 //! Dates and times as people write them.
 
-use std::{str::FromStr, sync::LazyLock};
+use std::sync::LazyLock;
 
 use jiff::{
     Timestamp,
@@ -9,33 +9,12 @@ use jiff::{
 };
 use regex::{Captures, Regex};
 
-/// Which comes first in `03/04/2024`.
+/// A date, with the time and the offset that were written after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DateOrder {
-    /// 3 April 2024. It parses from `dmy`.
-    DayFirst,
-    /// 4 March 2024. It parses from `mdy`.
-    MonthFirst,
-}
-
-impl FromStr for DateOrder {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_lowercase().as_str() {
-            "dmy" => Ok(Self::DayFirst),
-            "mdy" => Ok(Self::MonthFirst),
-            _ => Err("use dmy if the day comes first, or mdy if the month does"),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct ParsedDate {
-    date: Date,
-    time: Option<Time>,
-    offset: Option<Offset>,
+pub struct ParsedDate {
+    pub(crate) date: Date,
+    pub(crate) time: Option<Time>,
+    pub(crate) offset: Option<Offset>,
 }
 
 impl ParsedDate {
@@ -59,6 +38,7 @@ impl ParsedDate {
             .unwrap_or(Timestamp::MAX)
     }
 
+    /// In ISO 8601 form. A time is given in UTC if it has an offset, or if `zone` says where it was read.
     pub fn iso(self, zone: Option<&TimeZone>) -> Option<String> {
         match self.time {
             None => Some(self.date.to_string()),
@@ -107,7 +87,7 @@ const OFFSET_HOURS: usize = 12;
 const OFFSET_MINUTES: usize = 13;
 
 /// What `text` is with the day first, and with the month first. Most spellings give one moment twice.
-pub(super) fn readings(text: &str) -> [Option<ParsedDate>; 2] {
+pub fn readings(text: &str) -> [Option<ParsedDate>; 2] {
     let could_be_date =
         (6..64).contains(&text.len()) && text.bytes().filter(u8::is_ascii_digit).count() >= 3;
     if !could_be_date {
@@ -126,6 +106,39 @@ pub(super) fn readings(text: &str) -> [Option<ParsedDate>; 2] {
     dates(&parts).map(|date| date.map(|date| ParsedDate { date, time, offset }))
 }
 
+/// Whether it was surely meant as a date, as `2024-04-31` was, though there may be no such day.
+pub(crate) fn looks_like_one(text: &str) -> bool {
+    let parts = DATE_PATTERN
+        .as_ref()
+        .and_then(|pattern| pattern.captures(text));
+    let Some(parts) = parts else { return false };
+    let pieces = [&parts[1], &parts[3], &parts[4]];
+    let words = || pieces.iter().filter(|piece| is_word(piece));
+    let is_reference = words().count() == 0 && parts[2].trim().is_empty();
+    !is_reference
+        && words().all(|word| month_named(word).is_some())
+        && pieces.iter().filter_map(|piece| likely_year(piece)).count() == 1
+        && pieces.iter().filter(|piece| piece.len() <= 2).count() + words().count() == 2
+}
+
+/// A number that could be the year of a record, and is not just any four digits.
+pub(crate) fn likely_year(text: &str) -> Option<i16> {
+    let year = text.parse().ok()?;
+    (text.len() == 4 && (1900..2200).contains(&year)).then_some(year)
+}
+
+/// The number of the month whose English name begins so.
+pub(crate) fn month_named(start: &str) -> Option<i8> {
+    let start = start.to_lowercase();
+    let mut months = MONTHS.iter().zip(1..);
+    let (_, number) = months.find(|(name, _)| start.len() >= 3 && name.starts_with(&start))?;
+    Some(number)
+}
+
+fn is_word(part: &str) -> bool {
+    part.starts_with(char::is_alphabetic)
+}
+
 fn dates(parts: &Captures<'_>) -> [Option<Date>; 2] {
     let first = &parts[1];
     let second = &parts[3];
@@ -136,16 +149,9 @@ fn dates(parts: &Captures<'_>) -> [Option<Date>; 2] {
             (4, year @ 1000..) => year,
             _ => return None,
         };
-        let named = || {
-            MONTHS
-                .iter()
-                .zip(1..)
-                .find(|(name, _)| name.starts_with(&month.to_lowercase()))
-                .map(|(_, number)| number)
-        };
-        Date::new(year, month.parse().ok().or_else(named)?, day.parse().ok()?).ok()
+        let month = month.parse().ok().or_else(|| month_named(month))?;
+        Date::new(year, month, day.parse().ok()?).ok()
     };
-    let is_word = |part: &str| part.starts_with(char::is_alphabetic);
     // Spaced digits are a reference, and 1.2.10 is a version.
     let is_reference = !is_word(second) && parts[2].trim().is_empty();
     let is_version = &parts[2] == "." && first.len() + second.len() + third.len() < 6;

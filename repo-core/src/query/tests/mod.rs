@@ -1,18 +1,21 @@
+mod as_typed;
+
 use proptest::prelude::*;
 
 use super::*;
 use crate::{CaseIds, Document};
 
-fn document(attributes: &str) -> Searchable {
+pub(super) fn record(attributes: &str) -> Document {
     let json = format!(
         r#"{{"case":"CLM-2024-0001","id":"018e2c5a-7b00-7c3e-9a41-5d0f6b7e8c21","name":"Roof estimate.pdf","folder":"repairs/roof",
         "attributes":{attributes},"content":{{"size":48213,"media_type":"application/pdf","sha256":"ab12"}},"version":1,"revision":1,
         "created_at":"2024-03-11T09:30:00.25Z","created_by":"intake","modified_at":"2024-03-11T09:30:00Z","modified_by":"intake"}}"#
     );
-    Searchable::of(
-        &serde_json::from_str::<Document>(&json).unwrap(),
-        CaseIds::IgnoreCase,
-    )
+    serde_json::from_str(&json).unwrap()
+}
+
+fn document(attributes: &str) -> Searchable {
+    Searchable::of(&record(attributes), CaseIds::IgnoreCase)
 }
 
 #[track_caller]

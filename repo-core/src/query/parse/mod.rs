@@ -1,0 +1,7 @@
+//! The query grammar. Whatever does not fit it is text, so there are no syntax errors.
+
+mod conditions;
+mod grammar;
+mod scanner;
+
+pub(super) use grammar::parse;

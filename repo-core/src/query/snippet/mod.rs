@@ -1,0 +1,9 @@
+//! The passage of a document that best shows why it matches, with the query's words marked.
+
+mod highlighter;
+mod marks;
+mod passage;
+#[cfg(test)]
+mod tests;
+
+pub use highlighter::{Highlighter, Snippet};

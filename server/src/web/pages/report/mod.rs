@@ -1,0 +1,4 @@
+//! The report page.
+
+mod chart;
+pub(crate) mod page;

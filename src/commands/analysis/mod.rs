@@ -1,0 +1,4 @@
+//! Commands for analysts.
+
+pub mod dump;
+pub mod report;
