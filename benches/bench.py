@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 PROGRAM = Path(os.environ["CASESTORE"])
+BEFORE = Path(os.environ["CASESTORE_BEFORE"]).resolve() if os.environ.get("CASESTORE_BEFORE") else None
 HERE = Path(__file__).parent
 SERVERS = HERE.parent / "infra/servers"
 CLIENTS = 16
@@ -37,12 +38,13 @@ class Sizes:
     searched_cases: int
     logged_days: int
     events_a_day: int
+    with_text: int
 
 
 FULL = Sizes(
-    3, 5, 300_000, 300_000, 1_000_000, 2_000_000, 21_500_000, 10_000, 1024, 5000, 1_000_000, 2000, 200_000, 365, 27_400
+    3, 5, 300_000, 300_000, 1_000_000, 2_000_000, 21_500_000, 10_000, 1024, 5000, 1_000_000, 2000, 200_000, 365, 27_400, 100_000
 )
-TINY = Sizes(1, 1, 400, 400, 400, 800, 1200, 20, 5, 50, 600, 30, 200, 3, 1100)
+TINY = Sizes(1, 1, 400, 400, 400, 800, 1200, 20, 5, 50, 600, 30, 200, 3, 1100, 60)
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,13 @@ class Bench:
         file = self.scratch / "bodies"
         file.write_bytes(b"".join(b"%d:%b" % (len(body), body) for body in bodies))
         return self.wrk_script("replay.lua", clients, url, "--", file)
+
+    def in_turn(self, url: str, requests: Iterable[tuple[str, str]], token: str = "", clients: int = CLIENTS) -> float:
+        """Requests a second, when these paths are asked for in turn, each with its JSON body if it has one."""
+        file = self.scratch / "in-turn"
+        file.write_text("".join(f"{path}\t{body}\n" for path, body in requests))
+        signed_in = ["-H", f"Authorization: Bearer {token}"] if token else []
+        return self.wrk_script("in_turn.lua", clients, *signed_in, url, "--", file)
 
     def wrk_script(self, script: str, clients: int, *arguments: object) -> float:
         load = ["-t1", f"-c{clients}", f"-d{self.sizes.seconds}s", "--timeout=60s", "-s", HERE / script]

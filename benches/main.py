@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import of_analysis
 import of_cases
 import of_content
 import of_events
@@ -37,12 +38,17 @@ PARTS = {
     "events-feed": of_events.following,
     "events-verify": of_events.verifying,
     "events-audit": of_events.auditing,
+    "analysis-growth": of_analysis.growing,
+    "analysis-words": of_analysis.searching_words,
+    "analysis-report": of_analysis.reporting,
+    "analysis-remote": of_analysis.reporting_remotely,
+    "analysis-dump": of_analysis.dumping,
     "overload": of_overload.overload,
     "limits": of_limits.limits,
     "big": of_scale.big_run,
     "hbase": of_hbase.on_hbase,
 }
-GROUPS = {"events": [part for part in PARTS if part.startswith("events-")]}
+GROUPS = {group: [part for part in PARTS if part.startswith(f"{group}-")] for group in ["events", "analysis"]}
 
 
 def main() -> None:

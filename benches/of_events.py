@@ -1,7 +1,6 @@
 """The event log: what it costs a write, and its feed, proof and audit."""
 
 import json
-import os
 import shutil
 import statistics
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
-from bench import PROGRAM, Bench, compare, expect, helper, report, row, run, seconds, shown
+from bench import BEFORE, PROGRAM, Bench, compare, expect, helper, report, row, run, seconds, shown
 from of_cases import Json, get, path_of, token
 from of_content import write_files
 from of_indexes import RATE, SEEDS
@@ -18,7 +17,6 @@ from of_limits import Client
 from of_records import LISTING, NEW_DOCUMENT
 from product import TANTIVY, Repository
 
-BEFORE = Path(os.environ["CASESTORE_BEFORE"]).resolve() if os.environ.get("CASESTORE_BEFORE") else None
 BUILDS = [PROGRAM, BEFORE] if BEFORE else [PROGRAM]
 CASES = 10_000
 FIRST_DAY = date(2023, 1, 1)

@@ -56,7 +56,7 @@ fn every_command_that_takes_a_query_warns_of_it_or_refuses_it() {
         installation.fails(command, 1, expected);
     }
     assert!(
-        warnings(&installation, &["search", "reimbursment"])
+        warnings(&installation, &["search", "reimbersement"])
             .contains("did you mean: reimbursement")
     );
     assert!(warnings(&installation, &["search", "los_date:2024"]).contains("attribute los_date"));

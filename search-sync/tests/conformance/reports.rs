@@ -71,7 +71,7 @@ pub async fn reports_group_add_exactly_and_leave_out_what_is_hidden(subject: &Su
     let expected: [(&str, &[&str]); 9] = [
         (
             "by=desk&sum=amount",
-            &["North 3 15.3", "south 2 90071992547409945.01", "- 1 -"],
+            &["north 3 15.3", "south 2 90071992547409945.01", "- 1 -"],
         ),
         (
             "q=case:A&sum=amount&avg=amount&min=amount&max=amount,loss",

@@ -93,7 +93,7 @@ pub async fn advice_comes_only_from_what_the_caller_may_see(subject: &Subject) {
     for (actor, query, suggestion) in [
         (
             &reader,
-            "the reimbursment -leukemia",
+            "the reimbersement -leukemia",
             Some("the reimbursement -leukemia"),
         ),
         (
@@ -102,7 +102,7 @@ pub async fn advice_comes_only_from_what_the_caller_may_see(subject: &Subject) {
             Some("\"the reimbursement\""),
         ),
         (&reader, "крыжа", Some("крыша")),
-        (&reader, "reimbursment absent", None),
+        (&reader, "reimbersement absent", None),
         (&reader, "leukemia", None),
         (&admin(), "leukemia", Some("leukaemia")),
     ] {

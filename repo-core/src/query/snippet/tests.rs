@@ -1,4 +1,3 @@
-
 use super::{highlighter::PART_BYTES, *};
 use crate::{
     Text,

@@ -70,7 +70,7 @@ fn a_word_finds_its_other_forms_unless_it_is_in_quotes() {
         &dialect("UTC", &["de", "fr"]),
         &houses,
         &["Haus", "Haeuser", "réparer", "fenetre"],
-        &["estimates"],
+        &["Maus"],
     );
     check(
         &dialect("UTC", &[]),

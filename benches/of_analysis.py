@@ -1,0 +1,197 @@
+"""Word forms, snippets, reports and dumps, beside the build before and OpenSearch."""
+
+import csv
+import json
+import random
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import opensearch
+from bench import BEFORE, PROGRAM, Bench, compare, expect, report, run, seconds, warm_up
+from product import TANTIVY, Repository, call, indexed, loaded
+
+MEDIAN_TEXT_BYTES = 4000
+PASSAGE_WORDS = 40
+QUERIES = 200
+REPORT = "/v1/report?by=type&by=created_at:month&sum=amount"
+
+
+def real_words(bench: Bench) -> list[str]:
+    """The running text of the PDFs."""
+    words = []
+    for pdf in sorted(bench.documents.rglob("*.pdf")):
+        words += run("sh", "-c", 'pdftotext "$0" - || true', pdf).split()
+    expect(len(words) > PASSAGE_WORDS, f"the PDFs in {bench.documents} hold no text")
+    return words
+
+
+def texts(bench: Bench) -> Iterator[str]:
+    """Passages of real text, after a reference, a date, an amount and a phone number that are each letter's own."""
+    words, pick = bench.once("words", partial(real_words, bench)), random.Random(1)
+    for number in range(bench.sizes.with_text):
+        text = (
+            f"Our reference CLM-{2015 + number % 10}-{number:06}, of {pick.randint(1, 28)}/{pick.randint(1, 12)}/2024."
+            f" Amount ${pick.randint(100, 9_000_000) / 100:,.2f}. Call ({pick.randint(200, 999)}) 555-{number % 10_000:04}.\n"
+        )
+        size = MEDIAN_TEXT_BYTES * pick.lognormvariate(0, 0.9)
+        while len(text) < size:
+            start = pick.randrange(len(words) - PASSAGE_WORDS)
+            text += " ".join(words[start : start + PASSAGE_WORDS]) + "\n"
+        yield text
+
+
+def with_text(bench: Bench) -> Repository:
+    def make() -> Repository:
+        source, documents = bench.scratch / "texts", bench.sizes.with_text
+        for number, text in enumerate(texts(bench)):
+            (source / f"CLM-{number // 25}").mkdir(parents=True, exist_ok=True)
+            (source / f"CLM-{number // 25}/letter-{number}.txt").write_text(text)
+        report("The mean size of a text", sum(file.stat().st_size for file in source.glob("*/*")) / documents, " B")
+        repository = Repository(bench, "with-text", TANTIVY)
+        repository.load(source, documents)
+        repository.run("index", "wait")
+        shutil.rmtree(source)
+        return repository
+
+    repository: Repository = bench.once("with-text", make)
+    return repository
+
+
+def compare_rebuilds(bench: Bench, what: str, repository: Repository, documents: int) -> None:
+    megabytes = {}
+
+    def rebuild(program: Path) -> float:
+        repository.program = program
+        rate = repository.rebuild(documents)
+        newest = max((repository.folder / "index").iterdir(), key=lambda folder: (folder / "meta.json").stat().st_mtime)
+        megabytes[program] = sum(file.stat().st_size for file in newest.iterdir()) / 1e6
+        return rate
+
+    # This build runs last, so that its index is the one that stays.
+    rates = bench.alternate(*(partial(rebuild, program) for program in [BEFORE, PROGRAM] if program))
+    if BEFORE:
+        compare(f"Rebuild {what}; the build before", rates[1], rates[0], "/s", least=0.8)
+        compare("The index's size; the build before", megabytes[PROGRAM], megabytes[BEFORE], " MB", most=1.4)
+    else:
+        report(f"Rebuild {what}", rates[0], "/s")
+        report("The index's size", megabytes[PROGRAM], " MB")
+
+
+def growing(bench: Bench) -> None:
+    compare_rebuilds(bench, "documents with text", with_text(bench), bench.sizes.with_text)
+    repository, data = loaded(bench, bench.sizes.rebuilt)
+    repository.search_with(TANTIVY)
+    compare_rebuilds(bench, "records with no text", repository, data.documents)
+
+
+def fill_with_text(bench: Bench) -> None:
+    def requests() -> Iterator[bytes]:
+        letters = enumerate(texts(bench))
+        while some := list(islice(letters, 200)):
+            documents = ({"name": f"letter-{number}.txt", "text": text} for number, text in some)
+            yield "".join(f'{{"index":{{}}}}\n{json.dumps(document)}\n' for document in documents).encode()
+
+    bench.start("opensearch")
+    mappings = {"properties": {"name": {"type": "keyword"}, "text": {"type": "text", "analyzer": "english"}}}
+    settings = {"number_of_replicas": 0, "refresh_interval": "-1"}
+    call("PUT", f"{opensearch.URL}/texts", json.dumps({"settings": settings, "mappings": mappings}).encode())
+    opensearch.fill("texts", requests(), bench.sizes.with_text)
+    call("POST", f"{opensearch.URL}/texts/_flush")
+
+
+def searching_words(bench: Bench) -> None:
+    repository = with_text(bench)
+    fill_with_text(bench)
+    counts = Counter(word for word in bench.made["words"] if re.fullmatch("[a-z]{6,}", word))
+    words = [word for word, _ in counts.most_common(10 * QUERIES)][::10]
+    highlight = {"fields": {"text": {"number_of_fragments": 1, "fragment_size": 200}}}
+    page = {"size": 20, "track_total_hits": True, "_source": ["name"], "highlight": highlight}
+    ours = [(f"/v1/search?q={word}", "") for word in words]
+    theirs = [("/texts/_search", json.dumps({"query": {"match": {"text": word}}} | page)) for word in words]
+
+    with repository.serve() as server:
+        for (path, _), (their_path, body) in zip(ours, theirs, strict=True):
+            found = call("GET", server.url + path, token=server.token)
+            their_hits = call("POST", opensearch.URL + their_path, body.encode())["hits"]["hits"]
+            expect(bool(found["hits"]) and all("<mark>" in hit["snippet"] for hit in found["hits"]), f"marks in {path}")
+            expect(bool(their_hits) and all("highlight" in hit for hit in their_hits), f"highlights for {body}")
+        sides = (lambda: bench.in_turn(server.url, ours, server.token), lambda: bench.in_turn(opensearch.URL, theirs))
+        warm_up(*sides, *sides)
+        rates = bench.alternate(*sides)
+    compare("Word search with snippets; OpenSearch with highlighting", rates[0], rates[1], "/s", least=2)
+
+
+def exact_sums(manifest: Path) -> dict[tuple[str, str], Decimal]:
+    sums: dict[tuple[str, str], Decimal] = {}
+    with manifest.open() as file:
+        for row in csv.DictReader(file):
+            key = (row["type"], row["created_at"][:7])
+            sums[key] = sums.get(key, Decimal(0)) + Decimal(row["amount"])
+    return sums
+
+
+def check_sums(answer: dict[str, Any], manifest: Path, bench: Bench) -> None:
+    sums = {tuple(row["by"]): Decimal(str(row["sum"]["amount"])) for row in answer["rows"]}
+    expect(sums == bench.once(f"sums-{manifest}", partial(exact_sums, manifest)), "the report's sums are not exact")
+
+
+def reporting(bench: Bench) -> None:
+    repository, data = indexed(bench, bench.sizes.usual)
+    # Without this, OpenSearch would only repeat its first answer.
+    search = f"/{opensearch.plain_index(bench, data)}/_search?request_cache=false"
+    by_month = {"date_histogram": {"field": "created_at", "calendar_interval": "month"}}
+    months = {"months": by_month | {"aggs": {"amount": {"sum": {"field": "amount"}}}}}
+    theirs = json.dumps({"size": 0, "aggs": {"types": {"terms": {"field": "type"}, "aggs": months}}})
+    with repository.serve() as server:
+        first = seconds(lambda: call("GET", server.url + REPORT, token=server.token))
+        answer = call("GET", server.url + REPORT, token=server.token)
+        check_sums(answer, data.manifest, bench)
+        types = call("POST", opensearch.URL + search, theirs.encode())["aggregations"]["types"]["buckets"]
+        counts = sorted(month["doc_count"] for kind in types for month in kind["months"]["buckets"])
+        expect(counts == sorted(row["count"] for row in answer["rows"]), "the reports' counts differ")
+        sides = (
+            lambda: bench.in_turn(server.url, [(REPORT, "")], server.token, clients=4),
+            lambda: bench.in_turn(opensearch.URL, [(search, theirs)], clients=4),
+        )
+        warm_up(*sides, *sides)
+        rates = bench.alternate(*sides)
+    compare("Sum by attribute and month; OpenSearch", rates[0], rates[1], "/s", least=2)
+    report("The first such report after a start", first * 1000, " ms")
+
+
+def reporting_remotely(bench: Bench) -> None:
+    bench.start("opensearch")
+    data = bench.data(bench.sizes.rebuilt)
+    repository = Repository(bench, "reported-remotely")
+    repository.load(data.manifest, data.documents)
+    repository.search_with(opensearch.SETTINGS)
+    repository.rebuild(data.documents)
+    with repository.serve() as server:
+        ask = partial(call, "GET", server.url + REPORT, token=server.token)
+        check_sums(ask(), data.manifest, bench)
+        (rate,) = bench.alternate(lambda: data.documents / seconds(ask))
+    report("Documents that such a report reads, with casestore's index on OpenSearch", rate, "/s")
+
+
+def dumping(bench: Bench) -> None:
+    repository, data = loaded(bench, bench.sizes.usual)
+    folder = bench.scratch / "dump"
+    with repository.serve() as server:
+
+        def rate() -> float:
+            counts: dict[str, int] = {}
+            took = seconds(lambda: counts.update(repository.run("dump", folder)))
+            expect(counts["documents"] == data.documents and counts["events"] > data.documents, f"dumped {counts}")
+            shutil.rmtree(folder)
+            return sum(counts.values()) / took
+
+        (records,) = bench.alternate(rate)
+        report("Dump cases, documents and events", records, "/s", least=100_000)
+        report("The server's peak memory meanwhile", server.memory_mb("VmHWM"), " MB")
