@@ -56,6 +56,8 @@ def test_filters_and_order_stay_in_view_and_outlast_a_new_query(page, office):
     expect(facet(page, "Order").locator("[aria-current]")).to_have_text("Oldest")
     facet(page, "Chosen filters").get_by_text("Desk: desk 11").click()
     expect(names(page)).to_have_count(3)
+    search(page, office, "OR circular")
+    expect(page.get_by_role("heading", level=1)).to_have_text("3 documents")
 
 
 def test_dates_are_the_browsers_and_amounts_need_no_syntax(browser, office):
@@ -92,7 +94,7 @@ def test_the_first_hit_is_a_few_keys_away_and_a_query_is_no_case_id(page):
 def test_a_search_becomes_a_report_with_a_chart(page):
     page.goto("/search?q=circular")
     follow(page, "Count and add them up")
-    page.get_by_label("Group by").select_option(label="Created, by month")
+    page.get_by_label("Group by").first.select_option(label="Created, by month")
     page.get_by_label("Then by").select_option(label="Batch")
     page.get_by_label("Sum of").select_option(label="Fee")
     press(page, "Show")

@@ -11,7 +11,8 @@ const LISTINGS: [&str; 4] = [
 ];
 
 /// What a reader and a writer may do. Every other route is for admins, so a new one starts out so here.
-const FOR_READERS: [&str; 18] = [
+const FOR_READERS: [&str; 19] = [
+    "report",
     "list_events",
     "record_export",
     "get_retention",

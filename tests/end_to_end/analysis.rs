@@ -10,7 +10,7 @@ fn claims(config: &str) -> Installation {
     let installation = Installation::configured(config);
     let rows = "case,name,created_at,type,adjuster,amount\n\
         A,a,2024-03-01,invoice,desk 14,10.10\nA,b,2024-03-09,invoice,desk 14,2.40\n\
-        B,c,2024-04-01,invoice,'=cmd,-7\nB,d,2024-04-02,memo,desk 14,\n";
+        B,c,2024-04-01,invoice,=cmd,-7\nB,d,2024-04-02,memo,desk 14,\n";
     installation.write("rows.csv", rows);
     installation.run(&["import", "rows.csv"]);
     installation.run(&["case", "edit", "A", "--attr", "line=motor"]);

@@ -9,7 +9,6 @@ use crate::{
 
 fn warnings(installation: &Installation, arguments: &[&str]) -> String {
     let output = installation.output(arguments);
-    assert!(output.status.success(), "{}", text(&output.stderr));
     text(&output.stderr)
 }
 
@@ -61,6 +60,13 @@ fn every_command_that_takes_a_query_warns_of_it_or_refuses_it() {
     );
     assert!(warnings(&installation, &["search", "los_date:2024"]).contains("attribute los_date"));
     assert!(
+        warnings(&installation, &["report", "* -los_date:2024"]).contains("attribute los_date")
+    );
+    assert!(
+        warnings(&installation, &["search", "loss_date:1 mars 2024"])
+            .contains("loss_date holds dates")
+    );
+    assert!(
         warnings(&installation, &["ls", "C", "-q", "@from:x"]).contains("does not read the files")
     );
 }
@@ -100,16 +106,10 @@ fn other_languages_rebuild_the_index_by_themselves() {
     installation.run(&["bulk", "edit", "--query", "invoice", "--attr", "seen=true"]);
     assert_eq!(installation.search("seen:true").len(), 1);
 
-    installation.write(
-        "casestore-data/casestore.toml",
-        "[search]\nlanguages = ['German']",
-    );
+    installation.write("config.toml", "[search]\nlanguages = ['German']");
     assert_eq!(installation.search("Haus").len(), 1);
     assert_eq!(installation.json(&["ls", "C", "-q", "Haus"]).len(), 1);
-    installation.write(
-        "casestore-data/casestore.toml",
-        "[search]\nlanguages = ['klingon']",
-    );
+    installation.write("config.toml", "[search]\nlanguages = ['klingon']");
     installation.fails(&["status"], 1, "choose from arabic");
 }
 

@@ -105,7 +105,7 @@ pub(super) const NATURAL_NAMES_COLUMN: usize = 7;
 const WITHOUT_COLUMN: [&str; 2] = ["@sha256", "@id"];
 
 /// A built-in field or an attribute, held as the start of its terms: `@name` or `.name`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field(String);
 
 /// Where a field's values lie: those in column `number` that begin with `prefix`.

@@ -33,6 +33,12 @@ pub(super) struct Notes {
     is_too_long_for_forms: bool,
     /// Each with its name as it was typed.
     pub fields: Vec<(String, Field)>,
+    /// The fields that are given a value which is no date.
+    pub undated: Vec<Field>,
+    /// Whether a hit need not match every clause.
+    pub has_optional_clauses: bool,
+    /// The first word that is left out, with its other forms.
+    pub excluded_word: Option<String>,
     /// Where the words are that a hit must have, and that could be misspelled.
     pub words: Vec<Range<usize>>,
 }
@@ -107,8 +113,31 @@ impl Query {
         }
         if !has_matches {
             warnings.extend_from_slice(&self.notes.hints);
+            warnings.extend(self.excluded_form());
         }
         warnings
+    }
+
+    /// In `invoice -invoices`, the second word leaves out all that the first finds.
+    fn excluded_form(&self) -> Option<String> {
+        let word = self.notes.excluded_word.as_ref()?;
+        let mut alone = Searchable::default();
+        alone.add_words(word);
+        self.prepare(&mut alone);
+        let mut wanted = self.filter.wanted_leaves().into_iter();
+        wanted.any(|leaf| leaf.matches(&alone)).then(|| {
+            format!("-{word} leaves out its other forms too; write -\"{word}\" for that form alone")
+        })
+    }
+
+    /// Whether a hit need not match every clause, so that a misspelled one can go unnoticed.
+    pub fn has_optional_clauses(&self) -> bool {
+        self.notes.has_optional_clauses
+    }
+
+    /// Whether it gives this field a value that it did not read as a date.
+    pub fn is_undated(&self, field: &Field) -> bool {
+        self.notes.undated.contains(field)
     }
 
     /// The fields that it names, each with its name as it was typed.

@@ -1,4 +1,4 @@
-//! What to say when nothing matches: another spelling, or an attribute's name that no document has.
+//! What may be wrong with a query that parses: a word's spelling, or an attribute's name.
 //!
 //! Both come from searches with the actor's own access, so neither can tell of a hidden document.
 
@@ -6,7 +6,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use casestore_core::{
     Actor, Result, Role,
-    query::{Field, Filter, Searchable},
+    query::{Filter, Searchable},
 };
 use quick_cache::sync::Cache;
 
@@ -23,12 +23,12 @@ const WORD_LETTERS: std::ops::RangeInclusive<usize> = 4..=30;
 /// The commonest spelling in this many documents is the one suggested.
 const SAMPLE: usize = 10;
 
-/// An attribute, in a generation, for those with these groups, or for admins.
-type Sighting = (String, Field, Option<Vec<String>>);
+/// A query, in a generation, for those with these groups, or for admins.
+type Probe = (String, String, Option<Vec<String>>);
 
-/// Attributes that have been found. Looking for one reads all its values, and programs ask for
-/// values that are not there all day long.
-pub(crate) struct KnownAttributes(Cache<Sighting, ()>);
+/// The probes that gave no cause for a warning. One may read all of an attribute's values, and programs
+/// ask for values that are not there all day long.
+pub(crate) struct KnownAttributes(Cache<Probe, ()>);
 
 impl Default for KnownAttributes {
     fn default() -> Self {
@@ -49,33 +49,61 @@ impl Target {
 }
 
 impl Indexes {
-    /// A warning for each attribute of the query that no visible document has.
-    pub(crate) async fn unknown_attributes(
+    /// A warning for each attribute of the query that no visible document has or, if nothing matches,
+    /// that holds dates and was given something else.
+    pub(crate) async fn attribute_warnings(
         &self,
         actor: &Actor,
         target: &Target,
+        has_matches: bool,
     ) -> Result<Vec<String>> {
-        let KnownAttributes(known) = self.known_attributes();
-        let groups = (actor.role != Role::Admin).then(|| actor.groups.clone());
-        let mut attributes = target.query.fields().to_vec();
+        let query = &target.query;
+        if (has_matches && !query.has_optional_clauses()) || !target.warnings.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut attributes = query.fields().to_vec();
         attributes.retain(|(_, field)| field.as_attribute().is_some());
         attributes.dedup_by(|a, b| a.1 == b.1);
 
         let mut warnings = Vec::new();
         for (name, field) in attributes.into_iter().take(CHECKED) {
-            let sighting = (target.generation.name.clone(), field, groups.clone());
-            if known.contains_key(&sighting) {
-                continue;
-            }
-            if target.finds(&format!("{name}:*")).await? {
-                known.insert(sighting, ());
-            } else {
+            if !self.gives(actor, target, format!("{name}:*"), true).await? {
                 warnings.push(format!(
                     "no document that you can see has an attribute {name}; check its spelling"
+                ));
+            } else if !has_matches
+                && query.is_undated(&field)
+                && !self
+                    .gives(actor, target, format!("{name}:>1000-01-01"), false)
+                    .await?
+            {
+                warnings.push(format!(
+                    "{name} holds dates, and the query's value was not read as one; write it like 2024-03-25"
                 ));
             }
         }
         Ok(warnings)
+    }
+
+    /// Whether a probe has hits, or has none, as `expected`.
+    async fn gives(
+        &self,
+        actor: &Actor,
+        target: &Target,
+        query: String,
+        expected: bool,
+    ) -> Result<bool> {
+        let KnownAttributes(known) = self.known_attributes();
+        let groups = (actor.role != Role::Admin).then(|| actor.groups.clone());
+        let probe = (target.generation.name.clone(), query, groups);
+        if known.contains_key(&probe) {
+            return Ok(true);
+        }
+        let is_as_expected = target.finds(&probe.1).await? == expected;
+        if is_as_expected {
+            known.insert(probe, ());
+        }
+        Ok(is_as_expected)
     }
 
     /// The query with each word that matches nothing replaced by one nearly like it, if that has hits.

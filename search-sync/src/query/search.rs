@@ -107,10 +107,10 @@ impl Indexes {
 
         let mut warnings = [target.query.warnings(total > 0), target.warnings.clone()].concat();
         let mut suggestion = None;
+        if !search.is_brief {
+            warnings.extend(self.attribute_warnings(actor, &target, total > 0).await?);
+        }
         if total == 0 && !search.is_brief {
-            if target.warnings.is_empty() {
-                warnings.extend(self.unknown_attributes(actor, &target).await?);
-            }
             suggestion = self.respelled(actor, &target, &search.query).await?;
         }
         Ok(SearchResults {

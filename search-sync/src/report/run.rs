@@ -139,8 +139,13 @@ impl ReportRequest {
                 )));
             }
             if measure.unusable > 0 {
+                let usable = if measure.is_added {
+                    "numbers"
+                } else {
+                    "numbers or dates"
+                };
                 warnings.push(format!(
-                    "{} of the {} values of {name} are not numbers, and are left out; group by it to see them",
+                    "{} of the {} values of {name} are not {usable}, and are left out; group by it to see them",
                     measure.unusable, measure.values
                 ));
             } else if measure.values == 0 && totals.documents > 0 {
@@ -177,11 +182,11 @@ impl Indexes {
         totals.check_size()?;
 
         let mut warnings = target.query.warnings(totals.documents > 0);
-        if !target.warnings.is_empty() {
-            warnings.extend_from_slice(&target.warnings);
-        } else if totals.documents == 0 {
-            warnings.extend(self.unknown_attributes(actor, &target).await?);
-        }
+        warnings.extend_from_slice(&target.warnings);
+        warnings.extend(
+            self.attribute_warnings(actor, &target, totals.documents > 0)
+                .await?,
+        );
         warnings.extend(request.warnings(&totals)?);
         Ok(Report {
             total: totals.documents,

@@ -1,6 +1,7 @@
 //! The clauses of a query that name a field.
 
 use super::{
+    amounts,
     spans::{Readings, Span},
     words::with_spellings,
 };
@@ -114,6 +115,10 @@ impl Condition<'_> {
     /// The value as a number or a date. `may_be_text` says whether it has a use if it is neither.
     fn spans(&mut self, text: &str, may_be_text: bool) -> Vec<Span> {
         let Readings { spans, doubt, .. } = Readings::of(self.field, text, self.dialect);
+        if spans.iter().all(|span| span.kind == Type::Number) && (doubt.is_none() || self.is_quoted)
+        {
+            self.notes.undated.push(self.field.clone());
+        }
         let is_meant_as_text = may_be_text && self.is_quoted && self.field.is_attribute();
         match doubt {
             _ if is_meant_as_text => {}
@@ -200,7 +205,12 @@ impl Condition<'_> {
         }
 
         let name = self.name;
-        let is_number = |text: &str| text.parse::<f64>().is_ok();
+        let number = |text: &str| amounts::read(self.field, text)?.number.parse::<f64>().ok();
+        let range = text.split_once(['-', '–']).filter(|(low, high)| {
+            number(low)
+                .zip(number(high))
+                .is_some_and(|(low, high)| low < high)
+        });
         self.check_stars(text);
         if self.field.is("folder") && !text.ends_with('/') {
             self.notes.hint(format!(
@@ -210,11 +220,8 @@ impl Condition<'_> {
             self.notes.hint(format!(
                 "{name} is written like application/pdf; for a kind of file, write @kind:pdf"
             ));
-        } else if let Some((low, high)) = text.split_once('-')
+        } else if let Some((low, high)) = range
             && self.field.is_attribute()
-            && is_number(low)
-            && is_number(high)
-            && !Readings::of(self.field, text, self.dialect).is_typed()
         {
             self.notes.hint(format!(
                 "{name}:{text} looks for just that text; for a range, write {name}:{low}..{high}"

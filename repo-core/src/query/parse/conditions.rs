@@ -28,14 +28,19 @@ const SIGNS: [(&str, Comparison); 6] = [
     ("<", Comparison::Below),
 ];
 
+const RANGE_MARKS: [&str; 5] = ["..", " to ", " TO ", " - ", " – "];
+
 /// `1 March 2024 .. 31 March 2024` has this many.
 const VALUE_PIECES: usize = 7;
 
+#[derive(Clone)]
 pub(super) struct NamedField {
     /// As it was typed.
     name: String,
     /// Two for `"Loss date"`, which is how pages show `loss_date` too.
     fields: Vec<Field>,
+    /// Whether something other than a colon alone stands before its value.
+    is_loose: bool,
     /// Whether the clause could as well be a piece of text.
     pub may_be_words: bool,
 }
@@ -63,6 +68,7 @@ impl Parser<'_> {
             return None;
         }
         if !is_tight {
+            named.is_loose = true;
             named.may_be_words = self.loose_value(&named, has_colon, &mut ahead)?;
         }
         self.input = ahead;
@@ -109,6 +115,7 @@ impl Parser<'_> {
         Some(NamedField {
             name: ahead.since(start).to_owned(),
             fields: fields.collect(),
+            is_loose: false,
             may_be_words: false,
         })
     }
@@ -132,7 +139,7 @@ impl Parser<'_> {
             let is_typed = piece.contains(char::is_numeric)
                 || Readings::of(named.fields.first()?, piece, self.dialect).is_typed()
                 || self
-                    .spaced_value(named.fields.first()?, &mut { *ahead }, true)
+                    .spaced_value(named.fields.first()?, &mut { *ahead })
                     .is_some();
             return (has_colon || is_typed).then_some(false);
         }
@@ -155,6 +162,17 @@ impl Parser<'_> {
         Some(!is_group && !ahead.rest.starts_with("!="))
     }
 
+    /// Whether a sign and a number or a date come next.
+    pub fn is_at_bound(&self) -> bool {
+        let mut ahead = self.input;
+        sign(&mut ahead).is_some() && !self.dialect.is_literal() && self.is_at_typed(ahead)
+    }
+
+    fn is_at_typed(&self, mut ahead: Scanner<'_>) -> bool {
+        ahead.skip_spaces();
+        Readings::of(&Field::attribute("any"), ahead.bare(), self.dialect).is_typed()
+    }
+
     /// Takes a field's value, with any sign before it.
     pub fn condition(&mut self, named: &NamedField) -> Option<Filter> {
         let start = self.input;
@@ -162,15 +180,21 @@ impl Parser<'_> {
         let mut is_unequal = false;
         for field in &named.fields {
             self.input = start;
-            if !self.dialect.is_literal() {
-                is_unequal = self.input.eat("!=");
-                if is_unequal || self.input.eat("==") || self.input.eat("=") {
-                    self.input.skip_spaces();
-                }
+            let mut value = start;
+            let has_not = value.eat("!=");
+            // Straight after a colon, as in `name:=total`, it may be the start of a text.
+            if (has_not || value.eat("==") || value.eat("="))
+                && !self.dialect.is_literal()
+                && (named.is_loose || self.is_at_typed(value))
+            {
+                is_unequal = has_not;
+                value.skip_spaces();
+                self.input = value;
             }
             filters.push(self.field_value(field, &named.name)?);
         }
         let filter = Filter::any(filters);
+        self.notes.has_optional_clauses |= is_unequal;
         Some(if is_unequal {
             Filter::Not(filter.into())
         } else {
@@ -198,16 +222,17 @@ impl Parser<'_> {
             range
         } else {
             ahead = self.input;
-            let spaced = self.spaced_value(field, &mut ahead, comparison.is_some());
+            let spaced = self.spaced_value(field, &mut ahead);
             match (comparison, spaced.unwrap_or_else(|| ahead.bare())) {
                 (Some(comparison), text) => Value::Compare(comparison, text),
                 (None, "") => return None,
-                (None, text) => {
-                    as_words = text
-                        .split_once(' ')
-                        .filter(|_| !text.contains("..") && field.is_attribute());
-                    Value::unquoted(text)
-                }
+                (None, text) => match self.spaced_range(field, text) {
+                    Some((low, high)) => Value::between(low, high, text),
+                    None => {
+                        as_words = text.split_once(' ').filter(|_| field.is_attribute());
+                        Value::unquoted(text)
+                    }
+                },
             }
         };
         self.input = ahead;
@@ -231,24 +256,17 @@ impl Parser<'_> {
         })
     }
 
-    /// Takes the longest value with spaces in it that is a date or a range or, after a sign, an amount.
-    fn spaced_value<'a>(
-        &self,
-        field: &Field,
-        ahead: &mut Scanner<'a>,
-        has_sign: bool,
-    ) -> Option<&'a str> {
+    /// Takes the longest value with spaces in it that is a date, an amount or a range.
+    fn spaced_value<'a>(&self, field: &Field, ahead: &mut Scanner<'a>) -> Option<&'a str> {
         if self.dialect.is_literal() {
             return None;
         }
         let mut start = *ahead;
         sign(&mut start);
         start.skip_spaces();
-        let readings = |text: &str| Readings::of(field, text, self.dialect);
-        let is_value = |text: &str| match text.split_once("..") {
-            Some((low, high)) => readings(low).is_typed() && readings(high).is_typed(),
-            None if has_sign || field.is_number() => readings(text).is_typed(),
-            None => readings(text).is_date,
+        let is_value = |text: &str| {
+            Readings::of(field, text, self.dialect).is_typed()
+                || self.spaced_range(field, text).is_some()
         };
         let pieces = start.pieces(VALUE_PIECES);
         let mut ends = pieces.iter().skip(1).rev();
@@ -257,6 +275,15 @@ impl Parser<'_> {
             ends.find(|(piece, end)| !piece.starts_with('-') && is_value(end.since(start)))?;
         *ahead = *end;
         Some(end.since(start))
+    }
+
+    /// The ends of a range with spaces in it, such as `1000 to 2000`.
+    fn spaced_range<'a>(&self, field: &Field, text: &'a str) -> Option<(&'a str, &'a str)> {
+        let is_typed = |end: &str| Readings::of(field, end, self.dialect).is_typed();
+        RANGE_MARKS
+            .iter()
+            .filter_map(|mark| text.split_once(mark).filter(|_| text.contains(' ')))
+            .find(|(low, high)| is_typed(low) && is_typed(high))
     }
 }
 

@@ -22,6 +22,7 @@ pub(in crate::query) fn parse(query: &str, dialect: &Dialect) -> Result<(Filter,
         dialect,
         notes: Notes::default(),
         is_negated: false,
+        compared: None,
     };
     // There is none if the query holds nothing to match, such as punctuation alone.
     let filter = parser.sequence(None)?.unwrap_or(Filter::NOTHING);
@@ -34,6 +35,8 @@ pub(super) struct Parser<'a> {
     pub dialect: &'a Dialect,
     pub notes: Notes,
     is_negated: bool,
+    /// The field of the clause before, which a second sign goes on with, as in `amount:>100 <500`.
+    compared: Option<NamedField>,
 }
 
 impl<'a> Parser<'a> {
@@ -42,6 +45,7 @@ impl<'a> Parser<'a> {
     fn sequence(&mut self, field: Option<&NamedField>) -> Result<Option<Filter>> {
         let mut required: Vec<Vec<Filter>> = Vec::new();
         let mut after_or = false;
+        self.compared = None;
         loop {
             self.input.skip_spaces();
             if self.input.rest.is_empty() || (self.input.depth > 0 && self.input.eat(")")) {
@@ -51,6 +55,7 @@ impl<'a> Parser<'a> {
             if !required.is_empty() {
                 if self.input.operator("OR") {
                     after_or = true;
+                    self.notes.has_optional_clauses = true;
                     continue;
                 }
                 if self.input.operator("AND") {
@@ -138,6 +143,7 @@ impl<'a> Parser<'a> {
         if !is_negated {
             return self.atom(field);
         }
+        self.notes.has_optional_clauses = true;
         self.is_negated = !self.is_negated;
         let filter = self.atom(field);
         self.is_negated = !self.is_negated;
@@ -146,13 +152,16 @@ impl<'a> Parser<'a> {
 
     fn atom(&mut self, outer: Option<&NamedField>) -> Result<Option<Filter>> {
         let start = self.input;
-        let named = self.field_name();
+        let compared = self.compared.take().filter(|_| self.is_at_bound());
+        let named = compared.or_else(|| self.field_name());
         let field = named.as_ref().or(outer);
         if self.input.eat("(") {
             return self.group(field);
         }
         if let Some(field) = field {
             let filter = self.condition(field);
+            let has_sign = self.input.since(start).contains(['<', '>', '≤', '≥']);
+            self.compared = named.clone().filter(|_| has_sign);
             // `Insured: Smith` may as well be pasted from a letter.
             let as_words = named
                 .filter(|named| named.may_be_words)
@@ -163,6 +172,10 @@ impl<'a> Parser<'a> {
             });
         }
 
+        let bound = { self.input }.bare();
+        if self.is_at_bound() && bound.contains(char::is_numeric) {
+            self.notes.doubt(format!("{bound} follows no field, and was searched for as a word; write it like amount:{bound}"));
+        }
         let filter = match self.input.quoted() {
             Some(phrase) => words::phrase(&phrase, self.proximity()?, self.dialect),
             None => match self.input.bare() {
@@ -177,6 +190,14 @@ impl<'a> Parser<'a> {
     /// Notes where the whole words are that have been taken since `start`.
     fn note_words(&mut self, start: Scanner<'a>) {
         let taken = self.input.since(start);
+        if self.is_negated
+            && taken.chars().all(char::is_alphabetic)
+            && self.dialect.has_word_forms()
+        {
+            self.notes
+                .excluded_word
+                .get_or_insert_with(|| taken.to_owned());
+        }
         if self.is_negated || taken.contains('*') {
             return;
         }

@@ -177,6 +177,38 @@ fn numbers_that_only_share_their_digits_stay_apart() {
 }
 
 #[test]
+fn a_number_is_found_with_or_without_what_people_leave_out() {
+    let pairs: [(&str, &[&str], &[&str]); 7] = [
+        (
+            "1.500,- EUR and 2500, not 3500.75 or 4,500.75",
+            &["1500.00", "2,500.00"],
+            &["3500.00", "4500.00"],
+        ),
+        (
+            "(555) 987-6543",
+            &["+1 555 987 6543", "+15559876543", "1-555-987-6543"],
+            &["+1 555 987 6544"],
+        ),
+        ("+49 (0)30 9876543", &["+49309876543", "030 9876543"], &[]),
+        ("+44 161 496 0000", &["0161 496 0000"], &[]),
+        (
+            "0171 2345678 / 0221 998877",
+            &["01712345678", "0221998877", "+49 221 998877"],
+            &[],
+        ),
+        (
+            "FR14 2004 1010 0505 0001 3M02 606",
+            &["FR1420041010050500013M02606"],
+            &[],
+        ),
+        ("4111 1111 1111 1111 12/26", &["4111111111111111"], &[]),
+    ];
+    for (text, found_by, missed_by) in pairs {
+        check(&english(), &with_text(text, &[]), found_by, missed_by);
+    }
+}
+
+#[test]
 fn mail_matches_by_word_and_by_domain_but_attributes_compare_whole() {
     let fields = [
         ("subject", "RE: Broken windows at the depot"),
@@ -247,6 +279,15 @@ fn amounts_and_fields_are_understood_as_people_write_them() {
             "folder:repairs/",
             "folder:repairs/roof/",
             "case:>100",
+            "amount:>100 <2000",
+            "amount:1000 to 2000",
+            "amount:$1,000 - $2,000",
+            "amount:1 250,50",
+            "amount:<1.5 million",
+            "amount:>1000 euros",
+            "amount:>1250,-",
+            "amount:>1.125",
+            "amount:=1250.5",
         ],
         &[
             "amount:>2,000",
@@ -257,6 +298,9 @@ fn amounts_and_fields_are_understood_as_people_write_them() {
             "type != invoice",
             "folder:repairs",
             "folder:rep/",
+            "amount:>100 AND <1000",
+            "amount:>1 Mio",
+            "type:=invoice",
         ],
     );
 }
@@ -347,6 +391,7 @@ fn what_cannot_be_understood_draws_a_warning_that_names_it() {
         ("@text:faild", "use one of pending"),
         ("name:*.pdf", "only a value's end"),
         ("hail or wind", "write OR"),
+        ("type:memo >1000", "follows no field"),
     ] {
         let warnings = Query::parse(text, &english()).unwrap().warnings(true);
         assert!(
@@ -381,6 +426,13 @@ fn what_cannot_be_understood_draws_a_warning_that_names_it() {
             .warnings(false)[0]
             .contains("folder:a/")
     );
+}
+
+#[test]
+fn a_word_that_leaves_out_its_own_other_form_is_explained() {
+    let hints = |text| Query::parse(text, &english()).unwrap().warnings(false);
+    assert!(hints("invoice -invoices")[0].contains("write -\"invoices\""));
+    assert_eq!(hints("invoice -draft"), [""; 0]);
 }
 
 #[test]

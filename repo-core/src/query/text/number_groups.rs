@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::{
-    query::Filter,
+    query::{Filter, terms},
     words::{self, Link, Word},
 };
 
@@ -15,6 +15,9 @@ pub(in crate::query) const NUMBER_TERMS: &str = "+";
 
 /// Fewer digits in a row are more often two numbers, as in "pages 10-15".
 const SHORTEST_REFERENCE: usize = 6;
+const SHORTEST_PHONE_NUMBER: usize = 9;
+/// With the 1 before them, which is often written with no plus.
+const NORTH_AMERICAN_DIGITS: usize = 11;
 /// An IBAN has up to nine groups. More are a row of a table.
 const MAX_REFERENCE_GROUPS: usize = 10;
 const MAX_REFERENCE_DIGITS: usize = 34;
@@ -31,8 +34,10 @@ enum Gap {
     /// A hyphen or a slash.
     Dash,
     Space,
-    /// As in `(555) 123` and `030 / 123`.
+    /// As in `(555) 123`.
     Wide,
+    /// With spaces, a slash may be inside a phone number or between two.
+    Slash,
 }
 
 impl Gap {
@@ -43,7 +48,8 @@ impl Gap {
             "'" | "’" => Self::Apostrophe,
             "-" | "‐" | "–" | "/" => Self::Dash,
             " " => Self::Space,
-            "(" | ")" | " (" | ") " | ")-" | " - " | " / " | "  " => Self::Wide,
+            "(" | ")" | " (" | ") " | ")-" | " - " | "  " => Self::Wide,
+            " / " => Self::Slash,
             _ => return None,
         })
     }
@@ -102,7 +108,7 @@ impl Run {
         let mut end = first + 1;
         let can_be_grouped = self.length(first) <= 3
             && !self.digits(first..end).starts_with('0')
-            && !matches!(separator, Gap::Dash | Gap::Wide);
+            && !matches!(separator, Gap::Dash | Gap::Wide | Gap::Slash);
         if can_be_grouped {
             let follows =
                 |group, length| self.gap(group) == Some(separator) && self.length(group) == length;
@@ -129,6 +135,13 @@ impl Run {
         })
     }
 
+    fn fraction(&self, amount: &Amount) -> &str {
+        match amount.has_fraction {
+            true => self.digits(amount.whole.end..amount.end()),
+            false => "",
+        }
+    }
+
     /// Calls `visit` with each term, and the groups that it is for.
     fn terms(&self, mut visit: impl FnMut(String, Range<usize>)) {
         let mut reference_start = 0;
@@ -145,10 +158,10 @@ impl Run {
             let whole = self.digits(amount.whole.clone());
             if amount.whole.len() > 1 {
                 visit(term(&[whole]), amount.whole.clone());
-                if amount.has_fraction {
-                    let fraction = self.digits(amount.whole.end..amount.end());
-                    visit(fraction_term(whole, fraction), next..amount.end());
-                }
+                visit(
+                    fraction_term(whole, self.fraction(&amount)),
+                    next..amount.end(),
+                );
             }
             // `555 123 456` may as well be a phone number, or the middle of one.
             if amount.has_fraction || self.gap(next + 1) == Some(Gap::Comma) {
@@ -161,39 +174,50 @@ impl Run {
     }
 
     /// The groups as one reference, and each part that has no space in it. The first group may be a country's
-    /// code, and the last the start of whatever follows, so they are also left out.
+    /// code, and its end the start of whatever follows, so those are also left out.
     fn references(&self, groups: Range<usize>, visit: &mut impl FnMut(String, Range<usize>)) {
         let Range { start, end } = groups;
         if groups.len() < 2 {
             return;
         }
-        let mut parts = vec![groups.clone()];
-        let mut part_start = start;
-        for next in start + 1..=end {
-            if next == end || matches!(self.gap(next), Some(Gap::Space | Gap::Wide)) {
-                parts.push(part_start..next);
-                part_start = next;
-            }
-        }
-        for shorter in [start + 1..end, start..end - 1] {
-            if self.digits(shorter.clone()).len() > SHORTEST_REFERENCE {
+        let mut parts = self.split(groups.clone(), &[Gap::Space, Gap::Wide, Gap::Slash]);
+        let last_part = parts.last().map_or(start, |last| last.start);
+        for shorter in [start + 1..end, start..end - 1, start..last_part] {
+            if !shorter.is_empty() && self.digits(shorter.clone()).len() > SHORTEST_REFERENCE {
                 parts.push(shorter);
             }
         }
+        parts.extend(self.split(groups.clone(), &[Gap::Slash]));
+        parts.push(groups);
+        parts.sort_unstable_by_key(|part| (part.start, part.end));
         parts.dedup();
 
         for part in parts {
             let digits = self.digits(part.clone());
             if !(2..=MAX_REFERENCE_GROUPS).contains(&part.len())
-                || !(SHORTEST_REFERENCE..=MAX_REFERENCE_DIGITS).contains(&digits.len())
+                || digits.len() > MAX_REFERENCE_DIGITS
             {
                 continue;
             }
             if part.start == 0 && !self.letters.is_empty() {
                 visit(term(&[&self.letters, digits]), part.clone());
             }
-            visit(term(&[digits]), part);
+            if digits.len() >= SHORTEST_REFERENCE {
+                visit(term(&[digits]), part);
+            }
         }
+    }
+
+    fn split(&self, groups: Range<usize>, gaps: &[Gap]) -> Vec<Range<usize>> {
+        let mut parts = Vec::new();
+        let mut start = groups.start;
+        for next in groups.start + 1..=groups.end {
+            if next == groups.end || self.gap(next).is_some_and(|gap| gaps.contains(&gap)) {
+                parts.push(start..next);
+                start = next;
+            }
+        }
+        parts
     }
 
     /// The documents with this amount. `None` unless the whole run is one, of more than a few digits.
@@ -214,7 +238,7 @@ impl Run {
             return None;
         }
 
-        let fraction = self.digits(amount.whole.end..amount.end());
+        let fraction = self.fraction(&amount);
         let short = fraction.trim_end_matches('0');
         let mut spellings = vec![
             fraction.to_owned(),
@@ -227,7 +251,49 @@ impl Run {
         for spelling in spellings {
             filters.push(Filter::Phrase(vec![whole.to_owned(), spelling]).unscored());
         }
+        if short.is_empty() {
+            // In `1500.75`, the number is joined to another.
+            let is_joined = Filter::prefix(terms::pair(whole, ""));
+            let alone = vec![
+                Filter::Phrase(vec![whole.to_owned()]),
+                Filter::Not(is_joined.into()),
+            ];
+            filters.push(Filter::And(alone).unscored());
+        }
         Some(Filter::any(filters))
+    }
+
+    /// The documents with this phone number as it is written without its country's code, or with it.
+    fn phone_filters(&self, has_plus: bool) -> Vec<Filter> {
+        if self.digits.len() < SHORTEST_PHONE_NUMBER || !self.letters.is_empty() {
+            return Vec::new();
+        }
+        let code_lengths = match self.length(0) {
+            length @ ..=3 if has_plus => length..=length,
+            1 if self.digits.starts_with('1') && self.digits.len() == NORTH_AMERICAN_DIGITS => {
+                1..=1
+            }
+            _ if has_plus => 1..=3,
+            // A document's number also has a term without its first group.
+            _ => {
+                let national = self
+                    .digits
+                    .strip_prefix('0')
+                    .filter(|rest| !rest.starts_with('0'));
+                return Vec::from_iter(national.map(|digits| Filter::Terms(vec![term(&[digits])])));
+            }
+        };
+        let mut filters = Vec::new();
+        for length in code_lengths {
+            let national = self.digits[length..].trim_start_matches('0');
+            for digits in [national.to_owned(), format!("0{national}")] {
+                if national.len() > SHORTEST_REFERENCE {
+                    filters.push(Filter::Terms(vec![term(&[&digits])]));
+                    filters.push(Filter::Phrase(vec![digits]).unscored());
+                }
+            }
+        }
+        filters
     }
 
     /// The documents with these letters and digits, in one piece or in any groups.
@@ -355,10 +421,12 @@ pub(in crate::query) fn filter(text: &str) -> Option<Filter> {
     let mut runs = Runs::new(&text);
     let mut parts = Vec::new();
     let mut amount = None;
+    let mut phone = Vec::new();
     let mut longest = 0;
     let mut has_fraction = false;
     let mut take = |run: &Run| {
         amount = run.amount_filter().filter(|_| run.letters.is_empty());
+        phone = run.phone_filters(text.starts_with('+'));
         longest = longest.max(run.digits.len());
         has_fraction |= (0..run.groups.len()).any(|group| {
             run.amount_at(group)
@@ -380,9 +448,13 @@ pub(in crate::query) fn filter(text: &str) -> Option<Filter> {
     if !other_words.is_empty() {
         return None;
     }
-    if parts.len() == 1 && amount.is_some() {
+    let filters: Vec<_> = parts.into_iter().map(|(_, filter)| filter).collect();
+    let is_reference = longest >= SHORTEST_REFERENCE && !has_fraction;
+    if filters.len() > 1 {
+        return is_reference.then(|| Filter::all(filters));
+    }
+    if !is_reference {
         return amount;
     }
-    let filters = parts.into_iter().map(|(_, filter)| filter).collect();
-    (longest >= SHORTEST_REFERENCE && !has_fraction).then(|| Filter::all(filters))
+    Some(Filter::any([filters, phone].concat()))
 }

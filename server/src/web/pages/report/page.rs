@@ -9,6 +9,7 @@ use crate::{
     api::analysis::as_csv,
     http::{
         extract::{Caller, InQuery},
+        params::TimeZone,
         problem::Answer,
     },
     state::App,
@@ -46,6 +47,8 @@ struct ReportPage {
     rows: Vec<Vec<String>>,
     csv: Option<Link>,
     time_zone: String,
+    /// One that the address names, in place of the browser's.
+    named_time_zone: Option<String>,
 }
 
 pub(crate) async fn show(
@@ -53,6 +56,7 @@ pub(crate) async fn show(
     Caller { actor, .. }: Caller,
     frame: Frame,
     RawQuery(parameters): RawQuery,
+    InQuery(TimeZone { tz }): InQuery<TimeZone>,
     InQuery(pairs): InQuery<Vec<(String, String)>>,
 ) -> Answer {
     let request = ReportRequest::from_parameters(pairs);
@@ -69,6 +73,7 @@ pub(crate) async fn show(
         request,
         csv: Link::local(&format!("/report.csv?{}", parameters.unwrap_or_default())),
         time_zone: show::time_zone(&actor),
+        named_time_zone: tz,
     })
 }
 

@@ -31,16 +31,14 @@ impl Bounds {
         !self.field.is_empty() && !(self.low.is_empty() && self.high.is_empty())
     }
 
-    fn clauses(&self) -> impl Iterator<Item = String> {
-        let ends = [(">=", &self.low), ("<=", &self.high)].into_iter();
-        ends.filter(|(_, end)| self.is_set() && !end.is_empty())
-            .map(|(sign, end)| format!("{}:{sign}{}", in_query(&self.field), as_value(end)))
+    fn clause(&self) -> Option<String> {
+        // Quotes would have a value that is no number compared as text, with no warning.
+        let is_syntax = |c: char| "\"“”„«»()".contains(c);
+        let [low, high] = [&self.low, &self.high]
+            .map(|end| end.replace(char::is_whitespace, "").replace(is_syntax, "_"));
+        self.is_set()
+            .then(|| format!("{}:{low}..{high}", in_query(&self.field)))
     }
-}
-
-/// Quotes would have a value that is no number compared as text, with no warning. So what could be syntax goes.
-fn as_value(typed: &str) -> String {
-    typed.replace(|c: char| c.is_whitespace() || "\"“”„«»()".contains(c), "")
 }
 
 #[derive(Clone, Default)]
@@ -129,11 +127,15 @@ impl SearchParams {
             let values: Vec<_> = filters.map(|filter| quoted(&filter.value)).collect();
             clauses.push(format!("{}:({})", in_query(field), values.join(" OR ")));
         }
-        clauses.extend(self.dates.clauses().chain(self.amounts.clauses()));
-        // In brackets, so that nothing typed after them can be read as more of their last value.
+        clauses.extend(
+            [&self.dates, &self.amounts]
+                .into_iter()
+                .filter_map(Bounds::clause),
+        );
+        // With the `*` between, nothing that was typed can join on to a filter, not even `OR`.
         match clauses.is_empty() {
             true => self.q.clone(),
-            false => format!("({}) {}", clauses.join(" "), self.q),
+            false => format!("{} * {}", clauses.join(" "), self.q),
         }
     }
 

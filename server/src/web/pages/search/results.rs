@@ -151,6 +151,10 @@ pub(crate) async fn show(
         results => results?,
     };
 
+    if results.hits.is_empty() && results.next.is_none() && params.start > 0 {
+        return Ok(redirect(&params.link()));
+    }
+
     let sampled = SampledFields::of(&app, actor, &params.q, DEFAULT_INDEX).await?;
     let facets = facets::count(&app, actor, &sampled, &params).await?;
     let dates = DATE_FIELDS
