@@ -15,7 +15,7 @@ from typing import Any
 
 import opensearch
 from bench import BEFORE, PROGRAM, Bench, compare, expect, report, run, seconds, warm_up
-from product import TANTIVY, Repository, call, indexed, loaded
+from product import NO_INDEX, TANTIVY, Repository, call, indexed, loaded
 
 MEDIAN_TEXT_BYTES = 4000
 PASSAGE_WORDS = 40
@@ -181,17 +181,24 @@ def reporting_remotely(bench: Bench) -> None:
 
 
 def dumping(bench: Bench) -> None:
-    repository, data = loaded(bench, bench.sizes.usual)
-    folder = bench.scratch / "dump"
-    with repository.serve() as server:
+    def rate_and_memory(documents: int) -> tuple[float, float]:
+        repository, _ = loaded(bench, documents)
+        repository.search_with(NO_INDEX)
+        folder = bench.scratch / "dump"
 
         def rate() -> float:
             counts: dict[str, int] = {}
             took = seconds(lambda: counts.update(repository.run("dump", folder)))
-            expect(counts["documents"] == data.documents and counts["events"] > data.documents, f"dumped {counts}")
+            expect(counts["documents"] == documents and counts["events"] > documents, f"dumped {counts}")
             shutil.rmtree(folder)
             return sum(counts.values()) / took
 
-        (records,) = bench.alternate(rate)
-        report("Dump cases, documents and events", records, "/s", least=100_000)
-        report("The server's peak memory meanwhile", server.memory_mb("VmHWM"), " MB")
+        with repository.serve() as server:
+            server.settle()
+            return bench.alternate(rate)[0], server.memory_mb("VmHWM")
+
+    _, small = rate_and_memory(bench.sizes.rebuilt)
+    rate, large = rate_and_memory(bench.sizes.usual)
+    report("Dump cases, documents and events", rate, "/s", least=100_000)
+    report("The server's peak memory meanwhile", large, " MB")
+    report(f"The same with {bench.sizes.rebuilt:,} documents", small, " MB")

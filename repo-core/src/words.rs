@@ -47,7 +47,7 @@ pub fn normalize(text: &str) -> Cow<'_, str> {
     let normalizer = ComposingNormalizerBorrowed::new_nfkc();
     if text.is_ascii() {
         Cow::Borrowed(text)
-    } else if text.contains(TRADE_MARKS) {
+    } else if TRADE_MARKS.iter().any(|mark| text.contains(*mark)) {
         let unmarked = text.replace(TRADE_MARKS, "\u{200B}");
         Cow::Owned(normalizer.normalize(&unmarked).into_owned())
     } else {
@@ -64,13 +64,10 @@ pub fn for_each(text: &str, visit: impl FnMut(Word<'_>)) {
         class: Class::Space,
         link: Link::Apart,
     };
-    let mut start = 0;
+    let mut start = breaker.take_plain_words(text, 0);
     while let Some(c) = text[start..].chars().next() {
         breaker.push(c, start..start + c.len_utf8());
-        start += c.len_utf8();
-        if c.is_ascii_alphabetic() {
-            start += breaker.extend_word(&text[start..]);
-        }
+        start = breaker.take_plain_words(text, start + c.len_utf8());
     }
     breaker.finish_word();
 }
@@ -222,15 +219,43 @@ impl<F: FnMut(Word<'_>)> Breaker<F> {
         }
     }
 
-    /// Takes at once the ASCII letters that follow one, which are most of any text. Returns their number.
-    fn extend_word(&mut self, rest: &str) -> usize {
-        let letters = rest.bytes().take_while(u8::is_ascii_alphabetic).count();
-        let known = self.word.len();
-        let room = WORD_BYTES.saturating_sub(known);
-        self.word.push_str(&rest[..letters.min(room)]);
-        self.word[known..].make_ascii_lowercase();
-        self.span.end += letters;
-        letters
+    /// Takes the whole ASCII words from `start` on, and the spaces between them, which are most of any text.
+    /// Returns where it stopped.
+    #[inline]
+    fn take_plain_words(&mut self, text: &str, mut start: usize) -> usize {
+        let bytes = text.as_bytes();
+        while self.word.is_empty() {
+            if bytes.get(start) == Some(&b' ') {
+                self.link = Link::Apart;
+                start += 1;
+            }
+            let mut end = start;
+            let mut has_capital = false;
+            while let Some(letter) = bytes.get(end).filter(|byte| byte.is_ascii_alphabetic()) {
+                has_capital |= letter.is_ascii_uppercase();
+                end += 1;
+            }
+            let may_go_on = bytes.get(end).is_some_and(|next| !next.is_ascii());
+            if end == start || end - start > WORD_BYTES || may_go_on {
+                break;
+            }
+
+            let mut word = &text[start..end];
+            if has_capital {
+                self.word.push_str(word);
+                self.word.make_ascii_lowercase();
+                word = &self.word;
+            }
+            (self.visit)(Word {
+                text: word,
+                span: start..end,
+                link: self.link,
+            });
+            self.word.clear();
+            self.link = Link::Joined;
+            start = end;
+        }
+        start
     }
 
     fn finish_word(&mut self) {

@@ -1,8 +1,8 @@
 //! A document as terms, words and column values.
 
-use std::ops::Range;
+use std::{hash::BuildHasher, ops::Range};
 
-use foldhash::HashSet;
+use foldhash::{HashSet, quality::RandomState};
 use jiff::Timestamp;
 
 use super::{
@@ -63,29 +63,29 @@ impl Searchable {
             builder.scalar(&field, &Scalar::text(value));
             field_words::add(&mut builder.searchable, &field, value);
         }
-        let mut terms = HashSet::default();
+        let mut seen = HashSet::default();
+        let hasher = RandomState::default();
         let Searchable {
             text: lines,
             accented,
+            values,
+            terms,
             ..
         } = &mut builder.searchable;
-        let mut append = |line: &str| {
+        lines.reserve(text.text.len());
+        let mut add_line = |line: &str| {
             append_line(lines, accented, line, |parts| {
-                terms.insert(parts.concat());
+                if seen.insert(hasher.hash_one(parts)) {
+                    terms.push(append(values, parts));
+                }
             });
         };
-        append(&text.text);
+        add_line(&text.text);
         for line in hyphens::joined_passages(&text.text) {
-            append(&line);
+            add_line(&line);
         }
         for word in hyphens::hyphenated_words(&text.text) {
-            append(&word);
-        }
-        // In one order, so that the same text always gives the same entry.
-        let mut terms = Vec::from_iter(terms);
-        terms.sort_unstable();
-        for term in &terms {
-            builder.searchable.add_term(term);
+            add_line(&word);
         }
         builder.finish()
     }
@@ -170,13 +170,11 @@ fn append_line(
     let mut previous: Option<usize> = None;
     words::for_each(&text, |word| {
         numbers.push(&word, |found, _| term(&[found]));
-        let spelling = &text[word.span.clone()];
-        if !is_ascii
-            && !spelling.is_ascii()
-            && spelling != word.text
-            && !spelling.starts_with(words::is_unspaced)
-        {
-            accented.extend([spelling, " "]);
+        if !is_ascii && !text.as_bytes()[word.span.clone()].is_ascii() {
+            let spelling = &text[word.span.clone()];
+            if spelling != word.text && !spelling.starts_with(words::is_unspaced) {
+                accented.extend([spelling, " "]);
+            }
         }
         if let Some(start) = previous
             && word.link == Link::Joined

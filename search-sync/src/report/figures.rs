@@ -8,6 +8,8 @@ use jiff::{Timestamp, civil::DateTime, tz::Offset};
 use rust_decimal::Decimal;
 
 const AVERAGE_PLACES: u32 = 12;
+/// The decimal places of a scaled amount, which are enough for any currency.
+const SCALE: u32 = 4;
 
 /// A stored value, as a report can use it. Numbers come before dates, as in a sort.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +40,17 @@ impl Quantity {
         }
     }
 
+    /// As a whole number of ten-thousandths, if it is one number and that is exact. It is never near `i64::MIN`.
+    pub fn scaled(self) -> Option<i64> {
+        let Self::Number(number, 1) = self else {
+            return None;
+        };
+        let scaled = number
+            .mantissa()
+            .checked_mul(10_i128.pow(SCALE.checked_sub(number.scale())?))?;
+        (scaled.abs() < 10_i128.pow(18)).then_some(scaled as i64)
+    }
+
     fn value(self) -> Option<Scalar> {
         Some(match self {
             Self::Number(number, _) => scalar(number),
@@ -58,6 +71,32 @@ fn scalar(number: Decimal) -> Scalar {
     Scalar::typed(&number.normalize().to_string())
 }
 
+/// What one row holds of one field's [scaled](Quantity::scaled) amounts, which add many times faster.
+#[derive(Clone, Copy)]
+pub(super) struct Scaled {
+    sum: i128,
+    numbers: u64,
+    lowest: i64,
+    highest: i64,
+}
+
+impl Scaled {
+    pub const EMPTY: Self = Self {
+        sum: 0,
+        numbers: 0,
+        lowest: i64::MAX,
+        highest: i64::MIN,
+    };
+
+    #[inline]
+    pub fn add(&mut self, amount: i64) {
+        self.sum += i128::from(amount);
+        self.numbers += 1;
+        self.lowest = self.lowest.min(amount);
+        self.highest = self.highest.max(amount);
+    }
+}
+
 /// What one row holds of one field.
 #[derive(Clone, Default)]
 pub(super) struct Figures {
@@ -68,7 +107,6 @@ pub(super) struct Figures {
 
 impl Figures {
     /// False if the sum would pass 28 digits.
-    #[inline]
     pub fn add(&mut self, number: Decimal, times: u32) -> bool {
         let total = match times {
             1 => Some(number),
@@ -80,6 +118,18 @@ impl Figures {
         self.sum = sum;
         self.numbers += u64::from(times);
         true
+    }
+
+    /// False if the sum would pass 28 digits.
+    pub fn merge(&mut self, scaled: Scaled) -> bool {
+        if scaled.numbers == 0 {
+            return true;
+        }
+        for extreme in [scaled.lowest, scaled.highest] {
+            self.widen(Quantity::Number(Decimal::new(extreme, SCALE), 1));
+        }
+        self.numbers += scaled.numbers - 1;
+        Decimal::try_from_i128_with_scale(scaled.sum, SCALE).is_ok_and(|sum| self.add(sum, 1))
     }
 
     pub fn widen(&mut self, quantity: Quantity) {

@@ -90,24 +90,28 @@ impl ReportRequest {
             keys.map(|(grouping, label)| grouping.sort_key(label))
                 .collect::<Vec<_>>()
         };
-        let mut rows: Vec<_> = totals.rows.iter().collect();
+        let rows = totals
+            .rows
+            .iter()
+            .map(|(labels, row)| (<[Label; 2]>::from(*labels), *row));
+        let mut rows = Vec::from_iter(rows);
         rows.sort_by_cached_key(|(labels, _)| sort_key(labels));
 
         let measured = self.measured();
-        let row = |(labels, row): (&[Label; 2], &usize)| {
+        let row = |(labels, row): ([Label; 2], usize)| {
             let figures = |wanted: &[String], figure: fn(&Figures) -> Option<Scalar>| {
                 let measures = measured.iter().zip(&totals.measures);
                 measures
                     .filter(|(name, _)| wanted.contains(name))
-                    .map(|(name, measure)| (name.to_string(), figure(&measure.figures[*row])))
+                    .map(|(name, measure)| (name.to_string(), figure(&measure.figures[row])))
                     .collect()
             };
-            let values = totals.groupings.iter().zip(*labels);
+            let values = totals.groupings.iter().zip(labels);
             ReportRow {
                 by: values
                     .map(|(grouping, label)| grouping.value(label))
                     .collect(),
-                count: totals.counts[*row],
+                count: totals.counts[row],
                 sum: figures(&self.sum, Figures::sum),
                 avg: figures(&self.avg, Figures::average),
                 min: figures(&self.min, Figures::lowest),
@@ -175,11 +179,11 @@ impl Indexes {
         request: &ReportRequest,
     ) -> Result<Report> {
         let filter = target.visible(target.query.filter.clone());
-        let totals = target
+        let mut totals = target
             .index
             .add_up(&filter, request.empty_totals(actor)?)
             .await?;
-        totals.check_size()?;
+        totals.finish()?;
 
         let mut warnings = target.query.warnings(totals.documents > 0);
         warnings.extend_from_slice(&target.warnings);

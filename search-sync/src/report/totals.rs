@@ -3,7 +3,10 @@
 use casestore_core::{Error, Result, limits, query::Column};
 use foldhash::HashMap;
 
-use super::{Label, Labels, Quantity, figures::Figures};
+use super::{
+    Label, Labels, Quantity,
+    figures::{Figures, Scaled},
+};
 
 /// A report under way, to which an engine adds each match.
 pub struct Totals {
@@ -11,7 +14,7 @@ pub struct Totals {
     pub(crate) measures: Vec<Measure>,
     pub(super) documents: u64,
     /// Each row's place in `counts`.
-    pub(super) rows: HashMap<[Label; 2], usize>,
+    pub(super) rows: HashMap<(Label, Label), usize>,
     pub(super) counts: Vec<u64>,
 }
 
@@ -22,6 +25,8 @@ pub(crate) struct Measure {
     pub(super) has_extremes: bool,
     /// One for each row.
     pub(super) figures: Vec<Figures>,
+    /// Likewise, until [`Totals::finish`] moves them into `figures`.
+    scaled: Vec<Scaled>,
     /// How many values were of no use, and how many there were.
     pub(super) unusable: u64,
     pub(super) values: u64,
@@ -35,14 +40,23 @@ impl Measure {
             is_added: false,
             has_extremes: false,
             figures: Vec::new(),
+            scaled: Vec::new(),
             unusable: 0,
             values: 0,
             has_overflowed: false,
         }
     }
 
+    /// Adds each [scaled](Quantity::scaled) amount to its row.
+    pub fn add_scaled(&mut self, amounts: impl Iterator<Item = (usize, i64)>) {
+        self.scaled.resize(self.figures.len(), Scaled::EMPTY);
+        for (row, amount) in amounts {
+            self.scaled[row].add(amount);
+            self.values += 1;
+        }
+    }
+
     /// Adds one value of a document to each of that document's rows.
-    #[inline]
     pub fn add(&mut self, rows: &[usize], quantity: Quantity) {
         self.values += 1;
         match quantity {
@@ -106,7 +120,6 @@ impl Totals {
     }
 
     /// Counts a document under each pair of its labels, and gives those rows in `rows`.
-    #[inline]
     pub(crate) fn count(&mut self, labels: &mut [Vec<Label>; 2], rows: &mut Vec<usize>) {
         for labels in labels.iter_mut().filter(|labels| labels.len() != 1) {
             // Two dates of a list may lie in one month.
@@ -131,22 +144,53 @@ impl Totals {
         }
     }
 
-    #[inline]
-    pub(super) fn row(&mut self, labels: [Label; 2]) -> usize {
-        *self.rows.entry(labels).or_insert_with(|| {
-            for measure in &mut self.measures {
-                measure.figures.push(Figures::default());
+    /// Counts documents that each have one pair of labels, and gives their rows. It stops once there are too many.
+    pub(crate) fn count_each(&mut self, labels: &[[Label; 2]]) -> Vec<usize> {
+        self.documents += labels.len() as u64;
+        let mut rows = Vec::with_capacity(labels.len());
+        for labels in labels {
+            if self.is_too_large() {
+                break;
             }
-            self.counts.push(0);
-            self.counts.len() - 1
-        })
+            let row = self.row(*labels);
+            self.counts[row] += 1;
+            rows.push(row);
+        }
+        rows
+    }
+
+    #[inline]
+    pub(super) fn row(&mut self, [first, second]: [Label; 2]) -> usize {
+        match self.rows.get(&(first, second)) {
+            Some(row) => *row,
+            None => self.new_row((first, second)),
+        }
+    }
+
+    fn new_row(&mut self, labels: (Label, Label)) -> usize {
+        for measure in &mut self.measures {
+            measure.figures.push(Figures::default());
+        }
+        self.rows.insert(labels, self.counts.len());
+        self.counts.push(0);
+        self.counts.len() - 1
+    }
+
+    /// Called once every match has been added.
+    pub(super) fn finish(&mut self) -> Result<()> {
+        for measure in &mut self.measures {
+            for (figures, scaled) in measure.figures.iter_mut().zip(measure.scaled.drain(..)) {
+                measure.has_overflowed |= !figures.merge(scaled);
+            }
+        }
+        self.check_size()
     }
 
     pub(crate) fn is_too_large(&self) -> bool {
         self.counts.len() > limits::REPORT_ROWS
     }
 
-    pub(super) fn check_size(&self) -> Result<()> {
+    fn check_size(&self) -> Result<()> {
         if self.is_too_large() {
             return Err(Error::invalid(format!(
                 "the report would have more than {} rows; narrow its query, group by a coarser field or period, or use `casestore dump`",

@@ -144,6 +144,8 @@ pub async fn a_large_report_counts_each_document_once(subject: &Subject) {
         let by_odd = lines(&stack.indexes, &admin(), "by=odd&sum=n").await;
         assert_eq!(by_odd, ["false 5249 27557302.49", "true 5250 27562552.5"]);
     }
+    let extremes = lines(&stack.indexes, &admin(), "min=n&max=n&avg=n").await;
+    assert_eq!(extremes, ["10499 5250.01 1.01 10499.01"]);
     assert_eq!(
         lines(&stack.indexes, &admin(), "q=n:<3&sum=n").await,
         ["2 3.02"]

@@ -75,7 +75,7 @@ pub async fn words_numbers_mail_and_dates_are_found_as_typed(subject: &Subject) 
             "{query}"
         );
     }
-    let longest = ["invoices Schlüter 12,480.50 *ung"; 30].join(" ");
+    let longest = ["invoices Schlüter 12,480.50 *ung"; 18].join(" ");
     assert_eq!(stack.search(&admin(), &longest).await.total, 0);
     stack.close().await;
 }

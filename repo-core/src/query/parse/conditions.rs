@@ -149,10 +149,11 @@ impl Parser<'_> {
         value.skip_spaces();
         let is_group = value.rest.starts_with('(');
         let piece = value.bare();
-        let is_value = !matches!(piece, "" | "OR" | "AND" | "NOT")
-            && !piece.starts_with("//")
-            && !(piece.starts_with(|c: char| c.is_alphabetic() || "@-".contains(c))
-                && piece.contains(':'));
+        let is_operator = matches!(piece, "OR" | "AND" | "NOT");
+        let is_condition = piece.starts_with(|c: char| c.is_alphabetic() || "@-".contains(c))
+            && piece.contains(':');
+        let is_value =
+            !(piece.is_empty() || piece.starts_with("//") || is_operator || is_condition);
         if !has_sign || !is_value || is_reply {
             return None;
         }

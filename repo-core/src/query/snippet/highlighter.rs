@@ -16,14 +16,14 @@ use crate::{
 };
 
 /// Text is tokenized this much at a time, until a passage shows all of the query.
-pub(super) const PART_BYTES: usize = 4 * 1024;
+pub(super) const PART_BYTES: usize = 1024;
 /// Parts overlap, so that a passage across the cut is whole in one of them.
-const OVERLAP_BYTES: usize = 512;
+const OVERLAP_BYTES: usize = 384;
 /// Tokenizing is slow, so only this many parts are tokenized. A substring search chooses them.
-const MAX_PARTS_TOKENIZED: usize = 64;
+const MAX_PARTS_TOKENIZED: usize = 256;
 /// Folding accents may find a word that the substring search misses, so this many non-ASCII parts
 /// are tokenized even without a hit.
-const MAX_NON_ASCII_PARTS: usize = 32;
+const MAX_NON_ASCII_PARTS: usize = 128;
 const WORDS_BEFORE: usize = 8;
 
 /// A set of a query's clauses. In a longer query, some share a bit.
@@ -34,6 +34,8 @@ pub struct Highlighter {
     /// Each with the clause that it satisfies.
     marks: Vec<(Clauses, Mark)>,
     languages: Languages,
+    /// Whether all that it looks for is ASCII, so that only ASCII needs folding.
+    is_ascii: bool,
 }
 
 /// Why a document matches.
@@ -71,7 +73,11 @@ impl Highlighter {
             let leaves = clause.wanted_leaves().into_iter();
             marks.extend(leaves.filter_map(Mark::of).map(|mark| (bit, mark)));
         }
-        Self { marks, languages }
+        Self {
+            is_ascii: marks.iter().all(|(_, mark)| mark.is_ascii()),
+            marks,
+            languages,
+        }
     }
 
     /// The best passage of the text, after each attribute that shows what the passage does not. If neither
@@ -134,7 +140,11 @@ impl Highlighter {
             let joined = hyphens::joined(part);
             let readings = || std::iter::once(part).chain(joined.as_deref());
             let may_be_better = |reading: &str| {
-                let lower = reading.to_lowercase();
+                let lower = if self.is_ascii {
+                    reading.to_ascii_lowercase()
+                } else {
+                    reading.to_lowercase()
+                };
                 self.clauses(|mark| mark.may_be_in(&lower)).count_ones() > most_shown
             };
             if !readings().any(may_be_better) {

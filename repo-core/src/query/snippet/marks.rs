@@ -47,6 +47,16 @@ impl Mark {
         }
     }
 
+    pub fn is_ascii(&self) -> bool {
+        match self {
+            Self::Words(Filter::Phrase(words)) | Self::Forms(words) => {
+                words.iter().all(|word| word.is_ascii())
+            }
+            Self::Words(_) | Self::Pattern(..) => false,
+            Self::Number(_) => true,
+        }
+    }
+
     /// A cheap substring test on lower-case text, which ignores word order.
     pub fn may_be_in(&self, text: &str) -> bool {
         match self {
@@ -87,8 +97,11 @@ impl Mark {
         match self {
             Self::Forms(wanted) => each_word(&|at| {
                 // Few words need stemming, since a form begins as its word does.
-                let begins_alike =
-                    |form: &String| form.as_bytes().first() == words[at].as_bytes().first();
+                let begins_alike = |form: &String| {
+                    let mut letters = form.bytes().zip(words[at].bytes()).map(|(a, b)| a == b);
+                    letters.next() == Some(true)
+                        && (letters.next() != Some(false) || !text.spelling(at).is_ascii())
+                };
                 wanted.iter().any(begins_alike)
                     && word_forms::of(words[at], text.spelling(at), languages)
                         .iter()

@@ -75,6 +75,7 @@ impl<'a> Tokenized<'a> {
             .min(self.text.floor_char_boundary(start + PASSAGE_BYTES));
 
         let mut html = String::from(if is_start && first == 0 { "" } else { "… " });
+        html.reserve(end - start + 32);
         let mut is_marking = false;
         let mut was_space = false;
         for (offset, c) in self.text[start..end].char_indices() {

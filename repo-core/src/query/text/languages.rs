@@ -1,26 +1,14 @@
 //! The languages whose words are stemmed.
 
-use std::{cell::RefCell, fmt};
+use std::fmt;
 
-use foldhash::HashMap;
 use frostem::{Algorithm, Stemmer};
-use quick_cache::unsync::Cache;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-/// Stemming a word takes many times as long as looking it up, and a few thousand words make up most text.
-const CACHED_STEMS: usize = 20_000;
-
-/// Each word with its stem, unless it is its own.
-type Stems = Cache<Box<str>, Option<Box<str>>>;
-
-thread_local! {
-    static STEMS: RefCell<HashMap<Algorithm, Stems>> = RefCell::default();
-}
-
 /// A set of languages, by their English names or ISO 639 codes. The default is English.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Languages(u64);
 
@@ -42,21 +30,12 @@ impl Languages {
 
     /// Calls `visit` with each stem of a lower-case word, other than the word itself.
     pub(in crate::query) fn stems(self, word: &str, mut visit: impl FnMut(&str)) {
-        STEMS.with_borrow_mut(|caches| {
-            for language in self.iter() {
-                let cache = caches
-                    .entry(language)
-                    .or_insert_with(|| Cache::new(CACHED_STEMS));
-                if let Some(stem) = cache.get(word) {
-                    stem.as_deref().map(&mut visit);
-                    continue;
-                }
-                let stem = Stemmer::new(language).stem(word);
-                let stem = (stem != word && !stem.is_empty()).then(|| Box::from(stem));
-                stem.as_deref().map(&mut visit);
-                cache.insert(word.into(), stem);
+        for language in self.iter() {
+            let stem = Stemmer::new(language).stem(word);
+            if stem != word && !stem.is_empty() {
+                visit(&stem);
             }
-        });
+        }
     }
 }
 

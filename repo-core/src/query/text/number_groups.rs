@@ -333,13 +333,23 @@ impl<'a> Runs<'a> {
     }
 
     /// Calls `ended` with the run that this word ends, if it ends one.
+    #[inline]
     fn push(&mut self, word: &Word<'_>, ended: impl FnOnce(&Run)) {
-        let is_number = word.text.starts_with(|c: char| c.is_ascii_digit());
+        let is_number = word.text.as_bytes().first().is_some_and(u8::is_ascii_digit);
         let previous = self.previous.replace((word.span.clone(), is_number));
-        if !is_number {
-            return self.end(ended);
+        if is_number {
+            self.push_number(word, previous, ended);
+        } else if !self.run.groups.is_empty() {
+            self.end(ended);
         }
+    }
 
+    fn push_number(
+        &mut self,
+        word: &Word<'_>,
+        previous: Option<(Range<usize>, bool)>,
+        ended: impl FnOnce(&Run),
+    ) {
         let between = |span: &Range<usize>| self.text.get(span.end..word.span.start);
         let mut gap = None;
         if let Some((span, true)) = &previous
@@ -396,6 +406,7 @@ impl<'a> NumberFinder<'a> {
         }
     }
 
+    #[inline]
     pub fn push(&mut self, word: &Word<'_>, visit: impl FnMut(&str, Range<usize>)) {
         self.runs
             .push(word, |run| report(run, self.position, visit));

@@ -2,9 +2,13 @@
 //! or if one is a form of the other.
 //!
 //! Forms are terms and not words. So they take no positions in an index, and add nothing to a hit's rank,
-//! which puts the exact form first.
+//! which puts the exact form first. A word that is its stem and a common ending gets no term, since a query
+//! can name the few such words itself. That spares two terms in three.
 
-use foldhash::{HashSet, HashSetExt};
+use std::{cell::RefCell, hash::BuildHasher};
+
+use foldhash::{HashSet, quality::RandomState};
+use quick_cache::unsync::Cache;
 
 use super::field_words;
 use crate::{
@@ -24,6 +28,53 @@ const DIGRAPHS: [(char, &str); 5] = [
     ('å', "aa"),
 ];
 
+const COMMON_ENDINGS: [&str; 5] = ["s", "e", "es", "ed", "ing"];
+
+/// A few thousand words make up most text.
+const CACHED_WORDS: usize = 30_000;
+
+thread_local! {
+    static STEMS: RefCell<Stems> = RefCell::new(Stems {
+        hasher: RandomState::default(),
+        by_word: Cache::new(CACHED_WORDS),
+        documents: 0,
+    });
+}
+
+/// The stems that words are indexed with. Stemming a word takes many times as long as looking it up.
+struct Stems {
+    hasher: RandomState,
+    /// By a hash of the word and the languages, with the number of the last document that had it.
+    by_word: Cache<u64, (u64, Box<[String]>)>,
+    documents: u64,
+}
+
+impl Stems {
+    /// Calls `add` with the stems of a word, unless this document has had it before.
+    fn add(&mut self, word: &str, languages: Languages, add: impl FnMut(&String)) {
+        let key = self.hasher.hash_one((word, languages));
+        if let Some(mut known) = self.by_word.get_mut(&key) {
+            let (document, stems) = &mut *known;
+            if std::mem::replace(document, self.documents) != self.documents {
+                stems.iter().for_each(add);
+            }
+            return;
+        }
+        let mut stems = Vec::new();
+        languages.stems(word, |stem| {
+            if !word
+                .strip_prefix(stem)
+                .is_some_and(|ending| COMMON_ENDINGS.contains(&ending))
+            {
+                stems.push(words::fold(stem));
+            }
+        });
+        stems.iter().for_each(add);
+        self.by_word.insert(key, (self.documents, stems.into()));
+    }
+}
+
+#[inline]
 fn can_have_forms(word: &str) -> bool {
     word.len() >= 3 && word.starts_with(|c: char| !c.is_ascii_digit() && !words::is_unspaced(c))
 }
@@ -66,15 +117,23 @@ pub(in crate::query) fn filter(word: &str, spelling: &str, languages: Languages)
     if !can_have_forms(word) && spelling.is_ascii() {
         return Filter::NOTHING;
     }
-    let forms = of(word, spelling, languages);
-    let shared = forms.iter().map(String::as_str).chain([word]);
-    let mut filters = vec![Filter::Terms(
-        shared.map(|form| [FORM_TERMS, form].concat()).collect(),
-    )];
-    for form in forms {
-        filters.push(Filter::Phrase(vec![form]).unscored());
+    let mut others = of(word, spelling, languages);
+    let shared = Vec::from_iter(others.iter().cloned().chain([word.to_owned()]));
+    for form in &shared {
+        for other in COMMON_ENDINGS.map(|ending| [form, ending].concat()) {
+            languages.stems(&other, |stem| {
+                others.extend((stem == form).then(|| other.clone()))
+            });
+        }
     }
-    Filter::any(filters)
+    others.retain(|other| other != word);
+    others.sort_unstable();
+    others.dedup();
+
+    let terms = shared.iter().map(|form| [FORM_TERMS, form].concat());
+    let mut filters = vec![Filter::Terms(terms.collect())];
+    filters.extend(others.into_iter().map(|other| Filter::Phrase(vec![other])));
+    Filter::any(filters).unscored()
 }
 
 /// Whether a document needs [`Searchable::add_word_forms`] for this filter.
@@ -98,18 +157,18 @@ impl Searchable {
         } = self;
         let mut add = |form: &str| terms.push(append(values, &[FORM_TERMS, form]));
 
-        let mut seen = HashSet::with_capacity((text.len() / 12).min(4096) + 8);
-        for word in words
-            .split_ascii_whitespace()
-            .chain(text.split_ascii_whitespace())
-        {
-            if can_have_forms(word) && seen.insert(word) {
-                languages.stems(word, |stem| match stem.is_ascii() {
-                    true => add(stem),
-                    false => add(&words::fold(stem)),
-                });
+        STEMS.with_borrow_mut(|stems| {
+            stems.documents += 1;
+            for lines in [&*words, &*text] {
+                for word in lines
+                    .split_ascii_whitespace()
+                    .filter(|word| can_have_forms(word))
+                {
+                    stems.add(word, languages, |stem| add(stem));
+                }
             }
-        }
+        });
+        let mut seen = HashSet::default();
         for spelling in accented.split_ascii_whitespace() {
             if seen.insert(spelling) {
                 forms_of_spelling(spelling, languages)

@@ -43,6 +43,8 @@ struct SegmentCollector<'a> {
     sort_values: Option<Values>,
     after: Option<Rank>,
     best: BinaryHeap<(Rank, DocId)>,
+    /// No match with a higher key can be on the page.
+    worst_key: u64,
     facets: Vec<Option<(Values, Vec<u32>)>>,
 }
 
@@ -83,6 +85,12 @@ pub(super) fn search(entries: &Entries, fields: &Fields, request: &Request) -> R
             && identities.is_before(last.id)
         {
             continue;
+        }
+        if request.order == Order::Relevance
+            && best.len() == request.limit
+            && let Some((last, ..)) = best.last()
+        {
+            collector.worst_key = score_rank(score(last));
         }
         collector.offer_all(&matches.documents, &matches.scores);
         for ((rank, _), document) in collector.best.iter().copied() {
@@ -144,6 +152,7 @@ impl<'a> SegmentCollector<'a> {
             identities,
             sort_values,
             best: BinaryHeap::new(),
+            worst_key: u64::MAX,
         })
     }
 
@@ -196,18 +205,16 @@ impl<'a> SegmentCollector<'a> {
                 }
             }
             for (document, key) in block.iter().zip(keys.iter()).rev() {
-                self.offer(*document, *key);
+                if *key <= self.worst_key {
+                    self.offer(*document, *key);
+                }
             }
         }
     }
 
-    /// `key` is the first part of the rank, which is enough to reject most matches.
-    #[inline]
+    /// `key` is the first part of the rank.
     fn offer(&mut self, document: DocId, key: u64) {
         let is_full = self.best.len() >= self.limit;
-        if is_full && self.best.peek().is_none_or(|((worst, _), _)| key > *worst) {
-            return;
-        }
         let id = self.identities.id(document);
         let rank = if self.order == Order::Newest {
             newest_rank(id)
@@ -221,6 +228,9 @@ impl<'a> SegmentCollector<'a> {
             self.best.push((rank, document));
         } else if let Some(mut worst) = self.best.peek_mut().filter(|worst| rank < worst.0) {
             *worst = (rank, document);
+        }
+        if self.best.len() >= self.limit {
+            self.worst_key = self.best.peek().map_or(0, |((worst, _), _)| *worst);
         }
     }
 

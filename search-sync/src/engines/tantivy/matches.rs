@@ -67,11 +67,12 @@ impl Matcher {
         scores.clear();
         let mut unwanted = self.unwanted.scorer(segment, 1.0)?;
         let keeps_all = unwanted.doc() == TERMINATED && !segment.has_deletes();
+        let mut next_unwanted = unwanted.doc();
         let mut is_kept = |document: DocId| {
-            if unwanted.doc() < document {
-                unwanted.seek(document);
+            if next_unwanted < document {
+                next_unwanted = unwanted.seek(document);
             }
-            unwanted.doc() != document && !segment.is_deleted(document)
+            next_unwanted != document && !segment.is_deleted(document)
         };
         if self.is_scored {
             return self.wanted.for_each(segment, &mut |document, score| {

@@ -9,8 +9,8 @@ use casestore_core::{
 use tantivy::{
     Result, Term,
     query::{
-        BooleanQuery, BoostQuery, ConstScoreQuery, EmptyQuery, InvertedIndexRangeQuery, Occur,
-        PhraseQuery, Query, RegexQuery, TermQuery,
+        BooleanQuery, BoostQuery, ConstScoreQuery, EmptyQuery, EnableScoring,
+        InvertedIndexRangeQuery, Occur, PhraseQuery, Query, RegexQuery, TermQuery, Weight,
     },
     schema::{Field, IndexRecordOption},
 };
@@ -22,7 +22,10 @@ use crate::engine::WORDS_BOOST;
 pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Result<Box<dyn Query>> {
     let unscored = |query| {
         if is_scored {
-            Box::new(ConstScoreQuery::new(query, 0.0))
+            Box::new(ConstScoreQuery::new(
+                Box::new(WithoutStatistics(query)),
+                0.0,
+            ))
         } else {
             query
         }
@@ -79,6 +82,23 @@ pub(super) fn build(fields: &Fields, filter: &Filter, is_scored: bool) -> Result
             in_words(&|field| range(field, prefix, &format!("{prefix}{LAST_CHARACTER}")))
         }
     })
+}
+
+/// Spares a query whose score is thrown away the counting of its words' documents.
+#[derive(Debug)]
+struct WithoutStatistics(Box<dyn Query>);
+
+impl Clone for WithoutStatistics {
+    fn clone(&self) -> Self {
+        Self(self.0.box_clone())
+    }
+}
+
+impl Query for WithoutStatistics {
+    fn weight(&self, scoring: EnableScoring<'_>) -> Result<Box<dyn Weight>> {
+        self.0
+            .weight(EnableScoring::disabled_from_schema(scoring.schema()))
+    }
 }
 
 fn by_pattern(field: Field, pattern: &str) -> Result<Box<dyn Query>> {

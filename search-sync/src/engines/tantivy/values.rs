@@ -47,16 +47,40 @@ impl Values {
         Ok(text)
     }
 
-    /// Calls `visit` with each of these ascending ordinals and its text, in one pass over the dictionary.
-    pub fn read_each(&self, ordinals: &[u64], mut visit: impl FnMut(u64, &str)) -> Result<()> {
-        let mut next = ordinals.iter();
+    /// How many different values the field has.
+    pub fn len(&self) -> usize {
+        (self.ordinals.end - self.ordinals.start) as usize
+    }
+
+    /// As [`Self::of`], but counted from the field's first value.
+    pub fn places(&self, document: DocId) -> impl Iterator<Item = usize> {
+        self.of(document)
+            .map(|ordinal| (ordinal - self.ordinals.start) as usize)
+    }
+
+    /// A table by place, in which only the `wanted` places are filled. It takes one pass over the dictionary.
+    pub fn decode<T: Clone + Default>(
+        &self,
+        wanted: impl Iterator<Item = usize>,
+        mut decode: impl FnMut(&str) -> T,
+    ) -> Result<Vec<T>> {
+        let mut is_wanted = vec![false; self.len()];
+        wanted.for_each(|place| is_wanted[place] = true);
+        let mut places = (0..self.len()).filter(|place| is_wanted[*place]);
+        let ordinals = Vec::from_iter(
+            places
+                .clone()
+                .map(|place| self.ordinals.start + place as u64),
+        );
+
+        let mut table = vec![T::default(); self.len()];
         self.column
             .dictionary()
-            .sorted_ords_to_term_cb(ordinals, |text| {
-                if let Some(ordinal) = next.next() {
-                    visit(*ordinal, &String::from_utf8_lossy(text));
+            .sorted_ords_to_term_cb(&ordinals, |text| {
+                if let Some(place) = places.next() {
+                    table[place] = decode(&String::from_utf8_lossy(text));
                 }
             })?;
-        Ok(())
+        Ok(table)
     }
 }

@@ -28,7 +28,8 @@ pub(super) struct Bounds {
 
 impl Bounds {
     pub fn is_set(&self) -> bool {
-        !self.field.is_empty() && !(self.low.is_empty() && self.high.is_empty())
+        let is_open = self.low.is_empty() && self.high.is_empty();
+        !self.field.is_empty() && !is_open
     }
 
     fn clause(&self) -> Option<String> {
