@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use crate::{
     catalog::{CATALOG_ROW, CATALOG_TABLE, Catalog, Generation},
     engine::SearchEngine,
-    query::advice::KnownAttributes,
+    query::probes::KnownAttributes,
 };
 
 /// A repository's indexes, on one engine or none. Clones share them.

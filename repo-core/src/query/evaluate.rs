@@ -4,6 +4,7 @@ use wildmatch::WildMatch;
 
 use super::{
     FieldGroup, Filter, Searchable,
+    field::SEPARATOR,
     terms::{self, PAIR_TERMS},
     text::{number_groups::NUMBER_TERMS, patterns::PATTERN_TERMS, word_forms::FORM_TERMS},
 };
@@ -45,6 +46,16 @@ impl Filter {
             leaf.term()
                 .is_none_or(|term| is_of_words(term) || FieldGroup::Text.has(term))
         })
+    }
+
+    /// Whether a document needs [`Searchable::add_word_forms`] for it.
+    pub(super) fn has_word_forms(&self) -> bool {
+        let is_form = |term: &str| {
+            term.rsplit(SEPARATOR)
+                .next()
+                .is_some_and(|key| key.starts_with(FORM_TERMS))
+        };
+        self.has_leaf(&|leaf| leaf.term().is_some_and(is_form))
     }
 
     /// Whether it looks for word forms, grouped numbers, words of mail's fields, dates by time zone or `@kind`,

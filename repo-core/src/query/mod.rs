@@ -5,12 +5,15 @@
 //! [`Filter::matches`] does the same in memory.
 
 mod access;
+mod builder;
 mod case_id_parts;
 mod compile;
 mod dialect;
 mod evaluate;
 mod field;
 mod filter;
+mod natural;
+mod notes;
 mod of_case;
 mod order;
 mod parse;
@@ -26,7 +29,8 @@ pub(crate) use access::AccessOverrides;
 pub use dialect::Dialect;
 pub use field::{COLUMNS, Column, Field, FieldGroup};
 pub use filter::Filter;
-pub use order::{Position, Sort, natural_key};
+pub use natural::natural_key;
+pub use order::{Position, Sort};
 pub use parsed::Query;
 pub use searchable::Searchable;
 pub use snippet::{Highlighter, Snippet};

@@ -1,9 +1,10 @@
 //! A case as terms, words and column values: in an entry of its own, and in those of its documents.
 
 use super::{
-    Field, Filter, Searchable, case_id_parts,
+    Field, Filter, Searchable,
+    builder::Builder,
+    case_id_parts,
     field::{IN_CASE, IN_DOCUMENT},
-    searchable::Builder,
     terms::{self, Type},
     text::field_words,
 };

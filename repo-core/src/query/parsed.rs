@@ -4,13 +4,8 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::{
-    Dialect, Field, Filter, Languages, Searchable, dialect::Reading, parse, text::word_forms,
-};
+use super::{Dialect, Field, Filter, Languages, Searchable, dialect::Reading, notes::Notes, parse};
 use crate::{Case, CaseIds, Error, Result, limits};
-
-/// A query may repeat one mistake hundreds of times.
-const MAX_NOTES: usize = 10;
 
 /// A parsed query, and what could not be understood in it.
 #[derive(Clone, Debug)]
@@ -21,42 +16,6 @@ pub struct Query {
     /// The languages whose word forms it looks for, if it looks for any.
     pub languages: Option<Languages>,
     notes: Notes,
-}
-
-/// What the parser gathers beside the filter.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Notes {
-    /// Terms that were not understood.
-    doubts: Vec<String>,
-    /// What may be why nothing matches.
-    hints: Vec<String>,
-    is_too_long_for_forms: bool,
-    /// Each with its name as it was typed.
-    pub fields: Vec<(String, Field)>,
-    /// The fields that are given a value which is no date.
-    pub undated: Vec<Field>,
-    /// Whether a hit need not match every clause.
-    pub has_optional_clauses: bool,
-    /// The first word that is left out, with its other forms.
-    pub excluded_word: Option<String>,
-    /// Where the words are that a hit must have, and that could be misspelled.
-    pub words: Vec<Range<usize>>,
-}
-
-impl Notes {
-    pub fn doubt(&mut self, message: String) {
-        add_once(&mut self.doubts, message);
-    }
-
-    pub fn hint(&mut self, message: String) {
-        add_once(&mut self.hints, message);
-    }
-}
-
-fn add_once(messages: &mut Vec<String>, message: String) {
-    if messages.len() < MAX_NOTES && !messages.contains(&message) {
-        messages.push(message);
-    }
 }
 
 impl Query {
@@ -72,7 +31,7 @@ impl Query {
         let (filter, notes) = parse::parse(text, dialect)?;
         let terms = filter.clauses().div_ceil(2);
         if terms <= limits::QUERY_TERMS {
-            let languages = word_forms::are_in(&filter).then_some(dialect.languages);
+            let languages = filter.has_word_forms().then_some(dialect.languages);
             return Ok(Self {
                 filter,
                 languages,

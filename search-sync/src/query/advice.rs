@@ -8,9 +8,8 @@ use casestore_core::{
     Actor, Result, Role,
     query::{Filter, Searchable},
 };
-use quick_cache::sync::Cache;
 
-use super::target::Target;
+use super::{probes::KnownAttributes, target::Target};
 use crate::{
     Indexes,
     engine::{Found, Order, Request},
@@ -22,19 +21,6 @@ const CHECKED: usize = 8;
 const WORD_LETTERS: std::ops::RangeInclusive<usize> = 4..=30;
 /// The commonest spelling in this many documents is the one suggested.
 const SAMPLE: usize = 10;
-
-/// A query, in a generation, for those with these groups, or for admins.
-type Probe = (String, String, Option<Vec<String>>);
-
-/// The probes that gave no cause for a warning. One may read all of an attribute's values, and programs
-/// ask for values that are not there all day long.
-pub(crate) struct KnownAttributes(Cache<Probe, ()>);
-
-impl Default for KnownAttributes {
-    fn default() -> Self {
-        Self(Cache::new(1000))
-    }
-}
 
 impl Target {
     async fn newest(&self, filter: Filter, limit: usize) -> Result<Found> {

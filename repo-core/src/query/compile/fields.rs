@@ -10,7 +10,7 @@ use crate::{
     query::{
         Dialect, Field, Filter,
         field::SEPARATOR,
-        parsed::Notes,
+        notes::Notes,
         terms::{self, Type},
         text::field_words,
     },

@@ -1,7 +1,7 @@
 //! The clauses that name a field, in all the ways that people write them.
 
 use super::{
-    grammar::Parser,
+    parser::{NamedField, Parser},
     scanner::{QUOTES, Scanner},
 };
 use crate::query::{
@@ -32,18 +32,6 @@ const RANGE_MARKS: [&str; 5] = ["..", " to ", " TO ", " - ", " – "];
 
 /// `1 March 2024 .. 31 March 2024` has this many.
 const VALUE_PIECES: usize = 7;
-
-#[derive(Clone)]
-pub(super) struct NamedField {
-    /// As it was typed.
-    name: String,
-    /// Two for `"Loss date"`, which is how pages show `loss_date` too.
-    fields: Vec<Field>,
-    /// Whether something other than a colon alone stands before its value.
-    is_loose: bool,
-    /// Whether the clause could as well be a piece of text.
-    pub may_be_words: bool,
-}
 
 impl Parser<'_> {
     /// Takes a field's name, and what stands between it and its value or its sign.

@@ -1,9 +1,12 @@
 //! How clauses combine, and those that are words.
 
-use super::{conditions::NamedField, scanner::Scanner};
+use super::{
+    parser::{NamedField, Parser},
+    scanner::Scanner,
+};
 use crate::{
     Error, Result, limits,
-    query::{Dialect, Filter, compile::words, parsed::Notes},
+    query::{Dialect, Filter, compile::words, notes::Notes},
 };
 
 /// An IBAN has up to nine groups.
@@ -27,16 +30,6 @@ pub(in crate::query) fn parse(query: &str, dialect: &Dialect) -> Result<(Filter,
     // There is none if the query holds nothing to match, such as punctuation alone.
     let filter = parser.sequence(None)?.unwrap_or(Filter::NOTHING);
     Ok((filter, parser.notes))
-}
-
-pub(super) struct Parser<'a> {
-    query: &'a str,
-    pub input: Scanner<'a>,
-    pub dialect: &'a Dialect,
-    pub notes: Notes,
-    is_negated: bool,
-    /// The field of the clause before, which a second sign goes on with, as in `amount:>100 <500`.
-    compared: Option<NamedField>,
 }
 
 impl<'a> Parser<'a> {

@@ -2,6 +2,7 @@
 
 mod conditions;
 mod grammar;
+mod parser;
 mod scanner;
 
 pub(super) use grammar::parse;

@@ -4,7 +4,6 @@ use super::word_forms::{self, FORM_TERMS};
 use crate::{
     query::{
         Field, Filter, Languages, Searchable,
-        field::SEPARATOR,
         terms::{self, Type},
     },
     words,
@@ -50,7 +49,7 @@ fn domain_key(domain: &str) -> String {
     domain.trim().to_lowercase().replace(char::is_control, " ")
 }
 
-pub(super) fn add_forms(document: &mut Searchable, languages: Languages) {
+pub(in crate::query) fn add_forms(document: &mut Searchable, languages: Languages) {
     for (field, spelling) in std::mem::take(&mut document.field_words) {
         for form in word_forms::of(
             &words::fold(&spelling),
@@ -69,11 +68,6 @@ fn languages_of(field: &Field, languages: Languages) -> Languages {
     } else {
         languages
     }
-}
-
-pub(super) fn is_form(term: &str) -> bool {
-    let key = term.rsplit(SEPARATOR).next();
-    key.is_some_and(|key| key.starts_with(FORM_TERMS))
 }
 
 /// The documents whose field has each of these words or, given languages, another form of it.

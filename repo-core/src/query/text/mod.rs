@@ -1,4 +1,4 @@
-//! The ways in which words and numbers match other than as they are written. Each file has both sides:
+//! The ways in which words and numbers match other than as they are written. Each has both sides:
 //! the terms that a document gets, and the filter that looks for them.
 
 pub(super) mod field_words;

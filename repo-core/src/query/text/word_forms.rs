@@ -10,7 +10,6 @@ use std::{cell::RefCell, hash::BuildHasher};
 use foldhash::{HashSet, quality::RandomState};
 use quick_cache::unsync::Cache;
 
-use super::field_words;
 use crate::{
     query::{Filter, Languages, Searchable, searchable::append},
     words,
@@ -136,46 +135,35 @@ pub(in crate::query) fn filter(word: &str, spelling: &str, languages: Languages)
     Filter::any(filters).unscored()
 }
 
-/// Whether a document needs [`Searchable::add_word_forms`] for this filter.
-pub(in crate::query) fn are_in(filter: &Filter) -> bool {
-    filter.has_leaf(&|leaf| {
-        leaf.term()
-            .is_some_and(|term| term.starts_with(FORM_TERMS) || field_words::is_form(term))
-    })
-}
+/// Adds the terms for the forms of a document's words.
+pub(in crate::query) fn add(document: &mut Searchable, languages: Languages) {
+    let Searchable {
+        values,
+        terms,
+        words,
+        text,
+        accented,
+        ..
+    } = document;
+    let mut add = |form: &str| terms.push(append(values, &[FORM_TERMS, form]));
 
-impl Searchable {
-    /// Adds the other forms of all its words. Without them, a query finds `invoice` but not `invoices`.
-    pub fn add_word_forms(&mut self, languages: Languages) {
-        let Self {
-            values,
-            terms,
-            words,
-            text,
-            accented,
-            ..
-        } = self;
-        let mut add = |form: &str| terms.push(append(values, &[FORM_TERMS, form]));
-
-        STEMS.with_borrow_mut(|stems| {
-            stems.documents += 1;
-            for lines in [&*words, &*text] {
-                for word in lines
-                    .split_ascii_whitespace()
-                    .filter(|word| can_have_forms(word))
-                {
-                    stems.add(word, languages, |stem| add(stem));
-                }
-            }
-        });
-        let mut seen = HashSet::default();
-        for spelling in accented.split_ascii_whitespace() {
-            if seen.insert(spelling) {
-                forms_of_spelling(spelling, languages)
-                    .iter()
-                    .for_each(|form| add(form));
+    STEMS.with_borrow_mut(|stems| {
+        stems.documents += 1;
+        for lines in [&*words, &*text] {
+            for word in lines
+                .split_ascii_whitespace()
+                .filter(|word| can_have_forms(word))
+            {
+                stems.add(word, languages, |stem| add(stem));
             }
         }
-        field_words::add_forms(self, languages);
+    });
+    let mut seen = HashSet::default();
+    for spelling in accented.split_ascii_whitespace() {
+        if seen.insert(spelling) {
+            forms_of_spelling(spelling, languages)
+                .iter()
+                .for_each(|form| add(form));
+        }
     }
 }
