@@ -132,6 +132,7 @@ fn classify(c: char) -> Class {
         _ => match CodePointMapData::<GeneralCategory>::new().get(c) {
             GeneralCategory::Format => Class::Ignored,
             GeneralCategory::DecimalNumber => Class::Digit,
+            category if GeneralCategoryGroup::Punctuation.contains(category) => Class::Punctuation,
             category if !(c.is_alphanumeric() || GeneralCategoryGroup::Mark.contains(category)) => {
                 Class::Punctuation
             }

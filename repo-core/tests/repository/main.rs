@@ -5,6 +5,7 @@ mod check;
 mod compat;
 mod conditions;
 mod documents;
+mod dump;
 mod erasing;
 mod events;
 mod growth;

@@ -146,7 +146,7 @@ async fn an_index_of_format_1_answers_with_a_warning_until_it_has_rebuilt_itself
             index
                 .as_object_mut()
                 .unwrap()
-                .retain(|key, _| !key.ends_with("layout"));
+                .retain(|key, _| !key.ends_with("layout") && key != "languages");
         }
         catalog["indexes"][1]["definition"]["filter"] = "@hold:of".into();
         Ok(Some(catalog))
@@ -163,7 +163,9 @@ async fn an_index_of_format_1_answers_with_a_warning_until_it_has_rebuilt_itself
             .len(),
         1
     );
-    assert_eq!(node.search("default", "ours").await.warnings.len(), 0);
+    assert_eq!(node.search("default", "\"ours\"").await.warnings.len(), 0);
+    let words = node.search("default", "ours").await;
+    assert!(words.total == 1 && words.warnings[0].contains("only as they are written"));
     let scanned = find(&node, &admin(), "hail").await;
     assert_eq!(
         (scanned.cases.len(), scanned.total, scanned.warnings.len()),

@@ -16,6 +16,10 @@ pub(crate) struct Label(u32);
 impl Label {
     /// For a document with no value.
     pub const NONE: Self = Self(0);
+
+    pub fn number(self) -> usize {
+        self.0 as usize
+    }
 }
 
 pub(crate) struct Labels {

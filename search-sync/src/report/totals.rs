@@ -8,6 +8,9 @@ use super::{
     figures::{Figures, Scaled},
 };
 
+/// The rows of labels below this are found by a table.
+const NEAR: usize = 128;
+
 /// A report under way, to which an engine adds each match.
 pub struct Totals {
     pub(crate) groupings: Vec<Labels>,
@@ -148,11 +151,18 @@ impl Totals {
     pub(crate) fn count_each(&mut self, labels: &[[Label; 2]]) -> Vec<usize> {
         self.documents += labels.len() as u64;
         let mut rows = Vec::with_capacity(labels.len());
-        for labels in labels {
+        // Most reports have few rows, and a hash for each document would be a third of their time.
+        let mut near = vec![None; NEAR * NEAR];
+        for [first, second] in labels {
             if self.is_too_large() {
                 break;
             }
-            let row = self.row(*labels);
+            let row = match (first.number(), second.number()) {
+                (across @ ..NEAR, down @ ..NEAR) => *near[across * NEAR + down]
+                    .get_or_insert_with(|| self.row([*first, *second]) as u32)
+                    as usize,
+                _ => self.row([*first, *second]),
+            };
             self.counts[row] += 1;
             rows.push(row);
         }

@@ -119,8 +119,13 @@ impl Highlighter {
     }
 
     fn clauses(&self, is_wanted: impl Fn(&Mark) -> bool) -> Clauses {
-        let marks = self.marks.iter().filter(|(_, mark)| is_wanted(mark));
-        marks.fold(0, |clauses, (clause, _)| clauses | clause)
+        let mut clauses = 0;
+        for (clause, mark) in &self.marks {
+            if clauses & clause == 0 && is_wanted(mark) {
+                clauses |= clause;
+            }
+        }
+        clauses
     }
 
     /// With an offset in the line on which its first match begins.

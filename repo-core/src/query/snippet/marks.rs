@@ -107,6 +107,13 @@ impl Mark {
                         .iter()
                         .any(|form| wanted.contains(form))
             }),
+            Self::Words(Filter::Phrase(wanted)) if wanted.len() == 1 => {
+                let positions = words
+                    .iter()
+                    .zip(0..)
+                    .filter(|(word, _)| **word == wanted[0]);
+                positions.for_each(|(_, at)| found(vec![at]));
+            }
             Self::Pattern(pattern, _) => each_word(&|at| pattern.matches(words[at])),
             Self::Words(filter) => (0..words.len())
                 .filter_map(|at| filter.words_at(words, at))

@@ -5,7 +5,10 @@
 //! which puts the exact form first. A word that is its stem and a common ending gets no term, since a query
 //! can name the few such words itself. That spares two terms in three.
 
-use std::{cell::RefCell, hash::BuildHasher};
+use std::{
+    cell::{Cell, RefCell},
+    hash::BuildHasher,
+};
 
 use foldhash::{HashSet, quality::RandomState};
 use quick_cache::unsync::Cache;
@@ -44,17 +47,17 @@ thread_local! {
 struct Stems {
     hasher: RandomState,
     /// By a hash of the word and the languages, with the number of the last document that had it.
-    by_word: Cache<u64, (u64, Box<[String]>)>,
+    by_word: Cache<u64, (Cell<u64>, Box<[String]>)>,
     documents: u64,
 }
 
 impl Stems {
     /// Calls `add` with the stems of a word, unless this document has had it before.
+    #[inline]
     fn add(&mut self, word: &str, languages: Languages, add: impl FnMut(&String)) {
         let key = self.hasher.hash_one((word, languages));
-        if let Some(mut known) = self.by_word.get_mut(&key) {
-            let (document, stems) = &mut *known;
-            if std::mem::replace(document, self.documents) != self.documents {
+        if let Some((document, stems)) = self.by_word.get(&key) {
+            if document.replace(self.documents) != self.documents {
                 stems.iter().for_each(add);
             }
             return;
@@ -69,13 +72,18 @@ impl Stems {
             }
         });
         stems.iter().for_each(add);
-        self.by_word.insert(key, (self.documents, stems.into()));
+        self.by_word
+            .insert(key, (self.documents.into(), stems.into()));
     }
 }
 
 #[inline]
 fn can_have_forms(word: &str) -> bool {
-    word.len() >= 3 && word.starts_with(|c: char| !c.is_ascii_digit() && !words::is_unspaced(c))
+    match word.as_bytes() {
+        [first, _, _, ..] if first.is_ascii() => first.is_ascii_alphabetic(),
+        [_, _, _, ..] => !word.starts_with(words::is_unspaced),
+        _ => false,
+    }
 }
 
 /// The forms that depend on a word's accents.

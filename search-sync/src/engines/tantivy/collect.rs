@@ -100,9 +100,19 @@ pub(super) fn search(entries: &Entries, fields: &Fields, request: &Request) -> R
         best.truncate(request.limit);
     }
 
-    for (position, identities, document) in best {
-        found.hits.push((position, identities.case(document)?));
+    // A segment's cases are read in one pass over its dictionary.
+    for (_, identities) in entries.newest_first() {
+        let (positions, documents): (Vec<_>, Vec<_>) = best
+            .extract_if(.., |(_, owner, _)| std::ptr::eq(*owner, identities))
+            .map(|(position, _, document)| (position, document))
+            .unzip();
+        if !documents.is_empty() {
+            found
+                .hits
+                .extend(positions.into_iter().zip(identities.cases(&documents)?));
+        }
     }
+    found.hits.sort_by(|a, b| request.order.compare(&a.0, &b.0));
     Ok(found)
 }
 

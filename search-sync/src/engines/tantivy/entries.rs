@@ -54,12 +54,8 @@ impl Identities {
         (self.high.min_value()..=self.high.max_value()).contains(&((id.as_u128() >> 64) as u64))
     }
 
-    pub fn case(&self, document: DocId) -> Result<CaseKey> {
-        self.cases(&[document])?.pop().ok_or_else(incomplete)
-    }
-
     /// Each name is read once, and all in one pass over the dictionary.
-    fn cases(&self, documents: &[DocId]) -> Result<Vec<CaseKey>> {
+    pub fn cases(&self, documents: &[DocId]) -> Result<Vec<CaseKey>> {
         let column = self.cases.as_ref().ok_or_else(incomplete)?;
         let ordinal = |document: &DocId| column.term_ords(*document).next().ok_or_else(incomplete);
         let ordinals = documents.iter().map(ordinal).collect::<Result<Vec<_>>>()?;

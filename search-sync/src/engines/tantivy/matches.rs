@@ -12,6 +12,8 @@ use super::{query, schema::Fields};
 /// matches in blocks, but those of a query with exclusions one by one.
 pub(super) struct Matcher {
     wanted: Box<dyn Weight>,
+    /// Further matches, with no score. A union with them would slow the scoring of all the others.
+    unscored: Option<Box<dyn Weight>>,
     unwanted: Box<dyn Weight>,
     is_scored: bool,
 }
@@ -51,7 +53,14 @@ impl Matcher {
         } else {
             plain
         };
+        let mut unscored = None;
+        if is_scored && let [Filter::Or(alternatives)] = &mut wanted[..] {
+            let others = alternatives.extract_if(.., |it| it.as_unscored().is_some());
+            let others = Filter::Or(others.collect());
+            unscored = Some(query::build(fields, &others, false)?.weight(plain)?);
+        }
         Ok(Self {
+            unscored,
             wanted: query::build(fields, &Filter::And(wanted), is_scored)?.weight(scoring)?,
             unwanted: query::build(fields, &Filter::Or(unwanted), false)?.weight(plain)?,
             is_scored,
@@ -65,8 +74,17 @@ impl Matcher {
     ) -> Result<()> {
         documents.clear();
         scores.clear();
+        if self.is_scored {
+            self.find_scored(segment, documents, scores)?;
+        } else {
+            self.wanted
+                .for_each_no_score(segment, &mut |block| documents.extend_from_slice(block))?;
+        }
+
         let mut unwanted = self.unwanted.scorer(segment, 1.0)?;
-        let keeps_all = unwanted.doc() == TERMINATED && !segment.has_deletes();
+        if unwanted.doc() == TERMINATED && !segment.has_deletes() {
+            return Ok(());
+        }
         let mut next_unwanted = unwanted.doc();
         let mut is_kept = |document: DocId| {
             if next_unwanted < document {
@@ -74,19 +92,44 @@ impl Matcher {
             }
             next_unwanted != document && !segment.is_deleted(document)
         };
-        if self.is_scored {
-            return self.wanted.for_each(segment, &mut |document, score| {
-                if is_kept(document) {
-                    documents.push(document);
-                    scores.push(score);
+        let mut kept = 0;
+        for place in 0..documents.len() {
+            if is_kept(documents[place]) {
+                documents[kept] = documents[place];
+                if self.is_scored {
+                    scores[kept] = scores[place];
                 }
-            });
+                kept += 1;
+            }
         }
-        self.wanted
-            .for_each_no_score(segment, &mut |block| documents.extend_from_slice(block))?;
-        if !keeps_all {
-            documents.retain(|document| is_kept(*document));
+        documents.truncate(kept);
+        scores.truncate(kept);
+        Ok(())
+    }
+
+    fn find_scored(
+        &self,
+        segment: &SegmentReader,
+        documents: &mut Vec<DocId>,
+        scores: &mut Vec<Score>,
+    ) -> Result<()> {
+        let mut unscored = Vec::new();
+        if let Some(weight) = &self.unscored {
+            weight.for_each_no_score(segment, &mut |block| unscored.extend_from_slice(block))?;
         }
+        let mut unscored = unscored.into_iter().peekable();
+        self.wanted.for_each(segment, &mut |document, score| {
+            while let Some(other) = unscored.next_if(|other| *other <= document) {
+                if other < document {
+                    documents.push(other);
+                    scores.push(0.0);
+                }
+            }
+            documents.push(document);
+            scores.push(score);
+        })?;
+        documents.extend(unscored);
+        scores.resize(documents.len(), 0.0);
         Ok(())
     }
 }

@@ -28,6 +28,8 @@ const WRITER_THREAD_BYTES: usize = 96 * 1024 * 1024;
 /// A rebuild writes larger segments than this, and merging them would add a third to its time.
 /// It also bounds a merge's memory.
 const MAX_DOCS_BEFORE_MERGE: usize = 40_000;
+/// Twice the usual. Nobody searches yet, so a merge only keeps the segments of long texts from piling up.
+const SEGMENTS_MERGED_WHILE_FILLING: usize = 16;
 /// How much may be queued for Tantivy's threads. Its own queue counts items, whatever their size.
 pub(super) const QUEUED_BYTES: usize = 12 * 1024 * 1024;
 
@@ -105,7 +107,7 @@ impl Shared {
     }
 
     /// Each thread adds a segment to every commit, so a trickle of changes gets only one.
-    fn new_writer(&self, is_bulk: bool) -> tantivy::Result<IndexWriter<Queued>> {
+    fn new_writer(&self, is_bulk: bool, is_filling: bool) -> tantivy::Result<IndexWriter<Queued>> {
         let threads = if is_bulk { cores().min(4) } else { 1 };
         let options = IndexWriterOptions::builder()
             .num_worker_threads(threads)
@@ -115,6 +117,9 @@ impl Shared {
         let mut policy = LogMergePolicy::default();
         policy.set_max_docs_before_merge(MAX_DOCS_BEFORE_MERGE);
         policy.set_del_docs_ratio_before_merge(0.5);
+        if is_filling {
+            policy.set_min_num_segments(SEGMENTS_MERGED_WHILE_FILLING);
+        }
         writer.set_merge_policy(Box::new(policy));
         Ok(writer)
     }
@@ -138,7 +143,7 @@ impl Shared {
             None => {
                 written.uncommitted.clear();
                 self.reload(written)?;
-                self.new_writer(is_bulk)?
+                self.new_writer(is_bulk, written.is_filling())?
             }
         };
         if let Err(error) = work(&mut open, written) {
@@ -183,7 +188,7 @@ impl Shared {
 
     /// Merging a segment with itself leaves its deleted entries out.
     pub fn rewrite(&self, segment: SegmentId, written: &Written) -> tantivy::Result<()> {
-        let mut writer = self.new_writer(false)?;
+        let mut writer = self.new_writer(false, false)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
         // An ordinary merge may have done it since.
         if self.index.searchable_segment_ids()?.contains(&segment) {
@@ -196,7 +201,9 @@ impl Shared {
     /// Removes the files of segments that are no longer listed.
     pub fn remove_unlisted(&self, written: &Written) -> tantivy::Result<()> {
         self.reload(written)?;
-        self.new_writer(false)?.garbage_collect_files().wait()?;
+        self.new_writer(false, false)?
+            .garbage_collect_files()
+            .wait()?;
         Ok(self.index.directory().sync_directory()?)
     }
 
