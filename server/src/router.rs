@@ -262,6 +262,9 @@ mod tests {
             "GET /search",
             "GET /v1/export",
             "GET /v1/search",
+            "GET /report",
+            "GET /report.csv",
+            "GET /v1/report",
             "POST /v1/wait",
         ]);
         assert_eq!(of_class(Class::Search), searches);

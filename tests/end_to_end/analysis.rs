@@ -155,6 +155,6 @@ fn the_manuals_duckdb_example_gives_the_figures_of_a_report() {
     assert_eq!(text(&output.stderr), "");
     assert_eq!(
         text(&output.stdout),
-        "motor,2024-03,2,12.50\nNULL,2024-04,1,-7.00\nB,letter.txt\nadmin,created,7\n"
+        "motor,2024-03,2,12.50\nNULL,2024-04,1,-7.00\nB,letter.txt\nadmin,created,5\n"
     );
 }

@@ -186,6 +186,8 @@ async fn read_all(
     let mut search = SearchRequest::new("odd OR second");
     search.limit = 1;
     search.cursor = cursor.map(str::to_owned);
+    let mut newest = search.clone();
+    newest.query.clear();
 
     vec![
         repository
@@ -220,6 +222,10 @@ async fn read_all(
             .search(actor, &search)
             .await
             .map(|page| page.next),
+        node.indexes
+            .search(actor, &newest)
+            .await
+            .map(|page| page.next),
     ]
 }
 
@@ -230,10 +236,12 @@ async fn a_forged_cursor_is_answered_or_refused() {
     let versions = format!("versions {}", document.id);
     let audit = format!("audit {}", document.id);
     let position = format!(r#"{{"key":"x","id":"{}"}}"#, document.id);
+    let ranked_and_id = "sixsix".repeat(500) + "sixteen bytes ID";
     // Anyone can work a cursor's check out, so these carry good ones.
     let shapes = [
         ("documents false name\na1", position.as_str()),
-        ("search by relevance", &position),
+        ("search by relevance, ranked", &ranked_and_id),
+        ("search by age", &position),
         ("cases ", r#""a""#),
         ("audit false a1", "[97,1,2]"),
         (&audit, "[1,[100,1]]"),
@@ -241,21 +249,16 @@ async fn a_forged_cursor_is_answered_or_refused() {
         ("disposals", r#"["case a","Trash",null]"#),
         ("check", "[[[0,0,0,0]],[1,0,1,114]]"),
     ];
-    for (number, (scope, json)) in shapes.iter().enumerate() {
-        let forge = |json: &[u8]| {
-            let value: serde_json::Value = serde_json::from_slice(json).ok()?;
-            cursor::encode(scope, &value).ok()
-        };
-        let answers = read_all(&node, &document, forge(json.as_bytes()).as_deref()).await;
+    for (number, (scope, shape)) in shapes.iter().enumerate() {
+        let cursor = cursor::encode_bytes(scope, shape.as_bytes());
+        let answers = read_all(&node, &document, Some(&cursor)).await;
         assert_eq!(
             answers.iter().filter(|answer| answer.is_ok()).count(),
             1,
             "shape {number} is out of date"
         );
         for mut random in seeds(40) {
-            let Some(cursor) = forge(&mutated(json.as_bytes(), &mut random)) else {
-                continue;
-            };
+            let cursor = cursor::encode_bytes(scope, &mutated(shape.as_bytes(), &mut random));
             let answers = read_all(&node, &document, Some(&cursor)).await;
             for error in answers.into_iter().filter_map(Result::err) {
                 assert!(
