@@ -62,7 +62,7 @@ def test_a_days_work(page, office):
     expect(page.locator("dd").first).to_have_text("survey")
 
     search(page, office, "gutter")
-    expect(page.locator("mark")).to_have_text(["gutter", "gutter"])
+    expect(page.locator("mark")).to_have_text(["gutter", "gutter", "gutters"])
     page.get_by_role("navigation", name="Stage").get_by_text("survey").click()
     expect(page.locator("article h2")).to_have_text(["first.txt"])
 
