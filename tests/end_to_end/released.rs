@@ -14,7 +14,7 @@ const FORMATS: [&str; 4] = [
     "format-4.zip",
 ];
 const DESCRIPTIONS: [&str; 1] = ["openapi-1.json"];
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const FIXTURES: &str = "tests/fixtures";
 
 /// Everything that a user can ask, as commands that change nothing.
 fn questions(installation: &Installation) -> Vec<Vec<String>> {

@@ -26,10 +26,7 @@ impl Receiver {
     fn start(port: &str, file: PathBuf) -> Self {
         let python = std::env::var("CASESTORE_WEBHOOK_PYTHON").expect("run this with infra/test");
         let mut child = Command::new(python)
-            .arg(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/tests/end_to_end/receiver.py"
-            ))
+            .arg("tests/end_to_end/receiver.py")
             .args([port, SECRET])
             .arg(&file)
             .stdout(Stdio::piped())

@@ -40,7 +40,13 @@ impl Drop for OwnServers {
 }
 
 fn run(action: &str, name: &str) -> String {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../infra/servers");
+    // Not a path from the time of building: checkouts that share a target folder share this build.
+    let package = std::env::current_dir().unwrap();
+    let script = package
+        .ancestors()
+        .map(|folder| folder.join("infra/servers"))
+        .find(|script| script.exists())
+        .expect("run the tests from inside the project");
     let output = Command::new(script).args([action, name]).output().unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{errors}");
