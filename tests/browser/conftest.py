@@ -29,7 +29,7 @@ class Office:
         return subprocess.check_output([self.program, *arguments], env=self.environment, text=True)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def office(tmp_path_factory):
     office = Office(tmp_path_factory.mktemp("data"))
     yield office
