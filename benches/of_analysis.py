@@ -15,7 +15,7 @@ from typing import Any
 
 import opensearch
 from bench import BEFORE, PROGRAM, Bench, compare, expect, report, run, seconds, warm_up
-from product import NO_INDEX, TANTIVY, Repository, call, indexed, loaded
+from product import NO_INDEX, TANTIVY, Repository, call, loaded
 
 MEDIAN_TEXT_BYTES = 4000
 PASSAGE_WORDS = 40
@@ -128,6 +128,20 @@ def searching_words(bench: Bench) -> None:
     compare("Word search with snippets; OpenSearch with highlighting", rates[0], rates[1], "/s", least=2)
 
 
+def untouched(bench: Bench, documents: int) -> Repository:
+    """Other parts write to the repositories that they share, which would spoil the sums and counts here."""
+
+    def make() -> Repository:
+        repository = Repository(bench, f"untouched-{documents}")
+        repository.load(bench.data(documents).manifest, documents)
+        with repository.serve() as server:
+            server.settle()
+        return repository
+
+    repository: Repository = bench.once(f"untouched-{documents}", make)
+    return repository
+
+
 def exact_sums(manifest: Path) -> dict[tuple[str, str], Decimal]:
     sums: dict[tuple[str, str], Decimal] = {}
     with manifest.open() as file:
@@ -143,7 +157,9 @@ def check_sums(answer: dict[str, Any], manifest: Path, bench: Bench) -> None:
 
 
 def reporting(bench: Bench) -> None:
-    repository, data = indexed(bench, bench.sizes.usual)
+    repository, data = untouched(bench, bench.sizes.usual), bench.data(bench.sizes.usual)
+    repository.search_with(TANTIVY)
+    repository.run("index", "wait")
     # Without this, OpenSearch would only repeat its first answer.
     search = f"/{opensearch.plain_index(bench, data)}/_search?request_cache=false"
     by_month = {"date_histogram": {"field": "created_at", "calendar_interval": "month"}}
@@ -182,7 +198,7 @@ def reporting_remotely(bench: Bench) -> None:
 
 def dumping(bench: Bench) -> None:
     def rate_and_memory(documents: int) -> tuple[float, float]:
-        repository, _ = loaded(bench, documents)
+        repository = untouched(bench, documents)
         repository.search_with(NO_INDEX)
         folder = bench.scratch / "dump"
 
