@@ -55,6 +55,7 @@ pub struct Page<T> {
         alias = "jobs",
         alias = "holds",
         alias = "rules",
+        alias = "shares",
         alias = "versions"
     )]
     pub items: Vec<Reply<T>>,

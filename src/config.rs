@@ -10,6 +10,9 @@ use casestore_core::{CaseIds, NewCases, query::Languages};
 use casestore_runtime::WebhookSettings;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
+/// Where a server listens unless it is told otherwise.
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
+
 /// Read from the data folder when no file is named.
 const DEFAULT_FILE_NAME: &str = "casestore.toml";
 
@@ -30,6 +33,7 @@ pub struct Config {
     pub search: Search,
     pub access: Access,
     pub audit: Audit,
+    pub sharing: Sharing,
     #[serde(rename = "webhook")]
     pub webhooks: Vec<WebhookSettings>,
     pub roots: BTreeMap<String, Root>,
@@ -52,6 +56,33 @@ pub struct Access {
 #[serde(default, deny_unknown_fields)]
 pub struct Audit {
     pub searches: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sharing {
+    pub enabled: bool,
+    /// Where outsiders reach the server.
+    #[serde(deserialize_with = "web_address")]
+    pub url: Option<String>,
+}
+
+impl Default for Sharing {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            url: None,
+        }
+    }
+}
+
+fn web_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match reqwest::Url::parse(&String::deserialize(deserializer)?) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Some(url.into())),
+        _ => Err(serde::de::Error::custom(
+            "write the address like https://claims.example.com",
+        )),
+    }
 }
 
 #[derive(Debug, Default)]

@@ -77,6 +77,7 @@ async fn open_repository(
     options.new_cases = config.access.new_cases;
     options.languages = config.search.languages;
     options.audit_searches = config.audit.searches;
+    options.forbid_sharing = !config.sharing.enabled;
     for (name, root) in &config.roots {
         let store = root_store(name, &root.kind).await?;
         let root = ContentRoot::new(store, &root.prefix);

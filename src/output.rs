@@ -154,6 +154,11 @@ pub fn size(bytes: u64) -> String {
     bytesize::ByteSize(bytes).display().si().to_string()
 }
 
+/// With a `+` if the counting stopped there.
+pub fn at_least(number: u64, is_more: bool) -> String {
+    format!("{number}{}", if is_more { "+" } else { "" })
+}
+
 pub fn count(number: u64, noun: &str) -> String {
     let plural = if number == 1 { "" } else { "s" };
     format!("{} {noun}{plural}", indicatif::HumanCount(number))

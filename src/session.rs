@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     client::Client,
-    config::Config,
+    config::{Config, DEFAULT_ADDRESS},
     data_folder::{DataFolder, Holder},
     globals::Globals,
     node,
@@ -102,6 +102,8 @@ impl Session {
         let runtime = node::open(config, &folder, Holder::Command).await?;
         let mut options = casestore_server::Options::default();
         options.workers_on_demand = true;
+        options.public_url.clone_from(&config.sharing.url);
+        options.own_url = Some(format!("http://{DEFAULT_ADDRESS}"));
         let router = App::new(runtime.clone(), options)?.owner_router();
 
         let stop = CancellationToken::new();

@@ -1,8 +1,10 @@
-//! Bytes in, text out. Every parser runs in a sandboxed child process that has limits and can be killed.
+//! Bytes in, text or pages out. Every parser runs in a sandboxed child process that has limits and can be killed.
 
 mod extraction;
+mod filters;
 mod formats;
 mod job;
+pub mod pages;
 mod pool;
 mod process;
 mod programs;
@@ -12,7 +14,7 @@ mod settings;
 mod worker;
 
 pub use extraction::{Extraction, Status, Unread};
-pub use pool::{Filters, Input};
+pub use filters::{Filters, Input};
 pub use settings::{External, Settings};
 pub use worker::run_worker;
 

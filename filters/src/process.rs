@@ -1,6 +1,6 @@
 //! The server's side of one worker.
 
-use std::{ffi::OsString, io, os::unix::process::ExitStatusExt, process::Stdio, time::Duration};
+use std::{ffi::OsString, io, os::unix::process::ExitStatusExt, process::Stdio};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
@@ -11,8 +11,8 @@ use tokio::{
 };
 
 use crate::{
-    Extraction,
-    job::{Job, Setup},
+    Settings,
+    job::{Answer, Request, Setup},
     scratch::Scratch,
 };
 
@@ -75,7 +75,7 @@ impl Worker {
             child,
             group,
             input,
-            output: BufReader::new(output),
+            output: BufReader::with_capacity(BLOCK_BYTES, output),
             files_done: 0,
             _scratch: scratch,
         };
@@ -89,37 +89,51 @@ impl Worker {
             .await
     }
 
-    pub async fn run(
+    /// The answer, and the file that came with it.
+    pub async fn run<T: Answer>(
         &mut self,
-        job: &Job,
-        file: &mut File,
-        timeout: Duration,
-        max_text_bytes: usize,
-    ) -> Result<Extraction, WorkerError> {
+        request: &Request,
+        files: &mut [&mut File],
+        settings: &Settings,
+    ) -> Result<(T, Option<File>), WorkerError> {
         let exchange = async {
-            self.send(job).await?;
-            file.rewind().await?;
-            tokio::io::copy_buf(
-                &mut BufReader::with_capacity(BLOCK_BYTES, file.take(job.size)),
-                &mut self.input,
-            )
-            .await?;
-            let mut line = Vec::new();
-            // JSON at most doubles text that has no control characters, and the fields may be as long again.
-            (&mut self.output)
-                .take(4 * max_text_bytes as u64 + OTHER_REPLY_BYTES)
-                .read_until(b'\n', &mut line)
-                .await?;
-            io::Result::Ok(serde_json::from_slice(&line)?)
+            self.send(request).await?;
+            for (file, size) in files.iter_mut().zip(request.file_sizes()) {
+                file.rewind().await?;
+                let mut content = BufReader::with_capacity(BLOCK_BYTES, file.take(size));
+                tokio::io::copy_buf(&mut content, &mut self.input).await?;
+            }
+            self.receive(settings).await
         };
-        match tokio::time::timeout(timeout, exchange).await {
-            Ok(Ok(extraction)) => {
+        match tokio::time::timeout(request.timeout(settings), exchange).await {
+            Ok(Ok(answer)) => {
                 self.files_done += 1;
-                Ok(extraction)
+                Ok(answer)
             }
             Ok(Err(_)) => Err(self.kill_and_diagnose().await),
             Err(_) => Err(WorkerError::TimedOut),
         }
+    }
+
+    async fn receive<T: Answer>(&mut self, settings: &Settings) -> io::Result<(T, Option<File>)> {
+        let mut line = Vec::new();
+        // JSON at most doubles text that has no control characters, and the fields may be as long again.
+        (&mut self.output)
+            .take(4 * settings.max_text_bytes() as u64 + OTHER_REPLY_BYTES)
+            .read_until(b'\n', &mut line)
+            .await?;
+        let answer: T = serde_json::from_slice(&line)?;
+        let Some(size) = answer.file_size() else {
+            return Ok((answer, None));
+        };
+
+        let mut file = File::from_std(tempfile::tempfile()?);
+        let mut content = (&mut self.output).take(size.min(settings.max_file_bytes()));
+        if tokio::io::copy_buf(&mut content, &mut file).await? < size {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        file.rewind().await?;
+        Ok((answer, Some(file)))
     }
 
     /// Ends a worker that gave no valid answer, and tells why from the signal that ended it.

@@ -32,12 +32,43 @@ pub(crate) const READPST: Program = Program {
     package: "libpst",
     is_for_ocr: false,
 };
+pub(crate) const PDFTOTEXT: Program = Program {
+    name: "pdftotext",
+    package: "Poppler",
+    is_for_ocr: false,
+};
+pub(crate) const PDFTOCAIRO: Program = Program {
+    name: "pdftocairo",
+    package: "Poppler",
+    is_for_ocr: false,
+};
+pub(crate) const LIBREOFFICE: Program = Program {
+    name: "soffice",
+    package: "LibreOffice",
+    is_for_ocr: false,
+};
+pub(crate) const TIFF2RGBA: Program = Program {
+    name: "tiff2rgba",
+    package: "libtiff's tools",
+    is_for_ocr: false,
+};
 
+/// Those that only draw and copy pages.
+pub(crate) const FOR_PAGES: [&Program; 4] = [&PDFTOTEXT, &PDFTOCAIRO, &LIBREOFFICE, &TIFF2RGBA];
+/// Those that read text.
 pub(crate) const ALL: [&Program; 4] = [&TESSERACT, &PDFTOPPM, &HEIF_CONVERT, &READPST];
 
 impl Program {
     pub fn is_installed(&self) -> bool {
         find(self.name).is_some()
+    }
+
+    /// Why a file that needs it was left.
+    pub fn lack(&self) -> String {
+        format!(
+            "it needs {}, from {}, which is not installed",
+            self.name, self.package
+        )
     }
 
     /// As a text records it: the name, and any setting that changes what the program reads.
@@ -47,6 +78,15 @@ impl Program {
         } else {
             self.name.to_owned()
         }
+    }
+}
+
+pub(crate) fn to_draw(media_type: &str) -> &'static [&'static Program] {
+    match media_type {
+        "application/pdf" => &[&PDFTOPPM],
+        "image/heic" | "image/heif" | "image/avif" => &[&HEIF_CONVERT],
+        _ if media_type.starts_with("image/") => &[],
+        _ => &[&LIBREOFFICE, &PDFTOPPM],
     }
 }
 

@@ -1,4 +1,5 @@
-//! The child process: it reads jobs from standard input, each a line and then its file, and answers each with one line.
+//! The child process: it reads jobs from standard input, each a line and then its files, and answers each with a line and
+//! any file that it has made.
 
 use std::{
     fs::File,
@@ -7,10 +8,13 @@ use std::{
 };
 
 use rustix::process::{self, Resource, Rlimit, Signal};
+use serde::Serialize;
+use tempfile::NamedTempFile;
 
 use crate::{
-    Extraction, Settings, formats,
-    job::{Job, Setup},
+    Settings, formats,
+    job::{Job, PageJob, Request, Setup},
+    pages::{Failure, Reply},
     scratch,
 };
 
@@ -18,24 +22,37 @@ use crate::{
 const STACK_BYTES: usize = 32 * 1024 * 1024;
 const NICENESS: i32 = 10;
 
+/// A request whose files have arrived.
+enum Work {
+    Text(Job, File),
+    /// Other programs open these, so they have names.
+    Pages(PageJob, Vec<NamedTempFile>),
+}
+
 /// The whole of a worker's `main`. The first line of its input holds its settings.
 pub fn run_worker() -> io::Result<()> {
     let mut input = io::stdin().lock();
     let first_line = (&mut input).lines().next().transpose()?;
-    let Setup { settings, sandbox } = serde_json::from_str(&first_line.unwrap_or_default())?;
+    let Setup {
+        settings,
+        sandbox,
+        is_background,
+    } = serde_json::from_str(&first_line.unwrap_or_default())?;
     apply_limits(&settings)?;
+    if is_background {
+        process::nice(NICENESS)?;
+    }
     // Before any other thread starts, since only new ones inherit it. `Filters::sandbox_gaps` reports what it leaves open.
     if let Some(sandbox) = sandbox {
         sandbox.enter(&std::env::temp_dir());
     }
 
-    let (jobs, queue) = mpsc::channel::<(Job, File)>();
+    let (jobs, queue) = mpsc::channel::<Work>();
     std::thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(move || {
-            for (job, file) in queue {
-                let extraction = formats::extract(&job, file, &settings);
-                if reply(&extraction).is_err() {
+            for work in queue {
+                if answer(work, &settings).is_err() {
                     break;
                 }
             }
@@ -55,25 +72,66 @@ pub fn run_worker() -> io::Result<()> {
     result
 }
 
-fn reply(extraction: &Extraction) -> io::Result<()> {
+fn answer(work: Work, settings: &Settings) -> io::Result<()> {
+    match work {
+        Work::Text(job, file) => reply(&formats::extract(&job, file, settings), &[]),
+        Work::Pages(job, files) => {
+            let outcome = formats::perform(&job, &files, settings);
+            // Before the answer, so that no copy outlives a purge that follows it.
+            drop(files);
+            match outcome {
+                Ok((bytes, report)) => {
+                    let size = bytes.len() as u64;
+                    reply(&Ok::<_, Failure>(Reply { size, report }), &bytes)
+                }
+                Err(failure) => reply(&Err::<Reply, _>(failure), &[]),
+            }
+        }
+    }
+}
+
+fn reply(line: &impl Serialize, file: &[u8]) -> io::Result<()> {
     let mut output = io::BufWriter::new(io::stdout().lock());
-    serde_json::to_writer(&mut output, extraction)?;
+    serde_json::to_writer(&mut output, line)?;
     writeln!(output)?;
+    output.write_all(file)?;
     output.flush()
 }
 
 /// Ends when the input does. A failure here is the machine's, such as a full disk, and not the file's.
-fn receive(input: &mut impl BufRead, jobs: &mpsc::Sender<(Job, File)>) -> io::Result<()> {
+fn receive(input: &mut impl BufRead, jobs: &mpsc::Sender<Work>) -> io::Result<()> {
     while let Some(line) = input.lines().next() {
-        let job: Job = serde_json::from_str(&line?)?;
-        let mut file = tempfile::tempfile()?;
-        if io::copy(&mut input.take(job.size), &mut file)? < job.size {
-            break;
-        }
-        file.rewind()?;
-        jobs.send((job, file)).map_err(io::Error::other)?;
+        let request: Request = serde_json::from_str(&line?)?;
+        let work = match request {
+            Request::Text(job) => {
+                let mut file = tempfile::tempfile()?;
+                if !receive_file(input, job.size, &mut file)? {
+                    break;
+                }
+                Work::Text(job, file)
+            }
+            Request::Pages(job) => {
+                let mut files = Vec::new();
+                for (_, size) in &job.files {
+                    let mut file = NamedTempFile::new()?;
+                    if !receive_file(input, *size, file.as_file_mut())? {
+                        return Ok(());
+                    }
+                    files.push(file);
+                }
+                Work::Pages(job, files)
+            }
+        };
+        jobs.send(work).map_err(io::Error::other)?;
     }
     Ok(())
+}
+
+/// Says whether all of it came.
+fn receive_file(input: &mut impl BufRead, size: u64, file: &mut File) -> io::Result<bool> {
+    let received = io::copy(&mut input.take(size), file)?;
+    file.rewind()?;
+    Ok(received == size)
 }
 
 /// Programs that the worker starts inherit all of this.
@@ -94,6 +152,5 @@ fn apply_limits(settings: &Settings) -> io::Result<()> {
             },
         )?;
     }
-    process::nice(NICENESS)?;
     Ok(())
 }

@@ -29,6 +29,14 @@ pub const BULK_IDS: usize = 100_000;
 pub const SUPPLIED_TEXT_BYTES: usize = 8 * 1024 * 1024;
 /// A version's comment, or a hold's reason.
 pub(crate) const COMMENT_BYTES: usize = 1024;
+pub(crate) const NOTE_BYTES: usize = 16 * 1024;
+/// All the notes on one document, as JSON.
+pub(crate) const ALL_NOTES_BYTES: usize = 384 * 1024;
+/// The most share links that one document may have at a time.
+pub(crate) const SHARES: usize = 200;
+pub(crate) const SHARE_DAYS: i64 = 366;
+/// A document's list of sources, as JSON.
+pub(crate) const SOURCES_BYTES: usize = 64 * 1024;
 /// The largest `limit` of a page.
 pub const PAGE_ITEMS: usize = 1000;
 pub(crate) const BATCH_ITEMS: usize = 1000;

@@ -17,6 +17,10 @@ impl From<Workers> for Runtime {
             indexes: indexes.clone(),
             crawler: workers.crawler().clone(),
             jobs: Jobs::new(indexes.repository()),
+            pages: casestore_pages::Pages::new(
+                indexes.repository().clone(),
+                indexes.filters().cloned(),
+            ),
             filters: indexes.filters().cloned(),
             webhooks: [].into(),
             tasks: workers.tasks(),

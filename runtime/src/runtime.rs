@@ -6,6 +6,7 @@ use casestore_core::{Action, Actor, Garbage, Jobs, Repository, Result, Signal};
 use casestore_crawler::{Crawler, Status};
 use casestore_extraction::Extractor;
 use casestore_filters::Filters;
+use casestore_pages::Pages;
 use casestore_search::{Indexes, RunMode, engine::SearchEngine};
 use futures::future::join_all;
 use tokio::{sync::Mutex, task::JoinSet};
@@ -22,6 +23,7 @@ pub struct Runtime {
     pub(crate) indexes: Indexes,
     pub(crate) crawler: Crawler,
     pub(crate) jobs: Jobs,
+    pub(crate) pages: Pages,
     pub(crate) filters: Option<Arc<Filters>>,
     pub(crate) webhooks: Arc<[WebhookSettings]>,
     /// Empty unless the background work has been started.
@@ -34,7 +36,7 @@ pub struct Runtime {
 pub struct Options {
     /// Without one, search is turned off.
     pub engine: Option<Arc<dyn SearchEngine>>,
-    /// Without them, this node extracts no text.
+    /// Without them, this node extracts no text and draws no page.
     pub filters: Option<Arc<Filters>>,
     /// How crawls are scheduled and throttled.
     pub crawler: casestore_crawler::Settings,
@@ -50,6 +52,7 @@ impl Runtime {
         Ok(Self {
             crawler: Crawler::new(indexes.clone(), options.crawler)?,
             jobs: Jobs::new(&repository).with_finder(Arc::new(indexes.clone())),
+            pages: Pages::new(repository.clone(), options.filters.clone()),
             filters: options.filters,
             webhooks: options.webhooks.into(),
             tasks: Arc::default(),
@@ -76,6 +79,11 @@ impl Runtime {
     /// Long work, such as merges.
     pub fn jobs(&self) -> &Jobs {
         &self.jobs
+    }
+
+    /// Page images, emails taken apart, and bundles.
+    pub fn pages(&self) -> &Pages {
+        &self.pages
     }
 
     /// The processes that read the text in files.

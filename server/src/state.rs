@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use casestore_core::{Actor, CaseList, CaseRequest, Credentials, ErrorKind, Repository, Result};
 use casestore_crawler::Crawler;
+use casestore_pages::Pages;
 use casestore_runtime::{RunMode, Runtime};
 use casestore_search::{DEFAULT_INDEX, Indexes, Report, ReportRequest, SearchRequest};
 
@@ -22,6 +23,10 @@ pub struct Options {
     pub workers_on_demand: bool,
     /// An OpenID Connect issuer whose tokens are accepted beside the repository's own.
     pub oidc: Option<OidcSettings>,
+    /// What share links begin with. Without it, the address by which their maker reached the server.
+    pub public_url: Option<String>,
+    /// Takes the place of that address for a maker who came through the owner's socket.
+    pub own_url: Option<String>,
 }
 
 /// A server's state, from which its routers are made. Clones share it.
@@ -62,6 +67,10 @@ impl App {
 
     pub(crate) fn indexes(&self) -> &Indexes {
         self.runtime().indexes()
+    }
+
+    pub(crate) fn pages(&self) -> &Pages {
+        self.runtime().pages()
     }
 
     pub(crate) fn crawler(&self) -> &Crawler {

@@ -7,7 +7,7 @@ use super::{
     admin::{check, init, jobs, serve, status, tokens},
     analysis::{dump, report},
     bulk, cases,
-    documents::{content, list, record, text, trash, versions},
+    documents::{bundle, content, list, record, share, text, trash, versions},
     governance::{audit, dispose, events, holds, retention},
     manual,
     search::{index, query},
@@ -63,6 +63,8 @@ pub enum Call {
     /// Add, list and revert versions; check documents out and in
     #[command(subcommand, after_help = versions::EXAMPLES)]
     Version(versions::Version),
+    Bundle(bundle::Bundle),
+    Share(share::Share),
     /// Edit, move, delete or hold many documents at once
     #[command(subcommand, after_help = bulk::start::EXAMPLES)]
     Bulk(Box<bulk::start::Bulk>),
@@ -189,6 +191,8 @@ impl Call {
             Self::Ls(command) => command.run(client, output).await,
             Self::Mv(command) => command.run(client, output).await,
             Self::Version(command) => command.run(client, output).await,
+            Self::Bundle(command) => command.run(client, output).await,
+            Self::Share(command) => command.run(client, output).await,
             Self::Case(command) => command.run(client, output).await,
             Self::Hold(command) => command.run(client, output).await,
             Self::Bulk(command) => command.run(client, output).await,

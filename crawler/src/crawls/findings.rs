@@ -19,6 +19,9 @@ pub struct Findings {
     pub orphaned: u64,
     /// How many of all these were put right.
     pub repaired: u64,
+    /// Documents whose change was waiting for a paused index. They are no faults.
+    #[serde(default)]
+    pub waiting: u64,
     /// The first fifty.
     pub examples: Vec<Difference>,
 }
@@ -57,6 +60,7 @@ impl Findings {
         self.stale += more.stale;
         self.orphaned += more.orphaned;
         self.repaired += more.repaired;
+        self.waiting += more.waiting;
         self.examples.extend(more.examples.iter().cloned());
         self.examples.truncate(MAX_EXAMPLES);
     }

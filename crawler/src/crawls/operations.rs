@@ -99,7 +99,8 @@ impl Crawler {
         } else {
             CrawlState::Running
         };
-        let crawl = self.edit(id, |crawl| crawl.state = state).await?;
+        let now = self.repository().environment().now();
+        let crawl = self.edit(id, |crawl| crawl.set_paused(paused, now)).await?;
         require_state(&crawl, state)?;
         let command = if paused { "pause" } else { "resume" };
         self.record_command(actor, &format!("{command} the crawl {id}"))

@@ -18,7 +18,7 @@ pub struct CrawlStatus {
     pub documents_read: u64,
     /// The numbers of the groups that are in progress, on any node.
     pub groups_in_hand: Vec<u64>,
-    /// The mean since it started.
+    /// The mean since it started, without its pauses.
     pub documents_per_second: f64,
     /// An estimate, while it is running.
     pub seconds_left: Option<u64>,
@@ -28,17 +28,15 @@ impl Crawler {
     pub(crate) async fn describe(&self, crawl: Crawl) -> Result<CrawlStatus> {
         let mut documents_read = crawl.documents;
         let mut groups_in_hand = Vec::new();
-        if crawl.state == CrawlState::Running {
+        if !crawl.state.is_over() {
             for group in self.leased_groups(&crawl).await? {
                 documents_read += group.documents_read;
                 groups_in_hand.push(group.number);
             }
         }
 
-        let environment = self.repository().environment();
-        let end = crawl.finished_at.unwrap_or_else(|| environment.now());
-        let elapsed = end.duration_since(crawl.started_at);
-        let seconds = elapsed.as_secs_f64().max(0.001);
+        let now = self.repository().environment().now();
+        let seconds = crawl.working_seconds(now).max(0.001);
         Ok(CrawlStatus {
             documents_read,
             groups_in_hand,

@@ -75,6 +75,12 @@ pub struct Crawl {
     pub findings: Findings,
     /// When it was asked for.
     pub started_at: Timestamp,
+    /// Since when it has been paused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paused_at: Option<Timestamp>,
+    /// How long its earlier pauses lasted, together.
+    #[serde(default)]
+    pub paused_seconds: f64,
     /// When it ended.
     pub finished_at: Option<Timestamp>,
     /// Why it ended early, or what it is trying to get past.
@@ -102,9 +108,29 @@ impl Crawl {
             entries: (kind == CrawlKind::Verify).then_some(0),
             findings: Findings::default(),
             started_at: environment.now(),
+            paused_at: None,
+            paused_seconds: 0.0,
             finished_at: None,
             problem: None,
         }
+    }
+
+    pub(crate) fn set_paused(&mut self, paused: bool, now: Timestamp) {
+        if paused {
+            self.state = CrawlState::Paused;
+            self.paused_at.get_or_insert(now);
+            return;
+        }
+        self.state = CrawlState::Running;
+        if let Some(since) = self.paused_at.take() {
+            self.paused_seconds += now.duration_since(since).as_secs_f64();
+        }
+    }
+
+    /// How long it has run, without its pauses.
+    pub(crate) fn working_seconds(&self, now: Timestamp) -> f64 {
+        let end = self.paused_at.or(self.finished_at).unwrap_or(now);
+        end.duration_since(self.started_at).as_secs_f64() - self.paused_seconds
     }
 
     /// A generation has one rebuild, whichever node first sees that it needs one.

@@ -22,9 +22,15 @@ impl Crawler {
         let mut index_changes = self.indexes().watch();
         while self.indexes().engine().is_ok() {
             match self.reconcile().await {
-                Ok(running) => {
-                    tasks.retain(|id, task| running.contains(id) && !task.is_finished());
-                    for id in running {
+                Ok(unfinished) => {
+                    // A paused crawl's task ends by itself, once it has saved what it has done.
+                    tasks.retain(|id, task| {
+                        unfinished.iter().any(|crawl| crawl.id == *id) && !task.is_finished()
+                    });
+                    let running = unfinished
+                        .into_iter()
+                        .filter(|crawl| crawl.state == CrawlState::Running);
+                    for Crawl { id, .. } in running {
                         tasks.entry(id.clone()).or_insert_with(|| {
                             AbortOnDropHandle::new(tokio::spawn(self.clone().drive(id, mode)))
                         });
@@ -46,9 +52,8 @@ impl Crawler {
         }
     }
 
-    /// Brings the crawls into line with the generations, and gives the IDs of those that should
-    /// run.
-    async fn reconcile(&self) -> Result<Vec<String>> {
+    /// Brings the crawls into line with the generations, and gives those that are not over.
+    async fn reconcile(&self) -> Result<Vec<Crawl>> {
         let mut crawls = self.crawls().await?;
         // Read after the crawls, so that a crawl's generation is here unless it has been given up.
         let generations = self.indexes().generations().await?;
@@ -65,7 +70,7 @@ impl Crawler {
             self.remove(crawl).await?;
         }
 
-        let mut running = Vec::new();
+        let mut going_on = Vec::new();
         for crawl in unfinished {
             let has_generation = generations
                 .iter()
@@ -74,11 +79,11 @@ impl Crawler {
                 let problem = "its index was dropped or replaced".to_owned();
                 self.end(&crawl.id, CrawlState::Cancelled, Some(problem))
                     .await?;
-            } else if crawl.state == CrawlState::Running {
-                running.push(crawl.id);
+            } else {
+                going_on.push(crawl);
             }
         }
-        Ok(running)
+        Ok(going_on)
     }
 
     /// Gives a new generation its crawl, or finishes the clean-up that a crash left half done.

@@ -55,6 +55,9 @@ impl Crawler {
 
     async fn advance(&self, id: &str, mode: RunMode) -> Result<()> {
         let mut crawl = self.read(id).await?;
+        if crawl.state != CrawlState::Running {
+            return Ok(());
+        }
         let generations = self.indexes().generations().await?;
         let Some(generation) = generations
             .into_iter()
@@ -106,6 +109,10 @@ impl Crawler {
             && self.indexes().serving(&crawl.index).await?.is_some())
     }
 
+    pub(super) async fn is_running(&self, crawl: &Crawl) -> Result<bool> {
+        Ok(self.read(&crawl.id).await?.state == CrawlState::Running)
+    }
+
     /// Keeps as many groups in progress as the store's cap allows. True when every group is done,
     /// by whichever node.
     async fn run_groups(
@@ -125,6 +132,7 @@ impl Crawler {
         let mut in_progress = Vec::new();
         loop {
             while units.len() < self.settings().cap(STORE)
+                && self.is_running(crawl).await?
                 && let Some(row) = self.claim(crawl, &in_progress).await?
             {
                 in_progress.push(row.name.clone());

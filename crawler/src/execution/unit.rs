@@ -108,7 +108,8 @@ impl Unit<'_> {
                 }
             };
             documents_read.store(progress.documents, Ordering::Relaxed);
-            if progress.remainder.is_none() {
+            // A pause leaves the rest as a remainder, so that nothing is done twice.
+            if progress.remainder.is_none() || !self.crawler.is_running(self.crawl).await? {
                 break;
             }
             budget = budget.saturating_sub(count);

@@ -1,5 +1,7 @@
 //! Comparing an index with the store, both ways.
 
+use std::collections::HashSet;
+
 use casestore_core::{CaseKey, Current, DocumentId, Error, Record, Result};
 use casestore_search::EntryState;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -103,9 +105,20 @@ impl Unit<'_> {
     async fn confirm(&self, suspects: &[Suspect], findings: &mut Findings) -> Result<()> {
         let ids: Vec<_> = suspects.iter().map(|suspect| suspect.id).collect();
         let rechecks = self.recheck(&ids).await?;
+        let mut queued = HashSet::new();
+        // A paused index has not caught up.
+        if !ids.is_empty() && !self.generation.takes_changes() {
+            queued = self
+                .crawler
+                .indexes()
+                .queued_among(self.generation, &ids)
+                .await?;
+        }
         let mut faulty = Vec::new();
         for (suspect, recheck) in suspects.iter().zip(rechecks) {
-            if recheck.state.is_fault() && recheck.store_sequence == Some(suspect.sequence) {
+            if recheck.state.is_fault() && queued.contains(&suspect.id) {
+                findings.waiting += 1;
+            } else if recheck.state.is_fault() && recheck.store_sequence == Some(suspect.sequence) {
                 findings.record(Difference {
                     case: suspect.case.clone(),
                     id: suspect.id,

@@ -18,12 +18,16 @@ use super::{
 use crate::{Extraction, Settings, job::Job};
 
 pub(crate) fn extract(job: &Job, mut file: File, settings: &Settings) -> Extraction {
-    let mut sink = Sink::new(settings, job, read);
+    let mut sink = sink(job, settings);
     let outcome = sink.catching_panics(|sink| match &job.command {
         Some(command) => external::read(command, file, sink),
         None => read(&mut file, &job.name, &job.media_type, sink),
     });
     sink.finish(outcome)
+}
+
+pub(super) fn sink<'a>(job: &'a Job, settings: &'a Settings) -> Sink<'a> {
+    Sink::new(settings, job, read)
 }
 
 /// Reads a file, or a member of one. Mailboxes, archives and plain text are streamed, and the rest loaded whole.

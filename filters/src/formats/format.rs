@@ -69,6 +69,23 @@ pub(super) enum Compression {
 }
 
 impl Format {
+    /// Whether it can be made into a PDF or a plain picture, whose pages can be drawn.
+    pub fn can_be_converted(&self) -> bool {
+        matches!(
+            self,
+            Self::Office(_)
+                | Self::OpenDocument
+                | Self::Rtf
+                | Self::Heif
+                | Self::Html
+                | Self::Xml
+                | Self::Json
+                | Self::Text
+                | Self::Email
+                | Self::Msg
+        )
+    }
+
     pub fn filter(&self) -> &'static str {
         match self {
             Self::Pdf => PDF,

@@ -1,6 +1,10 @@
 //! Pictures, read by Tesseract.
 
-use std::{fs, path::Path, process::Stdio};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use imagesize::ImageSize;
 use tempfile::TempDir;
@@ -41,29 +45,37 @@ fn is_icon(picture: &[u8]) -> bool {
 /// A photo from a phone, which Tesseract cannot open. One file may hold several.
 pub(super) fn read_heif(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
     sink.require_ocr("is a picture")?;
-    let mut command = program::command(&HEIF_CONVERT, sink)?;
+    let command = program::command(&HEIF_CONVERT, sink)?;
     let original = program::as_file(file)?;
     let folder = TempDir::new()?;
-    command
+    for photo in photos_in_heif(command, original.path(), folder.path())? {
+        let text = recognise(&photo, sink)?;
+        sink.line(&text)?;
+    }
+    Ok(())
+}
+
+/// Has `heif_convert` write them as JPEGs into an empty folder. There is at least one.
+pub(super) fn photos_in_heif(
+    mut heif_convert: Command,
+    original: &Path,
+    folder: &Path,
+) -> Result<Vec<PathBuf>, Stop> {
+    heif_convert
         .args(["-q", "95"])
-        .arg(original.path())
-        .arg(folder.path().join("photo.jpg"))
-        .stdin(Stdio::null());
-    program::output(&mut command, MESSAGE_BYTES)?;
+        .arg(original)
+        .arg(folder.join("photo.jpg"));
+    program::output(&mut heif_convert, MESSAGE_BYTES)?;
 
     let mut photos = Vec::new();
-    for entry in fs::read_dir(folder.path())? {
+    for entry in fs::read_dir(folder)? {
         photos.push(entry?.path());
     }
     if photos.is_empty() {
         return Err(Stop::failed("heif-convert found no picture in it"));
     }
     photos.sort();
-    for photo in photos {
-        let text = recognise(&photo, sink)?;
-        sink.line(&text)?;
-    }
-    Ok(())
+    Ok(photos)
 }
 
 /// The words in a picture, with a form feed between pages.

@@ -13,6 +13,7 @@ mod office;
 mod ole;
 mod open_document;
 mod outcome;
+mod pages;
 mod pdf;
 mod plain;
 mod program;
@@ -24,3 +25,4 @@ mod xml;
 
 pub(crate) use dispatch::extract;
 pub(crate) use format::{FILTERS, NO_FILTER};
+pub(crate) use pages::perform;

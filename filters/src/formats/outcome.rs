@@ -44,11 +44,7 @@ impl fmt::Display for Stop {
         match self {
             Self::Encrypted => f.write_str("it needs a password"),
             Self::Unsupported(kind) => write!(f, "no filter reads {kind}"),
-            Self::Lacks(program) => write!(
-                f,
-                "it needs {}, from {}, which is not installed",
-                program.name, program.package
-            ),
+            Self::Lacks(program) => f.write_str(&program.lack()),
             Self::NeedsOcr(what) => write!(f, "it {what}, which needs OCR by Tesseract"),
             Self::Failed(reason) | Self::Limit(reason) => f.write_str(reason),
         }

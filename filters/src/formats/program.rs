@@ -11,14 +11,23 @@ use super::{outcome::Stop, sink::Sink};
 use crate::programs::Program;
 
 const STDERR_TAIL_BYTES: u64 = 400;
+const WHOLE_OUTPUT_BYTES: usize = 256 << 20;
 
 /// The command that starts an optional program, whose use the text will record.
 pub(super) fn command(program: &'static Program, sink: &mut Sink<'_>) -> Result<Command, Stop> {
+    let command = installed(program)?;
+    sink.report.programs.insert(program.label(sink.settings));
+    Ok(command)
+}
+
+/// The command that starts an optional program, with nothing on its standard input.
+pub(super) fn installed(program: &'static Program) -> Result<Command, Stop> {
     if !program.is_installed() {
         return Err(Stop::Lacks(program));
     }
-    sink.report.programs.insert(program.label(sink.settings));
-    Ok(Command::new(program.name))
+    let mut command = Command::new(program.name);
+    command.stdin(Stdio::null());
+    Ok(command)
 }
 
 /// A copy for a program to open, in the worker's scratch folder.
@@ -36,6 +45,15 @@ pub(super) struct Finished {
 
 pub(super) fn output(command: &mut Command, max_bytes: usize) -> Result<Vec<u8>, Stop> {
     Ok(run(command, max_bytes)?.output)
+}
+
+/// For output that is of no use in part.
+pub(super) fn whole_output(command: &mut Command) -> Result<Vec<u8>, Stop> {
+    let output = output(command, WHOLE_OUTPUT_BYTES)?;
+    if output.len() >= WHOLE_OUTPUT_BYTES {
+        return Err(Stop::failed("it is too large"));
+    }
+    Ok(output)
 }
 
 /// A program that writes more than `max_bytes` bytes is stopped, and that much is kept.

@@ -62,16 +62,17 @@ const ALSO_REFUSED: &[i64] = &[];
 
 /// On x86-64, each call has a second number with this bit set.
 const X32: i64 = 0x4000_0000;
+const SUCCESS: i32 = 0;
 const SOCKET_TYPE_MASK: u64 = 0xF;
 
 /// The error says what is left open.
-pub(super) fn restrict() -> Result<(), String> {
-    apply().map_err(|cause| {
+pub(super) fn restrict(pretends_to_listen: bool) -> Result<(), String> {
+    apply(pretends_to_listen).map_err(|cause| {
         format!("filters can reach the network and the admin socket, since seccomp failed: {cause}")
     })
 }
 
-fn apply() -> Result<(), Box<dyn Error>> {
+fn apply(pretends_to_listen: bool) -> Result<(), Box<dyn Error>> {
     let mut rules = BTreeMap::new();
     for call in REFUSED.iter().chain(ALSO_REFUSED) {
         rules.insert(*call, Vec::new());
@@ -81,20 +82,22 @@ fn apply() -> Result<(), Box<dyn Error>> {
     let mut of_datagrams = Vec::new();
     for kind in datagram_types {
         let has_type = SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK);
-        of_datagrams.push(when_second_argument(has_type, kind as u64)?);
+        of_datagrams.push(when_argument(1, has_type, kind as u64)?);
     }
-    rules.insert(libc::SYS_socketpair, of_datagrams);
+    rules.insert(libc::SYS_socketpair, of_datagrams.clone());
+    if pretends_to_listen {
+        // A local stream that can neither connect nor be given a name leads nowhere.
+        let mut all_but_local_streams = of_datagrams;
+        all_but_local_streams.push(when_argument(0, SeccompCmpOp::Ne, libc::AF_UNIX as u64)?);
+        rules.insert(libc::SYS_socket, all_but_local_streams);
+        rules.remove(&libc::SYS_bind);
+        let skipped = [libc::SYS_bind, libc::SYS_listen].map(|call| (call, Vec::new()));
+        answer_with(SUCCESS, skipped.into())?;
+    }
     // With no path, it sets the times of a file that is already open.
-    let with_path = when_second_argument(SeccompCmpOp::Ne, 0)?;
+    let with_path = when_argument(1, SeccompCmpOp::Ne, 0)?;
     rules.insert(libc::SYS_utimensat, vec![with_path]);
-    for (call, conditions) in rules.clone() {
-        rules.insert(call | X32, conditions);
-    }
-
-    let refusal = SeccompAction::Errno(libc::EPERM as u32);
-    let processor = std::env::consts::ARCH.try_into()?;
-    let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, processor)?;
-    seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?;
+    answer_with(libc::EPERM, rules)?;
 
     // A server that runs as root would otherwise pass its privileges on.
     let none = CapabilitySets {
@@ -105,10 +108,25 @@ fn apply() -> Result<(), Box<dyn Error>> {
     Ok(set_capabilities(None, none)?)
 }
 
-fn when_second_argument(
+/// Has the kernel give this error number for the calls, and not make them.
+fn answer_with(
+    number: i32,
+    mut rules: BTreeMap<i64, Vec<SeccompRule>>,
+) -> Result<(), Box<dyn Error>> {
+    for (call, conditions) in rules.clone() {
+        rules.insert(call | X32, conditions);
+    }
+    let answer = SeccompAction::Errno(number as u32);
+    let processor = std::env::consts::ARCH.try_into()?;
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, answer, processor)?;
+    Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+}
+
+fn when_argument(
+    position: u8,
     comparison: SeccompCmpOp,
     value: u64,
 ) -> Result<SeccompRule, seccompiler::BackendError> {
-    let condition = SeccompCondition::new(1, SeccompCmpArgLen::Qword, comparison, value)?;
+    let condition = SeccompCondition::new(position, SeccompCmpArgLen::Qword, comparison, value)?;
     SeccompRule::new(vec![condition])
 }

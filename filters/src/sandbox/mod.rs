@@ -19,6 +19,8 @@ use crate::External;
 pub(crate) struct Sandbox {
     /// The files and folders that may be read and run. The scratch folder is added to them.
     readable: Vec<PathBuf>,
+    /// For LibreOffice, which does not start unless it can listen on a socket.
+    pretends_to_listen: bool,
 }
 
 impl Sandbox {
@@ -26,12 +28,21 @@ impl Sandbox {
     pub fn for_built_in_filters(private: &[PathBuf]) -> Self {
         Self {
             readable: readable::without(readable::by_built_in_filters(), private),
+            pretends_to_listen: false,
+        }
+    }
+
+    pub fn for_conversion(private: &[PathBuf]) -> Self {
+        Self {
+            readable: readable::without(readable::by_converters(), private),
+            pretends_to_listen: true,
         }
     }
 
     pub fn for_external(filter: &External, private: &[PathBuf]) -> Self {
         Self {
             readable: readable::without(readable::by_external(filter), private),
+            pretends_to_listen: false,
         }
     }
 
@@ -39,7 +50,7 @@ impl Sandbox {
     #[cfg(target_os = "linux")]
     pub fn enter(&self, scratch: &Path) -> Vec<String> {
         let files = files::restrict(&self.readable, scratch);
-        let calls = calls::restrict();
+        let calls = calls::restrict(self.pretends_to_listen);
         files.err().into_iter().chain(calls.err()).collect()
     }
 

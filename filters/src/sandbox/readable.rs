@@ -37,6 +37,12 @@ const SYSTEM: [&str; 27] = [
     "/dev/zero",
 ];
 
+const LIBREOFFICE_SETTINGS: [&str; 3] = [
+    "/etc/libreoffice",
+    "/var/lib/libreoffice",
+    "/var/spool/libreoffice",
+];
+
 /// What a program in some other `PREFIX/bin` needs of that prefix.
 const BESIDE_A_PROGRAM: [&str; 6] = [
     "lib",
@@ -53,9 +59,23 @@ const INTERPRETERS: [&str; 7] = ["sh", "bash", "dash", "python", "perl", "ruby",
 pub(super) fn by_built_in_filters() -> Vec<PathBuf> {
     let mut paths = Vec::from(SYSTEM.map(PathBuf::from));
     paths.extend(std::env::var_os("TESSDATA_PREFIX").map(PathBuf::from));
-    for program in programs::ALL {
+    for program in programs::ALL.iter().chain(&programs::FOR_PAGES) {
         paths.extend(of_program(program.name));
     }
+    paths
+}
+
+pub(super) fn by_converters() -> Vec<PathBuf> {
+    let mut paths = by_built_in_filters();
+    paths.extend(LIBREOFFICE_SETTINGS.map(PathBuf::from));
+    // Its launcher lies in the folder `program` of its installation.
+    let launcher =
+        programs::find(programs::LIBREOFFICE.name).and_then(|path| path.canonicalize().ok());
+    let folder = launcher
+        .as_deref()
+        .and_then(Path::parent)
+        .filter(|folder| folder.ends_with("program"));
+    paths.extend(folder.and_then(Path::parent).map(Path::to_owned));
     paths
 }
 

@@ -85,6 +85,14 @@ pub enum Action {
     RuleWithdrawn,
     /// A dump for analysis began to read the repository.
     Dumped,
+    /// A note was written on the document.
+    NoteAdded,
+    /// A note was erased.
+    NoteRemoved,
+    /// A share link was made. Each use of it is a download.
+    Shared,
+    /// A share link was revoked.
+    ShareRevoked,
 }
 
 impl Action {
@@ -125,7 +133,19 @@ impl Action {
         Self::RuleRetired,
         Self::RuleWithdrawn,
         Self::Dumped,
+        Self::NoteAdded,
+        Self::NoteRemoved,
+        Self::Shared,
+        Self::ShareRevoked,
     ];
+
+    /// Whether it is about a document's notes or links, which are no part of its revisions.
+    pub(crate) fn is_of_note_or_link(self) -> bool {
+        matches!(
+            self,
+            Self::NoteAdded | Self::NoteRemoved | Self::Shared | Self::ShareRevoked
+        )
+    }
 }
 
 impl fmt::Display for Action {
@@ -199,7 +219,7 @@ pub struct AuditEvent {
     /// For `downloaded`. Events from before the log do not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub access: Option<AccessKind>,
-    /// What an event of no case is about, such as a token, an index or a job.
+    /// What else it is about, such as a token, an index, a job, a note or a link.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     /// For `searched`, until it is erased. It is no part of the log.

@@ -141,7 +141,7 @@ impl Case {
     }
 
     /// When its retention ends, if it has any. While it waits for the case to close, that is never.
-    pub(crate) fn retention_end(&self) -> Option<Timestamp> {
+    pub fn retention_end(&self) -> Option<Timestamp> {
         let period = self.retain_after_close.as_ref();
         let after_close = period.map(|period| period::end(self.closed_at, period));
         self.retain_until.max(after_close)

@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 
 use super::{media_type, period};
 use crate::{
-    Actor, AttributeValue, Attributes, Case, CaseId, DocumentId, Error, Hold, Result, limits,
-    limits::check_line, storage::stored,
+    Actor, AttributeValue, Attributes, Case, CaseId, DocumentId, Error, Hold, Origin, Result,
+    limits, limits::check_line, storage::stored,
 };
 
 /// A document as callers see it.
@@ -58,6 +58,9 @@ pub struct Document {
     /// It binds nobody once it has expired.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checkout: Option<Checkout>,
+    /// The documents that its first version was made of, if it is a bundle, a part of a scan or an attachment.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Origin>,
 }
 
 /// One person's exclusive right to change a document, for a limited time.
@@ -97,6 +100,14 @@ impl Document {
         match &self.folder {
             Some(folder) => format!("{folder}/{}", self.name),
             None => self.name.clone(),
+        }
+    }
+
+    /// The name to save one of its versions under: its own, with another extension if a later version has changed its type.
+    pub fn file_name(&self, content: &Content) -> String {
+        match self.version {
+            1 => self.name.clone(),
+            _ => media_type::with_fitting_extension(&self.name, &content.media_type),
         }
     }
 

@@ -48,6 +48,33 @@ pub(crate) fn kind(media_type: &str) -> &'static str {
     "File"
 }
 
+/// `name`, with another extension if its own belongs to another kind of file.
+pub(crate) fn with_fitting_extension(name: &str, media_type: &str) -> String {
+    const USUAL: [&str; 12] = [
+        "pdf", "txt", "jpg", "tif", "html", "doc", "xls", "ppt", "eml", "csv", "xml", "mp3",
+    ];
+    let by_name = mime_guess::from_path(name);
+    let Some((stem, _)) = name.rsplit_once('.').filter(|_| !by_name.is_empty()) else {
+        return name.to_owned();
+    };
+    // Browsers send a CSV file as Excel's, and many programs send any text as plain.
+    let is_text = by_name
+        .iter_raw()
+        .any(|named| named.starts_with("text/") || kind(named) == "Text");
+    let is_vague = media_type == UNKNOWN
+        || (is_text && matches!(media_type, "text/plain" | "application/vnd.ms-excel"));
+    let extensions = mime_guess::get_mime_extensions_str(media_type).unwrap_or_default();
+    let usual = extensions
+        .iter()
+        .find(|extension| USUAL.contains(extension));
+    match usual.or(extensions.first()) {
+        Some(extension) if !is_vague && !by_name.iter_raw().any(|named| named == media_type) => {
+            format!("{stem}.{extension}")
+        }
+        _ => name.to_owned(),
+    }
+}
+
 /// The first of: the declared type, a trusted signature, the name's extension, any other signature.
 pub(crate) fn choose(declared: Option<&str>, name: &str, head: &[u8]) -> String {
     if let Some(declared) = declared
@@ -75,6 +102,21 @@ pub(crate) fn choose(declared: Option<&str>, name: &str, head: &[u8]) -> String 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_gets_the_extension_of_its_content_only_if_its_own_is_wrong() {
+        for (name, media_type, expected) in [
+            ("estimate.docx", "application/pdf", "estimate.pdf"),
+            ("scan.TIF", "image/jpeg", "scan.jpg"),
+            ("letter.pdf", "text/plain", "letter.txt"),
+            ("scan.TIFF", "image/tiff", "scan.TIFF"),
+            ("rows.csv", "application/vnd.ms-excel", "rows.csv"),
+            ("letter.pdf", UNKNOWN, "letter.pdf"),
+            ("Notes of 3.4.2024", "application/pdf", "Notes of 3.4.2024"),
+        ] {
+            assert_eq!(with_fitting_extension(name, media_type), expected);
+        }
+    }
 
     #[test]
     fn the_most_reliable_source_wins() {

@@ -52,6 +52,18 @@ pub(crate) fn check_may_replace_text(
     )
 }
 
+pub(crate) fn check_may_remove_note(
+    case: &Case,
+    document: &Document,
+    schedule: &Schedule,
+    now: Timestamp,
+) -> Result<()> {
+    refuse(
+        "no note may be removed",
+        of_document(case, document, schedule, now),
+    )
+}
+
 fn refuse(rule: &str, obstacle: Option<String>) -> Result<()> {
     match obstacle {
         Some(obstacle) => Err(Error::protected(format!("{rule} while {obstacle}"))),

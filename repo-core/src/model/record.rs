@@ -28,6 +28,13 @@ pub(crate) struct State {
     /// `None` until the filters have been over the content.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<TextState>,
+    /// How often its notes have changed. At 0 they need not be read.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub note_changes: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// The flag comes last, where a listing can see it without parsing anything.
@@ -117,6 +124,11 @@ impl Record {
     /// How much text [`Texts::read`](crate::Texts::read) will find.
     pub fn text_bytes(&self) -> u64 {
         self.state.text.as_ref().map_or(0, |text| text.bytes)
+    }
+
+    /// Whether it has, or has had, notes.
+    pub fn may_have_notes(&self) -> bool {
+        self.state.note_changes > 0
     }
 
     /// A hash of its text, if that was supplied and not extracted.

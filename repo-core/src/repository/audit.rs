@@ -48,7 +48,7 @@ pub(crate) const ROWS_PER_LOOKUP: usize = 40;
 
 impl Repository {
     /// The events of a case and of its documents, the oldest first. A page may be short, or empty.
-    /// Exports and refused deletions are only in [`Self::audit`].
+    /// Exports, refused deletions, notes and links are only in [`Self::audit`].
     pub async fn case_audit(
         &self,
         actor: &Actor,
@@ -87,6 +87,7 @@ impl Repository {
         };
         let is_known = |event: &AuditEvent| {
             !matches!(event.action, Action::DeletionRefused | Action::Exported)
+                && !event.action.is_of_note_or_link()
         };
         self.case_events(actor, case, &request, is_known).await
     }
@@ -163,6 +164,28 @@ impl Repository {
         limit: usize,
         cursor: Option<&str>,
     ) -> Result<AuditTrail> {
+        let mut request = AuditRequest {
+            limit,
+            cursor: cursor.map(str::to_owned),
+            ..AuditRequest::default()
+        };
+        // As in `released_trail`.
+        let known = Action::ALL
+            .iter()
+            .filter(|action| !action.is_of_note_or_link());
+        request.actions = known.copied().collect();
+        self.document_events(actor, case, id, &request).await
+    }
+
+    /// The same with its notes and links, as far as the request's conditions take them. A page may be short, or empty.
+    pub async fn document_events(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        id: DocumentId,
+        request: &AuditRequest,
+    ) -> Result<AuditTrail> {
+        let limit = request.limit;
         limits::check_page(limit)?;
         let is_found = if_found(self.load(actor, case, id, CURRENT_OR_TRASH).await)?.is_some();
         if !is_found {
@@ -172,13 +195,19 @@ impl Repository {
             }
         }
 
-        let scope = format!("audit {id}");
+        let reverse = request.newest_first;
+        let scope = format!("audit {id}{}", if reverse { " backwards" } else { "" });
         let (mut revision, mut download) =
-            cursor::decode::<(u64, Option<Vec<u8>>)>(&scope, cursor)?.unwrap_or_default();
-        let mut entries = self.history().after(id, revision, limit + 1);
+            cursor::decode::<(u64, Option<Vec<u8>>)>(&scope, request.cursor.as_deref())?
+                .unwrap_or_default();
+        let in_order = |scan| Scan { reverse, ..scan };
+        let last_entry = (revision > 0).then(|| keys::revision(id, revision).sort);
+        let mut entries = self
+            .history()
+            .entries(in_order(keys::revisions(id, limit + 1)).resumed(last_entry));
         let mut downloads = self
             .stores()
-            .items(keys::downloads(id, limit + 1).resumed(download.clone()))
+            .items(in_order(keys::downloads(id, limit + 1)).resumed(download.clone()))
             .map(|item| {
                 let item = item?;
                 Ok::<_, Error>((stored::decode::<AuditEvent>(&item.value)?, item.key.sort))
@@ -189,11 +218,12 @@ impl Repository {
         let mut next_download = downloads.try_next().await?;
         let mut events = Vec::new();
         let mut budget = PageBudget::new(limit);
-        while !budget.is_full() {
+        let is_wanted = request.matcher();
+        while !budget.is_full() && !budget.is_spent() {
             let comes_first = |at| {
                 next_download
                     .as_ref()
-                    .is_none_or(|(event, _)| at <= event.at)
+                    .is_none_or(|(event, _)| (at <= event.at) != reverse)
             };
             let event = if let Some(entry) = next_entry.take_if(|entry| comes_first(entry.at)) {
                 revision = entry.revision;
@@ -209,8 +239,12 @@ impl Repository {
             } else {
                 break;
             };
-            budget.take(event.changed.iter().map(String::len).sum());
-            events.push(event);
+            if is_wanted(&event) {
+                budget.take(event.changed.iter().map(String::len).sum());
+                events.push(event);
+            } else {
+                budget.pass_over(1);
+            }
         }
 
         let mut next = None;

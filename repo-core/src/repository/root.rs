@@ -45,6 +45,7 @@ struct Parts {
     erasure: Erasure,
     event_log: EventLog,
     audits_searches: bool,
+    allows_sharing: bool,
     new_cases: NewCases,
     languages: Languages,
     large_listings: Semaphore,
@@ -66,6 +67,8 @@ pub struct Options {
     pub new_cases: NewCases,
     /// Whether [`Repository::record_search`] makes an event. The server calls that for each search.
     pub audit_searches: bool,
+    /// Refuses to make share links, and stops those that there are.
+    pub forbid_sharing: bool,
     /// The languages in which words are stemmed.
     pub languages: Languages,
 }
@@ -84,6 +87,7 @@ impl Repository {
             environment,
             new_cases,
             audit_searches,
+            forbid_sharing,
             languages,
         } = options;
         let (identity, is_upgraded) =
@@ -121,6 +125,7 @@ impl Repository {
             erasure: Erasure::new(&stores),
             event_log,
             audits_searches: audit_searches,
+            allows_sharing: !forbid_sharing,
             new_cases,
             languages,
             large_listings: Semaphore::new(LARGE_LISTINGS),
@@ -161,6 +166,11 @@ impl Repository {
     /// The languages in which words are stemmed.
     pub fn languages(&self) -> Languages {
         self.parts.languages
+    }
+
+    /// Whether share links can be made and used.
+    pub fn allows_sharing(&self) -> bool {
+        self.parts.allows_sharing
     }
 
     /// The form of a case's ID under which it is stored.

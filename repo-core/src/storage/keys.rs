@@ -15,6 +15,8 @@ use crate::{
 const REVISION: u8 = b'r';
 const OLD_STATE: u8 = b'v';
 const DOWNLOAD: u8 = b'd';
+const NOTES: u8 = b'n';
+const SHARE: u8 = b'l';
 const MOVED_OUT: u8 = b'm';
 const CASE: u8 = b'c';
 const TRASH: u8 = b't';
@@ -105,6 +107,22 @@ pub(crate) fn download(id: DocumentId, event: Uuid) -> Key {
 
 pub(crate) fn downloads(id: DocumentId, limit: usize) -> Scan {
     Scan::new(Keyspace::History, id.as_bytes(), limit).with_prefix(&[DOWNLOAD])
+}
+
+pub(crate) fn notes(id: DocumentId) -> Key {
+    Key::new(Keyspace::History, id.as_bytes(), [NOTES])
+}
+
+pub(crate) fn share(id: DocumentId, share: &str) -> Key {
+    Key::new(
+        Keyspace::History,
+        id.as_bytes(),
+        tagged(SHARE, share.as_bytes()),
+    )
+}
+
+pub(crate) fn shares(id: DocumentId, limit: usize) -> Scan {
+    Scan::new(Keyspace::History, id.as_bytes(), limit).with_prefix(&[SHARE])
 }
 
 /// Says that the document was once in this case, so that its old address still leads to it.
@@ -227,7 +245,7 @@ pub(crate) enum KeyKind {
     CaseRevision,
     /// A document or a case as an earlier revision left it.
     OldState,
-    /// An event in a case's trail, or a download in a document's history.
+    /// An event in a case's trail, or one in a document's history that made no revision.
     Trail,
     /// An event that waits to be sealed.
     Unsealed,

@@ -12,6 +12,7 @@ pub(crate) mod keys;
 pub mod kv;
 pub(crate) mod lifecycle;
 pub(crate) mod log_state;
+pub(crate) mod notes;
 pub(crate) mod objects;
 pub(crate) mod queue_watchers;
 pub(crate) mod reads;

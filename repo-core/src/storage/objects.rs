@@ -121,14 +121,23 @@ impl Objects {
 
     /// This repository's own objects, by the names that records use. Those that a plain delete only hid come last.
     pub fn list(&self) -> BoxStream<'static, Result<ObjectInfo>> {
+        self.list_under(&self.repository)
+    }
+
+    /// The same, for one of its folders.
+    pub fn list_folder(&self, folder: &str) -> BoxStream<'static, Result<ObjectInfo>> {
+        self.list_under(&format!("{}/{folder}", self.repository))
+    }
+
+    fn list_under(&self, prefix: &str) -> BoxStream<'static, Result<ObjectInfo>> {
         let skip = self.repository.len() + 1;
         let shorten = move |info: ObjectInfo| ObjectInfo {
             name: info.name.get(skip..).unwrap_or_default().to_owned(),
             ..info
         };
         self.store
-            .list(&self.repository)
-            .chain(self.store.list_hidden(&self.repository))
+            .list(prefix)
+            .chain(self.store.list_hidden(prefix))
             .map_ok(shorten)
             .boxed()
     }

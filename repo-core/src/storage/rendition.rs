@@ -1,12 +1,15 @@
 //! Renditions: objects that stand for a version's content in another form.
 //!
 //! Each is named for its version's object, with a suffix. `gc`, a purge and a backup know them only
-//! through this file, so a new kind needs no change to those.
+//! through this file, so a new kind needs no change to those. What is drawn of a version's pages has
+//! any number of parts, and so lies in a folder of such a name.
 
 use sha2::{Digest, Sha256};
 
 use super::objects::own_name;
 use crate::{Record, model::text::TextState};
+
+const PAGES: &str = ".pages";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rendition {
@@ -48,7 +51,12 @@ impl Rendition {
         format!("{}{}", own_name(content_object), self.suffix())
     }
 
-    /// Every name under which a version may have a rendition.
+    /// The folder that holds what has been drawn of a version's pages.
+    pub fn pages_folder(content_object: &str) -> String {
+        format!("{}{PAGES}", own_name(content_object))
+    }
+
+    /// Every other name under which a version may have a rendition.
     pub fn possible_objects(content_object: &str) -> Vec<String> {
         Self::ALL
             .map(|rendition| rendition.object(content_object))
@@ -71,6 +79,11 @@ impl Rendition {
 
     /// The version's object that `object` is a rendition of, or else `object` itself.
     pub fn content_object(object: &str) -> &str {
+        if let Some((folder, _)) = object.rsplit_once('/')
+            && let Some(content_object) = folder.strip_suffix(PAGES)
+        {
+            return content_object;
+        }
         Self::ALL
             .iter()
             .find_map(|rendition| object.strip_suffix(rendition.suffix()))
@@ -99,7 +112,11 @@ mod tests {
     #[test]
     fn every_rendition_leads_back_to_its_version_even_if_that_is_a_linked_file() {
         for content_object in ["ab/id.1", "ab/id.1|archive|scans/letter.text"] {
-            for object in Rendition::possible_objects(content_object) {
+            let page = format!("{}/1-300.jpg", Rendition::pages_folder(content_object));
+            for object in Rendition::possible_objects(content_object)
+                .into_iter()
+                .chain([page])
+            {
                 assert_ne!(object, "ab/id.1");
                 assert_eq!(Rendition::content_object(&object), "ab/id.1");
             }

@@ -13,6 +13,8 @@ pub(crate) const FORMAT_2: u8 = 2;
 pub(crate) const FORMAT_3: u8 = 3;
 /// Marks a repository with an event log, past which an earlier release would make changes.
 pub(crate) const FORMAT_4: u8 = 4;
+/// Marks a repository with notes, share links and page images, which an earlier release would leave behind in a purge.
+pub(crate) const FORMAT_5: u8 = 5;
 
 pub(crate) fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut json = Vec::with_capacity(512);
@@ -52,9 +54,9 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 /// What follows the format version, if this release can read it.
 pub(crate) fn body(bytes: &[u8]) -> Result<&[u8]> {
     match bytes.split_first() {
-        Some((&(FORMAT..=FORMAT_4), body)) => Ok(body),
-        Some((format, _)) if *format > FORMAT_4 => Err(Error::misconfigured(format!(
-            "the store holds format {format}, and this casestore reads up to format {FORMAT_4}; upgrade casestore"
+        Some((&(FORMAT..=FORMAT_5), body)) => Ok(body),
+        Some((format, _)) if *format > FORMAT_5 => Err(Error::misconfigured(format!(
+            "the store holds format {format}, and this casestore reads up to format {FORMAT_5}; upgrade casestore"
         ))),
         _ => Err(damaged()),
     }
@@ -77,10 +79,10 @@ mod tests {
     #[test]
     fn a_newer_format_is_refused_by_name() {
         assert!(
-            decode::<u8>(b"\x051")
+            decode::<u8>(b"\x061")
                 .unwrap_err()
                 .to_string()
-                .contains("holds format 5")
+                .contains("holds format 6")
         );
     }
 

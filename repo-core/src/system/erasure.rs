@@ -1,4 +1,4 @@
-//! Finishing a purge: deleting the document's objects, and then its old values and what its history says of them.
+//! Finishing a purge: deleting the document's objects, its notes and links, and then its old values and what its history says of them.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -147,6 +147,10 @@ impl Erasure {
 
     /// A conflict means that the content store refuses. All else that can be erased then has been.
     pub(crate) async fn erase(&self, id: DocumentId) -> Result<()> {
+        let links = self.stores.items(keys::shares(id, AT_ONCE));
+        let mut rows: Vec<_> = links.map_ok(|item| item.key).try_collect().await?;
+        rows.push(keys::notes(id));
+        self.stores.kv.delete_many(rows).await?;
         self.stores.retry(|| self.try_erase(id)).await
     }
 
@@ -173,6 +177,7 @@ impl Erasure {
                         Ok(()) => entry.new_version = None,
                         Err(error) if error.kind() == ErrorKind::Conflict => {
                             version.comment = None;
+                            version.file_name = None;
                             refusal = Some(error);
                         }
                         Err(error) => return Err(error),
@@ -205,14 +210,15 @@ impl Erasure {
 
     /// Tries a version's renditions and its content, each whatever became of the others.
     async fn delete_objects(&self, content_object: &str) -> Result<()> {
+        let objects = &self.stores.objects;
         let mut outcome = Ok(());
-        for object in Rendition::possible_objects(content_object) {
-            outcome = self.stores.objects.delete(&object).await.and(outcome);
+        let mut pages = objects.list_folder(&Rendition::pages_folder(content_object));
+        while let Some(page) = pages.try_next().await? {
+            outcome = objects.delete(&page.name).await.and(outcome);
         }
-        self.stores
-            .objects
-            .delete(content_object)
-            .await
-            .and(outcome)
+        for object in Rendition::possible_objects(content_object) {
+            outcome = objects.delete(&object).await.and(outcome);
+        }
+        objects.delete(content_object).await.and(outcome)
     }
 }

@@ -54,6 +54,8 @@ pub(crate) struct StoredVersion {
     pub by: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file_name: Option<String>,
 }
 
 /// The whole history of most documents.
@@ -171,7 +173,7 @@ impl History {
         self.stores.commit_rows(vec![condition, no_later]).await
     }
 
-    fn entries(&self, scan: Scan) -> BoxStream<'_, Result<HistoryEntry>> {
+    pub fn entries(&self, scan: Scan) -> BoxStream<'_, Result<HistoryEntry>> {
         self.stores
             .items(scan)
             .map(|item| HistoryEntry::decode(&item?))

@@ -51,6 +51,20 @@ impl Texts {
         }
     }
 
+    /// The text with the document's notes after it, on no page: all the words by which it is searched.
+    pub async fn with_notes(
+        &self,
+        record: &Record,
+        mut text: Option<Text>,
+    ) -> Result<Option<Text>> {
+        for note in self.stores.notes(record).await?.notes {
+            text.get_or_insert_default()
+                .text
+                .extend(["\nNote: ", &note.text]);
+        }
+        Ok(text)
+    }
+
     /// As much of the text as the first `bytes` of its stored form hold.
     pub async fn read_start(&self, record: &Record, bytes: u64) -> Result<Option<Text>> {
         self.read_up_to(record, Some(bytes)).await

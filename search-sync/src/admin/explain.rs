@@ -1,5 +1,7 @@
 //! The state of a document's entry in an index, for `index why` and for verify.
 
+use std::collections::HashSet;
+
 use casestore_core::{
     Actor, CaseId, Current, DocumentId, Error, IndexedCase, Queue, Record, Result, Role,
 };
@@ -171,7 +173,7 @@ impl Indexes {
         record: Option<&Record>,
     ) -> Result<(EntryState, String)> {
         // The queues first: a change that is drained after this is in the index when that is read.
-        let is_queued = self.is_queued(generation, id).await?;
+        let is_queued = !self.queued_among(generation, &[id]).await?.is_empty();
         let index = self.engine()?.open(&generation.name).await?;
         let held = index.held(&[id]).await?.pop().flatten();
         let mut states = self.compare(generation, &[(record, held.as_ref())]).await?;
@@ -206,21 +208,25 @@ impl Indexes {
         Ok((state, reason))
     }
 
-    async fn is_queued(&self, generation: &Generation, id: DocumentId) -> Result<bool> {
+    /// Those of these documents for which a change waits. Where a queue is too long to search, that may be any.
+    pub async fn queued_among(
+        &self,
+        generation: &Generation,
+        ids: &[DocumentId],
+    ) -> Result<HashSet<DocumentId>> {
+        let outbox = self.repository().outbox();
+        let wanted: HashSet<_> = ids.iter().copied().collect();
+        let mut found = HashSet::new();
         for queue in [Queue::Live, Queue::Bulk, generation.queue()] {
-            for shard in 0..self.repository().outbox().shards().await? {
-                let entries = self
-                    .repository()
-                    .outbox()
-                    .read(&queue, shard, None, ENTRIES_SEARCHED)
-                    .await?;
-                if entries.len() == ENTRIES_SEARCHED
-                    || entries.iter().any(|queued| queued.entry.id == id)
-                {
-                    return Ok(true);
+            for shard in 0..outbox.shards().await? {
+                let entries = outbox.read(&queue, shard, None, ENTRIES_SEARCHED).await?;
+                if entries.len() == ENTRIES_SEARCHED {
+                    return Ok(wanted);
                 }
+                let queued = entries.iter().map(|queued| queued.entry.id);
+                found.extend(queued.filter(|id| wanted.contains(id)));
             }
         }
-        Ok(false)
+        Ok(found)
     }
 }

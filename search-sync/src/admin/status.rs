@@ -59,8 +59,14 @@ pub struct IndexStatus {
     pub lag_seconds: f64,
     /// Changes that it does not hold yet, at least.
     pub queued: u64,
+    /// More changes wait than were counted.
+    #[serde(default)]
+    pub is_deeper: bool,
     /// Its dead letters: documents that the engine refused.
     pub set_aside: u64,
+    /// It has more dead letters than were counted.
+    #[serde(default)]
+    pub has_more_set_aside: bool,
     /// Why it is failing.
     pub problem: Option<String>,
 }
@@ -140,6 +146,8 @@ impl Indexes {
                 .map(|queue| queue.lag_seconds)
                 .fold(0.0, f64::max),
             queued: queues.iter().map(|queue| queue.depth).sum(),
+            is_deeper: queues.iter().any(|queue| queue.is_deeper),
+            has_more_set_aside: dead_letters >= COUNTED as u64,
             name: index.name,
             state,
             definition: index.definition,

@@ -59,8 +59,8 @@ impl Indexes {
         let mut batches = Vec::new();
         let mut batch = Batch::default();
         for record in records {
-            let has_text =
-                generation.definition.text && record.text_bytes() > 0 && selection.takes(&record);
+            let has_words = record.text_bytes() > 0 || record.may_have_notes();
+            let has_text = generation.definition.text && has_words && selection.takes(&record);
             if has_text {
                 batch.text_bytes += record.text_bytes().min(TEXT_BYTES_AT_ONCE);
             }
@@ -78,7 +78,8 @@ impl Indexes {
     /// Reads the texts that the batch's entries need.
     pub async fn read_texts(&self, mut batch: Batch) -> Result<Batch> {
         let read = async |(record, text): &mut (Record, Option<Text>)| {
-            *text = self.repository().texts().read(record).await?;
+            let texts = self.repository().texts();
+            *text = texts.with_notes(record, texts.read(record).await?).await?;
             Result::<()>::Ok(())
         };
         let reads: Vec<_> = batch

@@ -80,7 +80,7 @@ impl Indexes {
             ..=START_BYTES => texts.read(record).await,
             _ => texts.read_start(record, START_BYTES).await,
         };
-        text.ok()?
+        texts.with_notes(record, text.ok()?).await.ok()?
     }
 
     async fn of_start(&self, record: &Record, highlighter: &Arc<Highlighter>) -> Option<Snippet> {
@@ -93,7 +93,11 @@ impl Indexes {
 
     async fn of_whole(&self, record: &Record, highlighter: &Arc<Highlighter>) -> Option<Snippet> {
         let permit = WHOLE_TEXTS.acquire().await;
-        let text = self.repository().texts().read(record).await.ok()??;
+        let texts = self.repository().texts();
+        let text = texts
+            .with_notes(record, texts.read(record).await.ok()?)
+            .await
+            .ok()??;
         in_thread(record, Some(text), highlighter, permit).await
     }
 }

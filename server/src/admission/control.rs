@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::{extract::Request, http::Uri};
-use casestore_core::{Actor, Error, Result, limits};
+use casestore_core::{Actor, Error, Result, Role, limits};
 use tokio::time::timeout;
 
 use crate::admission::{
@@ -15,6 +15,9 @@ use crate::admission::{
 const PERMIT_WAIT: Duration = Duration::from_secs(1);
 /// An import has several batches under way, and each takes a while.
 const BATCH_WAIT: Duration = Duration::from_secs(5);
+
+/// A grid asks for all its thumbnails at once.
+const DRAWING_WAIT: Duration = Duration::from_secs(60);
 
 /// How long a body waits for memory. Its request has a permit by then, so few can be waiting.
 const BODY_WAIT: Duration = Duration::from_secs(10);
@@ -56,6 +59,8 @@ pub(crate) struct Admission {
     filters: Limiter,
     followers: Limiter,
     batches: Limiter,
+    drawings: Limiter,
+    outsiders: Limiter,
     downloads: Limiter,
     exports: Pool,
     body_bytes: Pool,
@@ -71,6 +76,8 @@ impl Default for Admission {
             filters: Limiter::new(16 * cores),
             followers: Limiter::new(64),
             batches: Limiter::new(16),
+            drawings: Limiter::new(32),
+            outsiders: Limiter::new(64),
             downloads: Limiter::new(256),
             exports: Pool::new(16),
             // Whatever one caller holds, another's largest body fits beside it.
@@ -89,6 +96,15 @@ impl Admission {
     pub async fn admit_download(&self, actor: &Actor) -> Result<Permit> {
         self.downloads
             .take(actor, PERMIT_WAIT)
+            .await
+            .ok_or_else(busy)
+    }
+
+    /// Those who follow share links count as one caller, apart from all who are signed in.
+    pub async fn admit_outsider(&self) -> Result<Permit> {
+        let anyone = Actor::new("", Role::Reader, Vec::new());
+        self.outsiders
+            .take(&anyone, PERMIT_WAIT)
             .await
             .ok_or_else(busy)
     }
@@ -131,6 +147,7 @@ impl Admission {
                 Class::Search => (&self.searches, PERMIT_WAIT),
                 Class::Follow => (&self.followers, PERMIT_WAIT),
                 Class::Batch => (&self.batches, BATCH_WAIT),
+                Class::Draw => (&self.drawings, DRAWING_WAIT),
             };
             limiter.take(actor, wait).await.ok_or_else(busy)
         }

@@ -20,6 +20,8 @@ pub(crate) enum Class {
     Search,
     /// A read of the feed, which may wait a long time for an event.
     Follow,
+    /// Work that may wait for a worker to draw a page, or to make a PDF.
+    Draw,
     /// Many changes in one large body.
     Batch,
 }

@@ -76,13 +76,15 @@ pub(crate) async fn get_content(
 #[into_params(parameter_in = Query)]
 pub(crate) struct WhichVersion {
     /// Without it, the newest.
-    version: Option<u64>,
+    pub version: Option<u64>,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(crate) struct VersionOptions {
     comment: Option<String>,
+    /// The name of the file that is sent. The document keeps its own.
+    file_name: Option<String>,
 }
 
 /// Add a version
@@ -113,6 +115,7 @@ pub(super) async fn receive_version(
     let media_type = head.headers.get(header::CONTENT_TYPE);
     let mut new = NewVersion::default();
     new.comment = options.comment.filter(|comment| !comment.is_empty());
+    new.file_name = options.file_name.filter(|name| !name.is_empty());
     new.media_type = media_type
         .and_then(|value| value.to_str().ok())
         .map(str::to_owned);
@@ -170,7 +173,10 @@ async fn get_link(
     let options = LinkOptions {
         valid_for: LINK_LIFE,
         media_type: download.content.media_type.clone(),
-        disposition: download::disposition("attachment", &download.document.name),
+        disposition: download::disposition(
+            "attachment",
+            &download.document.file_name(&download.content),
+        ),
     };
     let url = repository.link(&download, &options).await?;
     let url = url.ok_or_else(|| {

@@ -8,6 +8,7 @@ use axum::{
 };
 use casestore_core::{
     CaseId, Document, DocumentId, DocumentPatch, Draft, Error, Listing, NewDocument, Result, Role,
+    Stored,
 };
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -102,8 +103,10 @@ pub(crate) async fn create_document(
             caller.repository.draft(&caller.actor, &path.case, new)?
         }
     };
-    let stored = caller.repository.commit(draft).await?;
+    Ok(stored_answer(caller.repository.commit(draft).await?))
+}
 
+pub(super) fn stored_answer(stored: Stored) -> Response {
     let status = if stored.is_new {
         StatusCode::CREATED
     } else {
@@ -111,7 +114,7 @@ pub(crate) async fn create_document(
     };
     let location = format!("/v1/documents/{}", stored.document.id);
     let headers = [(header::LOCATION, location)];
-    Ok((status, headers, tagged(stored.document)).into_response())
+    (status, headers, tagged(stored.document)).into_response()
 }
 
 fn out_of_place() -> Error {

@@ -4,7 +4,7 @@ use axum::{
     Json,
     http::{HeaderMap, StatusCode},
 };
-use casestore_core::{AuditTrail, Document};
+use casestore_core::{AuditRequest, AuditTrail, Document};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -104,13 +104,32 @@ async fn purge_document(
     Ok(StatusCode::NO_CONTENT)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct WhichEvents {
+    /// Also the events of its notes and share links, and of any action that a later release adds.
+    #[serde(default)]
+    all: bool,
+}
+
 /// Page through a document's revisions and downloads
-#[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}/audit", tag = "audit", params(DocumentPath, Paging), responses((status = OK, body = AuditTrail)))]
+#[utoipa::path(get, path = "/v1/cases/{case}/documents/{id}/audit", tag = "audit", params(DocumentPath, Paging, WhichEvents), responses((status = OK, body = AuditTrail)))]
 async fn get_document_audit(
     Caller { actor, repository }: Caller,
     InPath(path): InPath<DocumentPath>,
     InQuery(paging): InQuery<Paging>,
+    InQuery(which): InQuery<WhichEvents>,
 ) -> Answer<Json<AuditTrail>> {
+    if which.all {
+        let mut request = AuditRequest::default();
+        request.limit = paging.limit();
+        request.cursor = paging.cursor;
+        return Ok(Json(
+            repository
+                .document_events(&actor, &path.case, path.id, &request)
+                .await?,
+        ));
+    }
     let trail = repository
         .document_audit(&actor, &path.case, path.id, paging.limit(), paging.cursor())
         .await?;

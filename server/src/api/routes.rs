@@ -2,9 +2,9 @@
 
 use crate::{
     api::{
-        analysis, backup, batch, cases, content, crawls, documents, events, export, external_ids,
-        filing, health, indexes, jobs, maintenance, protection, retention, search, text, tokens,
-        versions,
+        analysis, backup, batch, bundles, cases, content, crawls, documents, events, export,
+        external_ids, filing, health, indexes, jobs, mail, maintenance, notes, pages, protection,
+        retention, search, shares, text, tokens, versions,
     },
     http::routes::Routes,
 };
@@ -15,6 +15,11 @@ pub(crate) fn signed_in() -> Routes {
         .merge(documents::routes())
         .merge(content::routes())
         .merge(text::routes())
+        .merge(pages::routes())
+        .merge(mail::routes())
+        .merge(notes::routes())
+        .merge(bundles::routes())
+        .merge(shares::routes())
         .merge(versions::routes())
         .merge(filing::routes())
         .merge(protection::routes())

@@ -45,6 +45,24 @@ pub(crate) fn disposition(kind: &str, name: &str) -> String {
     )
 }
 
+/// Have a browser save the file, and run nothing in it.
+pub(crate) fn inert_headers(name: &str) -> [(HeaderName, String); 4] {
+    [
+        (header::CONTENT_DISPOSITION, disposition("attachment", name)),
+        (header::CACHE_CONTROL, "private, no-cache".to_owned()),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
+        (
+            header::CONTENT_SECURITY_POLICY,
+            "sandbox; default-src 'none'".to_owned(),
+        ),
+    ]
+}
+
+/// Whether the caller has the content with this ETag already.
+pub(crate) fn is_cached(request: &HeaderMap, tag: &str) -> bool {
+    text(request, header::IF_NONE_MATCH).is_some_and(|tags| is_among(tags, tag))
+}
+
 pub(crate) async fn send(
     app: &App,
     caller: &Caller,
@@ -58,22 +76,11 @@ pub(crate) async fn send(
     check_if_match(request, &tag, download.document.revision)?;
 
     // A cache takes these from a 304 too, and so learns of a new name.
-    let headers = [
-        (
-            header::CONTENT_DISPOSITION,
-            disposition("attachment", &download.document.name),
-        ),
-        (header::ETAG, tag.clone()),
-        (header::CACHE_CONTROL, "private, no-cache".to_owned()),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
-        (
-            header::CONTENT_SECURITY_POLICY,
-            "sandbox; default-src 'none'".to_owned(),
-        ),
-    ];
-    if text(request, header::IF_NONE_MATCH).is_some_and(|tags| is_among(tags, &tag)) {
+    let name = download.document.file_name(&download.content);
+    let headers = (inert_headers(&name), [(header::ETAG, tag.clone())]);
+    if is_cached(request, &tag) {
         record(caller, download, access, method).await?;
-        return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
+        return Ok((StatusCode::NOT_MODIFIED, headers, ()).into_response());
     }
 
     let range = requested_range(request, &tag, size);

@@ -2,5 +2,6 @@
 
 pub(crate) mod download;
 pub(crate) mod export;
+pub(crate) mod shared;
 mod spool;
 mod zip_stream;

@@ -45,6 +45,16 @@ impl FromRequestParts<App> for Caller {
     }
 }
 
+/// Without the words that the framework puts before the cause.
+fn unreadable_address(rejection: &str) -> Error {
+    let cause = rejection
+        .split_once(": ")
+        .map_or(rejection, |(_, cause)| cause);
+    Error::invalid(format!(
+        "a part of the address cannot be read ({cause}); check it for a typing mistake"
+    ))
+}
+
 pub(crate) struct InPath<T>(pub T);
 
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for InPath<T> {
@@ -53,7 +63,7 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for InPath<
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
         let Path(value) = Path::from_request_parts(parts, state)
             .await
-            .map_err(|rejection| Error::invalid(rejection.body_text()))?;
+            .map_err(|rejection| unreadable_address(&rejection.body_text()))?;
         Ok(Self(value))
     }
 }
@@ -65,7 +75,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for InQuery<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
         let Query(value) = Query::try_from_uri(&parts.uri)
-            .map_err(|rejection| Error::invalid(rejection.body_text()))?;
+            .map_err(|rejection| unreadable_address(&rejection.body_text()))?;
         Ok(Self(value))
     }
 }

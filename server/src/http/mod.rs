@@ -4,6 +4,7 @@ pub(crate) mod body;
 pub(crate) mod connections;
 pub(crate) mod extract;
 pub(crate) mod multipart;
+pub(crate) mod origin;
 pub(crate) mod params;
 pub(crate) mod problem;
 pub(crate) mod response_buffer;

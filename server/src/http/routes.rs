@@ -105,7 +105,6 @@ impl Routes {
         self.router.into_openapi()
     }
 
-    #[cfg(test)]
     pub fn into_policies(self) -> PolicyTable {
         self.policies
     }

@@ -1,9 +1,10 @@
-//! The style sheet, the script and the icon, which are built into the program.
+//! The style sheets, the scripts and the icon, which are built into the program.
 
 use std::sync::LazyLock;
 
 use axum::{http::header, response::IntoResponse};
 use casestore_core::Error;
+use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use crate::http::{extract::InPath, problem::Answer};
@@ -14,23 +15,36 @@ struct Asset {
     text: &'static str,
 }
 
-static ASSETS: [Asset; 3] = [
-    Asset {
-        name: "site.css",
-        media_type: "text/css; charset=utf-8",
-        text: include_str!("../../assets/site.css"),
-    },
-    Asset {
-        name: "site.js",
-        media_type: "text/javascript; charset=utf-8",
-        text: include_str!("../../assets/site.js"),
-    },
-    Asset {
-        name: "icon.svg",
-        media_type: "image/svg+xml",
-        text: include_str!("../../assets/icon.svg"),
-    },
+macro_rules! asset {
+    ($name:literal, $media_type:expr) => {
+        Asset {
+            name: $name,
+            media_type: $media_type,
+            text: include_str!(concat!("../../assets/", $name)),
+        }
+    };
+}
+
+const STYLES: &str = "text/css; charset=utf-8";
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+
+static ASSETS: [Asset; 10] = [
+    asset!("site.css", STYLES),
+    asset!("viewer.css", STYLES),
+    asset!("site.js", SCRIPT),
+    asset!("page.js", SCRIPT),
+    asset!("live.js", SCRIPT),
+    asset!("uploads.js", SCRIPT),
+    asset!("viewer.js", SCRIPT),
+    asset!("sheet.js", SCRIPT),
+    asset!("workbench.js", SCRIPT),
+    asset!("icon.svg", "image/svg+xml"),
 ];
+
+#[derive(Deserialize)]
+pub(super) struct AssetPath {
+    name: String,
+}
 
 /// A hash of the assets. It goes into their URLs, so that browsers may cache them for good.
 pub(super) fn version() -> &'static str {
@@ -44,7 +58,7 @@ pub(super) fn version() -> &'static str {
     &VERSION
 }
 
-pub(super) async fn send(InPath(name): InPath<String>) -> Answer {
+pub(super) async fn send(InPath(AssetPath { name }): InPath<AssetPath>) -> Answer {
     let Some(asset) = ASSETS.iter().find(|asset| asset.name == name) else {
         return Err(Error::not_found("there is no such file").into());
     };

@@ -5,10 +5,12 @@ use axum::middleware::from_fn_with_state;
 use crate::{
     admission::policy::{Class, Policy},
     api,
+    files::shared,
     http::routes::Routes,
     state::App,
     web::{
         assets,
+        forms::{once, reshow},
         pages::{admin, bulk, case, document, home, reference, report, search},
         session::{middleware, sign_in, single_sign_on},
     },
@@ -16,19 +18,28 @@ use crate::{
 
 /// All the pages, behind their session checks.
 pub(crate) fn routes(app: &App) -> Routes {
+    let pages = with_sessions(app).into_router().with_state(app.clone());
+    with_sessions(app)
+        .wrap(|router| router.route_layer(from_fn_with_state(pages, reshow::reshow)))
+        .get("/assets/{name}", assets::send, Policy::PUBLIC)
+        .get("/assets/{version}/{name}", assets::send, Policy::PUBLIC)
+        .get(shared::ROUTE, shared::send, Policy::PUBLIC)
+}
+
+fn with_sessions(app: &App) -> Routes {
+    let once = from_fn_with_state(app.clone(), once::take_effect_once);
     let require_sign_in = from_fn_with_state(app.clone(), middleware::require_sign_in);
     let load_session = from_fn_with_state(app.clone(), middleware::load_session);
 
     // A layer covers only the routes above it.
     signed_in()
-        .wrap(|router| router.route_layer(require_sign_in))
+        .wrap(|router| router.route_layer(once).route_layer(require_sign_in))
         .get("/sign-in", sign_in::show, Policy::PUBLIC)
         .post("/sign-in", sign_in::with_token, Policy::PUBLIC)
         .get("/sign-in/oidc", single_sign_on::begin, Policy::PUBLIC)
         .get("/sign-in/callback", single_sign_on::finish, Policy::PUBLIC)
         .get("/api", reference::show, Policy::PUBLIC)
         .wrap(|router| router.route_layer(load_session))
-        .get("/assets/{name}", assets::send, Policy::PUBLIC)
 }
 
 /// The pages that need a session, without the layers that check it.
@@ -40,6 +51,7 @@ pub(crate) fn signed_in() -> Routes {
         .post("/sign-out", sign_in::sign_out, Policy::reader(Class::Write))
         .merge(case_routes())
         .merge(document_routes())
+        .merge(page_routes())
         .merge(search_routes())
         .merge(bulk_routes())
         .merge(admin_routes())
@@ -84,7 +96,7 @@ fn document_routes() -> Routes {
         )
         .get(
             "/cases/{case}/documents/{id}/preview",
-            document::preview::send,
+            document::inline::send_file,
             read,
         )
         .get(
@@ -103,6 +115,44 @@ fn document_routes() -> Routes {
             write,
         )
         .get("/documents/{id}", document::page::find, read)
+}
+
+fn page_routes() -> Routes {
+    let read = Policy::reader(Class::Draw);
+    let write = Policy::writer(Class::Draw);
+    let under = |route: &str| format!("/cases/{{case}}/documents/{{id}}/{route}");
+
+    Routes::new()
+        .get(&under("pages"), api::pages::list_pages, read)
+        .get(&under("pages/{page}"), api::pages::get_page, read)
+        .get(
+            &under("pages/{page}/words"),
+            api::pages::get_page_words,
+            read,
+        )
+        .get(
+            &under("email-body"),
+            document::inline::send_email_body,
+            read,
+        )
+        .get(
+            &under("attachments/{attachment}"),
+            api::mail::get_attachment,
+            read,
+        )
+        .get(&under("arrange"), document::arrange::show, write)
+        .post(&under("arrange"), document::arrange::act, write)
+        .get(
+            "/compare",
+            document::compare::show,
+            Policy::reader(Class::Read),
+        )
+        .get(
+            "/cases/{case}/bundle",
+            case::bundle::show,
+            Policy::writer(Class::Read),
+        )
+        .post("/cases/{case}/bundle", case::bundle::act, write)
 }
 
 fn search_routes() -> Routes {

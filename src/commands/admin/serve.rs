@@ -15,6 +15,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    config::DEFAULT_ADDRESS,
     data_folder::{DataFolder, Holder},
     globals::Globals,
     node,
@@ -34,7 +35,7 @@ pub struct Serve {
         long,
         env = "CASESTORE_LISTEN",
         value_name = "ADDRESS",
-        default_value = "127.0.0.1:7420"
+        default_value = DEFAULT_ADDRESS
     )]
     listen: String,
     /// Which half of the work this node does
@@ -80,6 +81,8 @@ impl Serve {
 
         let mut options = casestore_server::Options::default();
         options.oidc = config.oidc.map(with_secret_from_environment);
+        options.public_url = config.sharing.url;
+        options.own_url = Some(format!("http://{address}"));
         let app = App::new(runtime.clone(), options)?;
         note(format_args!("casestore is listening on http://{address}"));
         let router = if self.role == NodeRole::Worker {

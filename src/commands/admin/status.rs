@@ -90,8 +90,11 @@ fn show_crawls(crawls: &[CrawlStatus]) -> Result<()> {
 fn show_workers(status: Status) -> Result<()> {
     let mut queues = Vec::new();
     for queue in &status.queues {
-        let more = if queue.is_deeper { "+" } else { "" };
-        queues.push(format!("{} {}{more}", queue.lane, queue.depth));
+        queues.push(format!(
+            "{} {}",
+            queue.lane,
+            output::at_least(queue.depth, queue.is_deeper)
+        ));
     }
 
     let workers = &status.workers;

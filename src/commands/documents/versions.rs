@@ -83,6 +83,13 @@ impl NewContent {
             .address
             .request(client, method, &[route])
             .query("comment", self.comment)
+            .query(
+                "file_name",
+                self.file
+                    .file_name()
+                    .filter(|name| *name != "-")
+                    .map(|name| name.to_string_lossy()),
+            )
             .with(|request| request.body(streamed(content))))
     }
 }

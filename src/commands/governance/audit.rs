@@ -36,7 +36,7 @@ pub struct Audit {
     /// Only this action, such as downloaded or signed_in. Repeat it for several
     #[arg(long = "action", value_name = "ACTION")]
     actions: Vec<String>,
-    /// Everything in this case, with its exports and refused deletions
+    /// Everything in this case, with its exports, refused deletions, notes and links
     #[arg(long = "case", value_name = "CASE", conflicts_with = "case")]
     in_case: Option<CaseId>,
     /// For a spreadsheet
@@ -103,7 +103,9 @@ impl Audit {
             || !self.actions.is_empty();
         if let Some(case) = self.case.clone().filter(|_| !is_filtered) {
             let subject = Subject { case, id: self.id };
-            let request = subject.request(client, Method::GET, &["audit"]);
+            let request = subject
+                .request(client, Method::GET, &["audit"])
+                .query("all", self.id.map(|_| true));
             return match self.csv {
                 true => trail_as_csv(request).await,
                 false => list::<AuditEvent>(request, output, "no events").await,

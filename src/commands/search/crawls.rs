@@ -122,10 +122,13 @@ fn show_result(reply: &Reply<CrawlStatus>, output: Output) -> Result<()> {
         });
         output::table(&["CASE", "ID", "FOUND"], rows)?;
     }
-    let found = format!(
+    let mut found = format!(
         "{} missing, {} stale, {} orphaned; {} repaired",
         findings.missing, findings.stale, findings.orphaned, findings.repaired
     );
+    if findings.waiting > 0 {
+        found += &format!("; {} waiting for the index to be resumed", findings.waiting);
+    }
     output.say(reply, format_args!("Checked {size}: {found}."))?;
     ensure!(
         findings.left() == 0,

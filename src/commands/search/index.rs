@@ -12,7 +12,7 @@ use super::crawls::follow;
 use crate::{
     client::{Client, Reply, Request},
     commands::arguments::Address,
-    output::{self, Output, Row, count, list, unpaged_list, word},
+    output::{self, Output, Row, at_least, count, list, unpaged_list, word},
     terminal::note,
 };
 
@@ -118,8 +118,8 @@ impl Row for IndexStatus {
             self.name.clone(),
             word(self.state),
             format!("{:.1} s", self.lag_seconds),
-            self.queued.to_string(),
-            self.set_aside.to_string(),
+            at_least(self.queued, self.is_deeper),
+            at_least(self.set_aside, self.has_more_set_aside),
             contents.join("; "),
         ]
     }

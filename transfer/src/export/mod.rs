@@ -110,12 +110,9 @@ impl Exporter {
 
     /// Where the document's content goes, if it has any.
     pub fn path(&mut self, document: &Document) -> Option<String> {
-        document.content.as_ref()?;
+        let name = document.file_name(document.content.as_ref()?);
         let folder = document.folder.as_deref();
-        Some(
-            self.names
-                .path(document.case.as_str(), folder, &document.name),
-        )
+        Some(self.names.path(document.case.as_str(), folder, &name))
     }
 
     /// Adds a document to the manifest, with the path that [`Self::path`] gave it.

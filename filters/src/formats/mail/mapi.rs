@@ -28,7 +28,11 @@ const INTERNET_CODE_PAGE: u16 = 0x3FDE;
 pub(super) const MESSAGE_CODE_PAGE: u16 = 0x3FFD;
 pub(super) const ATTACHMENT_DATA: u16 = 0x3701;
 pub(super) const SHORT_FILE_NAME: u16 = 0x3704;
-const ATTACHMENT_NAMES: [u16; 3] = [0x3707, SHORT_FILE_NAME, 0x3001];
+pub(super) const RECIPIENT_TYPE: u16 = 0x0C15;
+pub(super) const ATTACHMENT_METHOD: u16 = 0x3705;
+pub(super) const EMBEDDED_MESSAGE: u8 = 5;
+pub(super) const CONTENT_ID: u16 = 0x3712;
+pub(super) const ATTACHMENT_NAMES: [u16; 3] = [0x3707, SHORT_FILE_NAME, 0x3001];
 
 pub(super) const TYPE_OBJECT: u16 = 0x000D;
 pub(super) const TYPE_NARROW_TEXT: u16 = 0x001E;
@@ -68,10 +72,7 @@ pub(super) struct Message {
 }
 
 pub(super) fn read(message: &Message, sink: &mut Sink<'_>) -> Outcome {
-    let reader = Reader {
-        message,
-        encoding: narrow_encoding(&message.properties),
-    };
+    let reader = Reader::new(message);
     let start = sink.position();
     reader.read_headers(sink)?;
     sink.part("its body", |sink| reader.read_body(sink))?;
@@ -99,14 +100,21 @@ pub(super) fn read(message: &Message, sink: &mut Sink<'_>) -> Outcome {
     Ok(())
 }
 
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
     message: &'a Message,
     encoding: &'static Encoding,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(message: &'a Message) -> Self {
+        Self {
+            message,
+            encoding: narrow_encoding(&message.properties),
+        }
+    }
+
     /// The first of these properties that has text.
-    fn text(&self, properties: &Properties, ids: &[u16]) -> String {
+    pub fn text(&self, properties: &Properties, ids: &[u16]) -> String {
         for id in ids {
             let text = match properties.get(id) {
                 Some(Value::Text(text)) => text.into(),
@@ -121,42 +129,62 @@ impl Reader<'_> {
         String::new()
     }
 
-    fn read_headers(&self, sink: &mut Sink<'_>) -> Outcome {
-        let properties = &self.message.properties;
-        headers::subject(&self.text(properties, &[SUBJECT]), sink)?;
-        let time = SENT_OR_DELIVERED
+    pub fn date(&self) -> Option<Timestamp> {
+        SENT_OR_DELIVERED
             .iter()
-            .find_map(|id| time(properties, *id));
-        if let Some(time) = time {
+            .find_map(|id| time(&self.message.properties, *id))
+    }
+
+    /// A name and an address.
+    pub fn sender(&self) -> (String, String) {
+        let properties = &self.message.properties;
+        (
+            self.text(properties, &SENDER_NAMES),
+            self.text(properties, &SENDER_ADDRESSES),
+        )
+    }
+
+    /// A name and an address.
+    pub fn recipient(&self, recipient: &Properties) -> (String, String) {
+        (
+            self.text(recipient, &[RECIPIENT_NAME]),
+            self.text(recipient, &RECIPIENT_ADDRESSES),
+        )
+    }
+
+    pub fn html(&self) -> Option<String> {
+        let properties = &self.message.properties;
+        let Value::Bytes(page) = properties.get(&HTML_BODY)? else {
+            return Some(self.text(properties, &[HTML_BODY]));
+        };
+        let page = match code_page(properties, INTERNET_CODE_PAGE).and_then(codepage::to_encoding) {
+            Some(encoding) => encoding.decode(page).0,
+            None => plain::decode(page),
+        };
+        Some(page.into_owned())
+    }
+
+    fn read_headers(&self, sink: &mut Sink<'_>) -> Outcome {
+        headers::subject(&self.text(&self.message.properties, &[SUBJECT]), sink)?;
+        if let Some(time) = self.date() {
             sink.field("date", &time.to_string())?;
         }
-        let name = self.text(properties, &SENDER_NAMES);
-        let address = self.text(properties, &SENDER_ADDRESSES);
+        let (name, address) = self.sender();
         headers::correspondent("from", &name, &address, sink)?;
         for recipient in &self.message.recipients {
-            let name = self.text(recipient, &[RECIPIENT_NAME]);
-            let address = self.text(recipient, &RECIPIENT_ADDRESSES);
+            let (name, address) = self.recipient(recipient);
             headers::correspondent("to", &name, &address, sink)?;
         }
         Ok(())
     }
 
     /// The plain body comes last, since in a code page it lacks the characters that the others can escape.
-    fn read_body(&self, sink: &mut Sink<'_>) -> Outcome {
+    pub fn read_body(&self, sink: &mut Sink<'_>) -> Outcome {
         let properties = &self.message.properties;
         let start = sink.position();
         let plain_body = self.text(properties, &[BODY]);
-        let formatted = match (properties.get(&HTML_BODY), properties.get(&RTF_BODY)) {
-            (Some(Value::Bytes(page)), _) => {
-                let page = match code_page(properties, INTERNET_CODE_PAGE)
-                    .and_then(codepage::to_encoding)
-                {
-                    Some(encoding) => encoding.decode(page).0,
-                    None => plain::decode(page),
-                };
-                html::read(&page, sink)
-            }
-            (Some(_), _) => html::read(&self.text(properties, &[HTML_BODY]), sink),
+        let formatted = match (self.html(), properties.get(&RTF_BODY)) {
+            (Some(page), _) => html::read(&page, sink),
             (None, Some(Value::Bytes(compressed))) => {
                 decompress_rtf(compressed).and_then(|body| rtf::read(&body, sink))
             }

@@ -35,17 +35,9 @@ pub(in crate::formats) fn read(bytes: &[u8], sink: &mut Sink<'_>) -> Outcome {
 
 fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
     let root = message.root_part();
-    if has_undecoded_headers(message) {
-        let bytes = bytes_between(message, root.offset_header, root.offset_body);
-        // The parser knows Windows' Shift JIS only by another name.
-        let text = plain::decode(bytes)
-            .replace("?cp932?", "?ms932?")
-            .replace("?CP932?", "?ms932?");
-        let decoded = MessageParser::default().parse_headers(text.as_bytes());
-        read_headers(decoded.as_ref().unwrap_or(message), sink)?;
-    } else {
-        read_headers(message, sink)?;
-    }
+    let header_text = redecoded_headers(message).unwrap_or_default();
+    let redecoded = MessageParser::default().parse_headers(header_text.as_bytes());
+    read_headers(redecoded.as_ref().unwrap_or(message), sink)?;
     match subtype(root) {
         "encrypted" => Err(Stop::Encrypted),
         "pkcs7-mime" | "x-pkcs7-mime" => signed::read(root.contents(), "", sink),
@@ -57,12 +49,21 @@ fn read_message(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
     }
 }
 
-/// Old programs write headers in their own code page, and do not name it.
-fn has_undecoded_headers(message: &Message<'_>) -> bool {
+/// Old programs write headers in their own code page, and do not name it. `None` if these need no decoding.
+pub(super) fn redecoded_headers(message: &Message<'_>) -> Option<String> {
     const ESCAPE: char = '\u{1B}';
     let sender = message.from().and_then(|from| from.first()?.name());
     let mut texts = message.subject().into_iter().chain(sender);
-    texts.any(|text| text.contains([char::REPLACEMENT_CHARACTER, ESCAPE]))
+    if !texts.any(|text| text.contains([char::REPLACEMENT_CHARACTER, ESCAPE])) {
+        return None;
+    }
+    let root = message.root_part();
+    let text = plain::decode(bytes_between(message, root.offset_header, root.offset_body));
+    // The parser knows Windows' Shift JIS only by another name.
+    Some(
+        text.replace("?cp932?", "?ms932?")
+            .replace("?CP932?", "?ms932?"),
+    )
 }
 
 fn read_headers(message: &Message<'_>, sink: &mut Sink<'_>) -> Outcome {
@@ -192,7 +193,7 @@ fn names_known_charset(part: &MessagePart<'_>) -> bool {
     })
 }
 
-fn text_of<'a>(message: &Message<'_>, part: &'a MessagePart<'_>) -> Cow<'a, str> {
+pub(super) fn text_of<'a>(message: &Message<'_>, part: &'a MessagePart<'_>) -> Cow<'a, str> {
     if names_known_charset(part) {
         part.text_contents().unwrap_or_default().into()
     } else {
@@ -203,7 +204,7 @@ fn text_of<'a>(message: &Message<'_>, part: &'a MessagePart<'_>) -> Cow<'a, str>
 }
 
 /// A text part's bytes, in whatever character set they were sent.
-fn undecoded_bytes(message: &Message<'_>, part: &MessagePart<'_>) -> Vec<u8> {
+pub(super) fn undecoded_bytes(message: &Message<'_>, part: &MessagePart<'_>) -> Vec<u8> {
     let sent = bytes_between(message, part.offset_body, part.offset_end);
     let bytes = match part.encoding {
         Encoding::None => Some(sent.to_vec()),

@@ -19,6 +19,10 @@ const TYPE_INTEGER: u16 = 0x0003;
 const TYPE_TIME: u16 = 0x0040;
 
 pub(in crate::formats) fn read(file: &mut dyn Source, sink: &mut Sink<'_>) -> Outcome {
+    mapi::read(&parse(file, sink)?, sink)
+}
+
+pub(super) fn parse(file: &mut dyn Source, sink: &mut Sink<'_>) -> Result<Message, Stop> {
     let mut file = CompoundFile::open(file)?;
     let mut message = Message {
         properties: properties(&mut file, Path::new("/"), sink)?,
@@ -34,7 +38,7 @@ pub(in crate::formats) fn read(file: &mut dyn Source, sink: &mut Sink<'_>) -> Ou
             .attachments
             .push(properties(&mut file, &folder, sink)?);
     }
-    mapi::read(&message, sink)
+    Ok(message)
 }
 
 fn folders(file: &CompoundFile<impl Source>, prefix: &str) -> Vec<PathBuf> {

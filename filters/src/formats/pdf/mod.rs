@@ -10,10 +10,10 @@ mod objects;
 mod page;
 mod substitute_font;
 
-use std::{process::Stdio, sync::Arc};
+use std::sync::Arc;
 
 use hayro_interpret::InterpreterCache;
-use hayro_syntax::{LoadPdfError, Pdf, object::Dict};
+use hayro_syntax::{LoadPdfError, Pdf, object::Dict, page::Page};
 use tempfile::NamedTempFile;
 
 use super::{
@@ -28,21 +28,31 @@ use crate::programs::PDFTOPPM;
 const PAGE_PIXELS: &str = "3500";
 const PICTURE_BYTES: usize = 64 * 1024 * 1024;
 
-pub(super) fn read(mut bytes: Vec<u8>, sink: &mut Sink<'_>) -> Outcome {
-    // Offsets inside the file count from its header, not from any junk before it.
-    let header = bytes.windows(5).position(|start| start == b"%PDF-");
+/// Offsets inside the file count from its header, not from any junk before it.
+pub(super) fn from_header(mut bytes: Vec<u8>) -> Vec<u8> {
+    let header = memchr::memmem::find(&bytes, b"%PDF-");
     bytes.drain(..header.unwrap_or(0));
-    let bytes = Arc::new(bytes);
-    let pdf = match Pdf::new(bytes.clone()) {
-        Ok(pdf) => pdf,
-        Err(LoadPdfError::Decryption(_)) => return Err(Stop::Encrypted),
-        // The parser finds no catalogue where that is itself encrypted.
-        Err(_) if memchr::memmem::find(&bytes, b"/Encrypt").is_some() => {
-            return Err(Stop::Encrypted);
-        }
-        Err(_) => return Err(Stop::failed("the PDF is damaged")),
-    };
+    bytes
+}
 
+pub(super) fn parse(bytes: &Arc<Vec<u8>>) -> Result<Pdf, Stop> {
+    Pdf::new(bytes.clone()).map_err(|cause| match cause {
+        LoadPdfError::Decryption(_) => Stop::Encrypted,
+        // The parser finds no catalogue where that is itself encrypted.
+        _ if memchr::memmem::find(bytes, b"/Encrypt").is_some() => Stop::Encrypted,
+        _ => Stop::failed("the PDF is damaged"),
+    })
+}
+
+pub(super) fn needs_ocr(page: &Page<'_>) -> bool {
+    let content = content::of_page(page.raw());
+    let drawn = page::draw(page, &content.instructions, &InterpreterCache::new());
+    legibility::need_for_ocr(&drawn).is_some()
+}
+
+pub(super) fn read(bytes: Vec<u8>, sink: &mut Sink<'_>) -> Outcome {
+    let bytes = Arc::new(from_header(bytes));
+    let pdf = parse(&bytes)?;
     let catalogue: Dict<'_> = pdf.xref().get(pdf.xref().root_id()).unwrap_or_default();
     let mut scanner = Scanner {
         bytes: &bytes,
@@ -97,8 +107,7 @@ impl Scanner<'_> {
         let page = number.to_string();
         command
             .args(["-f", &page, "-l", &page, "-gray", "-scale-to", PAGE_PIXELS])
-            .arg(copy.path())
-            .stdin(Stdio::null());
+            .arg(copy.path());
         let drawn = program::run(&mut command, PICTURE_BYTES)?;
         let text = image::recognise(program::as_file(&drawn.output[..])?.path(), sink)?;
         // Poppler leaves out a picture that it cannot decode, and only says so.

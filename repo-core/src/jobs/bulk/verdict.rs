@@ -40,6 +40,7 @@ pub(super) async fn judge(
     }
     let text = repository.texts().read(record).await?;
     let is_lost = text.is_none() && record.text_bytes() > 0;
+    let text = repository.texts().with_notes(record, text).await?;
     let query = query.clone();
     let matches =
         move || query.matches(&mut searchable.with_text(&text.unwrap_or_default(), case_ids));

@@ -32,8 +32,8 @@ type Clauses = u128;
 /// Makes the snippets for one query.
 pub struct Highlighter {
     /// Each with the clause that it satisfies.
-    marks: Vec<(Clauses, Mark)>,
-    languages: Languages,
+    pub(super) marks: Vec<(Clauses, Mark)>,
+    pub(super) languages: Languages,
     /// Whether all that it looks for is ASCII, so that only ASCII needs folding.
     is_ascii: bool,
 }

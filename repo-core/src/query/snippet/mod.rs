@@ -2,6 +2,7 @@
 
 mod highlighter;
 mod marks;
+mod on_page;
 mod passage;
 #[cfg(test)]
 mod tests;

@@ -50,6 +50,10 @@ impl<'a> Tokenized<'a> {
         words
     }
 
+    pub fn span(&self, word: usize) -> Range<usize> {
+        self.spans[word].clone()
+    }
+
     pub fn spelling(&self, word: usize) -> &str {
         &self.text[self.spans[word].clone()]
     }

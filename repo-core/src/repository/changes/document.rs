@@ -23,10 +23,12 @@ pub(crate) struct DocumentChange {
     pub action: Action,
     pub before: LoadedDocument,
     pub after: Record,
-    /// A hold's. It stays in the audit trail.
+    /// A hold's, or a revert's. It stays in the audit trail.
     pub reason: Option<String>,
     /// A new version's. A purge erases it.
     pub comment: Option<String>,
+    /// The same goes for this.
+    pub file_name: Option<String>,
     /// For a version that comes from another system.
     pub original_time: Option<Timestamp>,
     pub original_author: Option<String>,
@@ -47,6 +49,7 @@ impl DocumentChange {
             before,
             reason: None,
             comment: None,
+            file_name: None,
             original_time: None,
             original_author: None,
             is_refile: false,
@@ -326,6 +329,7 @@ impl Repository {
             from_case: (change.action == Action::Moved).then(|| old_case.clone()),
             reason: change.reason,
             comment: change.comment,
+            file_name: change.file_name,
         };
         self.log_revision(revision, &mut writes)?;
         Ok(self

@@ -33,6 +33,7 @@ pub(crate) struct Revision<'a> {
     pub from_case: Option<CaseId>,
     pub reason: Option<String>,
     pub comment: Option<String>,
+    pub file_name: Option<String>,
 }
 
 impl<'a> Revision<'a> {
@@ -49,6 +50,7 @@ impl<'a> Revision<'a> {
             from_case: None,
             reason: None,
             comment: None,
+            file_name: None,
         }
     }
 
@@ -66,6 +68,7 @@ impl<'a> Revision<'a> {
                 at: document.modified_at,
                 by: document.modified_by.clone(),
                 comment: self.comment,
+                file_name: self.file_name,
             });
         }
         self.fields.truncate(MAX_FIELDS_NAMED);

@@ -1,14 +1,26 @@
 //! Fetching one document's record.
 
 use crate::{
-    Actor, CaseId, Document, DocumentId, Repository, Result, Role, kv::Keyspace,
-    storage::lifecycle::CURRENT,
+    Actor, CaseId, Document, DocumentId, Repository, Result, Role,
+    kv::Keyspace,
+    storage::lifecycle::{CURRENT, CURRENT_OR_TRASH, Lifecycle},
 };
 
 impl Repository {
     /// A document that has moved is still found at its old address.
     pub async fn document(&self, actor: &Actor, case: &CaseId, id: DocumentId) -> Result<Document> {
         Ok(self.load(actor, case, id, CURRENT).await?.record.document)
+    }
+
+    /// The same, or one in the trash. It says whether it is there.
+    pub async fn document_or_deleted(
+        &self,
+        actor: &Actor,
+        case: &CaseId,
+        id: DocumentId,
+    ) -> Result<(Document, bool)> {
+        let loaded = self.load(actor, case, id, CURRENT_OR_TRASH).await?;
+        Ok((loaded.record.document, loaded.lifecycle == Lifecycle::Trash))
     }
 
     /// A document by its ID alone, whichever case it is in.

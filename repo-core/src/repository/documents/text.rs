@@ -6,8 +6,8 @@ use futures::TryStreamExt;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    AccessKind, Action, Actor, CaseId, DocumentId, DocumentText, Error, ErrorKind, MadeBy,
-    Repository, Result, Role, Target, Text, TextStatus, UnreadPart,
+    AccessKind, Action, Actor, CaseId, DocumentId, DocumentText, Download, Error, ErrorKind,
+    MadeBy, Repository, Result, Role, Target, Text, TextStatus, UnreadPart,
     content::stream_of,
     limits,
     model::text::TextState,
@@ -85,6 +85,26 @@ impl Repository {
             page_ends: text.page_ends,
             text: text.text,
         })
+    }
+
+    /// The extracted text of each page of a document's newest version, if it has pages. Like a snippet, it is not audited.
+    pub async fn page_texts(&self, actor: &Actor, download: &Download) -> Result<Vec<String>> {
+        let document = &download.document;
+        let record = self
+            .load(actor, &document.case, document.id, CURRENT)
+            .await?
+            .record;
+        if record.document.version != download.version {
+            return Ok(Vec::new());
+        }
+        let text = self.texts().read(&record).await?.unwrap_or_default();
+        let starts = std::iter::once(&0).chain(&text.page_ends);
+        let pages = starts
+            .zip(&text.page_ends)
+            .map(|(start, end)| text.text.get(*start..*end));
+        Ok(pages
+            .map(|page| page.unwrap_or_default().to_owned())
+            .collect())
     }
 
     /// The parts of a document's file whose words no search finds. It gives none of the text, and is not audited.

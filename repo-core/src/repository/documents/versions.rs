@@ -22,12 +22,15 @@ pub struct NewVersion {
     pub comment: Option<String>,
     /// The content's media type, as the sender declares it.
     pub media_type: Option<String>,
+    /// The name of the file that it came as. The document keeps its own.
+    pub file_name: Option<String>,
     /// Needs the caller's own check-out, and ends it.
     pub check_in: bool,
     /// The original date, for a version that comes from another system.
     pub created_at: Option<Timestamp>,
     /// The original author, for a version that comes from another system.
     pub created_by: Option<String>,
+    pub(crate) reverts_to: Option<u64>,
 }
 
 /// One version of a document's content.
@@ -38,6 +41,9 @@ pub struct Version {
     pub version: u64,
     /// Its size, type and hash.
     pub content: Content,
+    /// The name of the file that it came as, if that was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file_name: Option<String>,
     /// What changed, in the author's words.
     pub comment: Option<String>,
     /// When it was added, or the original date that came with it.
@@ -77,7 +83,7 @@ impl Repository {
         let upload = self
             .upload(
                 Some(object),
-                &document.name,
+                new.file_name.as_ref().unwrap_or(&document.name),
                 new.media_type.as_deref(),
                 body,
             )
@@ -102,6 +108,10 @@ impl Repository {
                 record.document.checkout = None;
             }
             change.comment.clone_from(&new.comment);
+            change.file_name.clone_from(&new.file_name);
+            change.reason = new
+                .reverts_to
+                .map(|version| format!("reverted to version {version}"));
             change.original_time = new.created_at;
             change.original_author.clone_from(&new.created_by);
             Ok(())
@@ -133,6 +143,9 @@ impl Repository {
         new: &NewVersion,
     ) -> Result<()> {
         limits::check_comment(new.comment.as_deref())?;
+        if let Some(name) = &new.file_name {
+            limits::check_line("the file's name", name, limits::NAME_BYTES)?;
+        }
         if let Some(author) = &new.created_by {
             limits::check_line("created_by", author, limits::LABEL_BYTES)?;
         }
@@ -165,6 +178,7 @@ impl Repository {
         let comment = comment.or_else(|| Some(format!("Reverted to version {version}")));
         let new = NewVersion {
             comment,
+            reverts_to: Some(version),
             media_type: Some(old.content.media_type.clone()),
             ..NewVersion::default()
         };
@@ -202,6 +216,7 @@ impl Repository {
             versions.push(Version {
                 version: entry.version,
                 content: stored_version.content,
+                file_name: stored_version.file_name,
                 comment: stored_version.comment,
                 created_at: stored_version.at,
                 created_by: stored_version.by,

@@ -54,6 +54,7 @@ impl Repository {
             retain_until: None,
             retain_after_close: None,
             checkout: None,
+            sources: Vec::new(),
         };
         if !actor.may_see(&document.groups) {
             return Err(Error::invalid(

@@ -3,6 +3,7 @@
 pub(crate) mod batch;
 pub(crate) mod batch_entry;
 pub(crate) mod create;
+pub(crate) mod derived;
 pub(crate) mod destination;
 pub(crate) mod draft;
 pub(crate) mod governance;

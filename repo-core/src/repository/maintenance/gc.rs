@@ -70,7 +70,11 @@ fn file_name(object: &str) -> &str {
 }
 
 fn owner(object: &str) -> Option<DocumentId> {
-    file_name(object).split_once('.')?.0.parse().ok()
+    file_name(Rendition::content_object(object))
+        .split_once('.')?
+        .0
+        .parse()
+        .ok()
 }
 
 impl Repository {
@@ -195,8 +199,9 @@ impl Sweep<'_> {
                     .objects
                     .contains(Rendition::content_object(&object.name)),
                 // A file that casestore did not name is left alone.
-                None => !file_name(&object.name).starts_with(UNFINISHED),
+                None => true,
             };
+            let is_wanted = is_wanted && !file_name(&object.name).starts_with(UNFINISHED);
             // Nothing can commit to a purged document, so its strays need not wait.
             let is_purged = references
                 .as_ref()

@@ -103,7 +103,7 @@ impl Stores {
     }
 
     /// Where an event is kept beside the log: in the trail of each case that it names and, if it is a
-    /// download, in the document's history.
+    /// download or is about a note or a link, in the document's history.
     pub fn trail_keys(&self, event: &AuditEvent) -> Vec<Key> {
         let id = event.id.unwrap_or_default();
         let cases = event.case.iter().chain(&event.from_case);
@@ -111,7 +111,9 @@ impl Stores {
             .map(|case| keys::audit(&self.case_key(case), id))
             .collect();
         trail_keys.dedup();
-        if let (Action::Downloaded, Some(document)) = (event.action, event.document) {
+        if let Some(document) = event.document
+            && (event.action == Action::Downloaded || event.action.is_of_note_or_link())
+        {
             trail_keys.push(keys::download(document, id));
         }
         trail_keys

@@ -3,9 +3,30 @@
 
 use std::collections::BTreeMap;
 
-use casestore_core::{AttributeValue, Attributes, Error, Result, Scalar};
+use casestore_core::{AttributeValue, Attributes, Error, Result};
 
-use super::posted::PostedForm;
+use super::{posted::PostedForm, values};
+
+/// Beside attributes, the fields that people type into.
+const TYPED_FIELDS: [&str; 17] = [
+    "name",
+    "title",
+    "folder",
+    "reason",
+    "matter",
+    "groups",
+    "case",
+    "retain_until",
+    "retain_after_close",
+    "days",
+    "text",
+    "recipient",
+    "redact",
+    "stamp",
+    "pages",
+    "bookmark",
+    "starts",
+];
 
 /// `None` removes the attribute.
 pub(crate) type AttributeEdits = BTreeMap<String, Option<AttributeValue>>;
@@ -33,66 +54,101 @@ impl Input {
 }
 
 /// A field's new text, if it was changed.
-pub(crate) fn changed<'a>(
-    form: &'a PostedForm,
-    field: &'static str,
-    original_field: &'static str,
-) -> Option<&'a str> {
-    let value = form.get(field);
-    (value != form.get(original_field)).then_some(value)
+pub(crate) fn changed<'a>(form: &'a PostedForm, field: &'a str) -> Option<&'a str> {
+    let value = form.all(field).next().unwrap_or_default();
+    (value != form.all(&format!("{field}_was")).next().unwrap_or_default()).then_some(value)
+}
+
+/// All that a person has entered into a form, by what it is, for them to copy if its page has gone.
+pub(crate) fn entered(form: &PostedForm) -> Vec<(&str, &str)> {
+    let mut entered = changed_attributes(form);
+    if form
+        .non_empty("new_attribute")
+        .or(form.non_empty("new_value"))
+        .is_some()
+    {
+        entered.push((form.get("new_attribute"), form.get("new_value")));
+    }
+    for (name, value) in form.fields() {
+        let is_changed = form
+            .all(&format!("{name}_was"))
+            .next()
+            .is_none_or(|original| original != value.trim());
+        if TYPED_FIELDS.contains(&name.as_str()) && !value.trim().is_empty() && is_changed {
+            entered.push((name, value));
+        }
+    }
+    entered
 }
 
 /// The name and new text of each attribute that was changed.
 fn changed_attributes(form: &PostedForm) -> Vec<(&str, &str)> {
-    let values = form.all("value").zip(form.all("value_was"));
-    let mut changed = Vec::new();
-    for (name, (value, original)) in form.all("attribute").zip(values) {
-        if value != original {
-            changed.push((name, value));
-        }
-    }
-    changed
+    let rows = attribute_rows(form).filter(|(_, value, original)| value != original);
+    rows.map(|(name, value, _)| (name, value)).collect()
+}
+
+/// Each attribute's name, its text, and its text as it was shown.
+fn attribute_rows(form: &PostedForm) -> impl Iterator<Item = (&str, &str, &str)> {
+    let values = form
+        .all("value")
+        .zip(form.all("value_was").chain(std::iter::repeat("")));
+    let rows = form.all("attribute").zip(values);
+    rows.map(|(name, (value, original))| (name, value, original))
 }
 
 pub(crate) fn attribute_edits(form: &PostedForm, current: &Attributes) -> Result<AttributeEdits> {
     let mut edits = AttributeEdits::new();
     for (name, text) in changed_attributes(form) {
-        if name.is_empty() {
+        // The form's names are trimmed, and a stored name may not be.
+        match current.iter().find(|(stored, _)| stored.trim() == name) {
+            Some((stored, old)) => edits.insert(stored.clone(), values::attribute(text, Some(old))),
+            None => edits.insert(name.to_owned(), values::attribute(text, None)),
+        };
+    }
+
+    let name = form.get("new_attribute");
+    match (name, form.get("new_value")) {
+        ("", "") => {}
+        ("", text) => {
             return Err(Error::invalid(format!(
                 "the value {text:?} has no attribute name; give it one"
             )));
         }
-
-        // The form's names are trimmed, and a stored name may not be.
-        match current.iter().find(|(stored, _)| stored.trim() == name) {
-            Some((stored, old)) => edits.insert(stored.clone(), parse_value(text, Some(old))),
-            None => edits.insert(name.to_owned(), parse_value(text, None)),
-        };
+        (_, "") => {
+            return Err(Error::invalid(format!(
+                "the new attribute {name:?} has no value; give it one"
+            )));
+        }
+        (_, text) => {
+            // Removing one spelling and adding another is how an attribute is renamed.
+            let is_kept = |stored: &&String| !matches!(edits.get(*stored), Some(None));
+            if let Some(stored) = current
+                .keys()
+                .filter(is_kept)
+                .find(|stored| is_same_name(stored, name))
+            {
+                return Err(Error::conflict(format!(
+                    "there is already an attribute {stored:?}; change its value, or choose another name"
+                )));
+            }
+            edits.insert(name.to_owned(), values::attribute(text, None));
+        }
     }
     Ok(edits)
 }
 
-/// An emptied value removes its attribute. Text stays text, and a list stays a list.
-fn parse_value(text: &str, old: Option<&AttributeValue>) -> Option<AttributeValue> {
-    if text.is_empty() {
-        return None;
-    }
+/// Whether their headings would look alike.
+pub(crate) fn is_same_name(a: &str, b: &str) -> bool {
+    let plain = |name: &str| name.trim().replace('_', " ").to_lowercase();
+    plain(a) == plain(b)
+}
 
-    let was_text = old.is_some_and(|old| old.scalars().iter().all(Scalar::is_text));
-    let parse_scalar = |text: &str| {
-        if was_text {
-            Scalar::text(text.replace("\r\n", "\n"))
-        } else {
-            Scalar::typed(text)
-        }
-    };
-
-    if let Some(AttributeValue::List(_)) = old {
-        let items = text.lines().filter(|line| !line.trim().is_empty());
-        Some(AttributeValue::List(items.map(parse_scalar).collect()))
-    } else {
-        Some(parse_scalar(text).into())
-    }
+/// A warning for each new value that may not be what was meant.
+pub(crate) fn hints(edits: &AttributeEdits) -> Vec<String> {
+    edits
+        .iter()
+        .filter_map(|(name, value)| values::hint(name, value.as_ref()?))
+        .collect()
 }
 
 /// The current attributes, with whatever was typed and not saved laid over them.

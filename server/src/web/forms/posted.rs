@@ -1,6 +1,10 @@
 //! The fields of a form that was posted.
 
-use casestore_core::{Error, NewHold};
+use std::str::FromStr;
+
+use casestore_core::{Error, NewHold, Result};
+
+use super::groups;
 
 /// The names and values, in the order sent. Values are read without surrounding white space.
 #[derive(Clone, Default)]
@@ -11,7 +15,7 @@ impl PostedForm {
         Self(form_urlencoded::parse(body).into_owned().collect())
     }
 
-    pub fn all(&self, name: &'static str) -> impl Iterator<Item = &str> {
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.0
             .iter()
             .filter(move |(field, _)| field == name)
@@ -26,6 +30,29 @@ impl PostedForm {
     pub fn non_empty(&self, name: &'static str) -> Option<&str> {
         let value = self.get(name);
         (!value.is_empty()).then_some(value)
+    }
+
+    pub fn number<T: FromStr>(&self, name: &'static str) -> Result<Option<T>> {
+        let unreadable = |text| {
+            Error::invalid(format!(
+                "{text:?} is not a whole number that {} can be; correct it",
+                name.replace('_', " ")
+            ))
+        };
+        self.non_empty(name)
+            .map(|text| text.parse().map_err(|_| unreadable(text)))
+            .transpose()
+    }
+
+    pub fn has(&self, name: &'static str, value: &str) -> bool {
+        self.all(name).any(|sent| sent == value)
+    }
+
+    /// As a browser sends it.
+    pub fn encoded(&self) -> String {
+        form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&self.0)
+            .finish()
     }
 
     /// A field that holds one item a line.
@@ -50,9 +77,9 @@ impl PostedForm {
         )
     }
 
-    /// The groups that were ticked, or typed one a line.
+    /// The groups that were ticked or typed.
     pub fn groups(&self) -> Vec<String> {
-        let mut groups = self.lines("groups");
+        let mut groups = groups::parse(self.get("groups"));
         groups.extend(self.all("group").map(str::to_owned));
         groups
     }

@@ -7,7 +7,7 @@ use crate::{
     http::{extract::Caller, problem::Answer},
     web::{
         forms::posted::PostedForm,
-        render::{frame::Frame, link::Link, response::render},
+        render::{frame::Frame, response::render},
     },
 };
 
@@ -17,7 +17,6 @@ struct ConfirmPage<'a> {
     frame: Frame,
     question: Question,
     form: &'a PostedForm,
-    back: &'a Link,
 }
 
 pub(super) struct Question {
@@ -31,12 +30,11 @@ pub(super) fn is_confirmed(form: &PostedForm) -> bool {
     form.non_empty("confirmed").is_some()
 }
 
-pub(super) fn ask(frame: Frame, question: Question, form: &PostedForm, back: &Link) -> Answer {
+pub(super) fn ask(frame: Frame, question: Question, form: &PostedForm) -> Answer {
     render(&ConfirmPage {
         frame,
         question,
         form,
-        back,
     })
 }
 

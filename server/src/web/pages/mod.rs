@@ -5,6 +5,7 @@ pub(crate) mod bulk;
 pub(crate) mod case;
 mod confirm;
 pub(crate) mod document;
+mod example;
 pub(crate) mod home;
 mod query_syntax;
 pub(crate) mod reference;

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
+use casestore_core::Role;
 use serde_json::{Value, json};
 
+use super::example;
 use crate::{
-    api::openapi,
+    api::{self, openapi},
     http::problem::Answer,
     web::render::{frame::Frame, response::render, show},
 };
@@ -24,11 +26,20 @@ struct ReferencePage {
 pub(crate) async fn show(frame: Frame) -> Answer {
     let description = json!(openapi::description());
 
+    let policies = api::routes::signed_in().into_policies();
     let mut topics = BTreeMap::<String, Vec<Operation>>::new();
     for (path, methods) in entries(&description["paths"]) {
         for (method, operation) in entries(methods) {
             let topic = topics.entry(text(&operation["tags"][0])).or_default();
-            topic.push(Operation::new(method, path, operation));
+            let method = method.to_uppercase();
+            let policy = method
+                .parse()
+                .ok()
+                .and_then(|method| policies.get(&method, path));
+            let mut described = Operation::new(&method, path, operation);
+            described.role = policy.and_then(|policy| policy.role);
+            described.example = example::command(&description, &method, path, operation);
+            topic.push(described);
         }
     }
 
@@ -50,6 +61,9 @@ struct Operation {
     path: String,
     summary: String,
     description: String,
+    /// The least that may use it, if it needs a token.
+    role: Option<Role>,
+    example: String,
     sections: Vec<(&'static str, Vec<Row>)>,
 }
 
@@ -62,10 +76,12 @@ impl Operation {
         ];
         sections.retain(|(_, rows)| !rows.is_empty());
         Self {
-            method: method.to_uppercase(),
+            method: method.to_owned(),
             path: path.to_owned(),
             summary: text(&operation["summary"]),
             description: text(&operation["description"]),
+            role: None,
+            example: String::new(),
             sections,
         }
     }
@@ -159,7 +175,7 @@ fn describe_type(schema: &Value, referenced: &mut Option<String>) -> String {
         choices.push(value.to_string());
     }
     if !choices.is_empty() {
-        return choices.join(" or ");
+        return alternatives(&choices);
     }
 
     for name in type_names(schema) {
@@ -173,7 +189,15 @@ fn describe_type(schema: &Value, referenced: &mut Option<String>) -> String {
             _ => name.to_owned(),
         });
     }
-    choices.join(" or ")
+    alternatives(&choices)
+}
+
+/// Nested schemas may each allow null.
+fn alternatives(choices: &[String]) -> String {
+    let joined = choices.join(" or ");
+    let mut each: Vec<&str> = joined.split(" or ").collect();
+    each.dedup();
+    each.join(" or ")
 }
 
 /// A schema's `type` is one name or a list of them.

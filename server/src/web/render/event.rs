@@ -7,8 +7,13 @@ use super::show;
 pub(crate) fn label(event: &AuditEvent) -> String {
     match event.access {
         Some(AccessKind::View) => "Viewed".to_owned(),
+        _ if is_revert(event) => "Reverted".to_owned(),
         _ => show::label(event.action),
     }
+}
+
+fn is_revert(event: &AuditEvent) -> bool {
+    event.action == Action::VersionAdded && event.reason.is_some()
 }
 
 /// For choosing among actions, where one stands for both kinds of access.
@@ -28,7 +33,7 @@ pub(crate) fn detail(event: &AuditEvent) -> String {
         };
     }
     if let Some(reason) = &event.reason {
-        return reason.clone();
+        return reason.trim_start_matches("reverted ").to_owned();
     }
     if let Some(from) = &event.from_case
         && let Some(to) = &event.case

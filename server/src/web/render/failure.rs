@@ -11,7 +11,7 @@ use crate::http::problem::Problem;
 struct FailurePage<'a> {
     frame: Frame,
     title: &'a str,
-    detail: String,
+    detail: &'a str,
 }
 
 /// The error page for a request whose session is not known.
@@ -19,7 +19,9 @@ pub(crate) fn failure(problem: &Problem) -> Response {
     failure_in_frame(Frame::default(), problem)
 }
 
-pub(crate) fn failure_in_frame(frame: Frame, problem: &Problem) -> Response {
+pub(crate) fn failure_in_frame(mut frame: Frame, problem: &Problem) -> Response {
+    frame.has_failed = true;
+    frame.notices.retain(|notice| notice.text != problem.detail);
     let title = match problem.status {
         404 => "Nothing here",
         401 | 403 => "Not allowed",
@@ -30,7 +32,7 @@ pub(crate) fn failure_in_frame(frame: Frame, problem: &Problem) -> Response {
     let page = FailurePage {
         frame,
         title,
-        detail: show::sentence(&problem.detail),
+        detail: &problem.detail,
     };
     (problem.status(), render(&page)).into_response()
 }

@@ -3,15 +3,28 @@
 use axum::{extract::FromRequestParts, http::request::Parts};
 use casestore_core::{Actor, Role};
 
-use super::notice::Notice;
-use crate::http::problem::{Answer, Problem};
+use super::{link::Link, notice::Notice};
+use crate::{
+    http::problem::{Answer, Problem},
+    web::forms::posted::PostedForm,
+};
 
 #[derive(Clone, Default)]
 pub(crate) struct Frame {
     pub actor: Option<Actor>,
     /// The CSRF token. Every form sends it back, which another site cannot do.
     pub csrf: String,
-    pub notice: Option<Notice>,
+    /// Every form sends it back too, and so takes effect only once.
+    pub ticket: String,
+    /// The page's own address. While a form is handled, that of the page that it was on.
+    pub here: Link,
+    pub notices: Vec<Notice>,
+    /// A form that was not saved, whose values its inputs show again.
+    pub unsaved: PostedForm,
+    /// The page answers a form, which may have been sent to another address.
+    pub is_reshown: bool,
+    /// It is the error page, which has no inputs.
+    pub has_failed: bool,
     /// What the search box at the top holds.
     pub query: String,
     /// The parameters that stay when another query is typed there.
@@ -21,6 +34,23 @@ pub(crate) struct Frame {
 impl Frame {
     fn has_role(&self, role: Role) -> bool {
         self.actor.as_ref().is_some_and(|actor| actor.role >= role)
+    }
+
+    pub fn warn(&mut self, text: &str) {
+        self.notices.push(Notice::warning(text));
+    }
+
+    /// Whether the form of this action has come back unsaved.
+    pub fn is_resending(&self, action: &str) -> bool {
+        self.unsaved.action() == action
+    }
+
+    /// What an input of that form held then, or else `otherwise`.
+    pub fn typed<'a>(&'a self, action: &str, field: &'static str, otherwise: &'a str) -> &'a str {
+        match self.is_resending(action) {
+            true => self.unsaved.get(field),
+            false => otherwise,
+        }
     }
 
     pub fn may_write(&self) -> bool {

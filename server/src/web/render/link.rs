@@ -10,6 +10,12 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'
 #[derive(Clone)]
 pub(crate) struct Link(String);
 
+impl Default for Link {
+    fn default() -> Self {
+        Self::to("/")
+    }
+}
+
 impl Link {
     pub fn to(path: &'static str) -> Self {
         Self(path.to_owned())
@@ -39,6 +45,37 @@ impl Link {
 
     pub fn under(self, page: &'static str) -> Self {
         Self(format!("{self}/{page}"))
+    }
+
+    /// Such as `pages/3`.
+    pub fn numbered(self, things: &'static str, number: usize) -> Self {
+        Self(format!("{self}/{things}/{number}"))
+    }
+
+    pub fn path(&self) -> &str {
+        self.0.split('?').next().unwrap_or_default()
+    }
+
+    pub fn without(self, name: &'static str) -> Self {
+        let Some((path, query)) = self.0.split_once('?') else {
+            return self;
+        };
+        let kept: Vec<_> = query
+            .split('&')
+            .filter(|pair| pair.split('=').next() != Some(name))
+            .collect();
+        Self(
+            format!("{path}?{}", kept.join("&"))
+                .trim_end_matches('?')
+                .to_owned(),
+        )
+    }
+
+    pub fn with_some(self, name: &'static str, value: Option<impl fmt::Display>) -> Self {
+        match value {
+            Some(value) => self.with(name, value),
+            None => self,
+        }
     }
 
     /// Adds a parameter, unless it is empty.

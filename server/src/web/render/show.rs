@@ -1,14 +1,24 @@
 //! Values as people read them. Templates call these as methods.
 
-use askama::filters::Safe;
-use casestore_core::{Actor, Content, Document};
-use jiff::Timestamp;
+use std::sync::LazyLock;
 
+use askama::filters::{Escaper, Html, Safe};
+use casestore_core::{Actor, Content, Document};
+use casestore_pages::{THUMBNAIL_WIDTH, has_pages};
+use jiff::{Timestamp, ToSpan};
+use regex::{Captures, Regex};
+
+use super::link::{Link, Linked};
 use crate::names::variant_name;
+
+static TIMESTAMP: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z").ok());
 
 pub(crate) trait ShowTime {
     /// In UTC, which the script turns into the reader's own zone.
     fn shown(&self) -> Safe<String>;
+    /// The same for an end, which people give as the last day.
+    fn shown_as_end(&self) -> Safe<String>;
 }
 
 impl ShowTime for Timestamp {
@@ -17,6 +27,36 @@ impl ShowTime for Timestamp {
             "<time datetime=\"{self:.0}\">{}</time>",
             self.strftime("%-d %b %Y, %H:%M UTC")
         ))
+    }
+
+    fn shown_as_end(&self) -> Safe<String> {
+        const SECONDS_A_DAY: i64 = 24 * 3600;
+        match self.checked_sub(1.second()) {
+            _ if *self == Self::MAX => Safe("further notice".to_owned()),
+            Ok(last) if self.as_second() % SECONDS_A_DAY == 0 => {
+                Safe(last.strftime("the end of %-d %b %Y (UTC)").to_string())
+            }
+            _ => self.shown(),
+        }
+    }
+}
+
+/// A message as a sentence, with any times in it as people read them.
+pub(crate) fn message(text: &str) -> Safe<String> {
+    with_times(&sentence(text))
+}
+
+pub(crate) fn with_times(text: &str) -> Safe<String> {
+    let mut escaped = String::new();
+    // Writing to a string cannot fail.
+    let _ = Html.write_escaped_str(&mut escaped, text);
+    let shown = |found: &Captures<'_>| match found[0].parse::<Timestamp>() {
+        Ok(time) => time.shown_as_end().0,
+        Err(_) => found[0].to_owned(),
+    };
+    match TIMESTAMP.as_ref() {
+        Some(pattern) => Safe(pattern.replace_all(&escaped, shown).into_owned()),
+        None => Safe(escaped),
     }
 }
 
@@ -50,11 +90,31 @@ impl ShowCount for u64 {
 
 pub(crate) trait ShowKind {
     fn kind(&self) -> &'static str;
+    /// Its first page, if it is of a type that has pages.
+    fn thumbnail(&self) -> Option<Link>;
+    fn is_checked_out(&self) -> bool;
 }
 
 impl ShowKind for Document {
     fn kind(&self) -> &'static str {
         self.content.as_ref().map_or("Record", Content::kind)
+    }
+
+    fn thumbnail(&self) -> Option<Link> {
+        let page = self
+            .link()
+            .numbered("pages", 1)
+            .with("width", THUMBNAIL_WIDTH);
+        self.content
+            .as_ref()
+            .is_some_and(has_pages)
+            .then(|| page.with("version", self.version))
+    }
+
+    fn is_checked_out(&self) -> bool {
+        self.checkout
+            .as_ref()
+            .is_some_and(|checkout| checkout.expires_at > Timestamp::now())
     }
 }
 

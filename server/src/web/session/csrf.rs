@@ -3,11 +3,11 @@
 use axum::{extract::Request, http::request::Parts};
 use casestore_core::{Error, ErrorKind, Result};
 
-use super::{
-    headers::{header_text, is_cross_site},
-    secrets,
+use super::secrets;
+use crate::{
+    http::origin::{header_text, is_cross_site},
+    web::forms::posted::PostedForm,
 };
-use crate::web::forms::posted::PostedForm;
 
 /// Where the pages' script, which sends files and not forms, puts the token.
 pub(super) const SCRIPT_HEADER: &str = "casestore-csrf";
@@ -45,6 +45,6 @@ pub(super) fn check_token(request: &Request, expected: &str) -> Result<()> {
 fn forged() -> Error {
     Error::new(
         ErrorKind::Forbidden,
-        "this form is out of date, or came from another site; reload the page and try again",
+        "this form is out of date, or came from another site; check it, and send it again",
     )
 }

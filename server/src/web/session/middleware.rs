@@ -9,17 +9,18 @@ use axum::{
 };
 use casestore_core::{Actor, Result, Role, moment};
 
-use super::{csrf, headers::header_text, secrets::SESSION_COOKIE};
+use super::{csrf, secrets::SESSION_COOKIE, sign_in};
 use crate::{
     http::{
         body::{BodyBudget, JSON_BYTES, incoming},
+        origin::header_text,
         problem::{self, Answer, Problem, unauthenticated},
         searches,
     },
     state::App,
     web::{
         cookies,
-        forms::posted::PostedForm,
+        forms::{once, posted::PostedForm, reshow::Reshow},
         render::{
             failure::failure_in_frame,
             frame::Frame,
@@ -30,18 +31,33 @@ use crate::{
     },
 };
 
-/// Signing in is all that an anonymous user can ask for, and that form is small.
-const ANONYMOUS_FORM_BYTES: usize = 64 * 1024;
-
 /// The script sets it to the browser's time zone.
 const TIME_ZONE_COOKIE: &str = "casestore_time_zone";
 
 /// Finds who is asking, reads their form, and turns a problem into a page.
-pub(crate) async fn load_session(State(app): State<App>, request: Request, next: Next) -> Response {
+pub(crate) async fn load_session(
+    State(app): State<App>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     let is_script = request.headers().contains_key(csrf::SCRIPT_HEADER);
-    let mut frame = Frame::default();
-    if request.method() == Method::GET && !is_script {
-        frame.notice = Notice::from_cookie(request.headers());
+    let mut frame = Frame {
+        ticket: once::new_ticket(app.repository().environment().now()),
+        here: request
+            .uri()
+            .path_and_query()
+            .and_then(|address| Link::local(address.as_str()))
+            .unwrap_or_default(),
+        ..Frame::default()
+    };
+    let mut has_notice = false;
+    if let Some(reshow) = request.extensions_mut().remove::<Reshow>() {
+        frame.notices = reshow.notices;
+        frame.unsaved = reshow.unsaved;
+        frame.is_reshown = true;
+    } else if request.method() == Method::GET && !is_script {
+        frame.notices.extend(Notice::from_cookie(request.headers()));
+        has_notice = !frame.notices.is_empty();
     }
     // A failure page keeps what was typed.
     if matches!(request.uri().path(), "/" | "/search") {
@@ -53,23 +69,40 @@ pub(crate) async fn load_session(State(app): State<App>, request: Request, next:
             .1
             .into_owned();
     }
-    let has_notice = frame.notice.is_some();
 
+    let mut sent = None;
     let response = match prepare(&app, request, &mut frame).await {
         // The form counts against the budget until the handler has finished.
-        Ok((request, _budget)) => next.run(request).await,
+        Ok((request, _budget)) => {
+            sent = request.extensions().get::<PostedForm>().cloned();
+            next.run(request).await
+        }
         Err(error) => Problem::from(error).into_response(),
     };
 
     let mut response =
         problem::hide_addresses(response, frame.actor.as_ref().map(|actor| actor.role));
-    if !is_script && let Some(problem) = response.extensions().get::<Problem>() {
-        response = failure_in_frame(frame, problem);
+    if !is_script && let Some(problem) = response.extensions_mut().remove::<Problem>() {
+        response = refusal(frame, sent, &problem);
     }
     if has_notice && is_page(&response) {
         notice::clear(&mut response);
     }
     response
+}
+
+/// A form that is refused goes back to its page with what was typed, which the error page shows too.
+fn refusal(mut frame: Frame, sent: Option<PostedForm>, problem: &Problem) -> Response {
+    let Some(form) = sent else {
+        return failure_in_frame(frame, problem);
+    };
+    frame.unsaved = form.clone();
+    let reshow = Reshow::new(
+        frame.here.clone(),
+        form,
+        vec![Notice::error(&problem.detail)],
+    );
+    reshow.attach_to(failure_in_frame(frame, problem))
 }
 
 /// Fills in `frame`, and puts it, the form and the body's budget into the request's extensions.
@@ -91,18 +124,16 @@ async fn prepare(app: &App, request: Request, frame: &mut Frame) -> Result<(Requ
     let anonymous = || Actor::new("", Role::Reader, Vec::new());
     let budget = BodyBudget::new(app, frame.actor.clone().unwrap_or_else(anonymous));
 
-    let mut form = PostedForm::default();
     if !head.method.is_safe() && !head.headers.contains_key(csrf::SCRIPT_HEADER) {
-        let max_bytes = match frame.actor {
-            Some(_) => JSON_BYTES,
-            None => ANONYMOUS_FORM_BYTES,
-        };
         let stream = incoming(std::mem::take::<Body>(&mut body).into_data_stream());
-        let bytes = budget.read_whole(stream, "form", max_bytes).await?;
-        form = PostedForm::parse(&bytes);
+        let bytes = budget.read_whole(stream, "form", JSON_BYTES).await?;
+        let form = PostedForm::parse(&bytes);
+        if let Some(page) = Link::local(form.get("from_page")) {
+            frame.here = page;
+        }
+        head.extensions.insert(form);
     }
 
-    head.extensions.insert(form);
     head.extensions.insert(frame.clone());
     head.extensions.insert(budget.clone());
     Ok((Request::from_parts(head, body), budget))
@@ -115,10 +146,10 @@ pub(crate) async fn require_sign_in(
     next: Next,
 ) -> Answer {
     let Some(frame) = request.extensions().get::<Frame>() else {
-        return ask_to_sign_in(&request);
+        return ask_to_sign_in(&app, &request);
     };
     let Some(actor) = frame.actor.clone() else {
-        return ask_to_sign_in(&request);
+        return ask_to_sign_in(&app, &request);
     };
     csrf::check_token(&request, &frame.csrf)?;
 
@@ -128,9 +159,16 @@ pub(crate) async fn require_sign_in(
     Ok(next.run(request).await)
 }
 
-fn ask_to_sign_in(request: &Request) -> Answer {
+fn ask_to_sign_in(app: &App, request: &Request) -> Answer {
     if header_text(request.headers(), csrf::SCRIPT_HEADER).is_some() {
-        return Err(unauthenticated("you are no longer signed in; reload the page").into());
+        return Err(
+            unauthenticated("you are no longer signed in; sign in again in another tab").into(),
+        );
+    }
+    if let Some(form) = request.extensions().get::<PostedForm>()
+        && form.non_empty("from_page").is_some()
+    {
+        return sign_in::ask_again(app, form.clone());
     }
 
     let mut link = Link::to("/sign-in");

@@ -1,7 +1,6 @@
 //! Browser sessions: signing in and out, and the checks made on each request.
 
 mod csrf;
-mod headers;
 pub(crate) mod middleware;
 mod secrets;
 pub(crate) mod sign_in;

@@ -3,8 +3,7 @@
 use axum::{http::HeaderMap, response::Response};
 use sha2::{Digest, Sha256};
 
-use super::headers::is_https;
-use crate::web::cookies;
+use crate::{http::origin::is_https, web::cookies};
 
 pub(super) const SESSION_COOKIE: &str = "casestore_session";
 

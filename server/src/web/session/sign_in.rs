@@ -10,17 +10,18 @@ use axum::{
 use casestore_core::{Error, Result};
 use serde::Deserialize;
 
-use super::{
-    headers::{is_cross_site, would_report_cross_site},
-    secrets::{self, SESSION_COOKIE},
-};
+use super::secrets::{self, SESSION_COOKIE};
 use crate::{
     auth::oidc::Oidc,
-    http::{extract::InQuery, problem::Answer},
+    http::{
+        extract::InQuery,
+        origin::{is_cross_site, would_report_cross_site},
+        problem::Answer,
+    },
     state::App,
     web::{
         cookies,
-        forms::{outcome, posted::PostedForm},
+        forms::{outcome, posted::PostedForm, reshow::Reshow},
         render::{
             frame::Frame,
             link::Link,
@@ -58,17 +59,56 @@ pub(crate) async fn show(
         && would_report_cross_site(&headers)
         && !is_cross_site(&headers)
     {
-        return try_token(&app, &headers, token, &params.next).await;
+        return try_token(&app, &headers, token, &params.next, PostedForm::default()).await;
     }
-    render_form(&app, frame.notice, &params.next)
+    render_form(&app, frame.notices, &params.next, PostedForm::default())
 }
 
 pub(crate) async fn with_token(
     State(app): State<App>,
+    frame: Frame,
     headers: HeaderMap,
     Extension(form): Extension<PostedForm>,
 ) -> Answer {
-    try_token(&app, &headers, form.get("token"), form.get("next")).await
+    let unsaved = PostedForm::parse(form.get("unsaved").as_bytes());
+    match form.non_empty("token") {
+        // They have signed in in another tab, as they must through an issuer.
+        None if frame.actor.is_some() => Ok(resuming(unsaved, redirect(&Link::default()))),
+        None if form.non_empty("unsaved").is_some() => ask_again(&app, unsaved),
+        token => {
+            try_token(
+                &app,
+                &headers,
+                token.unwrap_or_default(),
+                form.get("next"),
+                unsaved,
+            )
+            .await
+        }
+    }
+}
+
+/// The sign-in page for a form whose session has ended. It carries that form along.
+pub(super) fn ask_again(app: &App, unsaved: PostedForm) -> Answer {
+    let notice = Notice::warning(
+        "your session has ended, so nothing was saved. Sign in again, and you will get the form back as you filled it in",
+    );
+    Ok((
+        StatusCode::UNAUTHORIZED,
+        render_form(app, vec![notice], "", unsaved)?,
+    )
+        .into_response())
+}
+
+/// Goes back to the page of the form that the end of a session has stopped, if there is one.
+fn resuming(unsaved: PostedForm, response: Response) -> Response {
+    let Some(page) = Link::local(unsaved.get("from_page")) else {
+        return response;
+    };
+    let notice = Notice::warning(
+        "you are signed in again. Nothing has been saved yet: check the form, and send it again",
+    );
+    Reshow::new(page, unsaved, vec![notice]).attach_to(response)
 }
 
 pub(crate) async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Answer {
@@ -80,9 +120,10 @@ pub(crate) async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Answ
     Ok(response)
 }
 
-fn render_form(app: &App, notice: Option<Notice>, next: &str) -> Answer {
+fn render_form(app: &App, notices: Vec<Notice>, next: &str, unsaved: PostedForm) -> Answer {
     let frame = Frame {
-        notice,
+        notices,
+        unsaved,
         ..Frame::default()
     };
     let has_issuer = issuer(app).is_ok();
@@ -93,15 +134,24 @@ fn render_form(app: &App, notice: Option<Notice>, next: &str) -> Answer {
     })
 }
 
-async fn try_token(app: &App, headers: &HeaderMap, token: &str, next: &str) -> Answer {
+async fn try_token(
+    app: &App,
+    headers: &HeaderMap,
+    token: &str,
+    next: &str,
+    unsaved: PostedForm,
+) -> Answer {
     let Some(secret) = app.credentials().begin_token_session(token).await? else {
         let notice = Notice::error(
             "that token is unknown, expired or revoked; check it, or ask an admin for a new one",
         );
-        let page = render_form(app, Some(notice), next)?;
+        let page = render_form(app, vec![notice], next, unsaved)?;
         return Ok((StatusCode::UNAUTHORIZED, page).into_response());
     };
-    Ok(redirect_with_session(headers, secret, next))
+    Ok(resuming(
+        unsaved,
+        redirect_with_session(headers, secret, next),
+    ))
 }
 
 /// Gives the browser its session, and sends it to `next` if that is on this site.

@@ -8,7 +8,6 @@ use axum::{
 use serde::Deserialize;
 
 use super::{
-    headers::{host, is_https},
     secrets,
     sign_in::{SignInParams, issuer, redirect_with_session},
 };
@@ -16,6 +15,7 @@ use crate::{
     auth::oidc::Attempt,
     http::{
         extract::InQuery,
+        origin,
         problem::{Answer, unauthenticated},
     },
     state::App,
@@ -80,10 +80,9 @@ pub(crate) async fn finish(
 }
 
 fn derive_attempt(headers: &HeaderMap, secret: &str) -> Attempt {
-    let scheme = if is_https(headers) { "https" } else { "http" };
     Attempt {
         // The issuer redirects only to URLs registered with it, so a false `Host` gains nothing.
-        callback: format!("{scheme}://{}/sign-in/callback", host(headers)),
+        callback: format!("{}/sign-in/callback", origin::of(headers)),
         state: secrets::derive("state", secret),
         nonce: secrets::derive("nonce", secret),
         verifier: secrets::derive("verifier", secret),

@@ -62,6 +62,8 @@ pub(crate) async fn show(State(app): State<App>, caller: Caller, frame: Frame) -
             running.push(crawl_status);
         }
     }
+    // The oldest first, so that a new one moves no button.
+    running.reverse();
     finished.truncate(FINISHED_CRAWLS_SHOWN);
 
     render(&OperationsPage {
@@ -80,8 +82,18 @@ pub(crate) async fn act(
     Extension(form): Extension<PostedForm>,
 ) -> Answer {
     caller.actor.require(Role::Admin)?;
-    let result = perform(&app, &caller.actor, &form).await;
-    outcome::return_to(&Link::to("/operations"), result)
+    let message = perform(&app, &caller.actor, &form).await?;
+    Ok(outcome::succeeded(&Link::to("/operations"), message))
+}
+
+/// Asking for a crawl gives the one that there is.
+fn unless_paused(status: &CrawlStatus, message: &'static str) -> &'static str {
+    match status.crawl.state {
+        CrawlState::Paused => {
+            "nothing new has begun, since that work is already there and paused. Resume it, or cancel it first"
+        }
+        _ => message,
+    }
 }
 
 /// Does what the form asks, and returns the notice to show.
@@ -90,16 +102,19 @@ async fn perform(app: &App, actor: &Actor, form: &PostedForm) -> Result<&'static
     let crawl = form.get("crawl");
     match form.action() {
         "rebuild" => {
-            app.crawler().rebuild(actor, index).await?;
-            Ok("the rebuild has begun, and search goes on meanwhile")
+            let status = app.crawler().rebuild(actor, index).await?;
+            Ok(unless_paused(
+                &status,
+                "the rebuild is under way, and search goes on meanwhile",
+            ))
         }
         "verify" => {
-            app.crawler().verify(actor, index, false).await?;
-            Ok("the comparison has begun")
+            let status = app.crawler().verify(actor, index, false).await?;
+            Ok(unless_paused(&status, "the comparison is under way"))
         }
         "repair" => {
-            app.crawler().verify(actor, index, true).await?;
-            Ok("the repair has begun")
+            let status = app.crawler().verify(actor, index, true).await?;
+            Ok(unless_paused(&status, "the repair is under way"))
         }
         "pause" => {
             app.indexes().set_paused(actor, index, true).await?;

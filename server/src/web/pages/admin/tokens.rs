@@ -5,6 +5,7 @@ use std::time::Duration;
 use askama::Template;
 use axum::{Extension, extract::State};
 use casestore_core::{Error, NewToken, Result, TokenInfo};
+use jiff::Timestamp;
 
 use crate::{
     http::{extract::Caller, problem::Answer},
@@ -14,6 +15,7 @@ use crate::{
         render::{
             frame::Frame,
             link::Link,
+            notice::Notice,
             response::render,
             show::{self, ShowTime},
         },
@@ -27,42 +29,38 @@ const SECONDS_PER_DAY: u64 = 24 * 3600;
 struct TokensPage {
     frame: Frame,
     tokens: Vec<TokenInfo>,
-    /// The secret and the details of a token that was just created.
-    created: Option<(String, TokenInfo)>,
+    now: Timestamp,
 }
 
 pub(crate) async fn show(caller: Caller, frame: Frame) -> Answer {
-    render_page(&caller, frame, None).await
-}
-
-async fn render_page(
-    caller: &Caller,
-    frame: Frame,
-    created: Option<(String, TokenInfo)>,
-) -> Answer {
-    let tokens = caller.repository.tokens(&caller.actor).await?;
     render(&TokensPage {
         frame,
-        tokens,
-        created,
+        tokens: caller.repository.tokens(&caller.actor).await?,
+        now: caller.repository.environment().now(),
     })
 }
 
 pub(crate) async fn act(
     State(app): State<App>,
     caller: Caller,
-    frame: Frame,
     Extension(form): Extension<PostedForm>,
 ) -> Answer {
     let here = Link::to("/operations/tokens");
     if form.action() == "revoke" {
-        return outcome::return_to(&here, revoke(&app, &caller, &form).await);
+        return Ok(outcome::succeeded(
+            &here,
+            revoke(&app, &caller, &form).await?,
+        ));
     }
-    match create(&caller, &form).await {
-        // No redirect here: it would have to carry the secret.
-        Ok(created) => render_page(&caller, frame, Some(created)).await,
-        Err(error) => outcome::failed(&here, error),
-    }
+    let (secret, token) = create(&caller, &form).await?;
+    let text = format!(
+        "the token for {} is shown only this once. Copy it now",
+        token.name
+    );
+    Ok(outcome::succeeded_with(
+        &here,
+        vec![Notice::with_secret(&text, secret)],
+    ))
 }
 
 async fn revoke(app: &App, caller: &Caller, form: &PostedForm) -> Result<&'static str> {
@@ -87,6 +85,6 @@ async fn create(caller: &Caller, form: &PostedForm) -> Result<(String, TokenInfo
         let lifetime = Duration::from_secs(u64::from(days) * SECONDS_PER_DAY);
         token.expires_at = Some(repository.environment().after(lifetime));
     }
-    token.groups = form.lines("groups");
+    token.groups = form.groups();
     repository.create_token(actor, token).await
 }

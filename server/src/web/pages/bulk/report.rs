@@ -90,5 +90,5 @@ pub(crate) async fn cancel(
             JobState::Cancelled => "the job is stopped, and what it had done stays done",
             _ => "the job had already ended",
         });
-    outcome::return_to(&params.here(&id), notice)
+    Ok(outcome::succeeded(&params.here(&id), notice?))
 }

@@ -1,17 +1,24 @@
 //! From the form under a list of documents to a bulk job.
 
-use axum::{Extension, response::Response};
-use casestore_core::{BulkAction, BulkRequest, DocumentPatch, Error, ErrorKind, Result, Scalar};
+use axum::Extension;
+use casestore_core::{BulkAction, BulkRequest, Document, DocumentPatch, Error, Result, Scalar};
 
 use crate::{
     http::{extract::Caller, problem::Answer},
     web::{
         forms::{
-            outcome,
+            edits, outcome,
             posted::{PostedForm, unknown_action},
         },
-        pages::confirm::{self, Question},
-        render::{frame::Frame, link::Link, response::redirect},
+        pages::{
+            confirm::{self, Question},
+            document::seen,
+        },
+        render::{
+            frame::Frame,
+            link::{Link, Linked},
+            response::redirect,
+        },
     },
 };
 
@@ -20,28 +27,88 @@ pub(crate) async fn act(
     frame: Frame,
     Extension(form): Extension<PostedForm>,
 ) -> Answer {
-    let back = Link::local(form.get("back")).unwrap_or_else(|| Link::to("/"));
-    let start = async {
-        let request = request(&form)?;
-        if !confirm::is_confirmed(&form)
-            && let Some(question) = question(&caller, &request).await?
-        {
-            return Ok(confirm::ask(frame, question, &form, &back));
-        }
-        let job = caller
-            .repository
-            .begin_bulk(&caller.actor, &request)
-            .await?;
-        Result::<Answer<Response>>::Ok(Ok(redirect(&Link::job(&job.id).with("back", &back))))
-    };
-    match start.await {
-        Ok(answer) => answer,
-        // What is missing is a case that was typed, and not this page.
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            outcome::failed(&back, Error::invalid(error.to_string()))
-        }
-        Err(error) => outcome::failed(&back, error),
+    let ticked = ticked(&caller, &form).await?;
+    if let Some(page) = page_for(&form, &ticked)? {
+        return Ok(redirect(&page));
     }
+    let request = request(&form)?;
+    check_unchanged(&form, &ticked)?;
+    if !confirm::is_confirmed(&form)
+        && let Some(question) = question(&caller, &request).await?
+    {
+        return confirm::ask(frame, question, &form);
+    }
+    let job = caller
+        .repository
+        .begin_bulk(&caller.actor, &request)
+        .await?;
+    let page = Link::job(&job.id).with("back", &frame.here);
+    let edits = request.patch.and_then(|patch| patch.attributes?);
+    Ok(match edits::hints(&edits.unwrap_or_default()).as_slice() {
+        [] => outcome::go_on(&page),
+        hints => outcome::succeeded_despite(&page, "the change has begun", hints),
+    })
+}
+
+async fn ticked(caller: &Caller, form: &PostedForm) -> Result<Vec<Document>> {
+    let mut documents = Vec::new();
+    for id in form.all("id").filter(|_| form.non_empty("all").is_none()) {
+        documents.push(
+            caller
+                .repository
+                .document_by_id(&caller.actor, id.parse()?)
+                .await?,
+        );
+    }
+    Ok(documents)
+}
+
+/// Two of the actions change nothing, and only lead to a page.
+fn page_for(form: &PostedForm, ticked: &[Document]) -> Result<Option<Link>> {
+    match (form.action(), ticked) {
+        ("compare", [left, right]) => Ok(Some(
+            Link::to("/compare")
+                .with("left", left.id)
+                .with("right", right.id),
+        )),
+        ("compare", _) => Err(Error::invalid(
+            "tick the two documents that you want side by side",
+        )),
+        ("bundle", [first, others @ ..]) if others.iter().all(|other| other.case == first.case) => {
+            let page = first.case.link().under("bundle");
+            Ok(Some(
+                ticked
+                    .iter()
+                    .fold(page, |page, document| page.with("id", document.id)),
+            ))
+        }
+        ("bundle", _) => Err(Error::invalid(
+            "a bundle is made of documents of one case; tick those",
+        )),
+        _ => Ok(None),
+    }
+}
+
+fn check_unchanged(form: &PostedForm, ticked: &[Document]) -> Result<()> {
+    let name = form.get("attribute");
+    for document in ticked {
+        let mut revisions = form.all("seen").filter_map(|seen| seen.split_once(' '));
+        let revision = revisions.find(|(id, _)| *id == document.id.to_string());
+        if revision.is_some_and(|(_, revision)| revision != document.revision.to_string()) {
+            return Err(seen::changed_meanwhile(document));
+        }
+        let mut names = document.attributes.keys();
+        if form.action() == "edit"
+            && !document.attributes.contains_key(name)
+            && let Some(other) = names.find(|other| edits::is_same_name(other, name))
+        {
+            return Err(Error::conflict(format!(
+                "{} has that attribute as {other:?}; spell it so",
+                document.name
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn request(form: &PostedForm) -> Result<BulkRequest> {

@@ -1,29 +1,28 @@
 //! A case's own record: its title and attributes, holds, access and retention.
 
-use std::collections::BTreeMap;
-
 use askama::Template;
-use axum::{Extension, response::IntoResponse};
-use casestore_core::{Case, CaseId, CasePatch, CaseStatus, Error, ErrorKind, Result};
-use serde_json::json;
+use axum::{Extension, response::Response};
+use casestore_core::{
+    Case, CaseId, CasePatch, CaseStatus, Error, ErrorKind, Result, written::dates,
+};
+use jiff::{Timestamp, tz::TimeZone};
 
 use super::heading::Heading;
 use crate::{
     http::{
         extract::{Caller, InPath},
         params::CasePath,
-        problem::{Answer, Problem},
+        problem::Answer,
     },
     web::{
         forms::{
             edits::{self, Input},
-            outcome,
+            groups, outcome,
             posted::{PostedForm, unknown_action},
         },
         render::{
             frame::Frame,
             link::Linked,
-            notice::Notice,
             response::render,
             show::{self, ShowCount, ShowTime},
         },
@@ -38,60 +37,43 @@ struct DetailsPage {
     case: Case,
     title: Input,
     inputs: Vec<Input>,
-    is_editing: bool,
 }
 
 pub(crate) async fn show(caller: Caller, frame: Frame, InPath(path): InPath<CasePath>) -> Answer {
-    render_page(&caller, frame, &path.case, &PostedForm::default()).await
-}
-
-async fn render_page(caller: &Caller, frame: Frame, id: &CaseId, unsaved: &PostedForm) -> Answer {
-    let case = caller.repository.case(&caller.actor, id).await?;
-    let heading = Heading::new(case.clone(), "Details");
-    let title = Input::new(
-        "title",
-        case.title.as_deref().unwrap_or_default(),
-        edits::changed(unsaved, "title", "title_was"),
-    );
-    let inputs = edits::attribute_inputs(&case.attributes, unsaved);
+    let case = caller.repository.case(&caller.actor, &path.case).await?;
+    let title = case.title.as_deref().unwrap_or_default();
     render(&DetailsPage {
+        heading: Heading::new(case.clone(), "Details"),
+        title: Input::new("title", title, edits::changed(&frame.unsaved, "title")),
+        inputs: edits::attribute_inputs(&case.attributes, &frame.unsaved),
         frame,
-        heading,
         case,
-        title,
-        inputs,
-        is_editing: unsaved.action() == "edit",
     })
 }
 
 pub(crate) async fn act(
     caller: Caller,
-    mut frame: Frame,
     InPath(path): InPath<CasePath>,
     Extension(form): Extension<PostedForm>,
 ) -> Answer {
-    let here = path.case.link().under("details");
-    let error = match perform(&caller, &path.case, &form).await {
-        result if form.action() == "create" => {
-            return outcome::return_to(&path.case.link(), result);
-        }
-        Err(error) if form.action() == "edit" => error,
-        result => return outcome::return_to(&here, result),
-    };
+    if form.action() == "create" {
+        return Ok(outcome::succeeded(
+            &path.case.link(),
+            create(&caller, &path.case, &form).await?,
+        ));
+    }
+    match perform(&caller, &path.case, &form).await {
+        Err(error) if error.kind() == ErrorKind::Stale => Err(changed_meanwhile().into()),
+        result => Ok(result?),
+    }
+}
 
-    // A redirect would lose what was typed, so a refused edit shows the form again.
-    let message = match error.kind() {
-        ErrorKind::Stale => String::from(
-            "someone changed this case while you were editing, so nothing was saved. \
-             The form now shows their version with your changes on top: check it, and save again",
-        ),
-        ErrorKind::Invalid | ErrorKind::TooLarge => error.to_string(),
-        _ => return outcome::failed(&here, error),
-    };
-    frame.notice = Some(Notice::error(&message));
-    let status = Problem::from(error).status();
-    let page = render_page(&caller, frame, &path.case, &form).await?;
-    Ok((status, page).into_response())
+fn changed_meanwhile() -> Error {
+    Error::new(
+        ErrorKind::Stale,
+        "someone changed this case while you had this page open, so nothing was done. \
+         The page now shows it as it is, with what you entered: check it, and try again",
+    )
 }
 
 async fn create(caller: &Caller, case: &CaseId, form: &PostedForm) -> Result<&'static str> {
@@ -123,50 +105,65 @@ async fn create(caller: &Caller, case: &CaseId, form: &PostedForm) -> Result<&'s
     }
 }
 
-/// Does what the form asks, and returns the notice to show.
-async fn perform(caller: &Caller, case: &CaseId, form: &PostedForm) -> Result<&'static str> {
+async fn perform(caller: &Caller, case: &CaseId, form: &PostedForm) -> Result<Response> {
     let Caller { actor, repository } = caller;
+    let here = case.link().under("details");
+    let current = repository.case(actor, case).await?;
+    if form.revision().is_some_and(|seen| seen != current.revision) {
+        return Err(changed_meanwhile());
+    }
+
     let mut patch = CasePatch::default();
+    let mut hints = Vec::new();
     match form.action() {
-        "create" => return create(caller, case, form).await,
         "hold" => {
             repository
                 .place_case_hold(actor, case, &form.hold())
                 .await?;
-            return Ok("the hold is in place");
+            return Ok(outcome::succeeded(&here, "the hold is in place"));
         }
         "release" => {
-            let hold = form.get("hold");
-            repository.release_case_hold(actor, case, hold).await?;
-            return Ok("the hold is released");
+            repository
+                .release_case_hold(actor, case, form.get("hold"))
+                .await?;
+            return Ok(outcome::succeeded(&here, "the hold is released"));
         }
         "edit" => {
-            if let Some(title) = edits::changed(form, "title", "title_was") {
-                patch.title = Some(Some(title.to_owned()));
-            }
-            let current = repository.case(actor, case).await?;
-            patch.attributes = Some(Some(edits::attribute_edits(form, &current.attributes)?));
+            patch.title = edits::changed(form, "title").map(|title| Some(title.to_owned()));
+            let attributes = edits::attribute_edits(form, &current.attributes)?;
+            hints = edits::hints(&attributes);
+            patch.attributes = Some(Some(attributes));
         }
         "close" => patch.status = Some(CaseStatus::Closed),
         "reopen" => patch.status = Some(CaseStatus::Open),
-        "access" => patch.groups = Some(Some(form.lines("groups"))),
-        "retain" => patch = retention_patch(form)?,
+        "access" => patch.groups = Some(Some(form.groups())),
+        "retain" => patch = retention_patch(form, repository.environment().now())?,
         _ => return Err(unknown_action()),
     }
-
-    let revision = form.revision();
-    repository.edit_case(actor, case, revision, &patch).await?;
-    Ok("saved")
+    repository
+        .edit_case(actor, case, form.revision(), &patch)
+        .await?;
+    Ok(outcome::succeeded_despite(&here, "saved", &hints))
 }
 
-/// Goes through JSON, so that the form accepts the same dates and periods as the API.
-fn retention_patch(form: &PostedForm) -> Result<CasePatch> {
-    let mut fields = BTreeMap::new();
-    for name in ["retain_until", "retain_after_close"] {
-        if let Some(value) = form.non_empty(name) {
-            fields.insert(name, value);
-        }
+fn retention_patch(form: &PostedForm, now: Timestamp) -> Result<CasePatch> {
+    let mut patch = CasePatch::default();
+    patch.retain_after_close = form
+        .non_empty("retain_after_close")
+        .map(|period| Some(period.to_owned()));
+    if let Some(day) = form.non_empty("retain_until") {
+        let [day_first, month_first] = dates::readings(day);
+        let end = day_first
+            .filter(|_| day_first == month_first)
+            .map(|date| date.end(&TimeZone::UTC));
+        let end = end.filter(|end| *end > now).ok_or_else(|| {
+            Error::invalid(format!("{day} is not a day in the future, so it would keep nothing; write the last day to keep, like 2031-12-31"))
+        })?;
+        patch.retain_until = Some(Some(end));
+    } else if patch.retain_after_close.is_none() {
+        return Err(Error::invalid(
+            "the form is empty; give a day, or a period after the case closes",
+        ));
     }
-    serde_json::from_value(json!(fields))
-        .map_err(|cause| Error::invalid("the retention cannot be used").caused_by(&cause))
+    Ok(patch)
 }

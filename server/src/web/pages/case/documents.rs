@@ -2,12 +2,13 @@
 
 use askama::Template;
 use casestore_core::CaseStatus;
+use serde::Deserialize;
 
 use super::{
     heading::Heading,
     rows::{RowSource, Rows},
-    statistics::{Folder, Statistics},
-    view::{PageBoundary, View},
+    statistics::{self, Count, Depth, Folder, Statistics},
+    view::View,
 };
 use crate::{
     http::{
@@ -15,6 +16,7 @@ use crate::{
         params::CasePath,
         problem::Answer,
     },
+    web::forms::groups,
     web::{
         pages::query_syntax::attribute_field,
         render::{
@@ -37,6 +39,16 @@ struct CasePage {
     /// The attributes that get a column.
     attributes: Vec<String>,
     rows: Rows,
+    /// How many documents the filter takes, if there is one.
+    matches: Option<Count>,
+    /// The same page with its counts complete, if they are not. The script fetches it.
+    whole_link: Option<Link>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Counting {
+    counted: Depth,
 }
 
 struct Column {
@@ -100,8 +112,23 @@ impl CasePage {
         class
     }
 
-    fn own_link(&self) -> Link {
-        self.view.apply_to(self.heading.id.link())
+    fn is_grid(&self) -> bool {
+        let pictures = self
+            .rows
+            .documents
+            .iter()
+            .filter(|document| document.kind() == "Image");
+        match self.view.layout.as_str() {
+            "" => 2 * pictures.count() > self.rows.documents.len(),
+            layout => layout == "grid",
+        }
+    }
+
+    fn layout_link(&self, layout: &str) -> Link {
+        self.view
+            .at_its_page(self.heading.id.link())
+            .without("layout")
+            .with("layout", layout)
     }
 
     fn all_folders_link(&self) -> Link {
@@ -112,14 +139,32 @@ impl CasePage {
 
 pub(crate) async fn show(
     caller: Caller,
-    frame: Frame,
+    mut frame: Frame,
     InPath(path): InPath<CasePath>,
     InQuery(view): InQuery<View>,
-    InQuery(boundary): InQuery<PageBoundary>,
+    InQuery(Counting { counted }): InQuery<Counting>,
 ) -> Answer {
-    let heading = Heading::read(&caller, path.case, "Documents").await?;
-    let statistics = Statistics::collect(&caller, &heading.id).await?;
-    let rows = Rows::read(&caller, &heading.id, RowSource::Documents, &view, boundary).await?;
+    let mut heading = Heading::read(&caller, path.case, "Documents").await?;
+    heading.filter = view.query().trim().to_owned();
+    // Links on the page never ask for the slow count.
+    frame.here = frame.here.without("counted");
+    let statistics = Statistics::collect(&caller, &heading.id, counted).await?;
+    let rows = Rows::read(
+        &caller,
+        &heading.id,
+        RowSource::Documents,
+        &view,
+        view.boundary(),
+    )
+    .await?;
+    let mut matches = None;
+    if view.is_filtered() {
+        matches =
+            Some(statistics::count_matches(&caller, &heading.id, &view, &rows, counted).await?);
+    }
+    let is_partial = statistics.is_partial || matches.is_some_and(|count| count.is_partial);
+    let whole_link = (is_partial && counted == Depth::Newest)
+        .then(|| frame.here.clone().with("counted", "whole"));
 
     let folders = statistics.folder_tree(&heading.id, &view);
     let attributes = statistics.commonest_attributes();
@@ -131,5 +176,7 @@ pub(crate) async fn show(
         folders,
         attributes,
         rows,
+        matches,
+        whole_link,
     })
 }

@@ -13,6 +13,8 @@ pub(super) struct Heading {
     pub case: Option<Case>,
     /// The name of the current tab. Empty if the page has none.
     pub tab: &'static str,
+    /// What narrows the documents that are shown, and so those that are downloaded.
+    pub filter: String,
 }
 
 impl Heading {
@@ -21,6 +23,7 @@ impl Heading {
             id: case.case.clone(),
             case: Some(case),
             tab,
+            filter: String::new(),
         }
     }
 
@@ -31,6 +34,7 @@ impl Heading {
                 id,
                 case: None,
                 tab,
+                filter: String::new(),
             }),
             Err(error) => Err(error),
         }

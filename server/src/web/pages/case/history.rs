@@ -4,15 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use askama::Template;
 use casestore_core::{
-    AuditEvent, AuditRequest, AuditTrail, CaseId, CaseStatus, Document, DocumentId, ErrorKind,
-    Result,
+    Action, AuditEvent, AuditRequest, AuditTrail, CaseId, CaseStatus, Document, DocumentId,
+    ErrorKind, Result,
 };
+use serde::Deserialize;
 
 use super::{changes, heading::Heading};
 use crate::{
     http::{
         extract::{Caller, InPath, InQuery},
-        params::{CasePath, DocumentPath, Paging},
+        params::{CasePath, DocumentPath},
         problem::Answer,
     },
     web::render::{
@@ -20,11 +21,16 @@ use crate::{
         frame::Frame,
         link::{Link, Linked},
         response::render,
-        show::{ShowCount, ShowTime},
+        show::{self, ShowCount, ShowTime},
     },
 };
 
 const PAGE_SIZE: usize = 50;
+const FILTERS: [(&str, &str); 3] = [
+    ("", "Changes"),
+    ("access", "Views and downloads"),
+    ("all", "Everything"),
+];
 
 #[derive(Template)]
 #[template(path = "case/history.html")]
@@ -34,17 +40,42 @@ struct HistoryPage {
     /// Set when the trail is one document's.
     only: Option<Document>,
     trail: AuditTrail,
-    /// The documents that a case's events name.
-    documents: HashMap<DocumentId, Document>,
+    /// The documents that a case's events name, and whether each is in the trash.
+    documents: HashMap<DocumentId, (Document, bool)>,
     /// For each event, the values that it changed.
     changes: Vec<Vec<String>>,
     here: Link,
-    is_first: bool,
+    filter: Filter,
 }
 
 impl HistoryPage {
-    fn document(&self, event: &AuditEvent) -> Option<&Document> {
+    fn document(&self, event: &AuditEvent) -> Option<&(Document, bool)> {
         self.documents.get(&event.document?)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Filter {
+    /// One of [`FILTERS`].
+    show: String,
+    cursor: Option<String>,
+}
+
+impl Filter {
+    fn request(&self) -> AuditRequest {
+        let mut request = AuditRequest::default();
+        request.newest_first = true;
+        request.limit = PAGE_SIZE;
+        request.cursor.clone_from(&self.cursor);
+        let is_access = |action: &Action| matches!(action, Action::Downloaded | Action::Exported);
+        let actions = Action::ALL.iter().copied();
+        request.actions = match self.show.as_str() {
+            "all" => Vec::new(),
+            "access" => actions.filter(is_access).collect(),
+            _ => actions.filter(|action| !is_access(action)).collect(),
+        };
+        request
     }
 }
 
@@ -52,30 +83,20 @@ pub(crate) async fn of_case(
     caller: Caller,
     frame: Frame,
     InPath(path): InPath<CasePath>,
-    InQuery(paging): InQuery<Paging>,
+    InQuery(filter): InQuery<Filter>,
 ) -> Answer {
-    let Caller { actor, repository } = &caller;
-    let cursor = paging.cursor.as_deref();
-    let mut request = AuditRequest::default();
+    let mut request = filter.request();
     request.case = Some(path.case.clone());
-    request.newest_first = true;
-    request.limit = PAGE_SIZE;
-    request.cursor = cursor.map(str::to_owned);
-    let trail = repository.audit(actor, &request).await?;
-    let changes = read_changes(&caller, &path.case, &trail).await?;
-    let documents = read_documents(&caller, &path.case, &trail).await?;
-
-    let here = path.case.link().under("history");
-    let heading = Heading::read(&caller, path.case, "History").await?;
+    let trail = caller.repository.audit(&caller.actor, &request).await?;
     render(&HistoryPage {
         frame,
-        heading,
         only: None,
+        changes: read_changes(&caller, &path.case, &trail).await?,
+        documents: read_documents(&caller, &path.case, &trail).await?,
+        here: path.case.link().under("history"),
+        heading: Heading::read(&caller, path.case, "History").await?,
         trail,
-        documents,
-        changes,
-        here,
-        is_first: cursor.is_none(),
+        filter,
     })
 }
 
@@ -83,27 +104,24 @@ pub(crate) async fn of_document(
     caller: Caller,
     frame: Frame,
     InPath(path): InPath<DocumentPath>,
-    InQuery(paging): InQuery<Paging>,
+    InQuery(filter): InQuery<Filter>,
 ) -> Answer {
     let Caller { actor, repository } = &caller;
-    let cursor = paging.cursor.as_deref();
-    let document = repository.document(actor, &path.case, path.id).await?;
-    let trail = repository
-        .document_audit(actor, &path.case, path.id, PAGE_SIZE, cursor)
+    let (document, _) = repository
+        .document_or_deleted(actor, &path.case, path.id)
         .await?;
-    let changes = read_changes(&caller, &path.case, &trail).await?;
-
-    let here = document.link().under("history");
-    let heading = Heading::read(&caller, document.case.clone(), "").await?;
+    let trail = repository
+        .document_events(actor, &path.case, path.id, &filter.request())
+        .await?;
     render(&HistoryPage {
         frame,
-        heading,
+        changes: read_changes(&caller, &path.case, &trail).await?,
+        documents: HashMap::new(),
+        here: document.link().under("history"),
+        heading: Heading::read(&caller, document.case.clone(), "").await?,
         only: Some(document),
         trail,
-        documents: HashMap::new(),
-        changes,
-        here,
-        is_first: cursor.is_none(),
+        filter,
     })
 }
 
@@ -124,7 +142,7 @@ async fn read_documents(
     caller: &Caller,
     case: &CaseId,
     trail: &AuditTrail,
-) -> Result<HashMap<DocumentId, Document>> {
+) -> Result<HashMap<DocumentId, (Document, bool)>> {
     let ids: HashSet<DocumentId> = trail
         .events
         .iter()
@@ -133,14 +151,18 @@ async fn read_documents(
 
     let mut documents = HashMap::new();
     for id in ids {
-        let mut document = match caller.repository.document(&caller.actor, case, id).await {
-            Ok(document) => document,
+        let mut found = match caller
+            .repository
+            .document_or_deleted(&caller.actor, case, id)
+            .await
+        {
+            Ok(found) => found,
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
             Err(error) => return Err(error),
         };
         // The page shows no attributes, and they are nearly all of a large record.
-        document.attributes.clear();
-        documents.insert(id, document);
+        found.0.attributes.clear();
+        documents.insert(id, found);
     }
     Ok(documents)
 }

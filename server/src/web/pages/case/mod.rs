@@ -1,6 +1,8 @@
 //! A case's pages, one for each tab.
 
+pub(crate) mod bundle;
 mod changes;
+pub(crate) mod choices;
 pub(crate) mod details;
 pub(crate) mod documents;
 mod heading;

@@ -8,13 +8,18 @@ use serde::{
     de::{IgnoredAny, MapAccess, Visitor},
 };
 
-use super::view::{PageBoundary, View};
+use super::{
+    rows::Rows,
+    view::{PageBoundary, View},
+};
 use crate::{
     http::extract::Caller,
     web::render::link::{Link, Linked},
 };
 
-/// Only the newest documents are read, up to these limits, so that a huge case opens quickly too.
+/// A page is first sent with the figures of this many documents, so that a huge case opens as quickly as a small one.
+const NEWEST_DOCUMENTS: usize = 200;
+/// Even the whole figures stop at these limits.
 const MAX_DOCUMENTS: u64 = 20_000;
 const MAX_BYTES: usize = 16 * 1024 * 1024;
 /// Columns are chosen among this many of each document's attributes, and this many names in all.
@@ -22,18 +27,34 @@ const MAX_NAMES_PER_DOCUMENT: usize = 200;
 const MAX_NAMES: usize = 2000;
 const MAX_FOLDER_DEPTH: usize = 8;
 
-const ATTRIBUTE_COLUMNS: usize = 3;
+const ATTRIBUTE_COLUMNS: usize = 8;
 const FOLDERS_SHOWN: usize = 200;
 /// The style sheet indents a folder no further than this.
 const MAX_INDENT: usize = 4;
+
+/// How much of a case is read for its figures.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Depth {
+    #[default]
+    Newest,
+    Whole,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Count {
+    pub documents: u64,
+    /// There are more.
+    pub is_partial: bool,
+}
 
 #[derive(Default)]
 pub(super) struct Statistics {
     pub documents: u64,
     pub bytes: u64,
     pub is_partial: bool,
-    /// Each folder's path as its parts, with the documents in and under it.
-    folders: BTreeMap<Vec<String>, u64>,
+    /// By the parts of each folder's path in lower case, as a filter takes them: its name, and the documents in and under it.
+    folders: BTreeMap<Vec<String>, (String, u64)>,
     /// How many documents have each attribute.
     attributes: BTreeMap<String, u64>,
 }
@@ -81,11 +102,47 @@ fn first_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
     deserializer.deserialize_map(Names)
 }
 
+/// How many documents a view's filter takes. `rows` are those of its page.
+pub(super) async fn count_matches(
+    caller: &Caller,
+    case: &CaseId,
+    view: &View,
+    rows: &Rows,
+    depth: Depth,
+) -> Result<Count> {
+    let mut count = Count {
+        documents: rows.documents.len() as u64,
+        is_partial: rows.previous.is_some() || rows.next.is_some(),
+    };
+    if !count.is_partial || depth == Depth::Newest {
+        return Ok(count);
+    }
+    // With no sort, each page goes on where the last one ended.
+    let mut request = view
+        .sorted_by(String::new())
+        .request(PageBoundary::default(), limits::PAGE_ITEMS);
+    count.documents = 0;
+    while count.is_partial && count.documents < MAX_DOCUMENTS {
+        let listing = caller
+            .repository
+            .list(&caller.actor, case, &request)
+            .await?;
+        count.documents += listing.each_json().count() as u64;
+        count.is_partial = listing.next.is_some();
+        request.cursor = listing.next;
+    }
+    Ok(count)
+}
+
 impl Statistics {
-    pub async fn collect(caller: &Caller, case: &CaseId) -> Result<Self> {
+    pub async fn collect(caller: &Caller, case: &CaseId, depth: Depth) -> Result<Self> {
         let Caller { actor, repository } = caller;
         let mut statistics = Self::default();
-        let mut request = View::default().request(PageBoundary::default(), limits::PAGE_ITEMS);
+        let limit = match depth {
+            Depth::Newest => NEWEST_DOCUMENTS,
+            Depth::Whole => limits::PAGE_ITEMS,
+        };
+        let mut request = View::default().request(PageBoundary::default(), limit);
         let mut bytes_read = 0;
 
         loop {
@@ -100,7 +157,7 @@ impl Statistics {
 
             statistics.is_partial = listing.next.is_some();
             let is_at_limit = statistics.documents >= MAX_DOCUMENTS || bytes_read >= MAX_BYTES;
-            if !statistics.is_partial || is_at_limit {
+            if !statistics.is_partial || is_at_limit || depth == Depth::Newest {
                 return Ok(statistics);
             }
             request.cursor = listing.next;
@@ -114,8 +171,11 @@ impl Statistics {
         if let Some(folder) = &document.folder {
             let mut path = Vec::new();
             for part in folder.split('/').take(MAX_FOLDER_DEPTH) {
-                path.push(part.to_owned());
-                *self.folders.entry(path.clone()).or_default() += 1;
+                path.push(part.to_lowercase());
+                self.folders
+                    .entry(path.clone())
+                    .or_insert_with(|| (part.to_owned(), 0))
+                    .1 += 1;
             }
         }
 
@@ -133,16 +193,24 @@ impl Statistics {
         names.into_iter().map(|(name, _)| name.clone()).collect()
     }
 
+    fn spelling_of(&self, path: &[String]) -> String {
+        let parts = (1..=path.len()).filter_map(|length| self.folders.get(&path[..length]));
+        parts
+            .map(|(name, _)| name.as_str())
+            .collect::<Vec<_>>()
+            .join("/")
+    }
+
     /// The folder tree, opened along the path to the current folder.
     pub fn folder_tree(&self, case: &CaseId, view: &View) -> Vec<Folder> {
-        let current: Vec<String> = view.folder.split('/').map(str::to_owned).collect();
+        let current: Vec<String> = view.folder.split('/').map(str::to_lowercase).collect();
         let mut tree = Vec::new();
         let mut folders = Vec::from_iter(&self.folders);
         folders.sort_by_cached_key(|(path, _)| {
             Vec::from_iter(path.iter().map(|name| (natural_key(name), name)))
         });
-        for (path, count) in folders {
-            let Some((name, parent)) = path.split_last() else {
+        for (path, (name, count)) in folders {
+            let Some((_, parent)) = path.split_last() else {
                 continue;
             };
             if !current.starts_with(parent) {
@@ -154,7 +222,7 @@ impl Statistics {
                 depth: parent.len().min(MAX_INDENT),
                 count: *count,
                 is_current: *path == current,
-                link: view.in_folder(path.join("/")).apply_to(case.link()),
+                link: view.in_folder(self.spelling_of(path)).apply_to(case.link()),
             });
             if tree.len() == FOLDERS_SHOWN {
                 break;

@@ -17,6 +17,11 @@ pub(crate) struct View {
     pub folder: String,
     /// Empty shows the newest first.
     pub sort: String,
+    /// `grid` or `list`. Empty shows a grid if most are pictures.
+    pub layout: String,
+    /// Those of the page of the listing that is shown.
+    after: Option<DocumentId>,
+    before: Option<DocumentId>,
 }
 
 /// The document that a page of a listing starts after, or ends before. The first page has none.
@@ -43,11 +48,39 @@ impl PageBoundary {
 }
 
 impl View {
-    /// Adds the view's parameters to a link.
+    /// Adds the view's parameters to a link, for its first page.
     pub fn apply_to(&self, link: Link) -> Link {
         link.with("folder", &self.folder)
             .with("q", &self.q)
             .with("sort", &self.sort)
+            .with("layout", &self.layout)
+    }
+
+    /// The same, for the page that is shown.
+    pub fn at_its_page(&self, link: Link) -> Link {
+        self.apply_to(link)
+            .with_some("after", self.after)
+            .with_some("before", self.before)
+    }
+
+    /// The parameters that stay when another filter is typed.
+    pub fn beside_filter(&self) -> [(&'static str, &str); 3] {
+        [
+            ("folder", &self.folder),
+            ("sort", &self.sort),
+            ("layout", &self.layout),
+        ]
+    }
+
+    pub fn boundary(&self) -> PageBoundary {
+        PageBoundary {
+            after: self.after,
+            before: self.before,
+        }
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        !self.query().trim().is_empty()
     }
 
     pub fn in_folder(&self, folder: String) -> Self {
@@ -79,7 +112,7 @@ impl View {
         request
     }
 
-    fn query(&self) -> String {
+    pub fn query(&self) -> String {
         if self.folder.is_empty() {
             return self.q.clone();
         }

@@ -1,107 +1,227 @@
-//! A document's file, shown on its page.
+//! Choosing how a file is shown. `preview.html` shows it.
 
-use axum::{
-    extract::State,
-    http::{HeaderMap, HeaderValue, Method, header},
-};
-use casestore_core::{AccessKind, Document, Result, TextStatus};
+use casestore_core::{AccessKind, Document, ErrorKind, Result, TextStatus};
+use casestore_pages::{Message, Source};
+use futures::TryStreamExt;
+use jiff::Timestamp;
 
+use super::inline::PDF;
 use crate::{
-    files::download,
-    http::{
-        extract::{Caller, InPath},
-        params::DocumentPath,
-        problem::Answer,
-    },
+    api::pages::WhichFile,
+    http::extract::Caller,
     state::App,
-    web::render::show,
+    web::render::link::{Link, Linked},
 };
 
-const PDF: &str = "application/pdf";
-/// What browsers can draw. Nothing in an SVG runs when it is drawn as an image.
-const IMAGES: [&str; 7] = [
-    "image/png",
-    "image/jpeg",
-    "image/gif",
-    "image/webp",
-    "image/avif",
-    "image/bmp",
-    "image/svg+xml",
-];
+/// Nothing in it runs when it is drawn as an image.
+const SVG: &str = "image/svg+xml";
 const TEXT_SHOWN_BYTES: usize = 200_000;
 
+/// One version of a document, or one of its attachments.
+pub(super) struct Pane {
+    pub name: String,
+    pub preview: Preview,
+    /// With the version filled in, so that pages which load later are of the same file.
+    pub which: WhichFile,
+    pub is_newest: bool,
+    document: Link,
+}
+
 pub(super) enum Preview {
+    Pages,
+    /// For the browser's own viewer, where this server cannot draw it.
     Pdf,
     Image,
-    Text { text: String, is_truncated: bool },
-    Unavailable { reason: String, is_pending: bool },
+    Email(Box<Message>),
+    Text {
+        text: String,
+        is_truncated: bool,
+        remark: Option<String>,
+    },
+    Unavailable {
+        reason: String,
+        is_pending: bool,
+    },
+}
+
+impl Pane {
+    pub async fn read(
+        app: &App,
+        caller: &Caller,
+        document: &Document,
+        mut which: WhichFile,
+        as_text: bool,
+    ) -> Result<Self> {
+        let version = *which.version.get_or_insert(document.version);
+        let mut pane = Self {
+            name: document.name.clone(),
+            preview: Preview::unavailable("this is a record with no file"),
+            which,
+            is_newest: version == document.version && which.attachment.is_none(),
+            document: document.link(),
+        };
+        if document.content.is_some() {
+            let source = which
+                .source(app, caller, &document.case, document.id)
+                .await?;
+            pane.name = source.name();
+            pane.preview = match as_text {
+                true => pane.text(app, caller, &source, None).await?,
+                false => pane.best_preview(app, caller, &source).await?,
+            };
+        }
+        Ok(pane)
+    }
+
+    async fn best_preview(&self, app: &App, caller: &Caller, source: &Source) -> Result<Preview> {
+        let media_type = source.media_type();
+        let is_stored = self.which.attachment.is_none();
+        if media_type == SVG && is_stored {
+            return Ok(Preview::Image);
+        }
+        let remark = match source.kind() {
+            "Email" => match app.pages().message(&caller.actor, source).await {
+                Ok(message) => return Ok(Preview::Email(Box::new(message))),
+                Err(error) if error.kind() == ErrorKind::Conflict => Some(error.to_string()),
+                Err(error) => return Err(error),
+            },
+            _ if source.has_pages() => match app.pages().lack(&media_type) {
+                None => return Ok(Preview::Pages),
+                Some(_) if media_type == PDF && is_stored => return Ok(Preview::Pdf),
+                Some(lack) => Some(format!("its pages cannot be shown: {lack}")),
+            },
+            _ => None,
+        };
+        self.text(app, caller, source, remark).await
+    }
+
+    async fn text(
+        &self,
+        app: &App,
+        caller: &Caller,
+        source: &Source,
+        remark: Option<String>,
+    ) -> Result<Preview> {
+        let Caller { actor, repository } = caller;
+        let document = &source.download.document;
+        let mut reason = "only the newest version of a document has its text read".to_owned();
+        let mut text = String::new();
+        let mut is_truncated = false;
+        if self.is_newest {
+            let extracted = repository.text(actor, &document.case, document.id).await?;
+            if extracted.text.is_empty() && extracted.status == TextStatus::Pending {
+                return Ok(Preview::Unavailable {
+                    reason: "its text is being read".to_owned(),
+                    is_pending: true,
+                });
+            }
+            reason = extracted
+                .reason
+                .unwrap_or_else(|| "the file holds no text".to_owned());
+            is_truncated = extracted.status == TextStatus::Truncated;
+            text = extracted.text;
+        } else if source.media_type().starts_with("text/") || source.kind() == "Text" {
+            text = self.start_of_file(app, caller, source).await?;
+        }
+
+        if text.is_empty() {
+            return Ok(Preview::unavailable(&remark.unwrap_or(reason)));
+        }
+        is_truncated |= text.len() > TEXT_SHOWN_BYTES;
+        text.truncate(text.floor_char_boundary(TEXT_SHOWN_BYTES));
+        Ok(Preview::Text {
+            text,
+            is_truncated,
+            remark,
+        })
+    }
+
+    async fn start_of_file(&self, app: &App, caller: &Caller, source: &Source) -> Result<String> {
+        let Caller { actor, repository } = caller;
+        let mut body = if self.which.attachment.is_some() {
+            app.pages().download_attachment(actor, source).await?
+        } else {
+            repository
+                .record_access(actor, &source.download, AccessKind::View)
+                .await?;
+            repository.read_content(&source.download, None).await?
+        };
+        let mut bytes = Vec::new();
+        while bytes.len() <= TEXT_SHOWN_BYTES
+            && let Some(chunk) = body.try_next().await?
+        {
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// One of the document's routes, for this version and attachment.
+    pub fn link(&self, route: &'static str) -> Link {
+        self.of_this_file(self.document.clone().under(route))
+    }
+
+    /// The document's page, showing this file.
+    pub fn page_link(&self) -> Link {
+        self.of_this_file(self.document.clone())
+    }
+
+    fn of_this_file(&self, link: Link) -> Link {
+        link.with_some("version", self.which.version)
+            .with_some("attachment", self.which.attachment)
+    }
+
+    pub fn download_link(&self) -> Link {
+        match self.which.attachment {
+            Some(number) => self.attachment_download(number as usize),
+            None => self.link("content"),
+        }
+    }
+
+    pub fn attachment_download(&self, number: usize) -> Link {
+        self.document
+            .clone()
+            .numbered("attachments", number)
+            .with_some("version", self.which.version)
+    }
+
+    pub fn first_page(&self) -> Link {
+        self.of_this_file(self.document.clone().numbered("pages", 1))
+    }
+
+    pub fn has_pages(&self) -> bool {
+        matches!(self.preview, Preview::Pages)
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(
+            self.preview,
+            Preview::Unavailable {
+                is_pending: true,
+                ..
+            }
+        )
+    }
+
+    pub fn people(&self, message: &Message) -> [(&'static str, String); 4] {
+        let headers = [
+            ("From", &message.from),
+            ("To", &message.to),
+            ("Cc", &message.cc),
+            ("Bcc", &message.bcc),
+        ];
+        headers.map(|(name, people)| (name, people.join(", ")))
+    }
+
+    pub fn sent_at(&self, message: &Message) -> Option<Timestamp> {
+        message.date.as_ref()?.parse().ok()
+    }
 }
 
 impl Preview {
-    pub async fn read(caller: &Caller, document: &Document) -> Result<Self> {
-        let Some(content) = &document.content else {
-            return Ok(Self::unavailable("this is a record with no file"));
-        };
-        if content.media_type == PDF {
-            return Ok(Self::Pdf);
-        }
-        if IMAGES.contains(&content.media_type.as_str()) {
-            return Ok(Self::Image);
-        }
-
-        let Caller { actor, repository } = caller;
-        let extracted = repository.text(actor, &document.case, document.id).await?;
-        let mut text = extracted.text;
-        if !text.is_empty() {
-            let is_truncated =
-                text.len() > TEXT_SHOWN_BYTES || extracted.status == TextStatus::Truncated;
-            text.truncate(text.floor_char_boundary(TEXT_SHOWN_BYTES));
-            return Ok(Self::Text { text, is_truncated });
-        }
-
-        if extracted.status == TextStatus::Pending {
-            return Ok(Self::Unavailable {
-                reason: "Its text is being read.".to_owned(),
-                is_pending: true,
-            });
-        }
-        let reason = extracted.reason.as_deref();
-        Ok(Self::unavailable(
-            reason.unwrap_or("the file holds no text"),
-        ))
-    }
-
     fn unavailable(reason: &str) -> Self {
         Self::Unavailable {
-            reason: show::sentence(reason),
+            reason: reason.to_owned(),
             is_pending: false,
         }
     }
-}
-
-/// Sends the file for the page's image or inline frame. Browsers do not show a PDF in a sandbox, so this one
-/// type is sent without. It cannot be taken for a page, since sniffing is off.
-pub(crate) async fn send(
-    State(app): State<App>,
-    caller: Caller,
-    InPath(path): InPath<DocumentPath>,
-    method: Method,
-    headers: HeaderMap,
-) -> Answer {
-    let Caller { actor, repository } = &caller;
-    let file = repository
-        .download(actor, &path.case, path.id, None)
-        .await?;
-    let mut response =
-        download::send(&app, &caller, &file, AccessKind::View, &method, &headers).await?;
-
-    if file.content.media_type == PDF
-        && let Ok(inline) = download::disposition("inline", &file.document.name).try_into()
-    {
-        let policy = HeaderValue::from_static("script-src 'none'; frame-ancestors 'self'");
-        let headers = response.headers_mut();
-        headers.insert(header::CONTENT_DISPOSITION, inline);
-        headers.insert(header::CONTENT_SECURITY_POLICY, policy);
-    }
-    Ok(response)
 }

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::extract::State;
 use casestore_core::{Actor, CaseId, CaseStatus, CaseSummary, ErrorKind, Result, limits};
-use casestore_search::{DEFAULT_INDEX, SearchRequest, SearchResults};
+use casestore_search::{DEFAULT_INDEX, Hit, SearchRequest, SearchResults};
 
 use super::{
     chosen::{self, Chosen},
@@ -61,6 +61,14 @@ struct SearchPage {
 }
 
 impl SearchPage {
+    /// Opens at its page, with the words marked.
+    fn hit_link(&self, hit: &Hit) -> Link {
+        hit.document
+            .link()
+            .with("find", &self.params.q)
+            .with_some("page", hit.page)
+    }
+
     /// Such as `21–40 of 230`.
     fn position(&self) -> String {
         let first = self.params.start as u64 + 1;

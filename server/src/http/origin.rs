@@ -2,26 +2,32 @@
 
 use axum::http::HeaderMap;
 
-pub(super) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+pub(crate) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
 /// The host that the browser asked for, which a proxy may have passed on.
-pub(super) fn host(headers: &HeaderMap) -> &str {
+fn host(headers: &HeaderMap) -> &str {
     match header_text(headers, "x-forwarded-host") {
         Some(hosts) => hosts.split(',').next().unwrap_or_default(),
         None => header_text(headers, "host").unwrap_or_default(),
     }
 }
 
-pub(super) fn is_https(headers: &HeaderMap) -> bool {
+pub(crate) fn is_https(headers: &HeaderMap) -> bool {
     let scheme = header_text(headers, "x-forwarded-proto").unwrap_or_default();
     let origin = header_text(headers, "origin").unwrap_or_default();
     scheme.starts_with("https") || origin.starts_with("https:")
 }
 
+/// The scheme and the host that the browser asked for.
+pub(crate) fn of(headers: &HeaderMap) -> String {
+    let scheme = if is_https(headers) { "https" } else { "http" };
+    format!("{scheme}://{}", host(headers))
+}
+
 /// Whether the browser says that another site sent it here.
-pub(super) fn is_cross_site(headers: &HeaderMap) -> bool {
+pub(crate) fn is_cross_site(headers: &HeaderMap) -> bool {
     if let Some(site) = header_text(headers, "sec-fetch-site") {
         return !matches!(site, "same-origin" | "none");
     }
@@ -36,7 +42,7 @@ pub(super) fn is_cross_site(headers: &HeaderMap) -> bool {
 
 /// Whether [`is_cross_site`] can be trusted for a link. Browsers say where a link came from only to
 /// HTTPS and to this machine.
-pub(super) fn would_report_cross_site(headers: &HeaderMap) -> bool {
+pub(crate) fn would_report_cross_site(headers: &HeaderMap) -> bool {
     let without_port = host(headers)
         .trim_end_matches(char::is_numeric)
         .trim_end_matches(':');

@@ -1,0 +1,15 @@
+//! Drawing pages, and making PDFs of them.
+
+mod compose;
+mod convert;
+mod failure;
+mod ocr;
+mod pdf;
+mod pdf_writer;
+mod perform;
+mod picture;
+mod redact;
+mod source;
+mod text_layer;
+
+pub(crate) use perform::perform;
