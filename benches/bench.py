@@ -39,6 +39,9 @@ class Sizes:
     logged_days: int
     events_a_day: int
     with_text: int
+    pdf_pages: int
+    draws: int
+    large_case: int
 
 
 FULL = Sizes(
@@ -58,8 +61,11 @@ FULL = Sizes(
     365,
     27_400,
     100_000,
+    500,
+    5,
+    10_000,
 )
-TINY = Sizes(1, 1, 400, 400, 400, 800, 1200, 20, 5, 50, 600, 30, 200, 3, 1100, 60)
+TINY = Sizes(1, 1, 400, 400, 400, 800, 1200, 20, 5, 50, 600, 30, 200, 3, 1100, 60, 12, 1, 250)
 
 
 @dataclass(frozen=True)

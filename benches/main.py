@@ -16,6 +16,7 @@ import of_hbase
 import of_indexes
 import of_limits
 import of_overload
+import of_pages
 import of_records
 import of_scale
 from bench import FULL, TINY, Bench
@@ -28,6 +29,7 @@ PARTS = {
     "download": of_content.downloading,
     "text": of_content.extracting,
     "mailbox": of_content.reading_a_mailbox,
+    "pages": of_pages.showing,
     "rebuild": of_indexes.rebuilding,
     "search": of_indexes.searching,
     "cases": of_cases.migrating_and_searching,
