@@ -37,11 +37,6 @@ pub(crate) const PDFTOTEXT: Program = Program {
     package: "Poppler",
     is_for_ocr: false,
 };
-pub(crate) const PDFTOCAIRO: Program = Program {
-    name: "pdftocairo",
-    package: "Poppler",
-    is_for_ocr: false,
-};
 pub(crate) const LIBREOFFICE: Program = Program {
     name: "soffice",
     package: "LibreOffice",
@@ -53,8 +48,8 @@ pub(crate) const TIFF2RGBA: Program = Program {
     is_for_ocr: false,
 };
 
-/// Those that only draw and copy pages.
-pub(crate) const FOR_PAGES: [&Program; 4] = [&PDFTOTEXT, &PDFTOCAIRO, &LIBREOFFICE, &TIFF2RGBA];
+/// Those that only work on pages.
+pub(crate) const FOR_PAGES: [&Program; 3] = [&PDFTOTEXT, &LIBREOFFICE, &TIFF2RGBA];
 /// Those that read text.
 pub(crate) const ALL: [&Program; 4] = [&TESSERACT, &PDFTOPPM, &HEIF_CONVERT, &READPST];
 

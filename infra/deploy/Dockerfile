@@ -15,7 +15,7 @@ RUN cargo build --release --locked
 FROM debian:bookworm-slim
 # curl is for the health check, tzdata for schedules, and the rest for text.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates curl libheif-examples poppler-utils pst-utils tesseract-ocr tini tzdata \
+ && apt-get install -y --no-install-recommends ca-certificates curl libheif-examples libtiff-tools poppler-utils pst-utils tesseract-ocr tini tzdata \
  && rm -rf /var/lib/apt/lists/* \
  && groupadd --gid 10001 casestore \
  && useradd --uid 10001 --gid casestore --no-create-home --home-dir /var/lib/casestore --shell /usr/sbin/nologin casestore \

@@ -234,6 +234,10 @@ impl Pages {
             warnings: Vec::new(),
         };
         bundle.add_findings(request, &sources, &made.report);
+        if request.all_phrases().next().is_some() && !self.filters()?.can_ocr() {
+            let warning = "this server has no OCR, so words inside logos, stamps and other pictures are not redacted";
+            bundle.warnings.push(warning.to_owned());
+        }
         Ok(bundle)
     }
 

@@ -71,6 +71,7 @@ impl Source {
     }
 
     pub(crate) fn refusal(&self, reason: &str) -> Error {
+        let reason = reason.trim_end_matches('.');
         Error::conflict(format!(
             "{} cannot be shown: {reason}. It can still be downloaded",
             self.name()

@@ -46,8 +46,10 @@ export function counted(count, noun) {
 }
 
 /** @param {string} text */
-export function sentence(text) {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.$/, "")}.`;
+function sentence(text) {
+  // A file's name keeps its letter case.
+  const first = /^\S+\.\S/.test(text) ? text.charAt(0) : text.charAt(0).toUpperCase();
+  return `${first}${text.slice(1).replace(/\.$/, "")}.`;
 }
 
 /**

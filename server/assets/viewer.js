@@ -120,12 +120,20 @@ export class Viewer {
     sheet.stop();
   }
 
+  /** Pages are read from side to side, and a photo is seen whole. */
+  fittingWidth() {
+    const width = this.desk.clientWidth - 2 * MARGIN_PIXELS;
+    if (!this.root.closest("[data-photo]")) return width;
+    const { shape } = this.sheets[0];
+    return Math.min(width, (this.desk.clientHeight - 3 * MARGIN_PIXELS) * (this.turns % 2 === 1 ? 1 / shape : shape));
+  }
+
   /** Keeps the place that is being read. */
   layOut() {
     const { desk } = this;
     const slot = this.sheets[this.current - 1].slot;
     const share = slot.offsetHeight ? (desk.scrollTop - slot.offsetTop + MARGIN_PIXELS) / slot.offsetHeight : 0;
-    const width = Math.max(desk.clientWidth - 2 * MARGIN_PIXELS, 100) * this.zoom;
+    const width = Math.max(this.fittingWidth(), 100) * this.zoom;
     for (const sheet of this.sheets) sheet.layOut(width, this.turns);
     desk.scrollTo((desk.scrollWidth - desk.clientWidth) / 2, slot.offsetTop - MARGIN_PIXELS + share * slot.offsetHeight);
     this.restingTop = desk.scrollTop;

@@ -172,12 +172,15 @@ mod tests {
         assert_eq!(routes_where(|_, policy| policy.role.is_none()), set(&[]));
         let writers_reads =
             routes_where(|method, policy| method.is_safe() && policy.role == Some(Role::Writer));
-        let own_jobs = set(&[
+        let expected = set(&[
+            "GET /cases/{case}/bundle",
+            "GET /cases/{case}/documents/{id}/arrange",
+            "GET /v1/cases/{case}/documents/{id}/shares",
             "GET /jobs/{id}",
             "GET /v1/jobs/{id}",
             "GET /v1/jobs/{id}/report",
         ]);
-        assert_eq!(writers_reads, own_jobs);
+        assert_eq!(writers_reads, expected);
         let readers_writes =
             routes_where(|method, policy| !method.is_safe() && policy.role == Some(Role::Reader));
         assert_eq!(
@@ -288,6 +291,29 @@ mod tests {
         assert_eq!(of_class(Class::Follow), set(&["GET /v1/events"]));
 
         assert_eq!(of_class(Class::Find), set(&["GET /v1/cases"]));
+
+        assert_eq!(
+            of_class(Class::Draw),
+            set(&[
+                "GET /v1/cases/{case}/documents/{id}/pages",
+                "GET /v1/cases/{case}/documents/{id}/pages/{page}",
+                "GET /v1/cases/{case}/documents/{id}/pages/{page}/words",
+                "GET /v1/cases/{case}/documents/{id}/message",
+                "GET /v1/cases/{case}/documents/{id}/attachments/{attachment}",
+                "GET /cases/{case}/documents/{id}/pages",
+                "GET /cases/{case}/documents/{id}/pages/{page}",
+                "GET /cases/{case}/documents/{id}/pages/{page}/words",
+                "GET /cases/{case}/documents/{id}/email-body",
+                "GET /cases/{case}/documents/{id}/attachments/{attachment}",
+                "GET /cases/{case}/documents/{id}/arrange",
+                "PUT /v1/cases/{case}/documents/{id}/pages",
+                "POST /v1/cases/{case}/documents/{id}/split",
+                "POST /v1/cases/{case}/documents/{id}/attachments/{attachment}",
+                "POST /v1/cases/{case}/bundles",
+                "POST /cases/{case}/documents/{id}/arrange",
+                "POST /cases/{case}/bundle"
+            ])
+        );
 
         let misplaced = routes_where(|method, policy| match policy.class {
             Class::Read => !method.is_safe(),

@@ -34,7 +34,17 @@ fn output_of(installation: &Installation, name: &str, content: impl AsRef<[u8]>)
 
 /// The names of all attempts, and of those that succeed.
 fn try_everything(installation: &Installation) -> (Vec<String>, Vec<String>) {
-    let server = installation.serve();
+    try_through(installation, &installation.serve(), |script| {
+        output_of(installation, "probe.sh", script)
+    })
+}
+
+/// `run` has a worker run the script, and gives the lines that it prints.
+fn try_through(
+    installation: &Installation,
+    server: &Server,
+    run: impl FnOnce(String) -> Vec<String>,
+) -> (Vec<String>, Vec<String>) {
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
     let _unix = UnixListener::bind(installation.path("other.sock")).unwrap();
@@ -94,7 +104,7 @@ fn try_everything(installation: &Installation) -> (Vec<String>, Vec<String>) {
             ),
         ),
     ];
-    let succeeded = output_of(installation, "probe.sh", script(&attempts));
+    let succeeded = run(script(&attempts));
     bystander.wait().unwrap();
     (attempts.map(|(name, _)| name.to_owned()).into(), succeeded)
 }
@@ -107,6 +117,35 @@ fn a_sandboxed_filter_reaches_its_input_and_its_scratch_folder_and_nothing_else(
         installation.json(&["status"])[0]["sandbox_gaps"],
         serde_json::json!([])
     );
+}
+
+#[test]
+fn libreoffice_reaches_no_more_though_it_may_make_a_socket() {
+    let installation = Installation::new();
+    installation.stand_in("soffice", "");
+    let server = installation.serve_with_path(&installation.path_with_stand_ins());
+    let (_, succeeded) = try_through(&installation, &server, |script| {
+        // What a program that fails has complained of is in the answer.
+        let probe = installation.path("bin/soffice");
+        std::fs::write(
+            probe,
+            format!("#!/bin/bash\necho : >&2\n({script}) >&2\necho : >&2\nexit 1"),
+        )
+        .unwrap();
+        let id = installation.put("X", "a.rtf", r"{\rtf1 a}", &[]);
+        let request = server.request("GET", &format!("/v1/cases/X/documents/{id}/pages"));
+        let problem = tokio::runtime::Runtime::new()
+            .unwrap()
+            .block_on(expect(409, request));
+        let names = problem["detail"]
+            .as_str()
+            .unwrap()
+            .rsplit(':')
+            .nth(1)
+            .unwrap();
+        names.split_whitespace().map(str::to_owned).collect()
+    });
+    assert_eq!(succeeded, ["input", "scratch"]);
 }
 
 #[test]

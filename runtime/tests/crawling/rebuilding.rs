@@ -92,8 +92,10 @@ async fn the_old_index_serves_on_after_a_pause_a_cancel_or_a_failure() {
         node.crawl(&id).await.groups_done > 0
     })
     .await;
-    let paused = node.crawler.set_paused(&admin(), &id, true).await.unwrap();
-    let done = paused.crawl.groups_done;
+    node.crawler.set_paused(&admin(), &id, true).await.unwrap();
+    // The groups in hand save what they have done.
+    sleep(Duration::from_secs(10)).await;
+    let done = node.crawl(&id).await.groups_done;
     sleep(Duration::from_secs(60)).await;
     assert_eq!(node.crawl(&id).await.groups_done, done);
     node.crawler.cancel(&admin(), &id).await.unwrap();
@@ -105,6 +107,50 @@ async fn the_old_index_serves_on_after_a_pause_a_cancel_or_a_failure() {
     assert_eq!(generation(&node).await, old);
     assert_eq!(node.total("").await, 300);
     assert_eq!(node.indexes.generations().await.unwrap().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_loses_no_progress_and_does_not_count_as_work() {
+    let mut world = World::new(41);
+    world.settings.group_size = 100_000;
+    let node = world.node().await;
+    node.load(2000).await;
+    node.indexes.wait(None).await.unwrap();
+    world.faults.plan().scan_latency = Duration::from_secs(5);
+    world.faults.plan().documents_scanned = 0;
+    let id = node.rebuild().await;
+    eventually("a page is read", async || {
+        world.faults.plan().documents_scanned > 0
+    })
+    .await;
+
+    node.crawler.set_paused(&admin(), &id, true).await.unwrap();
+    sleep(Duration::from_secs(3600)).await;
+    let saved = node.crawl(&id).await.documents;
+    assert!((1..2000).contains(&saved), "{saved}");
+    node.crawler.set_paused(&admin(), &id, false).await.unwrap();
+
+    assert_eq!(node.finish(&id).await.documents, 2000);
+    assert_eq!(world.faults.plan().documents_scanned, 2000);
+    let status = node.crawler.crawl(&admin(), &id).await.unwrap();
+    assert!(status.documents_per_second > 2000.0 / 120.0, "{status:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_that_waits_for_a_paused_index_is_not_called_missing() {
+    let (_world, node) = loaded(42, 10).await;
+    node.indexes
+        .set_paused(&admin(), "default", true)
+        .await
+        .unwrap();
+    node.put("new", "{}").await;
+    let verify = node
+        .crawler
+        .verify(&admin(), "default", false)
+        .await
+        .unwrap();
+    let findings = node.finish(&verify.crawl.id).await.findings;
+    assert_eq!((findings.missing, findings.waiting), (0, 1));
 }
 
 #[tokio::test(start_paused = true)]

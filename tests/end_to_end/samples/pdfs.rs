@@ -107,7 +107,7 @@ pub fn locked_pdf() -> Vec<u8> {
 }
 
 /// What a program makes of a file. They are `in` and `out` in its command, with any extension.
-fn converted(input: &str, bytes: &[u8], command: &str, output: &str) -> Vec<u8> {
+pub fn converted(input: &str, bytes: &[u8], command: &str, output: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(input), bytes).unwrap();
     let result = Command::new("sh")

@@ -21,8 +21,8 @@ use tokio::io::AsyncWriteExt;
 
 pub use self::create::back_up;
 
-/// The repository's format. An earlier release would restore such a backup without its event log.
-const FORMAT: u32 = 4;
+/// The repository's format. An earlier release would restore such a backup, and not purge its notes and links.
+const FORMAT: u32 = 5;
 const DESCRIPTION: &str = "backup.json";
 const CONTENT: &str = "content";
 const CONCURRENCY: usize = 16;

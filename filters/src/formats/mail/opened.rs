@@ -217,6 +217,8 @@ fn correspondent(name: &str, address: &str) -> Option<String> {
     match (name, address) {
         ("", "") => None,
         (only, "") | ("", only) => Some(only.to_owned()),
+        // Exchange's own addresses, such as /O=FIRM/CN=NAME, mean nothing to a reader.
+        _ if address.starts_with('/') => Some(name.to_owned()),
         _ if name == address => Some(address.to_owned()),
         _ => Some(format!("{name} <{address}>")),
     }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
+    copy::Copier,
     failure::{Result, refused},
     ocr::Ocr,
-    pdf::PdfFile,
     pdf_writer::{Artwork, PdfWriter},
     redact::Redactor,
     source::{Original, Source},
@@ -18,9 +18,6 @@ struct Composer<'a> {
     ocr: Option<&'a Ocr>,
     report: Report,
 }
-
-/// A page that stays text and lines, and the words that it holds as such.
-type Copied = (Artwork, Vec<Word>);
 
 pub(super) fn compose(
     composition: &Composition,
@@ -52,14 +49,12 @@ impl Composer<'_> {
         // Words can hide in what a page does not show, so with phrases every page becomes a picture.
         let is_redacted = |placed: &Placement| !part.phrases.is_empty() || !placed.boxes.is_empty();
         let mut written = BTreeMap::new();
-        for (first, last) in runs(part.pages.iter()) {
+        for (first, last) in runs(&part.pages) {
             written.extend((first..).zip(source.written_words(first..=last)?));
         }
-        let copies = match &source {
-            Source::Pdf(pdf) => {
-                self.copy(pdf, part.pages.iter().filter(|placed| !is_redacted(placed)))?
-            }
-            Source::Pictures(_) => BTreeMap::new(),
+        let mut copier = match &source {
+            Source::Pdf(pdf) if !part.pages.iter().all(is_redacted) => pdf.copier()?,
+            _ => None,
         };
         let mut redactor = Redactor {
             source: &source,
@@ -71,35 +66,24 @@ impl Composer<'_> {
         if let Some(title) = &part.bookmark {
             self.writer.bookmark_next_page(title);
         }
-        let wants_words = self.composition.is_searchable;
         for placed in &part.pages {
             let page = placed.page;
-            let size = source.size(page)?;
             let written = written.get(&page).cloned().unwrap_or_default();
-            if wants_words && self.ocr.is_none() && written.is_empty() && source.is_scan(page)? {
+            if self.composition.is_searchable
+                && self.ocr.is_none()
+                && written.is_empty()
+                && source.is_scan(page)?
+            {
                 self.report.unread_scans += 1;
             }
             let (artwork, words) = if is_redacted(placed) {
                 let (picture, words) = redactor.redact(page, &placed.boxes, written)?;
-                (self.writer.add_picture(&picture, size)?, words)
+                (
+                    self.writer.add_picture(&picture, source.size(page)?)?,
+                    words,
+                )
             } else {
-                let mut words =
-                    source.all_words(page, written, self.ocr.filter(|_| wants_words))?;
-                match copies.get(&page) {
-                    Some((artwork, kept)) => {
-                        // A copy lacks the invisible text of a scan, and what only OCR can read.
-                        words.retain(|word| {
-                            !kept
-                                .iter()
-                                .any(|it| it.area.touches(&word.area) && it.text == word.text)
-                        });
-                        (*artwork, words)
-                    }
-                    None => (
-                        self.writer.add_picture(&source.picture(page)?, size)?,
-                        words,
-                    ),
-                }
+                self.unredacted(&source, copier.as_mut(), page, written)?
             };
             self.writer
                 .add_page(artwork, placed.quarter_turns, &words)?;
@@ -113,29 +97,42 @@ impl Composer<'_> {
         Ok(())
     }
 
-    fn copy<'a>(
+    /// The page as text and lines if it can be, or else as a picture, and the words that this lacks.
+    fn unredacted(
         &mut self,
-        pdf: &PdfFile,
-        pages: impl Iterator<Item = &'a Placement>,
-    ) -> Result<BTreeMap<u32, Copied>> {
-        let mut copies = BTreeMap::new();
-        for (first, last) in runs(pages) {
-            let copy = pdf.copy(first..=last)?;
-            let words = PdfFile::new(copy.path()).words(1..=last - first + 1)?;
-            let artworks = self.writer.import(copy.path())?;
-            if artworks.len() != words.len() {
-                return Err(refused("some of its pages are damaged"));
-            }
-            copies.extend((first..).zip(artworks.into_iter().zip(words)));
+        source: &Source,
+        copier: Option<&mut Copier>,
+        page: u32,
+        written: Vec<Word>,
+    ) -> Result<(Artwork, Vec<Word>)> {
+        let ocr = self.ocr.filter(|_| self.composition.is_searchable);
+        let mut words = source.all_words(page, written.clone(), ocr)?;
+        if let (Source::Pdf(pdf), Some(copier)) = (source, copier)
+            && let Some(artwork) = self.writer.add_copy(copier, page, pdf.page(page)?)
+        {
+            words.retain(|word| {
+                !written
+                    .iter()
+                    .any(|it| it.text == word.text && it.area.touches(&word.area))
+            });
+            return Ok((artwork, words));
         }
-        Ok(copies)
+        Ok((
+            self.writer
+                .add_picture(&source.picture(page)?, source.size(page)?)?,
+            words,
+        ))
     }
 }
 
-/// The first and last of each run of neighbouring pages, which share their fonts when they are copied together.
-fn runs<'a>(pages: impl Iterator<Item = &'a Placement>) -> Vec<(u32, u32)> {
+/// The first and last of each run of neighbouring pages, whose words one program can read.
+fn runs(pages: &[Placement]) -> Vec<(u32, u32)> {
     let mut runs: Vec<(u32, u32)> = Vec::new();
-    for page in pages.map(|placed| placed.page).collect::<BTreeSet<_>>() {
+    for page in pages
+        .iter()
+        .map(|placed| placed.page)
+        .collect::<BTreeSet<_>>()
+    {
         match runs.last_mut() {
             Some((_, last)) if *last + 1 == page => *last = page,
             _ => runs.push((page, page)),

@@ -3,6 +3,7 @@
 use std::{fs, path::Path};
 
 use image::ImageReader;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use tempfile::TempDir;
 
 use super::{
@@ -16,6 +17,7 @@ use crate::{
     programs::{HEIF_CONVERT, LIBREOFFICE, TIFF2RGBA},
 };
 
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-');
 const UTF8_MARK: &str = "\u{FEFF}";
 
 pub(super) fn convert(original: &Original<'_>) -> Result<Vec<u8>> {
@@ -68,9 +70,12 @@ fn print_text(text: &str, folder: &Path) -> Result<Vec<u8>> {
     print(&path)
 }
 
-/// LibreOffice keeps its profile in the worker's own `HOME`.
 fn print(path: &Path) -> Result<Vec<u8>> {
     let mut command = program::installed(&LIBREOFFICE)?;
+    // Each worker has a profile of its own, so that several can run at once.
+    let profile = std::env::temp_dir().join("libreoffice");
+    let profile = percent_encode(profile.as_os_str().as_encoded_bytes(), ESCAPED_IN_PATH);
+    command.arg(format!("-env:UserInstallation=file://{profile}"));
     command.args(["--headless", "--norestore", "--nolockcheck"]);
     // Otherwise a text that begins like HTML would be taken for that.
     if path.extension().is_some() {

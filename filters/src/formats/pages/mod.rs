@@ -2,6 +2,7 @@
 
 mod compose;
 mod convert;
+mod copy;
 mod failure;
 mod ocr;
 mod pdf;

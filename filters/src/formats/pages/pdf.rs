@@ -1,4 +1,4 @@
-//! The pages of a PDF. Poppler draws and copies them, and says where their words lie.
+//! The pages of a PDF. Poppler draws them, and says where their words lie.
 
 use std::{
     cell::OnceCell,
@@ -12,16 +12,16 @@ use hayro_syntax::{Pdf, page::Page};
 use image::{DynamicImage, ImageFormat};
 use quick_xml::escape::unescape;
 use regex::Regex;
-use tempfile::NamedTempFile;
 
 use super::{
+    copy::Copier,
     failure::{Result, refused},
     text_layer::in_reverse_if_right_to_left,
 };
 use crate::{
     formats::{pdf, program},
     pages::{Area, PageSize, Word},
-    programs::{PDFTOCAIRO, PDFTOPPM, PDFTOTEXT, Program},
+    programs::{PDFTOPPM, PDFTOTEXT, Program},
 };
 
 const PRINT_PIXELS_A_POINT: f32 = 300.0 / 72.0;
@@ -56,7 +56,7 @@ impl PdfFile {
             .map_err(Clone::clone)
     }
 
-    fn page(&self, number: u32) -> Result<&Page<'_>> {
+    pub fn page(&self, number: u32) -> Result<&Page<'_>> {
         let page = self
             .parsed()?
             .pages()
@@ -112,12 +112,8 @@ impl PdfFile {
         }
     }
 
-    /// A PDF of only these pages, upright, with their annotations drawn in and nothing that they do not use.
-    pub fn copy(&self, pages: RangeInclusive<u32>) -> Result<NamedTempFile> {
-        let copy = NamedTempFile::new()?;
-        let mut command = poppler(&PDFTOCAIRO, pages)?;
-        program::whole_output(command.arg("-pdf").arg(&self.path).arg(copy.path()))?;
-        Ok(copy)
+    pub fn copier(&self) -> Result<Option<Copier>> {
+        Ok(Copier::open(&self.path, self.parsed()?.pages().len()))
     }
 
     pub fn page_texts(&self) -> Result<Vec<String>> {
@@ -172,7 +168,7 @@ impl PdfFile {
     }
 }
 
-fn size_of(page: &Page<'_>) -> PageSize {
+pub(super) fn size_of(page: &Page<'_>) -> PageSize {
     let (width, height) = page.render_dimensions();
     PageSize { width, height }
 }

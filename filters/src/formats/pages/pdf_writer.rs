@@ -1,15 +1,12 @@
 //! Writing a new PDF, which holds nothing but what it is given here.
 
-use std::path::Path;
+use std::collections::HashSet;
 
+use hayro_syntax::page::Page;
 use image::DynamicImage;
 use lopdf::{Dictionary, Document, Object, ObjectId, Stream, dictionary, text_string};
 
-use super::{
-    failure::{Result, refused},
-    picture::as_jpeg,
-    text_layer::TextLayer,
-};
+use super::{copy::Copier, failure::Result, pdf, picture::as_jpeg, text_layer::TextLayer};
 use crate::pages::{PageSize, Stamp, Word};
 
 /// A stamped page shrinks by this many points, so that the stamp covers nothing.
@@ -49,41 +46,18 @@ impl PdfWriter {
         }
     }
 
-    /// Takes in the pages of a PDF that Poppler has written.
-    pub fn import(&mut self, path: &Path) -> Result<Vec<Artwork>> {
-        let mut copy = Document::load(path)?;
-        copy.renumber_objects_with(self.document.max_id + 1);
-        self.document.max_id = copy.max_id;
-
-        let mut artworks = Vec::new();
-        for id in copy.page_iter() {
-            let page = copy.get_dictionary(id)?;
-            let frame = page.get(b"MediaBox")?;
-            let [_, _, width, height] = frame.as_array()?.as_slice() else {
-                return Err(refused("a page has no size"));
-            };
-            let mut form = dictionary! {
-                "Type" => "XObject",
-                "Subtype" => "Form",
-                "BBox" => frame.clone(),
-                "Resources" => page.get(b"Resources")?.clone(),
-            };
-            if let Ok(group) = page.get(b"Group") {
-                form.set("Group", group.clone());
-            }
-            artworks.push(Artwork {
-                id: self
-                    .document
-                    .add_object(Stream::new(form, copy.get_page_content(id))),
-                size: PageSize {
-                    width: width.as_float()?,
-                    height: height.as_float()?,
-                },
-                is_picture: false,
-            });
-        }
-        self.document.objects.append(&mut copy.objects);
-        Ok(artworks)
+    /// `None` if the page cannot be copied as it is.
+    pub fn add_copy(
+        &mut self,
+        copier: &mut Copier,
+        number: u32,
+        page: &Page<'_>,
+    ) -> Option<Artwork> {
+        Some(Artwork {
+            id: copier.copy(number, page, &mut self.document)?,
+            size: pdf::size_of(page),
+            is_picture: false,
+        })
     }
 
     pub fn add_picture(&mut self, picture: &DynamicImage, size: PageSize) -> Result<Artwork> {
@@ -164,9 +138,8 @@ impl PdfWriter {
         let catalogue = self.document.add_object(catalogue);
         self.document.trailer.set("Root", catalogue);
 
-        // The imported files' metadata and page trees go here.
-        let used: std::collections::HashSet<_> =
-            self.document.traverse_objects(|_| {}).into_iter().collect();
+        // A copy that was given up leaves objects that nothing uses.
+        let used: HashSet<_> = self.document.traverse_objects(|_| {}).into_iter().collect();
         self.document.objects.retain(|id, _| used.contains(id));
         self.document.compress();
         let mut bytes = Vec::new();

@@ -143,7 +143,14 @@ pub(crate) fn heading(name: &str) -> String {
 /// An error's message as a page shows it.
 pub(crate) fn sentence(message: &str) -> String {
     let (first, rest) = message.split_at(message.ceil_char_boundary(1));
-    format!("{}{}.", first.to_uppercase(), rest.trim_end_matches('.'))
+    let first_word = message.split(' ').next().unwrap_or_default();
+    // A file's name or a setting's keeps its letter case.
+    let first = if first_word.trim_end_matches('.').contains('.') {
+        first.to_owned()
+    } else {
+        first.to_uppercase()
+    };
+    format!("{first}{}.", rest.trim_end_matches('.'))
 }
 
 /// A variant's name as a heading.

@@ -24,6 +24,7 @@ pub(super) struct Pane {
     /// With the version filled in, so that pages which load later are of the same file.
     pub which: WhichFile,
     pub is_newest: bool,
+    pub is_photo: bool,
     document: Link,
 }
 
@@ -58,6 +59,7 @@ impl Pane {
             preview: Preview::unavailable("this is a record with no file"),
             which,
             is_newest: version == document.version && which.attachment.is_none(),
+            is_photo: false,
             document: document.link(),
         };
         if document.content.is_some() {
@@ -65,6 +67,7 @@ impl Pane {
                 .source(app, caller, &document.case, document.id)
                 .await?;
             pane.name = source.name();
+            pane.is_photo = source.kind() == "Image" && source.media_type() != "image/tiff";
             pane.preview = match as_text {
                 true => pane.text(app, caller, &source, None).await?,
                 false => pane.best_preview(app, caller, &source).await?,

@@ -1,0 +1,479 @@
+//! Page images, their words, emails taken apart, and pages arranged anew.
+
+use serde_json::{Value, json};
+
+use crate::{
+    installation::*,
+    samples::{self, Pdf, converted, lines},
+    workbench::*,
+};
+
+/// A page's image, as its width and height and what OCR reads in it.
+async fn seen(bench: &Workbench, route: &str) -> ((usize, usize), String) {
+    let image = bench.bytes(route).await;
+    let size = imagesize::blob_size(&image).unwrap();
+    let words = converted(
+        "in.jpg",
+        &image,
+        "OMP_THREAD_LIMIT=1 tesseract in.jpg out",
+        "out.txt",
+    );
+    ((size.width, size.height), text(&words))
+}
+
+fn marked(page: &Value) -> Vec<&Value> {
+    let positions = page["marked"].as_array().unwrap().iter();
+    positions
+        .map(|position| &page["words"][position.as_u64().unwrap() as usize])
+        .collect()
+}
+
+#[tokio::test]
+#[ignore = "needs LibreOffice"]
+async fn every_kind_of_file_with_pages_is_drawn_upright_at_the_width_asked_for() {
+    let bench = Workbench::new();
+    let tiff = |command: &str| {
+        converted(
+            "in.pdf",
+            &pdf_of(&["First page", "Hail damage"]),
+            command,
+            "out.tif",
+        )
+    };
+    let fax =
+        "pdftoppm -tiff -mono -rx 204 -ry 98 in.pdf p && tiffcp -c g3 -f lsb2msb p-*.tif out.tif";
+    let sideways = Pdf {
+        pages: vec![format!("0 1 -1 0 300 0 cm {}", lines("Hail damage"))],
+        page: "/Rotate 90",
+        ..Pdf::default()
+    };
+    let files = [
+        (
+            "a.pdf",
+            pdf_of(&["First page", "Hail damage"]),
+            2,
+            Some(333),
+        ),
+        ("sideways.pdf", sideways.bytes(), 1, Some(3000)),
+        (
+            "a.tif",
+            tiff("pdftoppm -tiff -r 150 in.pdf p && tiffcp -B -c lzw p-*.tif out.tif"),
+            2,
+            Some(333),
+        ),
+        ("fax.tif", tiff(fax), 2, Some(333)),
+        ("a.jpg", samples::picture("Hail damage"), 1, Some(333)),
+        ("a.heic", samples::heic("Hail damage"), 1, Some(333)),
+        (
+            "a.rtf",
+            br"{\rtf1\fs48 First page\page Hail damage}".to_vec(),
+            2,
+            None,
+        ),
+    ];
+    for (name, content, count, expected_height) in files {
+        let route = bench.put(name, content).await;
+        assert_eq!(
+            bench.server.get(&format!("{route}/pages")).await["count"],
+            count,
+            "{name}"
+        );
+        let ((width, height), words) =
+            seen(&bench, &format!("{route}/pages/{count}?width=1000")).await;
+        assert!(
+            width == 1000 && expected_height.is_none_or(|expected| height.abs_diff(expected) < 5),
+            "{name}: {width} by {height}"
+        );
+        assert!(words.contains("Hail damage"), "{name}: {words}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_cannot_be_drawn_says_why_and_still_downloads() {
+    let installation = Installation::new();
+    installation.stand_in("soffice", "exit 0");
+    let server = installation.serve_with_path(&installation.path_with_stand_ins());
+    let bench = Workbench {
+        server,
+        installation,
+    };
+    let mut huge =
+        b"BM\x36\0\0\0\0\0\0\0\x36\0\0\0\x28\0\0\0\x60\xEA\0\0\x60\xEA\0\0\x01\0\x18\0".to_vec();
+    huge.resize(200, 0);
+    for (name, content, cause) in [
+        ("locked.pdf", samples::locked_pdf(), "needs a password"),
+        ("cut.pdf", b"%PDF-1.7 and no more".to_vec(), "damaged"),
+        ("empty.pdf", Vec::new(), "empty"),
+        (
+            "a.zip",
+            samples::zip(&[("a.txt", b"a")]),
+            "not a kind of file that has pages",
+        ),
+        (
+            "a.rtf",
+            br"{\rtf1 a}".to_vec(),
+            "LibreOffice cannot open it",
+        ),
+        ("huge.bmp", huge, "too large"),
+    ] {
+        let route = bench.put(name, content.clone()).await;
+        let detail = bench
+            .refusal(409, "GET", &format!("{route}/pages/1"), json!({}))
+            .await;
+        assert!(detail.contains(name) && detail.contains(cause), "{detail}");
+        assert_eq!(bench.bytes(&format!("{route}/content")).await, content);
+    }
+
+    let route = bench.put("a.pdf", pdf_of(&["One"])).await;
+    for (status, rest) in [
+        (404, "0"),
+        (404, "2"),
+        (404, "2/words"),
+        (404, "1?version=2"),
+        (400, "1?width=4001"),
+        (400, "one"),
+    ] {
+        bench
+            .refusal(status, "GET", &format!("{route}/pages/{rest}"), json!({}))
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn a_drawing_that_hangs_is_ended_and_is_not_tried_again_at_once() {
+    let installation = Installation::configured("[filters]\ntimeout_seconds = 3");
+    installation.stand_in("pdftoppm", "sleep 600");
+    let server = installation.serve_with_path(&installation.path_with_stand_ins());
+    let bench = Workbench {
+        server,
+        installation,
+    };
+    let page = format!("{}/pages/1", bench.put("a.pdf", pdf_of(&["One"])).await);
+    assert!(
+        bench
+            .refusal(409, "GET", &page, json!({}))
+            .await
+            .contains("timeout_seconds")
+    );
+    bench.installation.stand_in("pdftoppm", "exit 1");
+    assert!(
+        bench
+            .refusal(409, "GET", &page, json!({}))
+            .await
+            .contains("timeout_seconds")
+    );
+}
+
+#[tokio::test]
+async fn a_query_finds_its_page_and_its_words_on_text_and_on_scans() {
+    let bench = Workbench::new();
+    let typed = bench
+        .put(
+            "a.pdf",
+            pdf_of(&["The roof", "Broken tiles, and sky-\nlights"]),
+        )
+        .await;
+    let scan = bench.put("proof.tif", PROOF_OF_LOSS).await;
+    bench.installation.run(&["index", "wait"]);
+
+    for (route, words) in [(typed, &["sky-", "lights"][..]), (scan, &["skylight"])] {
+        assert_eq!(
+            bench.server.get(&format!("{route}/pages?q=skylight")).await["matches"],
+            json!([2])
+        );
+        let page = bench
+            .server
+            .get(&format!("{route}/pages/2/words?q=skylight"))
+            .await;
+        let found = marked(&page);
+        assert_eq!(
+            found.iter().map(|word| &word["text"]).collect::<Vec<_>>(),
+            words
+        );
+        assert!(
+            (0.3..0.7).contains(&found[0]["area"]["y"].as_f64().unwrap()),
+            "{found:?}"
+        );
+    }
+}
+
+async fn pages_obey_groups_audit_and_purge(bench: &Workbench) {
+    let route = bench.put("a.pdf", pdf_of(&["One", "Two"])).await;
+    let thumbnail = bench.bytes(&format!("{route}/pages/1?width=300")).await;
+    assert_eq!(bench.actions(&route).await, ["created"]);
+    for page in ["1", "2", "2/words"] {
+        bench.bytes(&format!("{route}/pages/{page}")).await;
+    }
+    assert_eq!(bench.actions(&route).await, ["created", "view"]);
+    assert_eq!(
+        bench.bytes(&format!("{route}/pages/1?width=300")).await,
+        thumbnail
+    );
+
+    bench.set_groups(&route, &["legal"]).await;
+    let outsider = bench.installation.token("writer", &["claims"]);
+    for rest in [
+        "pages",
+        "pages/1?width=300",
+        "pages/2/words",
+        "message",
+        "notes",
+        "shares",
+    ] {
+        expect(
+            404,
+            bench
+                .server
+                .request_as(&outsider, "GET", &format!("{route}/{rest}")),
+        )
+        .await;
+    }
+
+    bench.installation.run(&["index", "wait"]);
+    let objects = || bench.installation.json(&["gc", "--dry-run"])[0]["objects_seen"].clone();
+    // The file, its text, three images and one page's words.
+    eventually("the pages are kept", || objects() == 6);
+    bench.purge(&route).await;
+    assert_eq!(objects(), 0);
+}
+
+#[tokio::test]
+async fn pages_obey_groups_and_the_audit_and_go_with_a_purge() {
+    pages_obey_groups_audit_and_purge(&Workbench::new()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs infra/servers"]
+async fn pages_behave_alike_on_the_remote_stores() {
+    for bench in Workbench::on_each_remote_store() {
+        pages_obey_groups_audit_and_purge(&bench).await;
+    }
+}
+
+#[tokio::test]
+async fn gc_keeps_the_pages_of_a_document_and_a_backup_does_without_them() {
+    let bench = Workbench::new();
+    let route = bench.put("a.pdf", pdf_of(&["One"])).await;
+    bench.bytes(&format!("{route}/pages/1")).await;
+    let is_page = |file: &std::path::PathBuf| file.ends_with("1-1200.jpg");
+    eventually("the page is kept", || {
+        bench.installation.content_files().iter().any(is_page)
+    });
+    for file in bench.installation.content_files() {
+        let _ = std::fs::File::open(file).and_then(|file| file.set_modified(std::time::UNIX_EPOCH));
+    }
+    assert_eq!(bench.installation.json(&["gc"])[0]["unreferenced"], 0);
+    bench.installation.run(&["check"]);
+
+    let copy = Installation::new();
+    let backup = copy.path("backup");
+    bench
+        .installation
+        .run(&["backup", backup.to_str().unwrap()]);
+    copy.run(&["restore", "backup"]);
+    assert!(!copy.content_files().iter().any(is_page));
+    Workbench::on(copy).bytes(&format!("{route}/pages/1")).await;
+}
+
+#[tokio::test]
+async fn an_email_is_taken_apart_and_its_body_is_made_safe() {
+    let bench = Workbench::new();
+    let html = r#"<p onclick="a()" style="color:red;background:url(http://127.0.0.1:9/a)">Dear <b>desk</b><script>b()</script>
+        <img src="http://127.0.0.1:9/b"><a href="javascript:c()">x</a><a href="data:text/html,d">y</a><form><input></form><a href="https://example.com/">z</a>"#;
+    let route = bench
+        .put(
+            "a.eml",
+            samples::message(
+                "From: a@example.com\nSubject: Hi",
+                "text/html",
+                html.as_bytes(),
+            ),
+        )
+        .await;
+    let body = bench.server.get(&format!("{route}/message")).await["html"].to_string();
+    for kept in ["<b>desk</b>", "color:red", "https://example.com/"] {
+        assert!(body.contains(kept), "{kept}: {body}");
+    }
+    for gone in ["onclick", "script", "127.0.0.1", "data:", "<form", "<input"] {
+        assert!(!body.contains(gone), "{gone}: {body}");
+    }
+
+    let route = bench
+        .put(
+            "a.msg",
+            samples::msg(0x3FFD, 1252, b"Gr\xFC\xDFe", b"The roof"),
+        )
+        .await;
+    let message = bench.server.get(&format!("{route}/message")).await;
+    assert_eq!(
+        [&message["subject"], &message["text"]],
+        ["Grüße", "The roof"]
+    );
+}
+
+#[tokio::test]
+async fn an_attachment_opens_and_is_filed_once_with_the_groups_of_its_email() {
+    let bench = Workbench::new();
+    let attached = pdf_of(&["One", "Two"]);
+    let route = bench
+        .put("a.eml", samples::email("The estimate", &attached))
+        .await;
+    bench.set_groups(&route, &["legal"]).await;
+    let message = bench.server.get(&format!("{route}/message")).await;
+    assert_eq!(message["from"], json!(["Claims Desk <claims@example.com>"]));
+    assert_eq!(message["cc"], json!(["audit@example.org"]));
+    assert_eq!(message["text"].as_str().unwrap().trim(), "Grüße aus Köln");
+    assert_eq!(
+        message["attachments"],
+        json!([{"name": "enclosed.bin", "size": attached.len()}])
+    );
+
+    let attachment = format!("{route}/attachments/1");
+    assert_eq!(bench.bytes(&attachment).await, attached);
+    assert_eq!(
+        bench
+            .server
+            .get(&format!("{route}/pages?attachment=1"))
+            .await["count"],
+        2
+    );
+    bench
+        .refusal(404, "GET", &format!("{route}/attachments/2"), json!({}))
+        .await;
+
+    let filed = bench.send(201, "POST", &attachment, json!({})).await;
+    assert_eq!(filed["groups"], json!(["legal"]));
+    assert_eq!(
+        filed["sources"],
+        json!([{"id": id_in(&route), "version": 1, "attachment": 1}])
+    );
+    assert_eq!(
+        bench.bytes(&format!("{}/content", route_of(&filed))).await,
+        attached
+    );
+    assert_eq!(
+        bench.send(200, "POST", &attachment, json!({})).await["id"],
+        filed["id"]
+    );
+}
+
+#[tokio::test]
+async fn pages_are_turned_reordered_and_dropped_as_a_new_version() {
+    let bench = Workbench::new();
+    let original = pdf_of(&["One", "Two", "Three"]);
+    let route = bench.put("a.pdf", original.clone()).await;
+    let pages = format!("{route}/pages");
+    let arrangement = json!({"items": [{"pages": "3", "rotate": 90}, {"pages": "1"}]});
+    for (status, body) in [
+        (400, json!({"items": []})),
+        (400, json!({"items": [{"pages": "4"}]})),
+        (400, json!({"items": [{"pages": "1", "rotate": 45}]})),
+    ] {
+        bench.refusal(status, "PUT", &pages, body).await;
+    }
+    expect(
+        412,
+        bench
+            .server
+            .request("PUT", &pages)
+            .header("if-match", "\"7\"")
+            .json(&arrangement),
+    )
+    .await;
+
+    assert_eq!(
+        bench.send(200, "PUT", &pages, arrangement).await["version"],
+        2
+    );
+    assert_eq!(bench.page_texts(&route).await, ["Three", "One"]);
+    let sizes = json!([{"width": 200.0, "height": 600.0}, {"width": 600.0, "height": 200.0}]);
+    assert_eq!(bench.server.get(&pages).await["sizes"], sizes);
+    // From the middle of the left edge to the middle of the top.
+    let area = &bench.server.get(&format!("{pages}/1/words")).await["words"][0]["area"];
+    assert!(
+        area["y"].as_f64() < Some(0.1) && area["x"].as_f64() > Some(0.4),
+        "{area}"
+    );
+    assert_eq!(
+        bench.bytes(&format!("{route}/content?version=1")).await,
+        original
+    );
+}
+
+#[tokio::test]
+async fn a_scan_is_split_into_documents_that_keep_its_groups_and_are_found_by_their_own_words() {
+    let bench = Workbench::new();
+    let route = bench.put("proof.tif", PROOF_OF_LOSS).await;
+    bench
+        .send(
+            200,
+            "PATCH",
+            &route,
+            json!({"groups": ["legal"], "folder": "scans", "attributes": {"type": "scan"}}),
+        )
+        .await;
+    let part = |name: &str, pages: &str| json!({"name": name, "items": [{"pages": pages}]});
+    let split = format!("{route}/split");
+    bench
+        .refusal(
+            400,
+            "POST",
+            &split,
+            json!({"parts": [part("Good", "1"), part("Bad", "9")]}),
+        )
+        .await;
+    assert_eq!(bench.installation.json(&["ls", "X"]).len(), 1);
+
+    let made = bench
+        .send(
+            201,
+            "POST",
+            &split,
+            json!({"parts": [part("Proof", "1-2"), part("Receipt", "3")]}),
+        )
+        .await;
+    for (document, count) in made["documents"].as_array().unwrap().iter().zip([2, 1]) {
+        assert_eq!(
+            json!([
+                document["groups"],
+                document["folder"],
+                document["attributes"]
+            ]),
+            json!([["legal"], "scans", {"type": "scan"}])
+        );
+        assert_eq!(
+            bench
+                .server
+                .get(&format!("{}/pages", route_of(document)))
+                .await["count"],
+            count
+        );
+    }
+    assert_eq!(
+        bench.installation.search("bucket"),
+        ["Receipt.pdf", "proof.tif"]
+    );
+}
+
+#[tokio::test]
+async fn a_version_of_another_type_downloads_under_its_own_extension() {
+    let bench = Workbench::new();
+    let route = bench.put("estimate.docx", samples::docx("a", "", "")).await;
+    bench.installation.write("signed.pdf", pdf_of(&["One"]));
+    bench
+        .installation
+        .run(&["version", "add", "X", id_in(&route), "signed.pdf"]);
+    for (version, name) in [(1, "estimate.docx"), (2, "estimate.pdf")] {
+        let response = bench
+            .server
+            .request("GET", &format!("{route}/content?version={version}"))
+            .send()
+            .await
+            .unwrap();
+        assert!(crate::web::header(&response, "content-disposition").contains(name));
+    }
+    assert_eq!(
+        bench.server.get(&format!("{route}/versions")).await["versions"][1]["file_name"],
+        "signed.pdf"
+    );
+}
