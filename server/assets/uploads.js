@@ -100,7 +100,7 @@ async function run(batch) {
     for (let next = waiting.shift(); next; next = waiting.shift()) await attempt(next);
   };
   await Promise.all(Array.from({ length: UPLOADS_AT_ONCE }, work));
-  if (inState("waiting").length > 0 || inState("stored").length === 0) return;
+  if (inState("waiting").length > 0 || inState("failed").length === uploads.length) return;
 
   const firstPage = new URL(location.href);
   for (const name of ["after", "before", "version", "attachment"]) firstPage.searchParams.delete(name);

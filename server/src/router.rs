@@ -3,7 +3,7 @@
 use axum::{
     Extension, Router,
     extract::{DefaultBodyLimit, Request},
-    http::{HeaderMap, Method, StatusCode, Uri, header},
+    http::{HeaderMap, Method, StatusCode, Uri},
     middleware::{Next, from_fn, from_fn_with_state},
 };
 use casestore_core::Actor;
@@ -13,6 +13,7 @@ use crate::{
     auth::bearer,
     http::{
         connections,
+        origin::accepts_html,
         problem::{Answer, Problem},
         response_buffer,
         routes::Routes,
@@ -92,10 +93,9 @@ async fn no_such_route(uri: Uri, headers: HeaderMap) -> Answer {
         ));
     }
 
-    let accepted = headers.get(header::ACCEPT);
-    if accepted.is_some_and(|types| types.as_bytes().starts_with(b"text/html")) {
+    if accepts_html(&headers) {
         let problem = Problem::new(StatusCode::NOT_FOUND, "there is no page at this address");
-        return Ok(web::failure(&problem));
+        return Ok(web::render::failure::failure(&problem));
     }
     Err(Problem::new(
         StatusCode::NOT_FOUND,

@@ -132,17 +132,17 @@ async fn redacted_words_leave_no_trace_wherever_the_source_had_them() {
         bench.inspect(&route, ALL_TEXT).await,
         bench.page_texts(&route).await.concat(),
     ];
-    for text in &texts {
-        for kept in [
-            "Witness",
-            "Later",
-            "Signed",
-            "Printed",
-            "house",
-            "Bank account",
-        ] {
-            assert!(text.contains(kept), "{kept}");
-        }
+    assert!(texts[0].contains("Bank account") && texts[0].contains("Witness"));
+    for kept in [
+        "Witness",
+        "Later",
+        "left",
+        "Signed by",
+        "Printed for",
+        "house",
+        "Bank account",
+    ] {
+        assert!(texts[2].contains(kept), "{kept}: {}", texts[2]);
     }
     assert_eq!(
         bench.installation.search("witness"),

@@ -7,7 +7,12 @@ use crate::{installation::*, web::*};
 const ROUTER: &str = include_str!("../../server/src/web/routes.rs");
 
 /// The handlers that take a form, whose actions are read from their source.
-const FORMS: [(&str, &str); 5] = [
+const FORMS: [(&str, &str); 7] = [
+    ("/cases/{case}/bundle", r#""bundle" =>"#),
+    (
+        "/cases/{case}/documents/{id}/arrange",
+        r#""arrange" => "split" =>"#,
+    ),
     (
         "/jobs",
         include_str!("../../server/src/web/pages/bulk/start.rs"),
@@ -27,7 +32,9 @@ const FORMS: [(&str, &str); 5] = [
     ("/operations/tokens", r#""create" => "revoke" =>"#),
 ];
 
-const PUBLIC: [&str; 5] = [
+const PUBLIC: [&str; 7] = [
+    "/assets/{version}/{name}",
+    "/shared/{token}",
     "/sign-in",
     "/sign-in/oidc",
     "/sign-in/callback",
@@ -36,8 +43,20 @@ const PUBLIC: [&str; 5] = [
 ];
 /// These show a hidden case as an empty one.
 const LISTINGS: [&str; 2] = ["/cases/{case}", "/cases/{case}/trash"];
-/// A reader may get any page but an admin's, and post nothing. Every other action is for admins, so a new one starts out so.
-const FOR_WRITERS: [&str; 13] = [
+const PAGES_FOR_WRITERS: [&str; 2] = [
+    "/cases/{case}/bundle",
+    "/cases/{case}/documents/{id}/arrange",
+];
+/// A reader may get any page but those and an admin's, and post nothing. Every other action is for admins, so a new one starts out so.
+const FOR_WRITERS: [&str; 21] = [
+    "note",
+    "remove-note",
+    "share",
+    "revoke-share",
+    "file-attachment",
+    "arrange",
+    "split",
+    "bundle",
     "create",
     "delete",
     "upload",
@@ -139,9 +158,15 @@ async fn every_page_and_form_is_guarded() {
         let stored = expect(201, server.upload(&case, r#"{"name":"SECRET"}"#, "SECRET")).await;
         let id = stored["id"].as_str().unwrap();
         let call = async |(browser, csrf): &(Browser<'_>, String), case: &str, id: &str| {
-            let path = route.replace("{case}", case).replace("{id}", id);
+            let path = route
+                .replace("{case}", case)
+                .replace("{id}", id)
+                .replace("{page}", "1")
+                .replace("{attachment}", "1");
             let request = match action {
-                "get" => browser.request("GET", &path).query(&[("case", case)]),
+                "get" => browser
+                    .request("GET", &path)
+                    .query(&[("case", case), ("left", id)]),
                 "upload" => browser
                     .request("POST", &path)
                     .header("casestore-csrf", csrf)
@@ -156,6 +181,8 @@ async fn every_page_and_form_is_guarded() {
                     ("retain_until", "2999-01-01"),
                     ("name", "x"),
                     ("role", "admin"),
+                    ("attachment", "1"),
+                    ("text", "x"),
                 ]),
             };
             let response = request.send().await.unwrap();
@@ -164,7 +191,10 @@ async fn every_page_and_form_is_guarded() {
                 .get("location")
                 .map(|to| to.to_str().unwrap().to_owned());
             let status = response.status().as_u16();
-            let page = text(&response.bytes().await.unwrap());
+            let mut page = text(&response.bytes().await.unwrap());
+            if let Some(ticket) = between(&page.clone(), "name=\"ticket\" value=\"", "\"").next() {
+                page = page.replace(ticket, "TICKET");
+            }
             (
                 status,
                 format!("{goes_to:?} {page}")
@@ -202,7 +232,7 @@ async fn every_page_and_form_is_guarded() {
         let may_read = action == "get" && !is_for_admins;
         assert_eq!(
             call(reader, &case, id).await.0 != 403,
-            may_read,
+            may_read && !PAGES_FOR_WRITERS.contains(&route),
             "{what} as a reader"
         );
         let may_write = may_read || (FOR_WRITERS.contains(&action) && !is_for_admins);

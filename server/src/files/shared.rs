@@ -11,13 +11,12 @@ use super::download;
 use crate::{
     http::{
         extract::{Caller, InPath},
-        origin,
-        problem::{self, Answer},
+        origin::{self, accepts_html},
+        problem::{self, Answer, Problem},
     },
     state::App,
+    web::render::failure::failure,
 };
-
-pub(crate) const ROUTE: &str = "/shared/{token}";
 
 /// At the configured address, or else at the one by which `request` came.
 pub(crate) fn url(app: &App, request: Option<&HeaderMap>, token: &str) -> String {
@@ -27,11 +26,7 @@ pub(crate) fn url(app: &App, request: Option<&HeaderMap>, token: &str) -> String
         .clone()
         .or_else(|| request.map(origin::of));
     let base = base.or_else(|| options.own_url.clone()).unwrap_or_default();
-    format!(
-        "{}{}",
-        base.trim_end_matches('/'),
-        ROUTE.replace("{token}", token)
-    )
+    format!("{}/shared/{token}", base.trim_end_matches('/'))
 }
 
 pub(crate) async fn send(
@@ -58,6 +53,11 @@ pub(crate) async fn send(
         .await as Answer
     };
     let mut response = problem::hide_addresses(answer.await.into_response(), None);
+    if accepts_html(&headers)
+        && let Some(problem) = response.extensions().get::<Problem>()
+    {
+        response = failure(problem);
+    }
     // A copy in a cache would outlive the link.
     let headers = response.headers_mut();
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));

@@ -26,6 +26,11 @@ pub(crate) fn of(headers: &HeaderMap) -> String {
     format!("{scheme}://{}", host(headers))
 }
 
+/// Whether a browser asks for a page.
+pub(crate) fn accepts_html(headers: &HeaderMap) -> bool {
+    header_text(headers, "accept").is_some_and(|types| types.starts_with("text/html"))
+}
+
 /// Whether the browser says that another site sent it here.
 pub(crate) fn is_cross_site(headers: &HeaderMap) -> bool {
     if let Some(site) = header_text(headers, "sec-fetch-site") {

@@ -4,11 +4,10 @@ mod assets;
 mod cookies;
 mod forms;
 mod pages;
-mod render;
+pub(crate) mod render;
 mod routes;
 mod session;
 
-pub(crate) use render::failure::failure;
 pub(crate) use routes::routes;
 #[cfg(test)]
 pub(crate) use routes::signed_in;

@@ -23,7 +23,7 @@ pub(crate) fn routes(app: &App) -> Routes {
         .wrap(|router| router.route_layer(from_fn_with_state(pages, reshow::reshow)))
         .get("/assets/{name}", assets::send, Policy::PUBLIC)
         .get("/assets/{version}/{name}", assets::send, Policy::PUBLIC)
-        .get(shared::ROUTE, shared::send, Policy::PUBLIC)
+        .get("/shared/{token}", shared::send, Policy::PUBLIC)
 }
 
 fn with_sessions(app: &App) -> Routes {
@@ -120,28 +120,43 @@ fn document_routes() -> Routes {
 fn page_routes() -> Routes {
     let read = Policy::reader(Class::Draw);
     let write = Policy::writer(Class::Draw);
-    let under = |route: &str| format!("/cases/{{case}}/documents/{{id}}/{route}");
 
     Routes::new()
-        .get(&under("pages"), api::pages::list_pages, read)
-        .get(&under("pages/{page}"), api::pages::get_page, read)
         .get(
-            &under("pages/{page}/words"),
+            "/cases/{case}/documents/{id}/pages",
+            api::pages::list_pages,
+            read,
+        )
+        .get(
+            "/cases/{case}/documents/{id}/pages/{page}",
+            api::pages::get_page,
+            read,
+        )
+        .get(
+            "/cases/{case}/documents/{id}/pages/{page}/words",
             api::pages::get_page_words,
             read,
         )
         .get(
-            &under("email-body"),
+            "/cases/{case}/documents/{id}/email-body",
             document::inline::send_email_body,
             read,
         )
         .get(
-            &under("attachments/{attachment}"),
+            "/cases/{case}/documents/{id}/attachments/{attachment}",
             api::mail::get_attachment,
             read,
         )
-        .get(&under("arrange"), document::arrange::show, write)
-        .post(&under("arrange"), document::arrange::act, write)
+        .get(
+            "/cases/{case}/documents/{id}/arrange",
+            document::arrange::show,
+            write,
+        )
+        .post(
+            "/cases/{case}/documents/{id}/arrange",
+            document::arrange::act,
+            write,
+        )
         .get(
             "/compare",
             document::compare::show,

@@ -78,6 +78,8 @@ impl PdfFile {
 
     pub fn jpeg(&self, page: u32, width: u32) -> Result<Vec<u8>> {
         let mut command = poppler(&PDFTOPPM, page..=page)?;
+        // Despite its name, this has the width apply to the page as it is shown.
+        command.arg("-scale-dimension-before-rotation");
         command
             .args([
                 "-cropbox",

@@ -17,6 +17,7 @@ use tiff::{
 use super::failure::{Result, refused};
 use crate::pages::{Failure, PageSize};
 
+const TOO_LARGE: &str = "the picture is too large to draw";
 const JPEG_QUALITY: u8 = 85;
 /// A picture that does not say how large it is gets the long side of A4.
 const LONG_SIDE_POINTS: f32 = 842.0;
@@ -79,17 +80,15 @@ impl Pictures {
     /// Upright, and on white where it is transparent.
     pub fn picture(&self, page: u32) -> Result<DynamicImage> {
         let page = self.page(page)?;
-        let picture = match page.directory {
-            None => decode(&self.bytes)?,
-            Some(directory) => match decode(&starting_at(&self.bytes, directory)) {
-                Err(
-                    ImageError::Unsupported(_) | ImageError::Decoding(_) | ImageError::IoError(_),
-                ) => {
-                    return Err(Failure::NeedsConversion(self.position));
-                }
-                picture => picture?,
-            },
+        let decoded = match page.directory {
+            None => decode(&self.bytes),
+            Some(directory) => decode(&starting_at(&self.bytes, directory)),
         };
+        let picture = decoded.map_err(|cause| match cause {
+            ImageError::Limits(_) => refused(TOO_LARGE),
+            _ if page.directory.is_some() => Failure::NeedsConversion(self.position),
+            _ => refused(&format!("the picture is damaged ({cause})")),
+        })?;
         // A fax's dots are twice as high as they are wide.
         let height = height_at(picture.width(), page.size)?;
         if height.abs_diff(picture.height()) > height / 50 + 1 {
@@ -119,7 +118,7 @@ pub(super) fn as_jpeg(picture: &DynamicImage) -> Result<Vec<u8>> {
 fn height_at(width: u32, size: PageSize) -> Result<u32> {
     let height = width as f32 * size.height / size.width;
     if height * width as f32 > MAX_PIXELS || !height.is_finite() {
-        return Err(refused("the picture is too large to draw"));
+        return Err(refused(TOO_LARGE));
     }
     Ok((height.round() as u32).max(1))
 }

@@ -15,6 +15,7 @@ use crate::pages::{Area, Phrases, Word};
 const MOST_READINGS: usize = 5;
 /// Around a word, as a share of its height: OCR's areas are tight, and leave out accents.
 const MARGIN: f32 = 0.12;
+const WHITE: Rgba<u8> = Rgba([u8::MAX; 4]);
 const BLACK: Rgba<u8> = Rgba([0, 0, 0, u8::MAX]);
 
 pub(super) struct Redactor<'a> {
@@ -26,9 +27,13 @@ pub(super) struct Redactor<'a> {
     pub found: BTreeSet<usize>,
 }
 
+/// It is painted white while it is being read, since OCR takes black bars for pictures and skips the words beside them.
 struct Canvas {
     picture: DynamicImage,
+    /// The words and boxes that are gone.
     painted: Vec<Area>,
+    /// The same, with their margins.
+    bars: Vec<Area>,
 }
 
 impl Redactor<'_> {
@@ -43,6 +48,7 @@ impl Redactor<'_> {
         let mut canvas = Canvas {
             picture: self.source.picture(page)?,
             painted: Vec::new(),
+            bars: Vec::new(),
         };
         self.paint_phrases(&mut canvas, &written);
 
@@ -59,7 +65,7 @@ impl Redactor<'_> {
             }
             _ => {}
         }
-        boxes.iter().for_each(|area| canvas.paint(*area));
+        boxes.iter().for_each(|area| canvas.paint(*area, *area));
         if let Some(ocr) = self.ocr.filter(|_| is_scan && !boxes.is_empty()) {
             seen = self.read_until_clean(&mut canvas, ocr)?;
         }
@@ -67,6 +73,9 @@ impl Redactor<'_> {
         // A scan's own text need not lie where its picture shows the words, so none of it is kept.
         let mut words = if is_scan { seen } else { merged(written, seen) };
         words.retain(|word| !canvas.painted.iter().any(|area| area.touches(&word.area)));
+        for bar in std::mem::take(&mut canvas.bars) {
+            canvas.fill(bar, BLACK);
+        }
         Ok((canvas.picture, words))
     }
 
@@ -105,27 +114,28 @@ impl Canvas {
         let pixels = MARGIN * (word.width * width).min(word.height * height);
         let across = pixels / width;
         let down = pixels / height;
-        self.fill(Area::new(
+        let bar = Area::new(
             word.x - across,
             word.y - down,
             word.width + 2.0 * across,
             word.height + 2.0 * down,
-        ));
-        self.painted.push(word);
+        );
+        self.paint(word, bar);
     }
 
-    fn paint(&mut self, area: Area) {
-        self.fill(area);
+    fn paint(&mut self, area: Area, bar: Area) {
+        self.fill(bar, WHITE);
+        self.bars.push(bar);
         self.painted.push(area);
     }
 
-    fn fill(&mut self, area: Area) {
+    fn fill(&mut self, area: Area, colour: Rgba<u8>) {
         let pixels = |from: f32, to: f32, length: u32| {
             (from * length as f32).floor() as u32..((to * length as f32).ceil() as u32).min(length)
         };
         for y in pixels(area.y, area.bottom(), self.picture.height()) {
             for x in pixels(area.x, area.right(), self.picture.width()) {
-                self.picture.put_pixel(x, y, BLACK);
+                self.picture.put_pixel(x, y, colour);
             }
         }
     }
