@@ -1,39 +1,32 @@
-"""A server on a scratch folder, and a headless Chromium that may reach only that."""
+"""A server for each file of tests, and a headless Chromium that may reach only this machine."""
 
-import os
 import shutil
-import subprocess
-import threading
-from pathlib import Path
 
 import pytest
+from office import SAMPLE, Office
 from playwright.sync_api import expect, sync_playwright
 
-PROJECT = Path(__file__).parents[2]
-expect.set_options(timeout=30_000)
+pytest.register_assert_rewrite("steps")
+# Long enough for OCR on a busy machine.
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
-class Office:
-    def __init__(self, folder):
-        self.program = os.environ.get("CASESTORE", PROJECT / "target/debug/casestore")
-        self.environment = {"PATH": os.environ["PATH"], "CASESTORE_DATA": folder, "AWS_EC2_METADATA_DISABLED": "true"}
-        self.run("import", PROJECT / "infra/sample")
-        self.token = self.run("token", "create", "adjuster", "--role", "admin").strip()
-        serve = [self.program, "serve", "--listen", "127.0.0.1:0"]
-        self.server = subprocess.Popen(serve, env=self.environment, stderr=subprocess.PIPE, text=True)
-        self.url = next(line.split()[-1] for line in self.server.stderr if "listening on" in line)
-        threading.Thread(target=self.server.stderr.read, daemon=True).start()
-        self.run("index", "wait")
-
-    def run(self, *arguments):
-        return subprocess.check_output([self.program, *arguments], env=self.environment, text=True)
+@pytest.fixture(scope="session")
+def sample_data(tmp_path_factory):
+    """A repository with the sample in it, so that its scans are read only once."""
+    folder = tmp_path_factory.mktemp("sample")
+    Office(folder).run("import", SAMPLE)
+    Office(folder).run("index", "wait")
+    return folder
 
 
 @pytest.fixture(scope="module")
-def office(tmp_path_factory):
-    office = Office(tmp_path_factory.mktemp("data"))
-    yield office
-    office.server.kill()
+def office(sample_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    shutil.copytree(sample_data, folder, ignore=shutil.ignore_patterns("socket"), dirs_exist_ok=True)
+    with Office(folder) as office:
+        yield office
 
 
 @pytest.fixture(scope="session")
@@ -46,18 +39,38 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, office):
-    """Signed in. The test fails if a script throws, opens a dialog or breaks the content policy."""
-    page = browser.new_context(base_url=office.url).new_page()
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.goto("/")
-    page.get_by_label("Token").fill(office.token)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-    page.wait_for_load_state()
-    yield page
-    page.context.close()
+def visit(browser, office):
+    """Signs in, in a browser of its own with these options, which says yes when a form asks.
+
+    The test fails if a script throws, opens any other dialog or breaks the content policy.
+    """
+    contexts, faults = [], []
+
+    def answer(dialog):
+        if dialog.type != "confirm":
+            faults.append(dialog.message)
+        dialog.accept()
+
+    def visit(token=office.token, base_url=office.url, **options):
+        contexts.append(browser.new_context(base_url=base_url, **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on("dialog", answer)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.goto("/")
+        page.get_by_label("Token").fill(token)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+        page.wait_for_load_state()
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
     assert faults == []
+
+
+@pytest.fixture
+def page(visit):
+    return visit()

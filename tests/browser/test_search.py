@@ -2,7 +2,7 @@
 
 import pytest
 from playwright.sync_api import expect
-from test_site import follow, press, search
+from steps import follow, press, search
 
 
 @pytest.fixture(scope="module", autouse=True)

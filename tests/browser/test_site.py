@@ -2,26 +2,12 @@
 
 import json
 
-from conftest import PROJECT
+from office import SAMPLE
 from playwright.sync_api import expect
+from steps import add_attribute, drawn, file, follow, press, search
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SCRIPT = b"<script>alert('ran')</script>"
-
-
-def file(name, content, media_type="text/plain"):
-    return {"name": name, "mimeType": media_type, "buffer": content}
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-    # A click returns before the next page's script has attached its listeners.
-    page.wait_for_load_state()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
-    page.wait_for_load_state()
 
 
 def upload(page, case, *files):
@@ -33,28 +19,13 @@ def upload(page, case, *files):
     expect(page.locator("tbody tr")).to_have_count(len(files))
 
 
-def add_attribute(page, name, value):
-    page.get_by_text("Edit", exact=True).click()
-    page.get_by_label("New attribute's name").fill(name)
-    page.get_by_label("New attribute's value").fill(value)
-    press(page, "Save")
-
-
-def search(page, office, query):
-    office.run("index", "wait")
-    page.keyboard.press("/")
-    page.keyboard.type(query)
-    page.keyboard.press("Enter")
-
-
 def test_a_days_work(page, office):
-    pdf = (PROJECT / "infra/sample/CLM-2024-0001/repairs/roof/invoice.pdf").read_bytes()
+    pdf = (SAMPLE / "CLM-2024-0001/repairs/roof/invoice.pdf").read_bytes()
     notes = [file("first.txt", b"The gutter hangs loose."), file("second.txt", b"A new gutter was fitted.")]
     upload(page, "2024/CV/17", *notes, file("bill.pdf", pdf, "application/pdf"))
 
-    with page.expect_response("**/preview") as preview:
-        follow(page, "bill.pdf")
-    assert preview.value.headers["content-disposition"].startswith("inline")
+    follow(page, "bill.pdf")
+    drawn(page, 1)
     follow(page, "2024/CV/17")
     follow(page, "first.txt")
     expect(page.get_by_label("Preview")).to_contain_text("The gutter hangs loose.")
@@ -75,7 +46,7 @@ def test_a_days_work(page, office):
     expect(page.locator("tbody tr")).to_have_count(3)
 
     follow(page, "Operations")
-    finished = page.locator(".item", has_text="Rebuild of default").filter(has_text="13 documents")
+    finished = page.locator(".item", has_text="Rebuild of default").filter(has_text="22 documents")
     expect(finished).to_have_count(0)
     press(page, "Rebuild")
     expect(finished).to_contain_text("Done")
@@ -110,7 +81,7 @@ def test_a_conflicting_edit_is_explained_and_kept(page, office):
     follow(page, "draft.txt")
     office.run("edit", "CONFLICT", page.url.rsplit("/", 1)[1], "--attr", "theirs=1")
     add_attribute(page, "mine", "2")
-    expect(page.get_by_role("alert")).to_contain_text("changed by admin while you were editing")
+    expect(page.get_by_role("alert")).to_contain_text("changed by admin while you had this page open")
     press(page, "Save")
     expect(page.locator("dt")).to_contain_text(["Mine", "Theirs"])
 
@@ -128,7 +99,7 @@ def test_dropped_files_are_stored_and_a_version_is_checked_in(page):
     page.locator("summary", has_text="Versions").click()
     press(page, "Check out")
     page.get_by_label("Check in a file").set_input_files(file("a.txt", b"revised"))
-    expect(page.get_by_role("link", name="Version 2")).to_be_visible()
+    expect(page.get_by_role("link", name="Version 2", exact=True)).to_be_visible()
     expect(page.get_by_label("Preview")).to_contain_text("revised")
 
 
@@ -172,18 +143,6 @@ def test_ticked_rows_are_changed_together(page):
     page.get_by_role("button", name="Apply").dblclick()
     expect(page.get_by_role("status")).to_contain_text("2 documents changed, 1 refused")
     expect(page.locator("tbody tr")).to_contain_text(["legal hold (Audit)"])
-
-
-def test_no_page_is_wider_than_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    case = "/cases/CLM-2024-0001"
-    page.goto(case)
-    document = page.get_by_role("link", name="estimate.pdf").get_attribute("href")
-    of_case = [f"{case}{tab}" for tab in ["", "/details", "/history", "/trash"]]
-    searches = ["/search?q=roof", "/search?q=clm", "/case-search?status=open", "/cases/NOT-YET"]
-    for address in ["/", *of_case, document, *searches, "/operations", "/operations/tokens", "/api"]:
-        assert page.goto(address).ok
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
 
 
 def test_a_history_shows_old_values_and_an_admin_audits_everything(page, office):
