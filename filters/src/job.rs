@@ -10,6 +10,8 @@ use crate::{
     sandbox::Sandbox,
 };
 
+/// A new PDF has its timeout once more for each of these in its length.
+const PAGES_A_TIMEOUT: usize = 200;
 /// A file has its timeout once more for each of these in its size.
 const BYTES_A_TIMEOUT: u64 = 256 << 20;
 
@@ -62,7 +64,18 @@ impl Request {
     }
 
     pub fn timeout(&self, settings: &Settings) -> Duration {
-        timeout(settings, self.is_slow(), self.file_sizes().iter().sum())
+        let by_size = timeout(settings, self.is_slow(), self.file_sizes().iter().sum());
+        by_size.saturating_mul(1 + (self.pages_to_compose() / PAGES_A_TIMEOUT) as u32)
+    }
+
+    fn pages_to_compose(&self) -> usize {
+        match self {
+            Self::Pages(PageJob {
+                task: Task::Compose(composition),
+                ..
+            }) => composition.parts.iter().map(|part| part.pages.len()).sum(),
+            _ => 0,
+        }
     }
 
     pub fn timeout_reason(&self, settings: &Settings) -> String {

@@ -129,6 +129,7 @@ impl Pages {
         for (part, new, origin) in plans {
             files.push((self.compose_one(part, &source).await?.file, new, origin));
         }
+        self.record_view(actor, &source).await?;
         let mut documents = Vec::new();
         for (file, new, origin) in files {
             let stored = self.repository.store_derived(

@@ -16,6 +16,8 @@ use crate::{
 
 const MAX_ITEMS: usize = 500;
 const MAX_PHRASES: usize = 1000;
+/// They become pictures, which a worker holds in memory.
+const MAX_REDACTED_PAGES: usize = 2000;
 const PHRASE_BYTES: usize = 500;
 const BOOKMARK_BYTES: usize = 1024;
 const STAMP_CHARACTERS: usize = 40;
@@ -185,6 +187,7 @@ impl Pages {
         request: &BundleRequest,
     ) -> Result<Bundle> {
         actor.require(Role::Writer)?;
+        self.repository.case(actor, case).await?;
         let secrets = Phrases::new(request.all_phrases());
         request.check(&secrets)?;
         let mut composition = Composition::default();
@@ -214,6 +217,7 @@ impl Pages {
             composition.parts.push(part);
             sources.push(source);
         }
+        check_redacted_pages(&composition)?;
         let mut new = NewDocument::named(with_pdf_extension(&request.name));
         new.folder.clone_from(&request.folder);
         self.repository
@@ -270,9 +274,23 @@ impl Pages {
 fn origin_of(part: &Part, source: &Source) -> Origin {
     let mut origin = Origin::new(source.download.document.id, source.download.version);
     origin.pages = Some(ranges::of_part(part));
-    origin.redacted =
-        !part.phrases.is_empty() || part.pages.iter().any(|page| !page.boxes.is_empty());
+    origin.redacted = is_redacted(part);
     origin
+}
+
+fn is_redacted(part: &Part) -> bool {
+    !part.phrases.is_empty() || part.pages.iter().any(|page| !page.boxes.is_empty())
+}
+
+fn check_redacted_pages(composition: &Composition) -> Result<()> {
+    let redacted = composition.parts.iter().filter(|part| is_redacted(part));
+    let count: usize = redacted.map(|part| part.pages.len()).sum();
+    if count > MAX_REDACTED_PAGES {
+        return Err(Error::too_large(format!(
+            "the documents to redact have {count} pages, and a bundle may have {MAX_REDACTED_PAGES} such pages; make several bundles"
+        )));
+    }
+    Ok(())
 }
 
 impl Bundle {
@@ -286,6 +304,11 @@ impl Bundle {
             for phrase in item.redact.iter().filter(|phrase| !found.contains(phrase)) {
                 self.add_not_found(phrase, &source.name());
             }
+        }
+        for name in &report.with_more_than_pages {
+            self.warnings.push(format!(
+                "{name} holds attached files or an XFA form, and the bundle has only its pages; check that they show what you mean to send"
+            ));
         }
         if report.unread_scans > 0 {
             self.warnings.push(format!(

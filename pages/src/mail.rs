@@ -1,11 +1,14 @@
 //! An email's headers, body and attachments.
 
 use casestore_core::{
-    AccessKind, Actor, Error, NewDocument, Origin, Result, Stored, content::ByteStream,
+    AccessKind, Actor, Error, ErrorKind, NewDocument, Origin, Result, Stored, content::ByteStream,
 };
 use casestore_filters::pages::{Message, Task};
 
 use crate::{Pages, Source, renditions::stream_from};
+
+/// How often an attachment can be filed, and deleted again.
+const MOST_COPIES: u32 = 20;
 
 impl Pages {
     /// An EML or MSG file, taken apart.
@@ -53,18 +56,30 @@ impl Pages {
         let email = &attachment.download.document;
         let mut origin = Origin::new(email.id, attachment.download.version);
         origin.attachment = attachment.attachment.as_ref().map(|(number, _)| *number);
-        let mut new = NewDocument::named(attachment.name());
-        new.folder.clone_from(&email.folder);
-        new.import_key = Some(format!(
+        self.record_view(actor, attachment).await?;
+
+        let key = format!(
             "{} {} {}",
             origin.id,
             origin.version,
             attachment.part("filed")
-        ));
-
-        let body = stream_from(self.original(attachment).await?.file);
-        self.repository
-            .store_derived(actor, &email.case, new, vec![origin], body)
-            .await
+        );
+        let mut copy = 1;
+        loop {
+            let mut new = NewDocument::named(attachment.name());
+            new.folder.clone_from(&email.folder);
+            new.import_key = Some(format!("{key} {copy}"));
+            let body = stream_from(self.original(attachment).await?.file);
+            let stored =
+                self.repository
+                    .store_derived(actor, &email.case, new, vec![origin.clone()], body);
+            match stored.await {
+                // A key stays taken when its document is deleted.
+                Err(error) if error.kind() == ErrorKind::Conflict && copy < MOST_COPIES => {
+                    copy += 1
+                }
+                outcome => return outcome,
+            }
+        }
     }
 }

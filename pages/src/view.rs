@@ -159,7 +159,8 @@ impl Pages {
         page: u32,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        if page == 0 {
+        // Poppler takes a number that is out of its own range for the first page.
+        if page == 0 || i32::try_from(page).is_err() {
             self.check_page(source, page).await?;
         }
         let error = match work.await {

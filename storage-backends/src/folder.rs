@@ -27,6 +27,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 const BLOCK_BYTES: usize = 512 * 1024;
 /// A file that is no larger is read in the call that opens it.
 const SMALL_BYTES: usize = 64 * 1024;
+const REMEMBERED_FOLDERS: usize = 100_000;
 /// Fewer files than this are not worth a wait for whatever else is being written to the disk.
 #[cfg(target_os = "linux")]
 const MIN_FILES_TO_SYNC_TOGETHER: usize = 16;
@@ -121,7 +122,12 @@ impl Folder {
         {
             File::open(parent)?.sync_all()?;
         }
-        self.durable_folders.lock().insert(folder.to_owned());
+        let mut known = self.durable_folders.lock();
+        // Each version's page images have a folder, so there is no end to them.
+        if known.len() >= REMEMBERED_FOLDERS {
+            known.clear();
+        }
+        known.insert(folder.to_owned());
         Ok(())
     }
 

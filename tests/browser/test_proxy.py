@@ -1,7 +1,6 @@
 """The pages behind nginx, which speaks HTTPS to the browser and HTTP to the server."""
 
 import os
-import shutil
 import socket
 import ssl
 import subprocess
@@ -41,7 +40,7 @@ http {{
 @pytest.fixture
 def proxy(office, tmp_path):
     """Its address. Its certificate is in `tmp_path`."""
-    nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
+    nginx = os.environ.get("CASESTORE_NGINX")
     assert nginx, "nginx is not installed; run this with infra/test"
     certify = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key.pem -out certificate.pem -subj /CN=proxy"
     subprocess.run([*certify.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)

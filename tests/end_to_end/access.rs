@@ -11,7 +11,13 @@ const LISTINGS: [&str; 4] = [
 ];
 
 /// What a reader and a writer may do. Every other route is for admins, so a new one starts out so here.
-const FOR_READERS: [&str; 19] = [
+const FOR_READERS: [&str; 25] = [
+    "list_pages",
+    "get_page",
+    "get_page_words",
+    "get_message",
+    "get_attachment",
+    "list_notes",
     "report",
     "list_events",
     "record_export",
@@ -32,7 +38,16 @@ const FOR_READERS: [&str; 19] = [
     "get_document_audit",
     "search",
 ];
-const FOR_WRITERS: [&str; 22] = [
+const FOR_WRITERS: [&str; 31] = [
+    "arrange_pages",
+    "split_document",
+    "file_attachment",
+    "create_bundle",
+    "add_note",
+    "remove_note",
+    "create_share",
+    "list_shares",
+    "revoke_share",
     "store_cases",
     "find_external_ids",
     "supply_text",
@@ -64,6 +79,10 @@ fn body_for(operation: &str) -> Value {
         "move_document" | "merge_case" => json!({"case": "elsewhere"}),
         "hold_case" | "hold_document" => json!({"reason": "x"}),
         "store_batch" => json!({"items": [{"case": "SECRET-0", "document": {"name": "x"}}]}),
+        "create_bundle" => json!({"name": "x", "items": []}),
+        "arrange_pages" => json!({"items": []}),
+        "split_document" => json!({"parts": [{"name": "x", "items": []}]}),
+        "add_note" => json!({"text": "x"}),
         "revert" => json!({"version": 1}),
         _ => json!({}),
     }
@@ -108,6 +127,8 @@ async fn every_route_is_guarded() {
                     .replace("{case}", case)
                     .replace("{id}", id)
                     .replace("{name}", "default")
+                    .replace("{page}", "1")
+                    .replace("{attachment}", "1")
                     .replace(['{', '}'], "");
                 let response = server
                     .request_as(token, &method.to_uppercase(), &path)

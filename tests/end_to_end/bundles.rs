@@ -203,7 +203,7 @@ async fn a_box_takes_the_words_under_it_and_a_page_that_is_left_out_takes_its_pi
             .await
             .matches("/Subtype /Image")
             .count(),
-        2
+        3
     );
 
     // All three pages list that picture among their resources.
@@ -217,6 +217,62 @@ async fn a_box_takes_the_words_under_it_and_a_page_that_is_left_out_takes_its_pi
         all.contains("(Plain page)") && !all.contains("/Image") && !all.contains("Secret"),
         "{all}"
     );
+}
+
+#[tokio::test]
+#[ignore = "needs qpdf"]
+async fn what_was_cropped_off_a_page_stays_out_of_a_bundle() {
+    let bench = Workbench::new();
+    let cropped = Pdf {
+        page: "/CropBox[0 0 600 92]",
+        ..samples::pdf_drawing(&lines("Secret line\nOpen line").replace("30 TL", "60 TL"))
+    };
+    let source = bench.put("a.pdf", cropped.bytes()).await;
+    let (route, _) = make(
+        &bench,
+        json!({"name": "Half", "items": [{"id": id_in(&source)}]}),
+    )
+    .await;
+    assert_eq!(bench.page_texts(&route).await, ["Open line"]);
+    assert!(!bench.inspect(&route, ALL_TEXT).await.contains("Secret"));
+}
+
+#[tokio::test]
+async fn a_redacted_page_that_lies_on_its_side_is_still_read_in_order() {
+    let bench = Workbench::new();
+    for page in ["/Rotate 90", "/Rotate 180", "/Rotate 270"] {
+        let turned = Pdf {
+            page,
+            ..samples::pdf_drawing(&lines("The roof was open"))
+        };
+        let source = bench.put("a.pdf", turned.bytes()).await;
+        let corner =
+            json!({"page": 1, "area": {"x": 0.0, "y": 0.0, "width": 0.01, "height": 0.01}});
+        let item = json!({"id": id_in(&source), "boxes": [corner]});
+        let (route, _) = make(&bench, json!({"name": "Turned", "items": [item]})).await;
+        assert_eq!(
+            bench.inspect(&route, "pdftotext file -").await.trim(),
+            "The roof was open",
+            "{page}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_bundle_says_that_it_has_only_the_pages_of_an_xfa_form() {
+    let bench = Workbench::new();
+    let form = Pdf {
+        catalogue: "/AcroForm<</Fields[]/XFA[]>>",
+        ..samples::pdf_drawing(&lines("Please wait"))
+    };
+    let source = bench.put("form.pdf", form.bytes()).await;
+    let (_, bundle) = make(
+        &bench,
+        json!({"name": "Form", "items": [{"id": id_in(&source)}]}),
+    )
+    .await;
+    let warning = bundle["warnings"][0].as_str().unwrap();
+    assert!(warning.starts_with("form.pdf holds attached files or an XFA form"));
 }
 
 #[tokio::test]

@@ -259,8 +259,12 @@ async fn gc_keeps_the_pages_of_a_document_and_a_backup_does_without_them() {
     eventually("the page is kept", || {
         bench.installation.content_files().iter().any(is_page)
     });
+    bench.installation.run(&["index", "wait"]);
     for file in bench.installation.content_files() {
-        let _ = std::fs::File::open(file).and_then(|file| file.set_modified(std::time::UNIX_EPOCH));
+        std::fs::File::open(file)
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH)
+            .unwrap();
     }
     assert_eq!(bench.installation.json(&["gc"])[0]["unreferenced"], 0);
     bench.installation.run(&["check"]);
@@ -355,6 +359,9 @@ async fn an_attachment_opens_and_is_filed_once_with_the_groups_of_its_email() {
         bench.send(200, "POST", &attachment, json!({})).await["id"],
         filed["id"]
     );
+    bench.purge(&route_of(&filed)).await;
+    let again = bench.send(201, "POST", &attachment, json!({})).await;
+    assert_ne!(again["id"], filed["id"]);
 }
 
 #[tokio::test]

@@ -7,11 +7,12 @@ use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use crate::{backup, installation::*, web::Browser};
 
-const FORMATS: [&str; 4] = [
+const FORMATS: [&str; 5] = [
     "format-1.zip",
     "format-2.zip",
     "format-3.zip",
     "format-4.zip",
+    "format-5.zip",
 ];
 const DESCRIPTIONS: [&str; 1] = ["openapi-1.json"];
 const FIXTURES: &str = "tests/fixtures";
@@ -57,7 +58,10 @@ fn check_the_log(installation: &Installation) {
     for case in field(&installation.json(&["ls"]), "case") {
         let trail = installation.json(&["audit", &case]);
         let is_of_case = |event: &&Value| event["case"] == case || event["from_case"] == case;
-        let of_case: Vec<_> = feed.iter().filter(is_of_case).collect();
+        // A trail has these only when it is asked for all.
+        let is_listed =
+            |event: &&Value| event["action"] != "note_added" && event["action"] != "shared";
+        let of_case: Vec<_> = feed.iter().filter(is_of_case).filter(is_listed).collect();
         assert_eq!(of_case.len(), trail.len(), "{case}");
         for event in &trail {
             let is_old = event["id"].is_null();
@@ -258,6 +262,14 @@ async fn this_build_writes_a_fixture() {
     expect(
         303,
         server.request("GET", &format!("/sign-in?token={}", server.token)),
+    )
+    .await;
+    let noted = installation.put("B", "noted.txt", "noted", &[]);
+    installation.run(&["share", "B", &noted]);
+    let notes = format!("/v1/cases/B/documents/{noted}/notes");
+    expect(
+        201,
+        server.request("POST", &notes).body(r#"{"text": "A note"}"#),
     )
     .await;
     installation.run(&["index", "verify"]);

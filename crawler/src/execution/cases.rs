@@ -68,6 +68,10 @@ impl Unit<'_> {
                     && suspect.store_sequence == fault.store_sequence
             })
         });
+        let ids: Vec<_> = faults.iter().map(|fault| fault.difference.id).collect();
+        let waiting = self.waiting_among(&ids).await?;
+        faults.retain(|fault| !waiting.contains(&fault.difference.id));
+        findings.waiting += waiting.len() as u64;
         for fault in &faults {
             findings.record(fault.difference.clone());
         }

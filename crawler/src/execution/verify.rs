@@ -105,15 +105,8 @@ impl Unit<'_> {
     async fn confirm(&self, suspects: &[Suspect], findings: &mut Findings) -> Result<()> {
         let ids: Vec<_> = suspects.iter().map(|suspect| suspect.id).collect();
         let rechecks = self.recheck(&ids).await?;
-        let mut queued = HashSet::new();
-        // A paused index has not caught up.
-        if !ids.is_empty() && !self.generation.takes_changes() {
-            queued = self
-                .crawler
-                .indexes()
-                .queued_among(self.generation, &ids)
-                .await?;
-        }
+        let queued = self.waiting_among(&ids).await?;
+
         let mut faulty = Vec::new();
         for (suspect, recheck) in suspects.iter().zip(rechecks) {
             if recheck.state.is_fault() && queued.contains(&suspect.id) {
@@ -132,6 +125,17 @@ impl Unit<'_> {
             findings.repaired += self.repair(&faulty).await?;
         }
         Ok(())
+    }
+
+    /// Those whose change waits for a paused index, which cannot catch up.
+    pub async fn waiting_among(&self, ids: &[DocumentId]) -> Result<HashSet<DocumentId>> {
+        if ids.is_empty() || self.generation.takes_changes() {
+            return Ok(HashSet::new());
+        }
+        self.crawler
+            .indexes()
+            .queued_among(self.generation, ids)
+            .await
     }
 
     /// Queues each document again, above the sequence that the index has for it, and says how many

@@ -60,4 +60,6 @@ pub struct Report {
     pub found: Vec<Vec<String>>,
     /// How many pages are scans that no OCR has read.
     pub unread_scans: u32,
+    /// The names of the PDFs that hold attached files or an XFA form, which were left out.
+    pub with_more_than_pages: Vec<String>,
 }

@@ -96,7 +96,8 @@ fn letters<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<Letter> {
 }
 
 fn is_accent(c: char) -> bool {
-    ('\u{300}'..='\u{36F}').contains(&c)
+    // Latin, Greek and Cyrillic; Hebrew; Arabic.
+    matches!(c, '\u{300}'..='\u{36F}' | '\u{5B0}'..='\u{5BD}' | '\u{64B}'..='\u{65F}')
 }
 
 /// Scripts with no capitals may have no spaces either, so a word of theirs can begin anywhere.
@@ -108,6 +109,8 @@ fn as_ocr_may_read(c: char) -> char {
     match c {
         '1' | 'i' => 'l',
         '0' => 'o',
+        // Lam and alef, which a PDF also gives in either order where they are one ligature.
+        '\u{644}' => '\u{627}',
         _ => c,
     }
 }

@@ -68,16 +68,16 @@ async fn a_killed_rebuild_resumes_and_loses_only_the_groups_in_progress() {
 
 #[tokio::test(start_paused = true)]
 async fn a_group_that_has_grown_hands_its_remainder_on() {
-    let (world, node) = loaded(3, 0).await;
+    let (world, mut node) = loaded(3, 0).await;
     world.faults.plan().read_latency = Duration::from_millis(1);
     let id = node.rebuild().await;
     eventually("it is planned", async || {
         node.crawl(&id).await.plan.is_some()
     })
     .await;
-    node.crawler.set_paused(&admin(), &id, true).await.unwrap();
+    node.stop().await;
     node.load(130).await;
-    node.crawler.set_paused(&admin(), &id, false).await.unwrap();
+    node.start();
     let crawl = node.finish(&id).await;
     assert_eq!(crawl.groups, 4 + 1, "four of documents, and one of cases");
     assert_eq!(crawl.documents, 130);
@@ -150,7 +150,11 @@ async fn a_change_that_waits_for_a_paused_index_is_not_called_missing() {
         .await
         .unwrap();
     let findings = node.finish(&verify.crawl.id).await.findings;
-    assert_eq!((findings.missing, findings.waiting), (0, 1));
+    assert_eq!(
+        (findings.missing, findings.waiting),
+        (0, 2),
+        "the document and its new case"
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -52,10 +52,18 @@ impl Composer<'_> {
         for (first, last) in runs(&part.pages) {
             written.extend((first..).zip(source.written_words(first..=last)?));
         }
+        // A copy of one page could bring along a picture or a form that it shares with a redacted one.
         let mut copier = match &source {
-            Source::Pdf(pdf) if !part.pages.iter().all(is_redacted) => pdf.copier()?,
+            Source::Pdf(pdf) if !part.pages.iter().any(is_redacted) => pdf.copier()?,
             _ => None,
         };
+        if let Source::Pdf(pdf) = &source
+            && pdf.has_more_than_pages()?
+        {
+            self.report
+                .with_more_than_pages
+                .push(original.name.to_owned());
+        }
         let mut redactor = Redactor {
             source: &source,
             phrases: (!part.phrases.is_empty()).then(|| Phrases::new(&part.phrases)),

@@ -11,6 +11,8 @@ use hayro_syntax::page::Page;
 use lopdf::{Dictionary, Document, Object, ObjectId, Stream, dictionary};
 use percent_encoding::percent_decode;
 
+use crate::formats::pdf;
+
 /// What a picture or a form may carry beside what it shows.
 const LEFT_OUT: [&[u8]; 4] = [b"Metadata", b"PieceInfo", b"AF", b"Alternates"];
 /// Instructions do not name these.
@@ -39,7 +41,8 @@ impl Copier {
         })
     }
 
-    /// Adds a page to `target` as an upright form. `None` if it is damaged, or shows annotations or a form's fields.
+    /// Adds a page to `target` as an upright form. `None` if it is damaged, shows annotations or a form's fields, or
+    /// would bring along what lies beyond its edges.
     pub fn copy(
         &mut self,
         number: u32,
@@ -48,7 +51,7 @@ impl Copier {
     ) -> Option<ObjectId> {
         let id = *self.pages.get(&number)?;
         let page = self.source.get_dictionary(id).ok()?.clone();
-        if self.shows_annotations(&page) {
+        if self.shows_annotations(&page) || pdf::overflows(geometry) {
             return None;
         }
         let mut content = Vec::new();

@@ -10,6 +10,7 @@ mod pdf_writer;
 mod perform;
 mod picture;
 mod redact;
+mod right_to_left;
 mod source;
 mod text_layer;
 

@@ -16,7 +16,7 @@ use regex::Regex;
 use super::{
     copy::Copier,
     failure::{Result, refused},
-    text_layer::in_reverse_if_right_to_left,
+    right_to_left,
 };
 use crate::{
     formats::{pdf, program},
@@ -74,6 +74,10 @@ impl PdfFile {
 
     pub fn is_scan(&self, page: u32) -> Result<bool> {
         Ok(pdf::needs_ocr(self.page(page)?))
+    }
+
+    pub fn has_more_than_pages(&self) -> Result<bool> {
+        Ok(pdf::has_more_than_pages(self.parsed()?))
     }
 
     pub fn jpeg(&self, page: u32, width: u32) -> Result<Vec<u8>> {
@@ -155,7 +159,7 @@ impl PdfFile {
                 let right = tag[3].parse::<f32>()? / size.width;
                 let bottom = tag[4].parse::<f32>()? / size.height;
                 words.push(Word {
-                    text: in_reverse_if_right_to_left(&unescape(&tag[5])?),
+                    text: right_to_left::reorder_letters(&unescape(&tag[5])?),
                     area: Area::new(left, top, right - left, bottom - top),
                     ends_line: false,
                 });
@@ -166,6 +170,10 @@ impl PdfFile {
         if all.len() != sizes.len() {
             return Err(refused("some of its pages are damaged"));
         }
+        let lines = all
+            .iter_mut()
+            .flat_map(|words| words.split_inclusive_mut(|word| word.ends_line));
+        lines.for_each(right_to_left::reorder_words);
         Ok(all)
     }
 }

@@ -4,9 +4,9 @@
 //! from that back to the character.
 
 use lopdf::{Dictionary, Document, Stream, dictionary};
-use unicode_bidi::{BidiClass, bidi_class};
 
-use crate::pages::{PageSize, Word};
+use super::right_to_left::{is_right_to_left, reorder_letters};
+use crate::pages::{Area, PageSize, Word};
 
 const FIRST_CODE: usize = 0x20;
 const CODES_A_FONT: usize = 95;
@@ -28,18 +28,23 @@ impl TextLayer {
             content: String::new(),
             characters: (' '..='~').collect(),
         };
+        let lie = lie_of_lines(words, page.turned(quarter_turns));
+        let upright = page.turned(quarter_turns + lie);
         for word in words {
-            layer.write(word, page, quarter_turns);
+            layer.write(&word.text, word.area.turned((4 - lie) % 4), upright);
         }
         if !words.is_empty() {
-            layer.content = format!("BT 3 Tr\n{}ET\n", layer.content);
+            layer.content = format!(
+                "q {} cm BT 3 Tr\n{}ET Q\n",
+                turning((quarter_turns + lie) % 4, page),
+                layer.content
+            );
         }
         layer
     }
 
-    fn write(&mut self, word: &Word, page: PageSize, quarter_turns: u8) {
-        let area = word.area.turned(quarter_turns);
-        let text = in_reverse_if_right_to_left(&word.text);
+    fn write(&mut self, word: &str, area: Area, page: PageSize) {
+        let text = reorder_letters(word);
         let height = (area.height * page.height).max(1.0);
         let stretch = area.width * page.width / (LETTER_WIDTH * text.chars().count().max(1) as f32);
         let left = area.x * page.width;
@@ -87,6 +92,16 @@ impl TextLayer {
     }
 }
 
+/// The matrix that turns upright text clockwise, so that it fills the page.
+fn turning(quarter_turns: u8, PageSize { width, height }: PageSize) -> String {
+    match quarter_turns {
+        0 => "1 0 0 1 0 0".to_owned(),
+        1 => format!("0 -1 1 0 0 {height}"),
+        2 => format!("-1 0 0 -1 {width} {height}"),
+        _ => format!("0 1 -1 0 {width} 0"),
+    }
+}
+
 fn code(position: usize) -> String {
     format!("{:02X}", FIRST_CODE + position % CODES_A_FONT)
 }
@@ -113,14 +128,26 @@ fn character_map(characters: &[char]) -> String {
     )
 }
 
-/// A PDF has letters in the order in which they stand, from the left.
-pub(super) fn in_reverse_if_right_to_left(word: &str) -> String {
-    if word
-        .chars()
-        .any(|c| matches!(bidi_class(c), BidiClass::R | BidiClass::AL))
-    {
-        word.chars().rev().collect()
-    } else {
-        word.to_owned()
+/// How many quarter turns clockwise most of the lines lie from upright.
+fn lie_of_lines(words: &[Word], page: PageSize) -> u8 {
+    let mut votes = [0_usize; 4];
+    for (word, next) in words.iter().zip(words.iter().skip(1)) {
+        if word.ends_line || is_right_to_left(&word.text) {
+            continue;
+        }
+        let across = (next.area.x - word.area.x) * page.width;
+        let down = (next.area.y - word.area.y) * page.height;
+        let turns = match across.abs() >= down.abs() {
+            true if across >= 0.0 => 0,
+            true => 2,
+            false if down > 0.0 => 1,
+            false => 3,
+        };
+        votes[turns] += 1;
     }
+    // The last of several that are equal wins.
+    (0..4)
+        .rev()
+        .max_by_key(|turns| votes[usize::from(*turns)])
+        .unwrap_or(0)
 }

@@ -18,6 +18,11 @@ use crate::formats::{
 /// The elements of an XFA form that hold no words: its code, pictures and settings.
 const WORDLESS: [&str; 5] = ["script", "image", "config", "localeSet", "xmpmeta"];
 
+pub(super) fn has_any(catalogue: &Dict<'_>) -> bool {
+    let form: Option<Dict<'_>> = catalogue.get("AcroForm");
+    form.is_some_and(|form| form.contains_key("XFA")) || !named_files(catalogue).is_empty()
+}
+
 pub(super) fn read_files(pdf: &Pdf, catalogue: &Dict<'_>, sink: &mut Sink<'_>) -> Outcome {
     let mut specifications = named_files(catalogue);
     specifications.extend(dictionaries(catalogue, "AF"));

@@ -45,15 +45,32 @@ pub(super) fn parse(bytes: &Arc<Vec<u8>>) -> Result<Pdf, Stop> {
 }
 
 pub(super) fn needs_ocr(page: &Page<'_>) -> bool {
+    legibility::need_for_ocr(&draw_alone(page)).is_some()
+}
+
+/// Whether the page has text or a picture beyond its edges.
+pub(super) fn overflows(page: &Page<'_>) -> bool {
+    draw_alone(page).overflows
+}
+
+fn draw_alone(page: &Page<'_>) -> page::Drawn {
     let content = content::of_page(page.raw());
-    let drawn = page::draw(page, &content.instructions, &InterpreterCache::new());
-    legibility::need_for_ocr(&drawn).is_some()
+    page::draw(page, &content.instructions, &InterpreterCache::new())
+}
+
+/// Whether it holds attached files or an XFA form, which its pages do not show.
+pub(super) fn has_more_than_pages(pdf: &Pdf) -> bool {
+    attachments::has_any(&catalogue(pdf))
+}
+
+fn catalogue(pdf: &Pdf) -> Dict<'_> {
+    pdf.xref().get(pdf.xref().root_id()).unwrap_or_default()
 }
 
 pub(super) fn read(bytes: Vec<u8>, sink: &mut Sink<'_>) -> Outcome {
     let bytes = Arc::new(from_header(bytes));
     let pdf = parse(&bytes)?;
-    let catalogue: Dict<'_> = pdf.xref().get(pdf.xref().root_id()).unwrap_or_default();
+    let catalogue = catalogue(&pdf);
     let mut scanner = Scanner {
         bytes: &bytes,
         copy: None,

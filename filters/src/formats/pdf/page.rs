@@ -29,6 +29,8 @@ use super::{
 const UNITS_PER_EM: f64 = 1000.0;
 /// A picture that stays within this much of the top or the bottom is a letterhead.
 const LETTERHEAD_SHARE: f64 = 0.17;
+/// A scan may reach this far over the edges of its page, as a share of the page, and hide nothing.
+const BLEED_SHARE: f64 = 0.03;
 /// A rule or a box has five steps, and a letter's outline more.
 const STEPS_OF_A_BOX: usize = 6;
 
@@ -50,6 +52,8 @@ pub(super) struct Drawn {
     /// Filled shapes that could be letters.
     pub outlines: usize,
     pub is_parsed_to_its_end: bool,
+    /// Text or a picture lies beyond its edges, as on a page that was cropped.
+    pub overflows: bool,
 }
 
 pub(super) fn draw<'a>(
@@ -124,6 +128,7 @@ impl Replacement {
 impl Recorder {
     fn record(&mut self, glyph: &Glyph<'_>, at: Placement) {
         self.drawn.glyphs += 1;
+        self.drawn.overflows |= !self.bounds.contains(at.origin);
         self.drawn.text_area += at.advance * at.font_size;
         if let Some(replacement) = &mut self.replacement {
             return replacement.extend_over(at);
@@ -156,6 +161,9 @@ impl Recorder {
     }
 
     fn record_picture(&mut self, shown: Rect) {
+        let bleed = self.bounds.size() * BLEED_SHARE;
+        let widest = self.bounds.inflate(bleed.width, bleed.height);
+        self.drawn.overflows |= !widest.contains_rect(shown);
         let body = self
             .bounds
             .inflate(0.0, -LETTERHEAD_SHARE * self.bounds.height());

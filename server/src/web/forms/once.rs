@@ -19,6 +19,7 @@ use tokio::time::{Instant, sleep};
 use super::{
     outcome::{self, Done},
     posted::PostedForm,
+    reshow::Reshow,
 };
 use crate::{http::problem::Answer, state::App, web::render::link::Link};
 
@@ -32,6 +33,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(50);
 const POLL: Duration = Duration::from_millis(100);
 
 const ALREADY_DONE: &str = "that was already done, and has not been done twice";
+const NOTICES_LOST: &str = "the first answer had warnings or a secret, which cannot be shown again. Check what was made before you use it, or make it anew";
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +41,8 @@ enum Progress {
     Working,
     /// With the page that it led to, less any query: a filter may hold words that a purge must take.
     Done(String),
+    /// The same, for an answer whose notices cannot be kept.
+    DoneWithNotices(String),
 }
 
 pub(crate) fn new_ticket(now: Timestamp) -> String {
@@ -66,7 +70,7 @@ pub(crate) async fn take_effect_once(
             Err(answer) => return Ok(answer),
         };
         let response = next.run(request).await;
-        if let Err(error) = settle(control, &claim, response.extensions().get(), now).await {
+        if let Err(error) = settle(control, &claim, progress_after(&response), now).await {
             tracing::warn!(%error, "cannot record what became of a form");
         }
         Result::<Response>::Ok(response)
@@ -95,9 +99,9 @@ async fn claim(control: &ControlTables, name: &str) -> Result<Result<Row<Progres
             {
                 return Ok(Ok(Row::written(name, Progress::Working)?));
             }
-            Some(Progress::Done(path)) => {
-                let page = Link::local(&path).unwrap_or_else(|| Link::to("/"));
-                return Ok(Err(outcome::succeeded(&page, ALREADY_DONE)));
+            Some(Progress::Done(path)) => return Ok(Err(already_done(&path, &[]))),
+            Some(Progress::DoneWithNotices(path)) => {
+                return Ok(Err(already_done(&path, &[NOTICES_LOST.to_owned()])));
             }
             _ if Instant::now() < deadline => sleep(POLL).await,
             _ => {
@@ -109,15 +113,30 @@ async fn claim(control: &ControlTables, name: &str) -> Result<Result<Row<Progres
     }
 }
 
+fn already_done(path: &str, warnings: &[String]) -> Response {
+    let page = Link::local(path).unwrap_or_else(|| Link::to("/"));
+    outcome::succeeded_despite(&page, ALREADY_DONE, warnings)
+}
+
+/// `None` if the form had no effect.
+fn progress_after(response: &Response) -> Option<Progress> {
+    let Done(page) = response.extensions().get()?;
+    let path = page.path().to_owned();
+    Some(match response.extensions().get::<Reshow>() {
+        Some(_) => Progress::DoneWithNotices(path),
+        None => Progress::Done(path),
+    })
+}
+
 /// A form that had no effect may be sent again.
 async fn settle(
     control: &ControlTables,
     claim: &Row<Progress>,
-    done: Option<&Done>,
+    done: Option<Progress>,
     now: i64,
 ) -> Result<()> {
     let write = match done {
-        Some(Done(page)) => FORMS.put(&claim.name, &Progress::Done(page.path().to_owned()))?,
+        Some(done) => FORMS.put(&claim.name, &done)?,
         None => FORMS.remove(claim),
     };
     control.commit(vec![write]).await?;

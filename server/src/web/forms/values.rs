@@ -38,7 +38,11 @@ pub(crate) fn hint(name: &str, value: &AttributeValue) -> Option<String> {
         let text = scalar.as_str();
         let days = dates::readings(text).map(|date| date?.iso(None));
         let (kind, readings) = match days {
-            _ if text.bytes().all(|byte| byte.is_ascii_digit()) => return None,
+            _ if text.bytes().all(|byte| byte.is_ascii_digit()) => {
+                return Scalar::typed(text).is_number().then(|| {
+                    format!("the value {text} of {name} stays text, as its old value was. To make it a number, remove the attribute and add it again")
+                });
+            }
             [None, None] => ("number", numbers::readings(text).0),
             days => ("date", days),
         };
@@ -93,6 +97,7 @@ mod tests {
         for (typed, spelling) in [
             ("1,500", "write 1500 or 1.5"),
             ("$20", "write 20"),
+            ("448120", "stays text"),
             ("03/15/2024", "write 2024-03-15"),
         ] {
             let hint = hint("it", &text(typed)).unwrap();

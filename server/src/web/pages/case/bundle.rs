@@ -5,7 +5,7 @@ use axum::{Extension, extract::State};
 use casestore_core::{CaseId, Document, DocumentId, ErrorKind, Result};
 use casestore_pages::{BundleItem, BundleRequest, RedactionBox};
 
-use super::choices::{self, Choice};
+use super::choices::{self, Choices};
 use crate::{
     http::{
         extract::{Caller, InPath, InQuery},
@@ -36,7 +36,7 @@ struct BundlePage {
     frame: Frame,
     case: CaseId,
     rows: Vec<(Document, Row)>,
-    choices: Vec<Choice>,
+    choices: Choices,
 }
 
 /// The inputs for one document.

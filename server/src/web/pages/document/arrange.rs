@@ -127,6 +127,7 @@ pub(crate) async fn act(
     InPath(path): InPath<DocumentPath>,
     Extension(form): Extension<PostedForm>,
 ) -> Answer {
+    seen::document(&caller, &path.case, path.id).await?;
     let target = Target::new(&path.case, path.id).at_revision(form.revision());
     let cards = Card::all_in(&form)?;
     let result = match form.action() {

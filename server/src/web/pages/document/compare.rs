@@ -14,7 +14,7 @@ use crate::{
     },
     state::App,
     web::{
-        pages::case::choices::{self, Choice},
+        pages::case::choices::{self, Choices},
         render::{
             frame::Frame,
             link::Linked,
@@ -30,7 +30,7 @@ struct ComparePage {
     frame: Frame,
     sides: [Side; 2],
     /// The documents of the left one's case.
-    choices: Vec<Choice>,
+    choices: Choices,
 }
 
 struct Side {
