@@ -259,6 +259,24 @@ async fn a_redacted_page_that_lies_on_its_side_is_still_read_in_order() {
 }
 
 #[tokio::test]
+#[ignore = "needs LibreOffice"]
+async fn a_phrase_is_found_in_a_line_that_is_read_from_the_right() {
+    let bench = Workbench::on(Installation::configured("[filters]\nocr = false"));
+    let source = bench
+        .put("a.txt", "שלום בית גדול היום\n\nسلام على البيت الكبير")
+        .await;
+    let phrases = ["בית גדול", "سَلام على"];
+    let item = json!({"id": id_in(&source), "redact": phrases});
+    let (route, bundle) = make(&bench, json!({"name": "Right", "items": [item]})).await;
+    assert_eq!(bundle["not_found"], json!([]));
+    let text = bench.inspect(&route, "pdftotext file -").await;
+    assert!(
+        text.contains("שלום") && !text.contains("גדול") && !text.contains("على"),
+        "{text}"
+    );
+}
+
+#[tokio::test]
 async fn a_bundle_says_that_it_has_only_the_pages_of_an_xfa_form() {
     let bench = Workbench::new();
     let form = Pdf {

@@ -264,7 +264,7 @@ async fn this_build_writes_a_fixture() {
         server.request("GET", &format!("/sign-in?token={}", server.token)),
     )
     .await;
-    let noted = installation.put("B", "noted.txt", "noted", &[]);
+    let noted = field(&installation.json(&["ls", "B", "--query", "film"]), "id").remove(0);
     installation.run(&["share", "B", &noted]);
     let notes = format!("/v1/cases/B/documents/{noted}/notes");
     expect(

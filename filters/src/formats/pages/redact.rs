@@ -80,10 +80,14 @@ impl Redactor<'_> {
     }
 
     fn read_until_clean(&mut self, canvas: &mut Canvas, ocr: &Ocr) -> Result<Vec<Word>> {
+        let mut seen = Vec::new();
         for _ in 0..MOST_READINGS {
             let words = ocr.words(&canvas.picture)?;
-            if !self.paint_phrases(canvas, &words) {
-                return Ok(words);
+            let is_clean = !self.paint_phrases(canvas, &words);
+            // OCR may skip what is left of a line once the rest is gone.
+            seen = merged(seen, words);
+            if is_clean {
+                return Ok(seen);
             }
         }
         Err(refused(

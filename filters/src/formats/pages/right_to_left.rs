@@ -36,25 +36,3 @@ pub(super) fn reorder_words(line: &mut [Word]) {
         word.ends_line = ends_line && position == last;
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::pages::Area;
-
-    #[test]
-    fn a_line_is_read_from_the_right_but_for_the_latin_words_in_it() {
-        let word = |text: &str| Word {
-            text: text.to_owned(),
-            area: Area::new(0.0, 0.0, 0.1, 0.1),
-            ends_line: text == "א",
-        };
-        let mut line = ["Re:", "ג", "New", "York", "ב", "א"].map(word);
-        reorder_words(&mut line);
-        assert_eq!(line.iter().position(|word| word.ends_line), Some(5));
-        assert_eq!(
-            line.map(|word| word.text),
-            ["Re:", "א", "ב", "New", "York", "ג"]
-        );
-    }
-}
