@@ -191,7 +191,7 @@ async fn a_cases_page_reads_a_bounded_part_of_very_wide_records() {
     }
     let page = Browser::signed_in(&server, &server.token)
         .await
-        .page("/cases/A")
+        .page("/cases/A?counted=whole")
         .await;
     assert!(page.contains("More than 1") && page.contains("rel=\"next\""));
 }

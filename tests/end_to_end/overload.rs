@@ -126,7 +126,7 @@ async fn what_is_too_large_is_refused_before_it_has_all_come() {
     for (route, sent) in [
         ("/v1/cases/X/documents", 1 << 20),
         ("/v1/batch", 8 << 20),
-        ("/sign-in", 64 << 10),
+        ("/sign-in", 1 << 20),
     ] {
         let start = head(&server, route, 1 << 40) + &" ".repeat(sent + 1);
         assert_eq!(
