@@ -47,9 +47,13 @@ pub(crate) const TIFF2RGBA: Program = Program {
     package: "libtiff's tools",
     is_for_ocr: false,
 };
+pub(crate) const TIFFCP: Program = Program {
+    name: "tiffcp",
+    ..TIFF2RGBA
+};
 
 /// Those that only work on pages.
-pub(crate) const FOR_PAGES: [&Program; 3] = [&PDFTOTEXT, &LIBREOFFICE, &TIFF2RGBA];
+pub(crate) const FOR_PAGES: [&Program; 4] = [&PDFTOTEXT, &LIBREOFFICE, &TIFF2RGBA, &TIFFCP];
 /// Those that read text.
 pub(crate) const ALL: [&Program; 4] = [&TESSERACT, &PDFTOPPM, &HEIF_CONVERT, &READPST];
 

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Status,
     formats::{dispatch, format::Format, image::photos_in_heif, outcome::Stop, program},
-    programs::{HEIF_CONVERT, LIBREOFFICE, TIFF2RGBA},
+    programs::{HEIF_CONVERT, LIBREOFFICE, TIFF2RGBA, TIFFCP},
 };
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-');
@@ -58,9 +58,13 @@ fn from_heif(path: &Path, folder: &Path) -> Result<Vec<u8>> {
 
 /// libtiff knows the older kinds, such as those of fax machines.
 fn from_tiff(path: &Path, folder: &Path) -> Result<Vec<u8>> {
-    let plain = folder.join("plain.tif");
+    let coloured = folder.join("coloured.tif");
     let mut command = program::installed(&TIFF2RGBA)?;
-    program::whole_output(command.args(["-n", "-c", "zip"]).arg(path).arg(&plain))?;
+    program::whole_output(command.args(["-n", "-c", "zip"]).arg(path).arg(&coloured))?;
+    // That keeps a fax's order of bits, which the decoder cannot read.
+    let plain = folder.join("plain.tif");
+    let mut command = program::installed(&TIFFCP)?;
+    program::whole_output(command.args(["-f", "msb2lsb"]).arg(coloured).arg(&plain))?;
     Ok(fs::read(plain)?)
 }
 
