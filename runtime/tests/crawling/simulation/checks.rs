@@ -136,6 +136,12 @@ impl Simulation {
                 .all(|status| status.crawl.state.is_over())
         };
         eventually("all crawls end", have_ended).await;
+        // Catching up waits only for documents that are queued already.
+        eventually("the changes of cases reach their documents", async || {
+            let cases = node.indexes.queue_status(&Queue::Cases).await;
+            cases.unwrap().depth == 0
+        })
+        .await;
         node.catch_up().await;
         assert_eq!(
             Model::observe(&node.repository).await,
