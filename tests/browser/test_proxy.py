@@ -11,6 +11,7 @@ from steps import add_note, fetch_as_outsider, file, follow, press, share
 
 CONFIGURATION = """
 daemon off;
+user {user} {group};
 error_log stderr notice;
 pid nginx.pid;
 events {{}}
@@ -46,7 +47,8 @@ def proxy(office, tmp_path):
     subprocess.run([*certify.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    (tmp_path / "nginx.conf").write_text(CONFIGURATION.format(port=port, server=office.url))
+    configuration = CONFIGURATION.format(port=port, server=office.url, user=tmp_path.owner(), group=tmp_path.group())
+    (tmp_path / "nginx.conf").write_text(configuration)
     command = [nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert any("start worker processes" in line for line in process.stderr), "nginx did not start"
