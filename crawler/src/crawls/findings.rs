@@ -19,7 +19,7 @@ pub struct Findings {
     pub orphaned: u64,
     /// How many of all these were put right.
     pub repaired: u64,
-    /// Documents and cases whose change was waiting for a paused index. They are no faults.
+    /// Documents and cases that could not be compared, since a change to them may wait for a paused index.
     #[serde(default)]
     pub waiting: u64,
     /// The first fifty.

@@ -29,9 +29,11 @@ impl Crawler {
         let mut documents_read = crawl.documents;
         let mut groups_in_hand = Vec::new();
         if !crawl.state.is_over() {
-            for group in self.leased_groups(&crawl).await? {
+            for group in self.started_groups(&crawl).await? {
                 documents_read += group.documents_read;
-                groups_in_hand.push(group.number);
+                if group.is_in_hand {
+                    groups_in_hand.push(group.number);
+                }
             }
         }
 

@@ -30,8 +30,11 @@ pub(super) struct Group {
     /// Whether that part is of the cases, and not of the documents.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_of_cases: bool,
-    /// Where an oversized group's remainder begins, in hexadecimal.
+    /// Where an oversized or paused group's remainder begins, in hexadecimal.
     cursor: Option<String>,
+    /// What was read of it before a pause. The crawl counts that once the group is finished.
+    #[serde(default)]
+    documents_before_pause: u64,
     lease: Option<Lease>,
 }
 
@@ -42,9 +45,10 @@ struct Lease {
     documents_read: u64,
 }
 
-/// A group that some node is working on.
-pub(crate) struct LeasedGroup {
+/// A group that some node is working on, or that a pause has left partly read.
+pub(crate) struct StartedGroup {
     pub number: u64,
+    pub is_in_hand: bool,
     pub documents_read: u64,
 }
 
@@ -56,6 +60,8 @@ pub(super) struct Progress {
     pub findings: Findings,
     /// Where the group goes on, if it is not finished.
     pub remainder: Option<Vec<u8>>,
+    /// A pause left that remainder, and not the group's size.
+    pub is_paused: bool,
 }
 
 impl Group {
@@ -223,6 +229,10 @@ impl Crawler {
                 let remainder = Group {
                     cursor: Some(hex::encode(cursor)),
                     lease: None,
+                    documents_before_pause: match progress.is_paused {
+                        true => row.value.documents_before_pause + progress.documents,
+                        false => 0,
+                    },
                     ..row.value.clone()
                 };
                 table.replace(&row.name, Some(row), &remainder)?
@@ -241,33 +251,39 @@ impl Crawler {
         }
     }
 
-    pub(crate) async fn leased_groups(&self, crawl: &Crawl) -> Result<Vec<LeasedGroup>> {
+    pub(crate) async fn started_groups(&self, crawl: &Crawl) -> Result<Vec<StartedGroup>> {
         let control = self.repository().control();
         let rows: Vec<Row<Group>> = control.rows(&crawl.groups_table(), None, PAGE).await?;
-        let mut leased = Vec::new();
-        for row in rows {
-            if let Ok(number) = row.name.parse()
-                && let Some(lease) = &row.value.lease
-                && self.is_held(lease)
+        let mut started = Vec::new();
+        for Row {
+            name, value: group, ..
+        } in rows
+        {
+            let lease = group.lease.filter(|lease| self.is_held(lease));
+            if let Ok(number) = name.parse()
+                && (lease.is_some() || group.documents_before_pause > 0)
             {
-                leased.push(LeasedGroup {
+                started.push(StartedGroup {
                     number,
-                    documents_read: lease.documents_read,
+                    is_in_hand: lease.is_some(),
+                    documents_read: group.documents_before_pause
+                        + lease.map_or(0, |lease| lease.documents_read),
                 });
             }
         }
-        Ok(leased)
+        Ok(started)
     }
 }
 
 /// The crawl with one more unit of work counted.
 fn with_progress(crawl: &Crawl, group: &Group, progress: &Progress) -> Crawl {
     let mut crawl = crawl.clone();
-    if progress.remainder.is_some() {
-        crawl.groups += 1;
+    // A part would pass for a whole group in the estimate of the time left.
+    if !progress.is_paused {
+        crawl.groups += u64::from(progress.remainder.is_some());
+        crawl.groups_done += 1;
+        crawl.documents += group.documents_before_pause + progress.documents;
     }
-    crawl.groups_done += 1;
-    crawl.documents += progress.documents;
 
     let ends_index_walk = group.range.is_none() && progress.remainder.is_none();
     if ends_index_walk {

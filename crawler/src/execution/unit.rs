@@ -108,8 +108,12 @@ impl Unit<'_> {
                 }
             };
             documents_read.store(progress.documents, Ordering::Relaxed);
+            if progress.remainder.is_none() {
+                break;
+            }
             // A pause leaves the rest as a remainder, so that nothing is done twice.
-            if progress.remainder.is_none() || !self.crawler.is_running(self.crawl).await? {
+            progress.is_paused = !self.crawler.is_running(self.crawl).await?;
+            if progress.is_paused {
                 break;
             }
             budget = budget.saturating_sub(count);

@@ -126,8 +126,10 @@ async fn a_pause_loses_no_progress_and_does_not_count_as_work() {
 
     node.crawler.set_paused(&admin(), &id, true).await.unwrap();
     sleep(Duration::from_secs(3600)).await;
-    let saved = node.crawl(&id).await.documents;
-    assert!((1..2000).contains(&saved), "{saved}");
+    let paused = node.crawler.crawl(&admin(), &id).await.unwrap();
+    assert!((1..2000).contains(&paused.documents_read), "{paused:?}");
+    assert_eq!(paused.crawl.documents, 0, "none is in a finished group");
+    assert_eq!(paused.crawl.groups, 2, "one of documents, and one of cases");
     node.crawler.set_paused(&admin(), &id, false).await.unwrap();
 
     assert_eq!(node.finish(&id).await.documents, 2000);

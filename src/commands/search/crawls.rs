@@ -127,7 +127,10 @@ fn show_result(reply: &Reply<CrawlStatus>, output: Output) -> Result<()> {
         findings.missing, findings.stale, findings.orphaned, findings.repaired
     );
     if findings.waiting > 0 {
-        found += &format!("; {} waiting for the index to be resumed", findings.waiting);
+        found += &format!(
+            "; {} waiting for the paused index, and so not compared: resume it, and verify again",
+            findings.waiting
+        );
     }
     output.say(reply, format_args!("Checked {size}: {found}."))?;
     ensure!(
