@@ -11,7 +11,7 @@ use crate::{
     Pages, Source,
     compose::{PDF, placement, with_pdf_extension},
     ranges,
-    renditions::stream_from,
+    renditions::{Fetched, stream_from},
 };
 
 const MAX_PARTS: usize = 500;
@@ -71,7 +71,14 @@ impl Pages {
         let source = self.source_to_change(actor, target).await?;
         let part = self.part_of(&source, &arrangement.items).await?;
         let kept = part.pages.len();
-        let made = self.compose_one(part, &source).await?;
+        let mut file = self.fetch(std::slice::from_ref(&source), true).await?;
+        let made = self.compose_one(part, &mut file).await?;
+        if !made.report.with_more_than_pages.is_empty() {
+            return Err(Error::conflict(format!(
+                "{} holds attached files or an XFA form, which a new version would lose; split it, to get its pages as a new document",
+                source.name()
+            )));
+        }
 
         let mut new = NewVersion::default();
         new.media_type = Some(PDF.to_owned());
@@ -125,9 +132,10 @@ impl Pages {
             plans.push((part, new, origin));
         }
         // All are made before any is stored, so that a damaged page leaves no half of a split.
+        let mut whole = self.fetch(std::slice::from_ref(&source), true).await?;
         let mut files = Vec::new();
         for (part, new, origin) in plans {
-            files.push((self.compose_one(part, &source).await?.file, new, origin));
+            files.push((self.compose_one(part, &mut whole).await?.file, new, origin));
         }
         self.record_view(actor, &source).await?;
         let mut documents = Vec::new();
@@ -139,7 +147,10 @@ impl Pages {
                 vec![origin],
                 stream_from(file),
             );
-            documents.push(stored.await?.document);
+            let stored = stored
+                .await
+                .map_err(|error| after_parts(&documents, error))?;
+            documents.push(stored.document);
         }
         Ok(documents)
     }
@@ -177,10 +188,23 @@ impl Pages {
         Ok(part)
     }
 
-    async fn compose_one(&self, part: Part, source: &Source) -> Result<Made> {
+    async fn compose_one(&self, part: Part, file: &mut Fetched<'_>) -> Result<Made> {
         let mut composition = Composition::default();
         composition.parts.push(part);
-        self.compose(composition, std::slice::from_ref(source))
-            .await
+        self.compose(composition, file).await
+    }
+}
+
+/// Says which parts are there already, so that they are not asked for again.
+fn after_parts(stored: &[Document], error: Error) -> Error {
+    match stored.last() {
+        Some(last) => Error::new(
+            error.kind(),
+            format!(
+                "the parts up to {} are stored, and the rest are not: {error}",
+                last.name
+            ),
+        ),
+        None => error,
     }
 }

@@ -116,6 +116,13 @@ impl BundleRequest {
             .chain(self.items.iter().flat_map(|item| &item.redact))
     }
 
+    /// Whether anything is redacted from a document, which several items may name.
+    fn redacts(&self, id: DocumentId) -> bool {
+        let mut items = self.items.iter().filter(|item| item.id == id);
+        !self.redact.is_empty()
+            || items.any(|item| !item.redact.is_empty() || !item.boxes.is_empty())
+    }
+
     fn check(&self, secrets: &Phrases) -> Result<()> {
         if !(1..=MAX_ITEMS).contains(&self.items.len()) {
             return Err(Error::invalid(format!(
@@ -208,6 +215,7 @@ impl Pages {
             ranges::check_count(all_pages)?;
             part.input = sources.len();
             part.phrases = [&item.redact[..], &request.redact].concat();
+            part.is_of_redacted_file = request.redacts(item.id);
             let title = item
                 .bookmark
                 .as_ref()
@@ -224,7 +232,8 @@ impl Pages {
             .check_derived(actor, case, &new, &origins)
             .await?;
 
-        let made = self.compose(composition, &sources).await?;
+        let mut files = self.fetch(&sources, true).await?;
+        let made = self.compose(composition, &mut files).await?;
         for source in &sources {
             self.record_view(actor, source).await?;
         }
@@ -283,7 +292,10 @@ fn is_redacted(part: &Part) -> bool {
 }
 
 fn check_redacted_pages(composition: &Composition) -> Result<()> {
-    let redacted = composition.parts.iter().filter(|part| is_redacted(part));
+    let redacted = composition
+        .parts
+        .iter()
+        .filter(|part| part.is_of_redacted_file);
     let count: usize = redacted.map(|part| part.pages.len()).sum();
     if count > MAX_REDACTED_PAGES {
         return Err(Error::too_large(format!(

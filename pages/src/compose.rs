@@ -3,7 +3,7 @@
 use casestore_core::{Error, Result};
 use casestore_filters::pages::{Composition, Made, Placement, Task};
 
-use crate::{Pages, Source};
+use crate::{Pages, renditions::Fetched};
 
 pub(crate) const PDF: &str = "application/pdf";
 
@@ -11,9 +11,9 @@ impl Pages {
     pub(crate) async fn compose(
         &self,
         composition: Composition,
-        sources: &[Source],
+        files: &mut Fetched<'_>,
     ) -> Result<Made> {
-        let made = self.perform(Task::Compose(composition), sources).await?;
+        let made = self.perform(Task::Compose(composition), files).await?;
         made.map_err(|reason| Error::conflict(format!("the PDF cannot be made: {reason}")))
     }
 }

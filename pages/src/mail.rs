@@ -7,7 +7,7 @@ use casestore_filters::pages::{Message, Task};
 
 use crate::{Pages, Source, renditions::stream_from};
 
-/// How often an attachment can be filed, and deleted again.
+/// How often an attachment can be filed, and then deleted or moved.
 const MOST_COPIES: u32 = 20;
 
 impl Pages {
@@ -73,13 +73,16 @@ impl Pages {
             let stored =
                 self.repository
                     .store_derived(actor, &email.case, new, vec![origin.clone()], body);
-            match stored.await {
-                // A key stays taken when its document is deleted.
-                Err(error) if error.kind() == ErrorKind::Conflict && copy < MOST_COPIES => {
-                    copy += 1
-                }
-                outcome => return outcome,
+            let outcome = stored.await;
+            // A key stays taken when its document is deleted, or moves away.
+            let is_taken = match &outcome {
+                Ok(stored) => !stored.is_new && stored.document.case != email.case,
+                Err(error) => error.kind() == ErrorKind::Conflict,
+            };
+            if !is_taken || copy == MOST_COPIES {
+                return outcome;
             }
+            copy += 1;
         }
     }
 }

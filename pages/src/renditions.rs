@@ -26,6 +26,13 @@ const FAILURE_REMEMBERED: Duration = Duration::from_secs(60);
 const SMALL_RESULT_BYTES: u64 = 64 << 20;
 const BLOCK_BYTES: usize = 256 * 1024;
 
+/// The files of some sources, which can serve several tasks.
+pub(crate) struct Fetched<'a> {
+    sources: &'a [Source],
+    inputs: Vec<Input>,
+    are_converted: Vec<bool>,
+}
+
 pub(crate) fn io_failure(cause: io::Error) -> Error {
     Error::io("cannot run a filter, or use a temporary file", &cause)
 }
@@ -118,22 +125,26 @@ impl Pages {
 
     /// A task's result, made now.
     pub(crate) async fn fresh(&self, source: &Source, task: Task) -> Result<Bytes> {
-        let made = self.perform(task, std::slice::from_ref(source)).await?;
+        let may_be_converted = !matches!(task, Task::Message);
+        let mut files = self
+            .fetch(std::slice::from_ref(source), may_be_converted)
+            .await?;
+        let made = self.perform(task, &mut files).await?;
         into_bytes(source, made.map_err(|reason| source.refusal(&reason))?).await
     }
 
-    /// Runs a task, first converting each file that turns out to need it. The inner error is a file's fault.
-    pub(crate) async fn perform(
+    /// Where it may be, a file is the conversion that was kept of it.
+    pub(crate) async fn fetch<'a>(
         &self,
-        task: Task,
-        sources: &[Source],
-    ) -> Result<Result<Made, String>> {
+        sources: &'a [Source],
+        may_be_converted: bool,
+    ) -> Result<Fetched<'a>> {
         let mut inputs = Vec::new();
         let mut are_converted = Vec::new();
         for source in sources {
-            let converted = match task {
-                Task::Message => None,
-                _ => self.stored_conversion(source).await?,
+            let converted = match may_be_converted {
+                true => self.stored_conversion(source).await?,
+                false => None,
             };
             are_converted.push(converted.is_some());
             inputs.push(match converted {
@@ -141,10 +152,28 @@ impl Pages {
                 None => self.original(source).await?,
             });
         }
+        Ok(Fetched {
+            sources,
+            inputs,
+            are_converted,
+        })
+    }
+
+    /// Runs a task, first converting each file that turns out to need it. The inner error is a file's fault.
+    pub(crate) async fn perform(
+        &self,
+        task: Task,
+        files: &mut Fetched<'_>,
+    ) -> Result<Result<Made, String>> {
+        let Fetched {
+            sources,
+            inputs,
+            are_converted,
+        } = files;
         loop {
             match self
                 .filters()?
-                .perform(task.clone(), &mut inputs)
+                .perform(task.clone(), inputs)
                 .await
                 .map_err(io_failure)?
             {

@@ -206,6 +206,17 @@ async fn a_box_takes_the_words_under_it_and_a_page_that_is_left_out_takes_its_pi
         3
     );
 
+    let items =
+        json!([{"id": id, "pages": "2", "boxes": [over_first_line(2)]}, {"id": id, "pages": "3"}]);
+    let (route, _) = make(&bench, json!({"name": "Twice", "items": items})).await;
+    assert_eq!(bench.page_texts(&route).await, ["Open line", "Plain page"]);
+    let all = bench.inspect(&route, ALL_TEXT).await;
+    assert_eq!(
+        all.matches("/Subtype /Image").count(),
+        2,
+        "neither page is a copy"
+    );
+
     // All three pages list that picture among their resources.
     let (route, _) = make(
         &bench,
@@ -277,7 +288,7 @@ async fn a_phrase_is_found_in_a_line_that_is_read_from_the_right() {
 }
 
 #[tokio::test]
-async fn a_bundle_says_that_it_has_only_the_pages_of_an_xfa_form() {
+async fn a_bundle_says_that_it_has_only_the_pages_of_an_xfa_form_and_no_version_loses_the_form() {
     let bench = Workbench::new();
     let form = Pdf {
         catalogue: "/AcroForm<</Fields[]/XFA[]>>",
@@ -291,6 +302,12 @@ async fn a_bundle_says_that_it_has_only_the_pages_of_an_xfa_form() {
     .await;
     let warning = bundle["warnings"][0].as_str().unwrap();
     assert!(warning.starts_with("form.pdf holds attached files or an XFA form"));
+
+    let turned = json!({"items": [{"pages": "1", "rotate": 90}]});
+    let detail = bench
+        .refusal(409, "PUT", &format!("{source}/pages"), turned)
+        .await;
+    assert!(detail.contains("a new version would lose"), "{detail}");
 }
 
 #[tokio::test]
@@ -428,6 +445,11 @@ async fn a_request_that_cannot_be_met_is_refused_by_name_and_stores_nothing() {
             400,
             json!({"name": "a", "items": [{"id": id, "pages": "1", "boxes": [{"page": 2, "area": area(0.0)}]}]}),
             "not in the bundle",
+        ),
+        (
+            413,
+            json!({"name": "a", "items": [{"id": id, "pages": "1-2,".repeat(1000) + "1"}], "redact": ["One"]}),
+            "2001 pages",
         ),
         (
             409,

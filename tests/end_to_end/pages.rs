@@ -362,6 +362,14 @@ async fn an_attachment_opens_and_is_filed_once_with_the_groups_of_its_email() {
     bench.purge(&route_of(&filed)).await;
     let again = bench.send(201, "POST", &attachment, json!({})).await;
     assert_ne!(again["id"], filed["id"]);
+    bench.installation.run(&["case", "create", "Y"]);
+    bench
+        .installation
+        .run(&["mv", "X", id_in(&route_of(&again)), "Y"]);
+    assert_eq!(
+        bench.send(201, "POST", &attachment, json!({})).await["case"],
+        "X"
+    );
 }
 
 #[tokio::test]
@@ -483,4 +491,19 @@ async fn a_version_of_another_type_downloads_under_its_own_extension() {
         bench.server.get(&format!("{route}/versions")).await["versions"][1]["file_name"],
         "signed.pdf"
     );
+}
+
+#[test]
+fn a_version_from_a_temporary_file_has_the_type_of_its_documents_name() {
+    let installation = Installation::new();
+    let id = installation.put("X", "rows.csv", "a,b", &[]);
+    for name in ["tmp.Xa81", "download", "part.bin"] {
+        installation.write(name, "c,d");
+        installation.run(&["version", "add", "X", &id, name]);
+        assert_eq!(
+            show(&installation, &id)["content"]["media_type"],
+            "text/csv",
+            "{name}"
+        );
+    }
 }

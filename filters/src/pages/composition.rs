@@ -28,6 +28,8 @@ pub struct Part {
     pub pages: Vec<Placement>,
     /// Words to redact on all of those pages.
     pub phrases: Vec<String>,
+    /// Its pages become pictures. A copy could bring along a picture or a form that it shares with a redacted page.
+    pub is_of_redacted_file: bool,
 }
 
 /// One page of a part.

@@ -48,6 +48,12 @@ pub(crate) fn kind(media_type: &str) -> &'static str {
     "File"
 }
 
+/// Whether a name's extension belongs to some type.
+pub(crate) fn is_told_by(name: &str) -> bool {
+    let by_name = mime_guess::from_path(name).first_raw();
+    by_name.is_some_and(|media_type| media_type != UNKNOWN)
+}
+
 /// `name`, with another extension if its own belongs to another kind of file.
 pub(crate) fn with_fitting_extension(name: &str, media_type: &str) -> String {
     const USUAL: [&str; 12] = [

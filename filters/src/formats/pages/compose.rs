@@ -52,9 +52,8 @@ impl Composer<'_> {
         for (first, last) in runs(&part.pages) {
             written.extend((first..).zip(source.written_words(first..=last)?));
         }
-        // A copy of one page could bring along a picture or a form that it shares with a redacted one.
         let mut copier = match &source {
-            Source::Pdf(pdf) if !part.pages.iter().any(is_redacted) => pdf.copier()?,
+            Source::Pdf(pdf) if !part.is_of_redacted_file => pdf.copier()?,
             _ => None,
         };
         if let Source::Pdf(pdf) = &source

@@ -10,6 +10,7 @@ use crate::{
     Role, Target,
     content::ByteStream,
     cursor, limits,
+    model::media_type,
     repository::{changes::document::DocumentChange, ingest::upload::Upload},
     storage::{lifecycle::CURRENT, stored},
 };
@@ -79,11 +80,16 @@ impl Repository {
             .document;
         self.check_new_version(actor, &document, new)?;
 
+        // A temporary file's name says nothing of its type.
+        let telling_name = new
+            .file_name
+            .as_ref()
+            .filter(|name| media_type::is_told_by(name));
         let object = self.new_object_name(target.id);
         let upload = self
             .upload(
                 Some(object),
-                new.file_name.as_ref().unwrap_or(&document.name),
+                telling_name.unwrap_or(&document.name),
                 new.media_type.as_deref(),
                 body,
             )
