@@ -43,12 +43,13 @@ async fn notes_from_first_to_last(bench: &Workbench) {
     assert_eq!(bench.bytes(&format!("{route}/content")).await, content);
 
     assert_eq!(installation.search("subrogation two"), ["a.pdf"]);
+    assert_eq!(installation.search("note"), [""; 0]);
     let hit = installation.json(&["search", "subrogation"]).remove(0);
     assert!(
         hit["snippet"]
             .as_str()
             .unwrap()
-            .contains("Note: Ask about <mark>subrogation</mark>"),
+            .contains("✎ Ask about <mark>subrogation</mark>"),
         "{hit}"
     );
     installation.run(&["index", "rebuild", "default"]);

@@ -289,3 +289,21 @@ async fn a_client_that_stops_reading_is_let_go() {
     let mut received = Vec::new();
     assert!(download.read_to_end(&mut received).await.is_err() && received.len() < SIZE);
 }
+
+#[tokio::test]
+async fn slow_outsiders_fill_their_own_slots_and_no_others() {
+    let installation = Installation::new();
+    let id = installation.put("X", "film.bin", vec![0; 16 << 20], &[]);
+    let server = capped(&installation);
+    let link = installation.run(&["share", "X", &id]);
+    let path = link.trim().strip_prefix(&server.url).unwrap();
+    let mut slow = Vec::new();
+    for _ in 0..64 {
+        let mut connection = connect(&server, &format!("GET {path} HTTP/1.1\r\n\r\n")).await;
+        assert_eq!(status(&mut connection).await, "200");
+        slow.push(connection);
+    }
+    expect(503, server.request_as("", "GET", path)).await;
+    let content = server.request("GET", &format!("/v1/cases/X/documents/{id}/content"));
+    assert_eq!(content.send().await.unwrap().status(), 200);
+}

@@ -25,6 +25,17 @@ pub struct Share {
     pub expires_at: Timestamp,
 }
 
+impl Share {
+    /// What its events say of it.
+    pub(crate) fn subject(&self) -> String {
+        format!("link {} until {:.0}", self.id, self.expires_at)
+    }
+
+    pub(crate) fn id_in(subject: &str) -> Option<&str> {
+        subject.split(' ').nth(1)
+    }
+}
+
 /// What a caller says to make a share link.
 #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]

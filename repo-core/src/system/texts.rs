@@ -58,9 +58,10 @@ impl Texts {
         mut text: Option<Text>,
     ) -> Result<Option<Text>> {
         for note in self.stores.notes(record).await?.notes {
+            // A sign tells a note in a snippet. A word there would be found too.
             text.get_or_insert_default()
                 .text
-                .extend(["\nNote: ", &note.text]);
+                .extend(["\n✎ ", &note.text]);
         }
         Ok(text)
     }

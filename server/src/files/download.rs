@@ -14,6 +14,7 @@ use http_range_header::{EndPosition, StartPosition};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{
+    admission::pool::Permit,
     http::{
         extract::Caller,
         problem::{Answer, Problem},
@@ -71,6 +72,19 @@ pub(crate) async fn send(
     method: &Method,
     request: &HeaderMap,
 ) -> Answer {
+    send_holding(None, app, caller, download, access, method, request).await
+}
+
+/// As [`send`]. A `permit` is held until the body ends, in place of one for a download.
+pub(super) async fn send_holding(
+    mut permit: Option<Permit>,
+    app: &App,
+    caller: &Caller,
+    download: &Download,
+    access: AccessKind,
+    method: &Method,
+    request: &HeaderMap,
+) -> Answer {
     let size = download.content.size;
     let tag = format!("\"{}\"", download.content.sha256);
     check_if_match(request, &tag, download.document.revision)?;
@@ -88,11 +102,9 @@ pub(crate) async fn send(
         return Ok(range_not_satisfiable(size));
     }
     let length = range.as_ref().map_or(size, |range| range.end - range.start);
-    let permit = if length > SMALL_BYTES {
-        Some(app.admission().admit_download(&caller.actor).await?)
-    } else {
-        None
-    };
+    if length > SMALL_BYTES && permit.is_none() {
+        permit = Some(app.admission().admit_download(&caller.actor).await?);
+    }
 
     let partial = range.clone().filter(|range| *range != (0..size));
     let mut body = caller.repository.read_content(download, partial).await?;

@@ -36,13 +36,14 @@ pub(crate) async fn send(
     headers: HeaderMap,
 ) -> Response {
     let answer = async {
-        let _permit = app.admission().admit_outsider().await?;
+        let permit = app.admission().admit_outsider().await?;
         let (actor, file) = app.repository().open_share(&token).await?;
         let caller = Caller {
             actor,
             repository: app.repository().clone(),
         };
-        download::send(
+        download::send_holding(
+            Some(permit),
             &app,
             &caller,
             &file,

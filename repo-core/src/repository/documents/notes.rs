@@ -56,7 +56,7 @@ impl Repository {
             };
             stored.notes.push(note.clone());
             let is_done = self
-                .try_commit_notes(actor, loaded, stored, Action::NoteAdded, &note)
+                .try_commit_notes(actor, loaded, stored, Action::NoteAdded, &note, None)
                 .await?;
             Ok(is_done.then_some(note))
         };
@@ -79,7 +79,7 @@ impl Repository {
             }
 
             let document = &loaded.record.document;
-            let (schedule, _) = self.schedule_with_condition().await?;
+            let (schedule, same_schedule) = self.schedule_with_condition().await?;
             let verdict = protection::check_may_remove_note(
                 &loaded.case.record,
                 document,
@@ -90,7 +90,14 @@ impl Repository {
                 .await;
             verdict?;
             let is_done = self
-                .try_commit_notes(actor, loaded, stored, Action::NoteRemoved, &note)
+                .try_commit_notes(
+                    actor,
+                    loaded,
+                    stored,
+                    Action::NoteRemoved,
+                    &note,
+                    Some(same_schedule),
+                )
                 .await?;
             Ok(is_done.then_some(()))
         };
@@ -105,6 +112,7 @@ impl Repository {
         mut notes: StoredNotes,
         action: Action,
         note: &DocumentNote,
+        condition: Option<Write>,
     ) -> Result<bool> {
         loaded.case.record.check_not_erased()?;
         let mut record = loaded.record.clone();
@@ -133,6 +141,7 @@ impl Repository {
             loaded.case.unchanged(),
             self.outbox().entry_write(&self.index_queue(), &entry)?,
         ]);
+        writes.extend(condition);
         self.stores().commit(writes).await
     }
 }

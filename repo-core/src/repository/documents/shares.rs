@@ -220,7 +220,7 @@ impl Repository {
         self.stores().event_writes(AuditEvent {
             document: Some(document.id),
             version: Some(share.version),
-            subject: Some(format!("link {} until {:.0}", share.id, share.expires_at)),
+            subject: Some(share.subject()),
             ..AuditEvent::new(self.now(), &actor.name, action, &document.case)
         })
     }

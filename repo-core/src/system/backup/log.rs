@@ -8,8 +8,8 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::state::Restore;
 use crate::{
-    AuditEvent, Backup, Error, Result,
-    kv::{Item, Keyspace, Write},
+    Action, AuditEvent, Backup, Error, Result, Share,
+    kv::{Item, Key, Keyspace, Write},
     limits,
     storage::{
         commits::pack,
@@ -36,6 +36,15 @@ pub(super) fn unsealed(segment: &Segment) -> Result<Vec<Item>> {
         })
     };
     segment.events().map(as_item).collect()
+}
+
+/// The dump may have read the link before this event revoked it.
+fn revoked_link(event: &AuditEvent) -> Option<Key> {
+    if event.action != Action::ShareRevoked {
+        return None;
+    }
+    let link = Share::id_in(event.subject.as_deref()?)?;
+    Some(keys::share(event.document?, link))
 }
 
 impl Backup {
@@ -99,6 +108,7 @@ impl Backup {
         Ok(if is_restored {
             trails
                 .map(|key| Write::put(key, entry.value.clone()))
+                .chain(revoked_link(&event).map(Write::delete))
                 .collect()
         } else {
             trails.chain([entry.key]).map(Write::delete).collect()

@@ -99,6 +99,13 @@ async fn a_backup_that_is_no_snapshot_verifies_whenever_changes_came_between() {
         for name in ["A", "B", "C", "D", "E", "F"] {
             documents.push(source.put(name, "a").await);
         }
+        let shared = target(&documents[1]);
+        let new_link = NewShare::default();
+        let (link, _) = source
+            .repository
+            .share(&admin(), shared, &new_link)
+            .await
+            .unwrap();
         let mut chunks = source.repository.backup().dump(&admin()).await.unwrap();
         let mut lines = (&mut chunks)
             .take(chunks_read + 1)
@@ -110,13 +117,27 @@ async fn a_backup_that_is_no_snapshot_verifies_whenever_changes_came_between() {
             edit_case(&source, document.case.as_str(), r#"{"title":"new"}"#).await;
         }
         purge(&source, &documents[0]).await;
+        source
+            .repository
+            .revoke_share(&admin(), shared, &link.id)
+            .await
+            .unwrap();
         source.put("G", "new").await;
         lines.extend(chunks.try_concat().await.unwrap());
 
         let copy = World::one_of_many().await;
         restore(lines, &copy).await;
         assert_eq!(faults(&copy.repository, None).await, [""; 0]);
-        outcomes.insert(follow(&copy.repository, &admin(), &mut None).await.len());
+        let events = follow(&copy.repository, &admin(), &mut None).await;
+        let is_revoked = events
+            .iter()
+            .any(|event| event.action == Action::ShareRevoked);
+        let links = copy
+            .repository
+            .shares(&admin(), shared.case, shared.id)
+            .await;
+        assert_eq!(links.unwrap().is_empty(), is_revoked);
+        outcomes.insert(events.len());
     }
     assert!(
         outcomes.len() > 1,
