@@ -1,5 +1,7 @@
 //! What a viewer needs: the list of pages, each page's image, and its words.
 
+use std::ops::Range;
+
 use casestore_core::{
     Actor, Error, ErrorKind, Result,
     content::{ByteStream, stream_of},
@@ -134,6 +136,32 @@ impl Pages {
             marked: marked.unwrap_or_default(),
             words,
         })
+    }
+
+    /// Where `query` finds words in a text that has no pages, in order.
+    pub async fn find_in_text(
+        &self,
+        actor: &Actor,
+        text: &str,
+        query: &str,
+    ) -> Result<Vec<Range<usize>>> {
+        let Some(highlighter) = self.highlighter(actor, query)? else {
+            return Ok(Vec::new());
+        };
+        let text = text.to_owned();
+        let find = move || {
+            let mut spans = Vec::new();
+            let mut start = 0;
+            for piece in text.split_inclusive(char::is_whitespace) {
+                spans.push(start..start + piece.trim_end().len());
+                start += piece.len();
+            }
+            spans.retain(|span| !span.is_empty());
+            let words: Vec<_> = spans.iter().map(|span| &text[span.clone()]).collect();
+            let marked = highlighter.marked_words(&words);
+            marked.into_iter().map(|word| spans[word].clone()).collect()
+        };
+        Ok(spawn_blocking(find).await?)
     }
 
     /// Fails with [`ErrorKind::NotFound`] unless the file has this page.

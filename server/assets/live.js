@@ -1,7 +1,7 @@
 // @ts-check
 // Parts of a page that are brought up to date while it is open.
 
-import { all, localiseTimes, make, messageOf, request } from "./page.js";
+import { all, fetchPage, localiseTimes, make, messageOf } from "./page.js";
 
 const REFRESH_MS = 1000;
 const FROZEN_AFTER_MS = 5000;
@@ -35,7 +35,7 @@ function update(shown, fresh) {
  * @param {AbortSignal} [signal]
  */
 export async function refresh(address, regions, signal) {
-  const page = new DOMParser().parseFromString(await (await request(address, signal)).text(), "text/html");
+  const page = await fetchPage(address, signal);
   localiseTimes(page);
   for (const region of regions) {
     const fresh = page.getElementById(region.id);

@@ -65,6 +65,17 @@ export async function request(address, signal) {
   throw new Error(sentence(problem.detail ?? "the server is not answering"));
 }
 
+/**
+ * A page of this site as it is now. Later requests carry its token, since a new sign-in changes that.
+ * @param {string} address
+ * @param {AbortSignal} [signal]
+ */
+export async function fetchPage(address, signal) {
+  const page = new DOMParser().parseFromString(await (await request(address, signal)).text(), "text/html");
+  scriptHeaders["casestore-csrf"] = page.body.dataset.csrf ?? "";
+  return page;
+}
+
 /** @param {unknown} failure */
 export function messageOf(failure) {
   return failure instanceof Error ? failure.message : String(failure);

@@ -2,9 +2,10 @@
 // Sends the files that are chosen or dropped, and says what became of each.
 
 import { completeCounts, refresh } from "./live.js";
-import { all, counted, make, scriptHeaders } from "./page.js";
+import { all, counted, fetchPage, make, scriptHeaders } from "./page.js";
 
 const UPLOADS_AT_ONCE = 3;
+const KEPT_COMMENT = `comment ${location.pathname}`;
 
 /** @typedef {{ file: File, folder: string }} Chosen */
 /** @typedef {"waiting" | "stored" | "repeated" | "failed"} State */
@@ -21,6 +22,11 @@ function inState(state) {
   return uploads.filter((upload) => upload.state === state);
 }
 
+function commentBox() {
+  const box = document.querySelector("#comment");
+  return box instanceof HTMLInputElement ? box : undefined;
+}
+
 /**
  * Sends a file as a new document or, where the input names a revision, as a new version.
  * @param {Upload} upload
@@ -30,8 +36,8 @@ function inState(state) {
 function send({ input, file, folder, mayRepeat }, bar) {
   const request = new XMLHttpRequest();
   const { upload = "", revision } = input.dataset;
-  const comment = document.querySelector("#comment");
-  const query = comment instanceof HTMLInputElement ? `?${new URLSearchParams({ comment: comment.value, file_name: file.name })}` : "";
+  const comment = commentBox();
+  const query = comment ? `?${new URLSearchParams({ comment: comment.value, file_name: file.name })}` : "";
   const path = `${input.dataset.folder}/${folder}`.split("/").filter(Boolean).join("/");
   // The server stores one document for a key, however often it is sent.
   const key = mayRepeat ? undefined : `upload ${file.size} ${file.lastModified} ${path}/${file.name}`;
@@ -53,15 +59,17 @@ function send({ input, file, folder, mayRepeat }, bar) {
 
 /**
  * @param {XMLHttpRequest} answer
- * @param {boolean} isVersion
+ * @param {HTMLInputElement} input
  * @returns {[State, string]}
  */
-function outcomeOf({ status, response }, isVersion) {
-  const detail = response?.detail ?? "it did not reach the server";
-  if (status === 201 || (status === 200 && isVersion)) return ["stored", "Stored"];
-  if (status === 200) return ["repeated", "Already in this case"];
+function outcomeOf({ status, response }, { dataset }) {
+  if (status === 201 || (status === 200 && dataset.revision)) return ["stored", "Stored"];
+  if (status === 200) return ["repeated", response?.case === dataset.case ? "Already in this case" : "Uploaded before, and since moved to another case"];
+  const detail = response?.detail;
+  // It may have been stored all the same.
+  if (!detail) return ["failed", "The server did not answer"];
   if (status === 409 && detail.startsWith("this file")) return ["repeated", "Uploaded before, and since deleted or changed"];
-  if (status === 412) return ["failed", "Not stored: someone has changed the document. Reload the page, check it, and choose the file again"];
+  if (status === 412) return ["failed", "The document has changed since this page was shown. Reload the page, and choose the file again unless it is among the versions"];
   return ["failed", `Not stored: ${detail.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (/** @type {string} */ time) => new Date(time).toLocaleString())}`];
 }
 
@@ -69,7 +77,10 @@ function outcomeOf({ status, response }, isVersion) {
 async function attempt(upload) {
   const bar = make("progress", { value: 0, ariaLabel: upload.file.name });
   upload.row.replaceChildren(make("span", {}, upload.file.name), bar);
-  const [state, text] = outcomeOf(await send(upload, bar), "revision" in upload.input.dataset);
+  const answer = await send(upload, bar);
+  // The page has to be reloaded.
+  if (answer.status === 412) sessionStorage.setItem(KEPT_COMMENT, commentBox()?.value ?? "");
+  const [state, text] = outcomeOf(answer, upload.input);
   upload.state = state;
   bar.replaceWith(make("span", { className: state === "failed" ? "failed" : "quiet" }, text));
   if (state === "repeated") {
@@ -93,8 +104,11 @@ function summarise() {
 
 /** @param {Upload[]} batch */
 async function run(batch) {
+  const isRetry = batch.some((upload) => upload.state === "failed");
   for (const upload of batch) upload.state = "waiting";
   summarise();
+  // For the token of a new sign-in. If this fails, so do the uploads, which say why.
+  if (isRetry) await fetchPage("/").catch(() => undefined);
   const waiting = [...batch];
   const work = async () => {
     for (let next = waiting.shift(); next; next = waiting.shift()) await attempt(next);
@@ -173,6 +187,11 @@ function acceptDrops(input) {
 }
 
 export function acceptUploads() {
+  const comment = commentBox();
+  if (comment) {
+    comment.value ||= sessionStorage.getItem(KEPT_COMMENT) ?? "";
+    sessionStorage.removeItem(KEPT_COMMENT);
+  }
   for (const input of document.querySelectorAll("input")) {
     if (!input.dataset.upload) continue;
     if (input.closest("[data-drop]")) acceptDrops(input);

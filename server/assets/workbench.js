@@ -169,6 +169,7 @@ export async function startWorkbench() {
   const viewers = all(".viewer").map((root) => new Viewer(root));
   all("[data-sortable]").forEach(makeSortable);
   all("[data-bundle] [data-source]").forEach(acceptBoxes);
+  document.querySelector(".preview pre mark")?.scrollIntoView({ block: "nearest" });
   const together = document.querySelector("[data-together]");
   if (together instanceof HTMLInputElement) compare(together);
   if (viewers.length !== 1) return;

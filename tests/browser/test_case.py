@@ -70,6 +70,28 @@ def test_the_breadcrumb_returns_to_the_page_of_the_list_that_was_left(page):
     expect(rows(page).first.get_by_role("link")).to_have_text("item-100")
 
 
+def test_the_folder_in_the_breadcrumb_keeps_the_order_of_the_list_that_was_left(page):
+    page.goto("/cases/CLM-2024-0001?folder=Photos&sort=name&layout=list")
+    rows(page).first.get_by_role("link").first.click()
+    page.locator(".subtitle").get_by_role("link", name="Photos").click()
+    expect(page.get_by_role("columnheader", name="Name")).to_have_attribute("aria-sort", "ascending")
+
+
+def test_an_attribute_in_two_letter_cases_is_one_column(page, office):
+    office.put("SPELT", "a.txt", b"a", "--attr", "amount=100")
+    office.put("SPELT", "b.txt", b"b", "--attr", "Amount=250")
+    page.goto("/cases/SPELT")
+    expect(page.get_by_role("columnheader", name="Amount")).to_have_count(1)
+    expect(rows(page)).to_contain_text(["250", "100"])
+
+
+def test_the_history_shows_a_value_as_it_was_written(page, office):
+    claim = office.put("DATED", "claim.txt")
+    office.run("edit", claim.case, claim.id, "--attr", "note=<b>seen 2024-03-15T00:00:00Z")
+    page.goto(f"{claim.address}/history")
+    expect(rows(page).first).to_contain_text("note: (none) → <b>seen 2024-03-15T00:00:00Z")
+
+
 def test_a_check_out_shows_in_the_list_and_a_cases_hold_on_its_documents(page, office):
     brief = office.put("MARKED", "brief.txt")
     office.run("version", "checkout", brief.case, brief.id)
@@ -87,6 +109,7 @@ def test_the_trash_has_the_latest_deletion_first_and_the_history_names_what_is_i
     documents = {name: office.put("BINNED", name) for name in ["a.txt", "b.txt", "c.txt"]}
     for name in ["b.txt", "c.txt", "a.txt"]:
         office.run("rm", "BINNED", documents[name].id)
+    office.run("hold", "place", "BINNED", documents["b.txt"].id, "--reason", "Lawsuit")
     page.goto("/cases/BINNED/trash")
     expect(page.locator(".item")).to_contain_text(["a.txt", "c.txt", "b.txt"])
     follow(page, "History")

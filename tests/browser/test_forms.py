@@ -205,6 +205,19 @@ def test_a_closed_case_says_when_its_retention_ends(page, letter):
 def test_a_version_from_a_page_that_is_out_of_date_is_not_stored(page, office, letter):
     page.goto(letter.address)
     office.run("version", "add", letter.case, letter.id, "-", stdin=b"Third draft")
+    page.get_by_label("Comment for a new version").fill("Signed copy")
     page.get_by_label("Add a version").set_input_files(file("letter.txt"))
-    expect(page.get_by_label("Uploads")).to_contain_text("someone has changed the document")
+    expect(page.get_by_label("Uploads")).to_contain_text("The document has changed")
     assert office.record(letter)["version"] == 3
+    page.reload()
+    expect(page.get_by_label("Comment for a new version")).to_have_value("Signed copy")
+
+
+def test_a_note_that_is_sent_again_after_a_new_version_is_on_the_version_that_is_shown(page, office, letter):
+    page.goto(letter.address)
+    office.run("version", "add", letter.case, letter.id, "-", stdin=b"Third draft")
+    add_note(page, "A long story")
+    expect(page.get_by_label("Preview")).to_contain_text("Third draft")
+    press(page, "Add the note")
+    expect(page.locator(".note")).to_contain_text("A long story")
+    expect(page.locator(".note")).not_to_contain_text("on version")

@@ -21,7 +21,7 @@ def test_a_file_that_is_cut_off_comes_first_and_is_tried_again(page):
     page.route(routes, lambda route: route.abort() if next(requests) == 30 else route.continue_())
     page.get_by_label("Upload files").set_input_files([file(f"{number}.txt") for number in range(40)])
     expect(summary(page)).to_have_text("39 of 40 files stored, 1 failed.")
-    expect(page.get_by_text("Not stored: it did not reach the server")).to_be_in_viewport()
+    expect(page.get_by_text("The server did not answer")).to_be_in_viewport()
     expect(page.locator("tbody tr")).to_have_count(39)
 
     page.unroute(routes)
@@ -43,6 +43,31 @@ def test_a_file_whose_answer_was_lost_is_not_stored_twice(page, office):
     expect(page.get_by_label("Uploads")).to_contain_text("Already in this case")
     assert office.names("LOST") == ["letter.txt"]
     expect(page.locator("tbody tr")).to_have_count(1)
+
+
+def test_files_are_tried_again_after_signing_in_in_another_tab(visit, office):
+    page = visit(office.make_token("temp"))
+    start_case(page, "LAPSED")
+    office.run("token", "revoke", "temp")
+    page.get_by_label("Upload files").set_input_files(file("letter.txt"))
+    expect(page.get_by_label("Uploads")).to_contain_text("sign in again in another tab")
+    tab = page.context.new_page()
+    tab.goto("/")
+    tab.get_by_label("Token").fill(office.token)
+    press(tab, "Sign in")
+    press(page, "Try those again")
+    expect(summary(page)).to_have_text("1 of 1 file stored.")
+
+
+def test_a_file_that_was_moved_away_is_not_said_to_be_here(page, office, tmp_path):
+    letter = tmp_path / "letter.txt"
+    letter.write_text("Dear Sir")
+    start_case(page, "LEFT")
+    page.get_by_label("Upload files").set_input_files(letter)
+    expect(summary(page)).to_have_text("1 of 1 file stored.")
+    office.run("mv", "LEFT", office.find("letter.txt", "LEFT").id, "VEN-00418")
+    page.get_by_label("Upload files").set_input_files(letter)
+    expect(page.get_by_label("Uploads")).to_contain_text("since moved to another case")
 
 
 def test_a_folder_is_chosen_by_keyboard_and_dropping_it_again_stores_only_what_is_new(page, office, tmp_path):

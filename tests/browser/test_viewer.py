@@ -61,6 +61,17 @@ def test_a_hit_in_a_scan_has_a_thumbnail_and_opens_with_the_word_marked(page, of
     expect(sheet(page, 2).locator("mark").first).to_be_in_viewport()
 
 
+@pytest.mark.parametrize("name", ["diary.txt", "diary.eml"])
+def test_a_hit_in_a_text_or_a_plain_email_opens_at_the_marked_word(page, office, name):
+    text = "Subject: Diary\nFrom: a@example.com\n\n" + "Nothing new in Köln.\n" * 200 + "Two <b> Wombats came.\n"
+    office.put("DIARY", name, text.encode(), "--wait")
+    search(page, office, f"wombat name:{name}")
+    follow(page, name)
+    expect(page.locator("pre mark")).to_have_text("Wombats")
+    expect(page.locator("pre mark")).to_be_in_viewport()
+    expect(page.locator("pre")).to_contain_text("Two <b> Wombats came.")
+
+
 def test_every_page_of_a_tiff_is_drawn_and_has_a_thumbnail(page, office):
     page.goto(office.find("proof-of-loss.tif").address)
     expect(page.get_by_text("of 3", exact=True)).to_be_visible()

@@ -116,6 +116,11 @@ impl DocumentChange {
         }
     }
 
+    fn stays_in_trash(&self) -> bool {
+        self.before.lifecycle == Lifecycle::Trash
+            && self.lifecycle_after() == Some(Lifecycle::Trash)
+    }
+
     /// Whether someone else's check-out rules it out. A move asks for itself, since a merge does not.
     fn yields_to_checkout(&self, actor: &Actor, fields: &[ChangedField]) -> bool {
         match self.action {
@@ -284,13 +289,17 @@ impl Repository {
         let now = self.now();
 
         change.after.state.sequence = stored::next(change.after.state.sequence)?;
+        let stays_in_trash = change.stays_in_trash();
         let document = &mut change.after.document;
         document.revision = stored::next(document.revision)?;
-        document.modified_at = change.original_time.unwrap_or(now);
-        document.modified_by = change
-            .original_author
-            .take()
-            .unwrap_or_else(|| actor.name.clone());
+        // In the trash, these two go on saying when and by whom it was deleted.
+        if !stays_in_trash {
+            document.modified_at = change.original_time.unwrap_or(now);
+            document.modified_by = change
+                .original_author
+                .take()
+                .unwrap_or_else(|| actor.name.clone());
+        }
 
         let id = document.id;
         let case = self.case_key(&document.case);

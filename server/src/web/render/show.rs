@@ -46,10 +46,16 @@ pub(crate) fn message(text: &str) -> Safe<String> {
     with_times(&sentence(text))
 }
 
-pub(crate) fn with_times(text: &str) -> Safe<String> {
-    let mut escaped = String::new();
+/// Text as HTML, for joining to other HTML.
+pub(crate) fn escaped(text: &str) -> String {
+    let mut html = String::new();
     // Writing to a string cannot fail.
-    let _ = Html.write_escaped_str(&mut escaped, text);
+    let _ = Html.write_escaped_str(&mut html, text);
+    html
+}
+
+pub(crate) fn with_times(text: &str) -> Safe<String> {
+    let escaped = escaped(text);
     let shown = |found: &Captures<'_>| match found[0].parse::<Timestamp>() {
         Ok(time) => time.shown_as_end().0,
         Err(_) => found[0].to_owned(),

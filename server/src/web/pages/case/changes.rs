@@ -1,12 +1,17 @@
 //! What an edit changed, from what to what.
 
+use askama::filters::Safe;
 use casestore_core::{
     Action, AsOf, AttributeValue, Attributes, AuditEvent, CaseId, ErrorKind, Result, Scalar,
 };
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{http::extract::Caller, web::render::show::ShowCount};
+use crate::{
+    http::extract::Caller,
+    web::render::show::{self, ShowTime},
+};
 
 const MOST_CHANGES: usize = 20;
 const MOST_CHARACTERS: usize = 200;
@@ -43,7 +48,7 @@ pub(super) async fn lines(
     caller: &Caller,
     case: &CaseId,
     event: &AuditEvent,
-) -> Result<Vec<String>> {
+) -> Result<Vec<Safe<String>>> {
     let may_change_values = matches!(
         event.action,
         Action::Edited | Action::VersionAdded | Action::CheckedIn | Action::Moved
@@ -61,7 +66,7 @@ pub(super) async fn lines(
         let is_old_edit =
             event.action == Action::Edited && (event.before_log || event.id.is_none());
         let note = is_old_edit
-            .then(|| "The old values were not kept: this was before the upgrade.".to_owned());
+            .then(|| Safe("The old values were not kept: this was before the upgrade.".to_owned()));
         return Ok(note.into_iter().collect());
     };
 
@@ -71,8 +76,8 @@ pub(super) async fn lines(
             let name = field.replace('_', " ");
             lines.push(line(
                 &name,
-                shown_field(&before.0[field]),
-                shown_field(&after.0[field]),
+                shown_field(field, &before.0[field]),
+                shown_field(field, &after.0[field]),
             ));
         }
     }
@@ -89,7 +94,7 @@ pub(super) async fn lines(
     }
     if lines.len() > MOST_CHANGES {
         let more = lines.split_off(MOST_CHANGES).len();
-        lines.push(format!("and {more} more"));
+        lines.push(Safe(format!("and {more} more")));
     }
     Ok(lines)
 }
@@ -118,47 +123,38 @@ async fn state(
     }
 }
 
-fn line(name: &str, old: Option<String>, new: Option<String>) -> String {
-    let [old, new] = [old, new].map(|value| {
-        let mut text = value.unwrap_or_else(|| NOTHING.to_owned());
-        if let Some((end, _)) = text.char_indices().nth(MOST_CHARACTERS) {
-            text.replace_range(end.., "…");
-        }
-        text
-    });
-    format!("{name}: {old} → {new}")
+fn line(name: &str, old: Option<Safe<String>>, new: Option<Safe<String>>) -> Safe<String> {
+    let [old, new] = [old, new].map(|value| value.map_or(NOTHING.to_owned(), |html| html.0));
+    Safe(format!("{}: {old} → {new}", show::escaped(name)))
 }
 
-fn shown_field(value: &Value) -> Option<String> {
+fn shortened(mut text: String) -> Safe<String> {
+    if let Some((end, _)) = text.char_indices().nth(MOST_CHARACTERS) {
+        text.replace_range(end.., "…");
+    }
+    Safe(show::escaped(&text))
+}
+
+fn shown_field(field: &str, value: &Value) -> Option<Safe<String>> {
     match value {
-        Value::String(text) => Some(text.clone()),
+        Value::String(text) => Some(match (field, text.parse::<Timestamp>()) {
+            ("retain_until", Ok(end)) => end.shown_as_end(),
+            ("created_at" | "closed_at", Ok(time)) => time.shown(),
+            _ => shortened(text.clone()),
+        }),
         Value::Array(items) if !items.is_empty() => {
             let items: Vec<_> = items.iter().filter_map(Value::as_str).collect();
-            Some(items.join(", "))
+            Some(shortened(items.join(", ")))
         }
         _ => None,
     }
 }
 
-fn shown_attribute(value: &AttributeValue) -> String {
+fn shown_attribute(value: &AttributeValue) -> Safe<String> {
     let shown = |scalar: &Scalar| match scalar.is_text() {
         true => scalar.as_str().to_owned(),
-        false => with_grouped_digits(scalar.as_str()),
+        false => show::with_thousands(scalar.as_str()),
     };
-    value
-        .scalars()
-        .iter()
-        .map(shown)
-        .collect::<Vec<_>>()
-        .join("; ")
-}
-
-fn with_grouped_digits(number: &str) -> String {
-    let digits = number.trim_start_matches('-');
-    let sign = &number[..number.len() - digits.len()];
-    let (whole, rest) = digits.split_at(digits.find('.').unwrap_or(digits.len()));
-    match whole.parse::<u64>() {
-        Ok(whole) => format!("{sign}{}{rest}", whole.grouped()),
-        Err(_) => number.to_owned(),
-    }
+    let scalars: Vec<_> = value.scalars().iter().map(shown).collect();
+    shortened(scalars.join("; "))
 }

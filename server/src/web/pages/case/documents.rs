@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{
     heading::Heading,
     rows::{RowSource, Rows},
-    statistics::{self, Count, Depth, Folder, Statistics},
+    statistics::{self, Attribute, Count, Depth, Folder, Statistics},
     view::View,
 };
 use crate::{
@@ -37,7 +37,7 @@ struct CasePage {
     statistics: Statistics,
     folders: Vec<Folder>,
     /// The attributes that get a column.
-    attributes: Vec<String>,
+    attributes: Vec<Attribute>,
     rows: Rows,
     /// How many documents the filter takes, if there is one.
     matches: Option<Count>,
@@ -63,8 +63,9 @@ struct Column {
 impl CasePage {
     fn columns(&self) -> Vec<Column> {
         let mut columns = vec![self.column("Name", "", "name")];
-        for name in &self.attributes {
-            columns.push(self.column(name, self.class_of(name), &attribute_field(name)));
+        for attribute in &self.attributes {
+            let name = attribute.name();
+            columns.push(self.column(name, self.class_of(attribute), &attribute_field(name)));
         }
         if self.statistics.bytes > 0 {
             columns.push(self.column("Size", "number wide", "size"));
@@ -99,10 +100,10 @@ impl CasePage {
     }
 
     /// The CSS class of an attribute's column, which depends on whether it shows only numbers.
-    fn class_of(&self, attribute: &str) -> &'static str {
+    fn class_of(&self, attribute: &Attribute) -> &'static str {
         let mut class = "wide";
         for document in &self.rows.documents {
-            if let Some(value) = document.attributes.get(attribute) {
+            if let Some(value) = attribute.value_in(document) {
                 match value.scalars() {
                     [scalar] if scalar.is_number() => class = "number wide",
                     _ => return "wide",

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use askama::Template;
+use askama::{Template, filters::Safe};
 use casestore_core::{
     Action, AuditEvent, AuditRequest, AuditTrail, CaseId, CaseStatus, Document, DocumentId,
     ErrorKind, Result,
@@ -43,7 +43,7 @@ struct HistoryPage {
     /// The documents that a case's events name, and whether each is in the trash.
     documents: HashMap<DocumentId, (Document, bool)>,
     /// For each event, the values that it changed.
-    changes: Vec<Vec<String>>,
+    changes: Vec<Vec<Safe<String>>>,
     here: Link,
     filter: Filter,
 }
@@ -129,7 +129,7 @@ async fn read_changes(
     caller: &Caller,
     case: &CaseId,
     trail: &AuditTrail,
-) -> Result<Vec<Vec<String>>> {
+) -> Result<Vec<Vec<Safe<String>>>> {
     let mut all = Vec::new();
     for event in &trail.events {
         all.push(changes::lines(caller, case, event).await?);

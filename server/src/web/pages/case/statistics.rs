@@ -2,7 +2,9 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, fmt};
 
-use casestore_core::{CaseId, Content, Error, Result, limits, query::natural_key};
+use casestore_core::{
+    AttributeValue, CaseId, Content, Document, Error, Result, limits, query::natural_key,
+};
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
@@ -57,6 +59,24 @@ pub(super) struct Statistics {
     folders: BTreeMap<Vec<String>, (String, u64)>,
     /// How many documents have each attribute.
     attributes: BTreeMap<String, u64>,
+}
+
+/// An attribute, whose name a filter and a sort take in any letter case.
+#[derive(Default)]
+pub(super) struct Attribute {
+    spellings: Vec<String>,
+    documents: u64,
+}
+
+impl Attribute {
+    pub fn name(&self) -> &str {
+        self.spellings.first().map_or("", String::as_str)
+    }
+
+    pub fn value_in<'a>(&self, document: &'a Document) -> Option<&'a AttributeValue> {
+        let mut spellings = self.spellings.iter();
+        spellings.find_map(|name| document.attributes.get(name.as_str()))
+    }
 }
 
 pub(super) struct Folder {
@@ -186,11 +206,17 @@ impl Statistics {
         }
     }
 
-    pub fn commonest_attributes(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.attributes.iter().collect();
-        names.sort_by_key(|(_, count)| Reverse(**count));
-        names.truncate(ATTRIBUTE_COLUMNS);
-        names.into_iter().map(|(name, _)| name.clone()).collect()
+    pub fn commonest_attributes(&self) -> Vec<Attribute> {
+        let mut by_name = BTreeMap::<String, Attribute>::new();
+        for (name, documents) in &self.attributes {
+            let attribute = by_name.entry(name.to_lowercase()).or_default();
+            attribute.spellings.push(name.clone());
+            attribute.documents += documents;
+        }
+        let mut commonest: Vec<_> = by_name.into_values().collect();
+        commonest.sort_by_key(|attribute| Reverse(attribute.documents));
+        commonest.truncate(ATTRIBUTE_COLUMNS);
+        commonest
     }
 
     fn spelling_of(&self, path: &[String]) -> String {

@@ -37,7 +37,7 @@ pub(crate) async fn show(
     InQuery(boundary): InQuery<PageBoundary>,
 ) -> Answer {
     let heading = Heading::read(&caller, path.case, "Trash").await?;
-    // A delete is the last change to a document in the trash.
+    // In the trash, that is the time of its deletion.
     let view = View::default().sorted_by("-modified_at".to_owned());
     let rows = Rows::read(&caller, &heading.id, RowSource::Trash, &view, boundary).await?;
     render(&TrashPage {

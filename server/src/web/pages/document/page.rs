@@ -104,6 +104,15 @@ impl DocumentPage {
             .with("version", version)
     }
 
+    /// Back to the list that was left, if that was this folder's.
+    fn folder_link(&self, folder: &str) -> Link {
+        let case = self.document.case.link();
+        if self.view.folder.to_lowercase() == folder.to_lowercase() {
+            return self.view.at_its_page(case);
+        }
+        case.with("folder", folder)
+    }
+
     fn compare_link(&self) -> Link {
         Link::to("/compare").with("left", self.document.id)
     }
@@ -132,9 +141,11 @@ pub(crate) async fn show(
     let folder = document.folder.as_deref().unwrap_or_default();
     let input = |name, original| Input::new(name, original, edits::changed(&frame.unsaved, name));
 
+    let mut pane = Pane::read(&app, &caller, &document, which, showing.as_text).await?;
+    pane.mark(&app, actor, &showing.find).await?;
+
     let page = DocumentPage {
         case: repository.case(actor, case).await?,
-        pane: Pane::read(&app, &caller, &document, which, showing.as_text).await?,
         unread: repository.unread_parts(actor, case, path.id).await?,
         previous: neighbour(&caller, case, &view, PageBoundary::before(path.id)).await?,
         next: neighbour(&caller, case, &view, PageBoundary::after(path.id)).await?,
@@ -148,6 +159,7 @@ pub(crate) async fn show(
         fields: [input("name", &document.name), input("folder", folder)],
         inputs: edits::attribute_inputs(&document.attributes, &frame.unsaved),
         frame,
+        pane,
         document,
         view,
         showing,

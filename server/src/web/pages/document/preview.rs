@@ -1,6 +1,8 @@
 //! Choosing how a file is shown. `preview.html` shows it.
 
-use casestore_core::{AccessKind, Document, ErrorKind, Result, TextStatus};
+use std::ops::Range;
+
+use casestore_core::{AccessKind, Actor, Document, ErrorKind, Result, TextStatus};
 use casestore_pages::{Message, Source};
 use futures::TryStreamExt;
 use jiff::Timestamp;
@@ -26,6 +28,8 @@ pub(super) struct Pane {
     pub is_newest: bool,
     pub is_photo: bool,
     document: Link,
+    /// Where a query's words lie in the text that is shown.
+    marks: Vec<Range<usize>>,
 }
 
 pub(super) enum Preview {
@@ -61,6 +65,7 @@ impl Pane {
             is_newest: version == document.version && which.attachment.is_none(),
             is_photo: false,
             document: document.link(),
+            marks: Vec::new(),
         };
         if document.content.is_some() {
             let source = which
@@ -74,6 +79,30 @@ impl Pane {
             };
         }
         Ok(pane)
+    }
+
+    /// Finds a query's words in a text or a plain email. The viewer marks those on pages.
+    pub async fn mark(&mut self, app: &App, actor: &Actor, query: &str) -> Result<()> {
+        let text = match &self.preview {
+            Preview::Text { text, .. } => text,
+            Preview::Email(message) if message.html.is_none() => &message.text,
+            _ => return Ok(()),
+        };
+        let start = &text[..text.floor_char_boundary(TEXT_SHOWN_BYTES)];
+        self.marks = app.pages().find_in_text(actor, start, query).await?;
+        Ok(())
+    }
+
+    /// The shown text in pieces: one that is not marked, and the marked word after it.
+    pub fn pieces<'a>(&self, text: &'a str) -> Vec<(&'a str, &'a str)> {
+        let mut pieces = Vec::new();
+        let mut done = 0;
+        for mark in &self.marks {
+            pieces.push((&text[done..mark.start], &text[mark.clone()]));
+            done = mark.end;
+        }
+        pieces.push((&text[done..], ""));
+        pieces
     }
 
     async fn best_preview(&self, app: &App, caller: &Caller, source: &Source) -> Result<Preview> {
