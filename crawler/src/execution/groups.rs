@@ -255,12 +255,10 @@ impl Crawler {
         let control = self.repository().control();
         let rows: Vec<Row<Group>> = control.rows(&crawl.groups_table(), None, PAGE).await?;
         let mut started = Vec::new();
-        for Row {
-            name, value: group, ..
-        } in rows
-        {
+        for row in rows {
+            let group = row.value;
             let lease = group.lease.filter(|lease| self.is_held(lease));
-            if let Ok(number) = name.parse()
+            if let Ok(number) = row.name.parse()
                 && (lease.is_some() || group.documents_before_pause > 0)
             {
                 started.push(StartedGroup {

@@ -28,7 +28,7 @@ pub struct Part {
     pub pages: Vec<Placement>,
     /// Words to redact on all of those pages.
     pub phrases: Vec<String>,
-    /// Its pages become pictures. A copy could bring along a picture or a form that it shares with a redacted page.
+    /// Some part redacts the same file, so these pages become pictures too.
     pub is_of_redacted_file: bool,
 }
 

@@ -68,6 +68,7 @@ pub(crate) async fn get_content(
         AccessKind::Download,
         &method,
         &headers,
+        None,
     )
     .await
 }

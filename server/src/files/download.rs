@@ -64,6 +64,7 @@ pub(crate) fn is_cached(request: &HeaderMap, tag: &str) -> bool {
     text(request, header::IF_NONE_MATCH).is_some_and(|tags| is_among(tags, tag))
 }
 
+/// A `permit` is held until the body ends, in place of one for a download.
 pub(crate) async fn send(
     app: &App,
     caller: &Caller,
@@ -71,19 +72,7 @@ pub(crate) async fn send(
     access: AccessKind,
     method: &Method,
     request: &HeaderMap,
-) -> Answer {
-    send_holding(None, app, caller, download, access, method, request).await
-}
-
-/// As [`send`]. A `permit` is held until the body ends, in place of one for a download.
-pub(super) async fn send_holding(
     mut permit: Option<Permit>,
-    app: &App,
-    caller: &Caller,
-    download: &Download,
-    access: AccessKind,
-    method: &Method,
-    request: &HeaderMap,
 ) -> Answer {
     let size = download.content.size;
     let tag = format!("\"{}\"", download.content.sha256);

@@ -42,14 +42,14 @@ pub(crate) async fn send(
             actor,
             repository: app.repository().clone(),
         };
-        download::send_holding(
-            Some(permit),
+        download::send(
             &app,
             &caller,
             &file,
             AccessKind::Download,
             &method,
             &headers,
+            Some(permit),
         )
         .await as Answer
     };

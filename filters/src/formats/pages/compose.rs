@@ -52,8 +52,10 @@ impl Composer<'_> {
         for (first, last) in runs(&part.pages) {
             written.extend((first..).zip(source.written_words(first..=last)?));
         }
+        // A copy of one page could bring along a picture or a form that it shares with a redacted one.
+        let may_copy = !part.is_of_redacted_file && !part.pages.iter().any(is_redacted);
         let mut copier = match &source {
-            Source::Pdf(pdf) if !part.is_of_redacted_file => pdf.copier()?,
+            Source::Pdf(pdf) if may_copy => pdf.copier()?,
             _ => None,
         };
         if let Source::Pdf(pdf) = &source

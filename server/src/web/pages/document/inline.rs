@@ -59,8 +59,16 @@ pub(crate) async fn send_file(
     let file = repository
         .download(actor, &path.case, path.id, which.version)
         .await?;
-    let mut response =
-        download::send(&app, &caller, &file, AccessKind::View, &method, &headers).await?;
+    let mut response = download::send(
+        &app,
+        &caller,
+        &file,
+        AccessKind::View,
+        &method,
+        &headers,
+        None,
+    )
+    .await?;
 
     if file.content.media_type == PDF
         && let Ok(inline) = download::disposition("inline", &file.document.name).try_into()
