@@ -5,6 +5,7 @@
 
 mod arrange;
 mod bundle;
+mod bundle_request;
 mod compose;
 mod mail;
 mod notes;
@@ -15,7 +16,8 @@ mod source;
 mod view;
 
 pub use arrange::{Arrangement, PageChoice, Split, SplitPart};
-pub use bundle::{Bundle, BundleItem, BundleRequest, RedactionBox};
+pub use bundle::Bundle;
+pub use bundle_request::{BundleItem, BundleRequest, RedactionBox};
 pub use casestore_filters::pages::{Attachment, Message, PageSize, Word};
 pub use pages::Pages;
 pub use source::{Source, has_pages};

@@ -4,12 +4,12 @@ use casestore_core::{
     AccessKind, Actor, CaseId, DocumentId, Error, ErrorKind, NewDocument, Origin, Result, Stored,
     content::ByteStream,
 };
-use casestore_filters::pages::{Failure, Input, Message, Task};
+use casestore_filters::pages::{Input, Message, Task};
 use tokio::io::AsyncReadExt;
 
 use crate::{
     Pages, Source,
-    renditions::{SMALL_RESULT_BYTES, into_file, io_failure, stream_from},
+    renditions::{SMALL_RESULT_BYTES, into_file, io_failure, reason_for, stream_from},
 };
 
 /// How often an attachment can be filed, and then deleted or moved.
@@ -33,8 +33,7 @@ impl Pages {
         let made = self.filters()?.perform(Task::Message, &mut inputs).await;
         let made = match made.map_err(io_failure)? {
             Ok(made) => made,
-            Err(Failure::Refused(reason)) => return Ok(Err(reason)),
-            Err(_) => return Ok(Err("it is damaged".to_owned())),
+            Err(failure) => return Ok(Err(reason_for(failure))),
         };
         let mut json = Vec::new();
         made.file

@@ -37,6 +37,14 @@ pub(crate) fn io_failure(cause: io::Error) -> Error {
     Error::io("cannot run a filter, or use a temporary file", &cause)
 }
 
+/// Why a worker could not use a file.
+pub(crate) fn reason_for(failure: Failure) -> String {
+    match failure {
+        Failure::Refused(reason) => reason,
+        _ => "it is damaged".to_owned(),
+    }
+}
+
 pub(crate) fn stream_from(file: File) -> ByteStream<'static> {
     ReaderStream::with_capacity(file, BLOCK_BYTES)
         .map_err(io_failure)
@@ -186,8 +194,7 @@ impl Pages {
                         .await?;
                     are_converted[position] = true;
                 }
-                Err(Failure::Refused(reason)) => return Ok(Err(reason)),
-                Err(_) => return Ok(Err("it is damaged".to_owned())),
+                Err(failure) => return Ok(Err(reason_for(failure))),
             }
         }
     }

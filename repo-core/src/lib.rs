@@ -61,7 +61,7 @@ pub use model::{
     audit_request::AuditRequest,
     batch::{
         Batch, BatchItem, BatchResults, Governance, ItemOutcome, ItemResult, KnownExternalId,
-        LinkedFile, StartedCase, VersionLabel,
+        LinkedFile, StartedCase,
     },
     bulk::{BulkAction, BulkItem, BulkOutcome, BulkReport, BulkRequest},
     case::{Case, CaseStatus, CaseSummary, ErasureState},
@@ -84,6 +84,7 @@ pub use model::{
     text::{DocumentText, MadeBy, Text, TextStatus, UnreadPart},
     token::{NewToken, TokenInfo},
     user::{RevokedUser, SessionInfo, SessionLimits, SessionList},
+    version_label::VersionLabel,
     webhook_status::WebhookStatus,
 };
 pub use repository::{

@@ -34,4 +34,5 @@ pub(crate) mod subject;
 pub(crate) mod text;
 pub(crate) mod token;
 pub(crate) mod user;
+pub(crate) mod version_label;
 pub(crate) mod webhook_status;

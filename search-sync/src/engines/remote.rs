@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use casestore_core::{DocumentId, Error, Result};
 use parking_lot::Mutex;
 use reqwest::Url;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::engine::{Entry, Held, Refusal, SearchIndex, Totals, column_name};
@@ -39,6 +40,17 @@ pub(super) fn check_prefix(prefix: &str) -> Result<()> {
     Err(Error::misconfigured(
         "search.index_prefix must be up to 100 lower-case letters, digits, - and _, and begin with a letter or digit",
     ))
+}
+
+pub(super) fn unreachable(server: &str, cause: impl std::error::Error + 'static) -> Error {
+    Error::unavailable(format!("cannot reach {server} (check search.url)")).caused_by(&cause)
+}
+
+pub(super) fn parse_answer<T: DeserializeOwned>(server: &str, body: &[u8]) -> Result<T> {
+    serde_json::from_slice(body).map_err(|cause| {
+        Error::unavailable(format!("{server} gave a strange answer (check search.url)"))
+            .caused_by(&cause)
+    })
 }
 
 /// An entry as a JSON document. Each line of words is a value of its own, which puts a gap after it.

@@ -6,7 +6,7 @@ use axum::{
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use casestore_core::{Backup, CaseIds, DumpLine, DumpedRecord, Error, Result, Role, limits};
+use casestore_core::{Backup, CaseIds, DumpLine, DumpedRecord, Error, Result, Role};
 use futures::{StreamExt, TryStreamExt};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -16,7 +16,7 @@ use crate::{
     admission::policy::{Class, Policy},
     api::content::Binary,
     http::{
-        body::{BodyBudget, incoming},
+        body::{incoming, read_large_json},
         extract::{Caller, InBody, InPath},
         problem::Answer,
         routes::Routes,
@@ -126,7 +126,14 @@ async fn restore_object(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Records {
-    #[schema(value_type = Vec<Object>)]
+    /// Each is the `record` of one line of `GET /v1/backup/records`, unchanged.
+    #[schema(value_type = Vec<Object>, example = json!([{
+        "keyspace": "cases",
+        "partition": "636c6d2d323032342d30303031",
+        "sort": "63",
+        "format": 1,
+        "value": r#"{"case":"CLM-2024-0001","title":null,"attributes":{},"groups":[],"status":"open","closed_at":null,"holds":[],"retain_until":null,"retain_after_close":null,"revision":1,"created_at":"2024-03-14T09:30:00Z"}"#
+    }]))]
     records: Vec<DumpedRecord>,
 }
 
@@ -134,9 +141,7 @@ struct Records {
 #[utoipa::path(post, path = "/v1/restore/records", tag = "backup", request_body = Records, responses((status = NO_CONTENT)))]
 async fn restore_records(caller: Caller, request: Request) -> Answer<StatusCode> {
     caller.actor.require(Role::Admin)?;
-    let budget = BodyBudget::of(&request)?;
-    let body = incoming(request.into_body().into_data_stream());
-    let Records { records } = budget.read_json(body, limits::BATCH_BYTES).await?;
+    let Records { records } = read_large_json(request).await?;
     backup(&caller)
         .restore_records(&caller.actor, records)
         .await?;

@@ -1,6 +1,7 @@
 //! The API's routes. Each handler translates HTTP and calls one operation, which holds the rules.
 
 pub(crate) mod analysis;
+pub(crate) mod audit;
 mod backup;
 mod batch;
 mod bundles;
@@ -8,7 +9,7 @@ mod cases;
 pub(crate) mod content;
 mod crawls;
 pub(crate) mod documents;
-pub(crate) mod events;
+mod events;
 pub(crate) mod export;
 mod external_ids;
 mod filing;

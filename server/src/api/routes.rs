@@ -2,7 +2,7 @@
 
 use crate::{
     api::{
-        analysis, backup, batch, bundles, cases, content, crawls, documents, events, export,
+        analysis, audit, backup, batch, bundles, cases, content, crawls, documents, events, export,
         external_ids, filing, health, indexes, jobs, mail, maintenance, notes, pages, protection,
         retention, search, shares, text, tokens, users, versions,
     },
@@ -35,6 +35,7 @@ pub(crate) fn signed_in() -> Routes {
         .merge(batch::routes())
         .merge(external_ids::routes())
         .merge(events::routes())
+        .merge(audit::routes())
         .merge(export::routes())
         .merge(backup::routes())
         .merge(maintenance::routes())

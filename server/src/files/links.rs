@@ -5,7 +5,7 @@ use axum::{
     http::{HeaderMap, HeaderName, HeaderValue, Method, header},
     response::{IntoResponse, Response},
 };
-use casestore_core::AccessKind;
+use casestore_core::{AccessKind, Actor};
 
 use super::download;
 use crate::{
@@ -50,11 +50,7 @@ pub(crate) async fn send_shared(
     let answer = async {
         let permit = app.admission().admit_outsider().await?;
         let (actor, file) = app.repository().open_share(&token).await?;
-        access_log::note_caller(&actor.name);
-        let caller = Caller {
-            actor,
-            repository: app.repository().clone(),
-        };
+        let caller = link_caller(&app, actor);
         download::send(
             &app,
             &caller,
@@ -78,14 +74,19 @@ pub(crate) async fn send_download(
 ) -> Response {
     let answer = async {
         let (actor, file) = app.repository().open_download_token(&token).await?;
-        access_log::note_caller(&actor.name);
-        let caller = Caller {
-            actor,
-            repository: app.repository().clone(),
-        };
+        let caller = link_caller(&app, actor);
         download::send(&app, &caller, &file, None, &method, &headers, None).await
     };
     for_anyone(answer.await, &headers)
+}
+
+/// Whoever follows a link acts as the actor that the link gives, and is logged as that.
+fn link_caller(app: &App, actor: Actor) -> Caller {
+    access_log::note_caller(&actor.name);
+    Caller {
+        actor,
+        repository: app.repository().clone(),
+    }
 }
 
 fn for_anyone(answer: Answer, request: &HeaderMap) -> Response {

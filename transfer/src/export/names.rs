@@ -5,6 +5,7 @@ use std::{
     hash::{BuildHasher, RandomState},
 };
 
+use casestore_core::shown::is_direction_control;
 use icu_normalizer::ComposingNormalizerBorrowed;
 
 const NAME_BYTES: usize = 120;
@@ -31,7 +32,8 @@ fn safe(name: &str, max_bytes: usize) -> (String, String) {
     let is_forbidden = |c: char| {
         c.is_control()
             || "<>:\"/\\|?*".contains(c)
-            || matches!(c, '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+            || matches!(c, '\u{200B}'..='\u{200F}')
+            || is_direction_control(c)
     };
     let name = ComposingNormalizerBorrowed::new_nfc()
         .normalize(name)

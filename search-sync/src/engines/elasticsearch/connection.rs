@@ -1,12 +1,7 @@
 //! Requests to the cluster: sign-in, timeouts, and errors that say where to look.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
-use aws_sigv4::{
-    http_request::{SignableBody, SignableRequest, SigningSettings, sign},
-    sign::v4,
-};
 use bytes::Bytes;
 use casestore_core::{Error, Result};
 use casestore_tls::Authorities;
@@ -15,19 +10,18 @@ use elasticsearch::{
     cert::{Certificate, CertificateValidation},
     http::{
         Method, Url,
-        headers::{HeaderMap, HeaderName, HeaderValue},
+        headers::{HeaderMap, HeaderValue},
         transport::{SingleNodeConnectionPool, Transport, TransportBuilder},
     },
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::Mutex;
 
-use super::settings::ElasticsearchSettings;
+use super::{settings::ElasticsearchSettings, signer::Signer};
+use crate::engines::remote;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const BULK_TIMEOUT: Duration = Duration::from_secs(60);
-const RENEW_CREDENTIALS_EARLY: Duration = Duration::from_secs(120);
 
 pub(super) struct Connection {
     transport: Transport,
@@ -47,7 +41,7 @@ fn unusable(cause: impl std::error::Error + 'static) -> Error {
 
 impl Connection {
     pub async fn new(settings: &ElasticsearchSettings) -> Result<Self> {
-        let base: Url = crate::engines::remote::server_url(&settings.url)?;
+        let base: Url = remote::server_url(&settings.url)?;
         let mut transport = TransportBuilder::new(SingleNodeConnectionPool::new(base.clone()))
             .enable_meta_header(false);
         let mut signer = None;
@@ -132,10 +126,7 @@ impl Connection {
         // The client's own defaults are vendor media types, which OpenSearch refuses.
         headers.insert("content-type", HeaderValue::from_static(media_type));
         headers.insert("accept", HeaderValue::from_static("application/json"));
-        let unreachable = |cause| {
-            Error::unavailable(format!("cannot reach {server} (check search.url)"))
-                .caused_by(&cause)
-        };
+        let unreachable = |cause| remote::unreachable(&server, cause);
         let response = self
             .transport
             .send::<_, ()>(method, path, headers, None, body, Some(timeout))
@@ -180,10 +171,7 @@ impl Answer {
             .or(error["reason"].as_str())
             .unwrap_or("it gave no reason");
         match status {
-            200..300 => serde_json::from_slice(&self.body).map_err(|cause| {
-                Error::unavailable(format!("{server} gave a strange answer (check search.url)"))
-                    .caused_by(&cause)
-            }),
+            200..300 => remote::parse_answer(server, &self.body),
             401 | 403 => Err(Error::unavailable(format!(
                 "{server} refused the sign-in ({status}, {reason}); check the credentials under [search]"
             ))),
@@ -197,78 +185,5 @@ impl Answer {
                 "{server} answered {status}: {reason}"
             ))),
         }
-    }
-}
-
-struct Signer {
-    region: String,
-    provider: SharedCredentialsProvider,
-    credentials: Mutex<Option<aws_credential_types::Credentials>>,
-}
-
-fn signing_error(cause: impl std::error::Error + 'static) -> Error {
-    Error::unavailable("cannot sign a request to the search engine (check the AWS credentials)")
-        .caused_by(&cause)
-}
-
-impl Signer {
-    async fn new(region: &str) -> Result<Self> {
-        let config = aws_config::from_env()
-            .region(aws_config::Region::new(region.to_owned()))
-            .load()
-            .await;
-        let provider = config
-            .credentials_provider()
-            .ok_or_else(|| Error::misconfigured("search.sigv4_region needs AWS credentials"))?;
-        Ok(Self {
-            region: region.to_owned(),
-            provider,
-            credentials: Mutex::default(),
-        })
-    }
-
-    async fn credentials(&self) -> Result<aws_credential_types::Credentials> {
-        let mut cached = self.credentials.lock().await;
-        if let Some(credentials) = cached.as_ref()
-            && credentials
-                .expiry()
-                .is_none_or(|end| end > SystemTime::now() + RENEW_CREDENTIALS_EARLY)
-        {
-            return Ok(credentials.clone());
-        }
-        let credentials = self
-            .provider
-            .provide_credentials()
-            .await
-            .map_err(signing_error)?;
-        *cached = Some(credentials.clone());
-        Ok(credentials)
-    }
-
-    async fn headers(&self, method: Method, url: &str, body: &[u8]) -> Result<HeaderMap> {
-        let identity = self.credentials().await?.into();
-        let method = format!("{method:?}").to_uppercase();
-        let params = v4::SigningParams::builder()
-            .identity(&identity)
-            .region(&self.region)
-            .name("es")
-            .time(SystemTime::now())
-            .settings(SigningSettings::default())
-            .build()
-            .map_err(signing_error)?
-            .into();
-        let request =
-            SignableRequest::new(&method, url, std::iter::empty(), SignableBody::Bytes(body))
-                .map_err(signing_error)?;
-        let (signed, _) = sign(request, &params).map_err(signing_error)?.into_parts();
-        signed
-            .headers()
-            .map(|(name, value)| {
-                Ok((
-                    HeaderName::try_from(name).map_err(signing_error)?,
-                    value.parse().map_err(signing_error)?,
-                ))
-            })
-            .collect()
     }
 }

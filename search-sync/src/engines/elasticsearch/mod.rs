@@ -7,6 +7,7 @@ mod reads;
 mod report;
 mod scriptless;
 mod settings;
+mod signer;
 
 use std::{collections::HashMap, sync::Arc};
 

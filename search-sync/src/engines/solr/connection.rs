@@ -55,18 +55,12 @@ impl Connection {
 
     pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
         let server = format!("Solr at {}", self.base);
-        let unreachable = |cause: reqwest::Error| {
-            Error::unavailable(format!("cannot reach {server} (check search.url)"))
-                .caused_by(&cause.without_url())
-        };
+        let unreachable = |cause: reqwest::Error| remote::unreachable(&server, cause.without_url());
         let response = request.send().await.map_err(unreachable)?;
         let status = response.status();
         let body = response.bytes().await.map_err(unreachable)?;
         if status.is_success() {
-            return serde_json::from_slice(&body).map_err(|cause| {
-                Error::unavailable(format!("{server} gave a strange answer (check search.url)"))
-                    .caused_by(&cause)
-            });
+            return remote::parse_answer(&server, &body);
         }
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         let reason = answer["error"]["msg"]

@@ -6,7 +6,7 @@ use casestore_core::{Action, AuditEvent, AuditTrail, Error, Result, limits};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    api::events::AuditFilter,
+    api::audit::AuditFilter,
     files::download::disposition,
     http::{
         extract::{Caller, InQuery},

@@ -66,12 +66,8 @@ pub(crate) async fn act(
         view: &view,
         here: &frame.here,
     };
-    match submission.perform().await {
-        Ok(response) => Ok(response),
-        Err(error) => Err(seen::explained(&caller, &path.case, path.id, error)
-            .await
-            .into()),
-    }
+    let result = submission.perform().await;
+    Ok(seen::explained(&caller, &path.case, path.id, result).await?)
 }
 
 impl Submission<'_> {

@@ -135,12 +135,7 @@ pub(crate) async fn act(
         "arrange" => arrange(&app, &caller, target, &cards).await,
         _ => Err(unknown_action()),
     };
-    match result {
-        Ok(response) => Ok(response),
-        Err(error) => Err(seen::explained(&caller, &path.case, path.id, error)
-            .await
-            .into()),
-    }
+    Ok(seen::explained(&caller, &path.case, path.id, result).await?)
 }
 
 async fn arrange(

@@ -30,22 +30,23 @@ pub(crate) fn changed_meanwhile(document: &Document) -> Error {
     )
 }
 
-/// An action's error, in terms of the page.
-pub(super) async fn explained(
+/// An action's result, with its error in terms of the page.
+pub(super) async fn explained<T>(
     caller: &Caller,
     case: &CaseId,
     id: DocumentId,
-    error: Error,
-) -> Error {
-    if !matches!(error.kind(), ErrorKind::Stale | ErrorKind::NotFound) {
-        return error;
-    }
+    result: Result<T>,
+) -> Result<T> {
+    let error = match result {
+        Err(error) if matches!(error.kind(), ErrorKind::Stale | ErrorKind::NotFound) => error,
+        other => return other,
+    };
     match caller
         .repository
         .document_or_deleted(&caller.actor, case, id)
         .await
     {
-        Ok((document, _)) if error.kind() == ErrorKind::Stale => changed_meanwhile(&document),
-        _ => document(caller, case, id).await.err().unwrap_or(error),
+        Ok((document, _)) if error.kind() == ErrorKind::Stale => Err(changed_meanwhile(&document)),
+        _ => document(caller, case, id).await.and(Err(error)),
     }
 }
