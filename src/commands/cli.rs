@@ -1,7 +1,7 @@
 //! The list of commands, and how one is parsed and run.
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
 
 use super::{
     admin::{check, init, jobs, serve, status, tokens, users},
@@ -9,7 +9,7 @@ use super::{
     bulk, cases,
     documents::{bundle, content, list, record, share, text, trash, versions},
     governance::{audit, dispose, events, holds, retention},
-    manual,
+    help, manual,
     search::{index, query},
     transfer::{backup, export, import},
 };
@@ -24,7 +24,7 @@ use crate::{
 };
 
 const EXAMPLES: &str = "Examples:
-  casestore put CLM-2024-0001 estimate.pdf --attr type=estimate --attr amount=1250.50
+  casestore put CLM-2024-0001 roof.pdf --attr type=estimate --attr amount=1250
   casestore ls CLM-2024-0001
   casestore search 'roof type:estimate amount:>1000'
   casestore import ./claims
@@ -81,7 +81,7 @@ pub enum Call {
     Events(events::Events),
     Dispose(dispose::Dispose),
     Rm(trash::Remove),
-    /// Work with deleted documents
+    /// List, restore and purge deleted documents
     #[command(subcommand)]
     Trash(trash::Trash),
     Search(query::Search),
@@ -96,7 +96,7 @@ pub enum Call {
     Restore(backup::Restore),
     Check(check::Check),
     Gc(check::Gc),
-    /// Look after the search indexes
+    /// List, add, rebuild and verify search indexes
     #[command(subcommand, after_help = index::EXAMPLES)]
     Index(index::Index),
     /// List and cancel background jobs, such as merges and bulk changes
@@ -108,7 +108,7 @@ pub enum Call {
     /// List who is signed in, and revoke a person's access
     #[command(subcommand, after_help = users::EXAMPLES)]
     User(users::User),
-    /// Show the indexes, crawls, intakes and workers
+    /// Show the state of the search indexes and of background work
     Status,
 }
 
@@ -126,11 +126,22 @@ impl Cli {
         };
         match Self::command().mut_subcommands(with_case).try_get_matches() {
             Ok(matches) => Self::from_arg_matches(&matches).unwrap_or_else(|_| Self::parse()),
-            Err(first_error) => match Self::try_parse() {
-                Ok(cli) => cli,
-                Err(help) if !help.use_stderr() => help.exit(),
-                Err(_) => first_error.exit(),
-            },
+            Err(first_error) => {
+                Self::try_parse().unwrap_or_else(|_| Self::exit_with_help_or(&first_error))
+            }
+        }
+    }
+
+    /// The grouped help is made only here, so that a command that runs does not wait for it.
+    fn exit_with_help_or(error: &clap::Error) -> ! {
+        match help::grouped(Self::command()).try_get_matches() {
+            Err(help)
+                if !help.use_stderr()
+                    || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
+            {
+                help.exit()
+            }
+            _ => error.exit(),
         }
     }
 

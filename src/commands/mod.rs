@@ -9,12 +9,14 @@ mod cli;
 mod documents;
 mod files;
 mod governance;
+mod help;
 mod manual;
+mod merge;
 #[cfg(test)]
 mod released;
 mod report_file;
 mod search;
+mod time_zone;
 mod transfer;
 
 pub use cli::{Cli, Command};
-mod time_zone;

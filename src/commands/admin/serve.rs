@@ -26,7 +26,7 @@ use crate::{
 const LOCK_POLL: Duration = Duration::from_millis(50);
 const POLLS_BEFORE_NOTICE: u32 = 20;
 
-/// Run the web pages, the API, the follower and the crawler
+/// Run the server: the web pages, the API and all background work
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  casestore serve\n  casestore --data /var/lib/casestore serve --listen 0.0.0.0:7420"
