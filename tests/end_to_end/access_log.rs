@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::{
+    browser::{Browser, header},
     installation::*,
-    web::{Browser, header},
     workbench::*,
 };
 

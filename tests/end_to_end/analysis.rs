@@ -143,7 +143,7 @@ fn the_manuals_duckdb_example_gives_the_figures_of_a_report() {
     installation.run(&["index", "wait"]);
     installation.run(&["dump", "for-analysts"]);
     let manual = include_str!("../../docs/analysis.md");
-    let example = crate::web::between(manual, "```sql\n", "```")
+    let example = crate::browser::between(manual, "```sql\n", "```")
         .next()
         .unwrap();
     let duckdb = std::env::var("CASESTORE_DUCKDB").expect("run this with infra/test");

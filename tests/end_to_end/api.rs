@@ -1,8 +1,11 @@
 use std::{io::Write, net::TcpStream};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::installation::*;
+use crate::{
+    browser::{Browser, between},
+    installation::*,
+};
 
 #[tokio::test]
 async fn a_document_is_stored_edited_read_in_ranges_and_deleted() {
@@ -235,4 +238,24 @@ async fn a_malformed_condition_or_item_is_a_bad_request() {
     }
     installation.run(&["token", "revoke", &server.token]);
     expect(401, server.request("GET", "/v1/cases")).await;
+}
+
+#[tokio::test]
+async fn the_api_pages_examples_of_a_restore_work_in_turn() {
+    let installation = Installation::new();
+    let server = installation.serve();
+    let mut browser = Browser::signed_in(&server, &server.token).await;
+    let page = browser.page("/api").await;
+    let page = page.replace("&#34;", "\"").replace("&#39;", "'");
+    for path in ["/v1/restore", "/v1/restore/records"] {
+        let example = between(&page, "curl -X POST", "</code>")
+            .find(|example| example.ends_with(&format!("\"$URL{path}\"")))
+            .unwrap();
+        let body = between(example, "--json '", "'").next().unwrap();
+        let body: Value = serde_json::from_str(body).unwrap();
+        expect(204, server.request("POST", path).json(&body)).await;
+    }
+    expect(204, server.request("DELETE", "/v1/restore")).await;
+    let case = server.get("/v1/cases/CLM-2024-0001").await;
+    assert_eq!(case["status"], "open");
 }

@@ -1,16 +1,16 @@
-//! Changing many documents, retention rules and erasing a case, from the command line and the pages.
+//! Changing many documents, from the command line and the pages.
 
 use std::fs;
 
-use crate::{installation::*, web::*};
+use crate::{browser::*, installation::*};
 
-fn fill(installation: &Installation) {
+pub fn fill(installation: &Installation) {
     let rows = "case,name,type\nA,a1,estimate\nA,a2,invoice\nB,b1,estimate\nB,=b2,invoice\n";
     installation.write("m.csv", rows);
     installation.run(&["import", "m.csv"]);
 }
 
-fn id_of(installation: &Installation, name: &str) -> String {
+pub fn id_of(installation: &Installation, name: &str) -> String {
     field(
         &installation.json(&["search", &format!("name:{name}")]),
         "id",
@@ -124,127 +124,6 @@ fn a_bulk_job_is_complete_while_the_index_is_paused() {
         installation.json(&["bulk", "delete", "--query", "type:estimate"])[0]["done"],
         2
     );
-}
-
-#[test]
-fn a_rule_whose_query_finds_nothing_draws_a_warning() {
-    let installation = Installation::new();
-    fill(&installation);
-    let warns = |name, query| {
-        let terms = ["--keep", "P1Y", "--from", "created"];
-        let add = [&["retention", "add", name, "--query", query], &terms[..]].concat();
-        let output = installation.output(&add);
-        assert!(output.status.success(), "{output:?}");
-        text(&output.stderr).contains("finds no document")
-    };
-    assert!(!warns("right", "type:invoice"));
-    assert!(warns("mistyped", "type:invioce"));
-}
-
-#[test]
-fn a_schedule_retains_by_type_and_a_scoped_disposal_writes_its_report() {
-    let installation = Installation::new();
-    installation.write("m.csv", "case,name,type,created_at\nA,old,invoice,2001-01-01\nB,other,invoice,2001-01-01\nA,new,invoice,\n");
-    installation.run(&["import", "m.csv"]);
-    installation.run(&[
-        "retention",
-        "add",
-        "invoices",
-        "--query",
-        "type:invoice",
-        "--keep",
-        "10 years",
-        "--from",
-        "created",
-    ]);
-    let new = id_of(&installation, "new");
-    assert!(
-        installation
-            .run(&["show", &new])
-            .contains("10 years after its creation")
-    );
-    installation.fails(&["rm", "A", &new], 1, "by the rule \"invoices\"");
-    installation.fails(&["mv", "A", &new, "B"], 1, "retention");
-    installation.fails(&["case", "erase", "A", "--yes"], 1, "retention");
-    installation.run(&["mv", "A", &new, "B", "--refile"]);
-    installation.run(&["edit", "B", &new, "--attr", "type=memo"]);
-    installation.fails(&["rm", "B", &new], 1, "retention");
-
-    installation.run(&[
-        "dispose",
-        "--case",
-        "A",
-        "--report",
-        "disposed.csv",
-        "--yes",
-    ]);
-    let report = fs::read_to_string(installation.path("disposed.csv")).unwrap();
-    assert!(
-        report.lines().count() == 2 && report.contains(",old,") && report.contains(",purged,"),
-        "{report}"
-    );
-    assert_eq!(installation.search("*"), ["new", "other"]);
-
-    installation.run(&["hold", "place", "B", "--reason", "audit"]);
-    installation.run(&["backup", "backup"]);
-    let restored = Installation::new();
-    restored.run(&["restore", installation.path("backup").to_str().unwrap()]);
-    assert_eq!(
-        field(&restored.json(&["retention", "list"]), "name"),
-        ["invoices"]
-    );
-    assert_eq!(field(&restored.json(&["hold", "list"]), "case"), ["B"]);
-    assert_eq!(
-        field(&restored.json(&["ls", "--query", "@hold:audit"]), "case"),
-        ["B"]
-    );
-}
-
-#[test]
-fn an_erased_case_leaves_no_trace_on_disk_and_no_import_brings_it_back() {
-    let installation = Installation::new();
-    installation.write("cases.csv", "case,title,insured\nA,Zyxwvut,Qponmlk\n");
-    installation.write("m.csv", "case,name\nA,Jihgfed\n");
-    let import = || {
-        installation.run(&["import", "--cases", "cases.csv"]);
-        installation.run(&["import", "m.csv"]);
-    };
-    import();
-    assert_eq!(installation.search("@case.insured:Qponmlk"), ["Jihgfed"]);
-
-    installation.fails(&["case", "erase", "A"], 1, "add --yes");
-    let receipt = installation
-        .json(&["case", "erase", "A", "--yes"])
-        .remove(0);
-    assert_eq!(
-        (&receipt["is_erased"], &receipt["documents"]),
-        (&true.into(), &1.into())
-    );
-    import();
-    assert_eq!(
-        installation.json(&["ls"]).len() + installation.json(&["ls", "--query", "zyxwvut"]).len(),
-        0
-    );
-    assert_eq!(
-        installation.json(&["case", "erase", "A", "--yes"]),
-        [receipt]
-    );
-
-    installation.run(&["gc"]);
-    for file in walkdir::WalkDir::new(installation.path("casestore-data"))
-        .into_iter()
-        .flatten()
-    {
-        let content = text(&fs::read(file.path()).unwrap_or_default()).to_lowercase();
-        assert!(
-            !["zyxwvut", "qponmlk", "jihgfed"]
-                .iter()
-                .any(|word| content.contains(word)),
-            "{file:?}"
-        );
-    }
-    installation.run(&["case", "create", "A"]);
-    installation.fails(&["case", "create", "A"], 1, "exists already");
 }
 
 #[tokio::test]

@@ -253,3 +253,32 @@ fn an_option_may_follow_a_case_that_could_be_left_out() {
         "invalid value 'mistyped'",
     );
 }
+
+#[test]
+fn each_way_to_ask_for_help_lists_the_commands_by_task_within_the_terminal() {
+    let installation = Installation::new();
+    let ways: [(&[&str], i32); 4] = [(&["--help"], 0), (&["-h"], 0), (&["help"], 0), (&[], 2)];
+    for (arguments, status) in ways {
+        let mut command = installation.command(arguments);
+        command.env_remove("CASESTORE_CONFIG").env("COLUMNS", "80");
+        let output = command.output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{output:?}");
+        let help = text(&[output.stdout, output.stderr].concat());
+        for part in [
+            "Usage: casestore [OPTIONS] <COMMAND>\n\nDocuments and cases:\n  put ",
+            " Store files in a case\n",
+            "\n\nRunning a server:\n  serve ",
+            "\n\nGlobal options:\n",
+            "\n\nExamples:\n",
+        ] {
+            assert!(help.contains(part), "{part:?} is not in: {help}");
+        }
+        assert!(!help.contains("Commands:"), "{help}");
+        assert!(help.lines().all(|line| line.len() <= 80), "{help}");
+    }
+    assert!(
+        installation
+            .run(&["case", "--help"])
+            .contains("Commands:\n  show ")
+    );
+}

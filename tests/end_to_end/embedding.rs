@@ -4,8 +4,8 @@ use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 
 use crate::{
+    browser::{Browser, header},
     installation::*,
-    web::{Browser, header},
     workbench::*,
 };
 
@@ -130,14 +130,7 @@ async fn a_download_link_to_a_folders_content_gives_one_version_while_its_maker_
             .request_as(&reader, "GET", &format!("{route}/link")),
     )
     .await;
-    expect(
-        200,
-        bench
-            .server
-            .request("PUT", &format!("{route}/content"))
-            .body("Second"),
-    )
-    .await;
+    bench.add_version(&route, "Second").await;
     assert_eq!(follow(&link).await, (200, "First".to_owned()));
     assert_eq!(
         bench.actions(&route).await,

@@ -92,3 +92,50 @@ fn a_kill_during_extraction_leaves_no_copy() {
     );
     assert_eq!(files_with(&temporary, "confidential"), [""; 0]);
 }
+
+#[test]
+fn an_erased_case_leaves_no_trace_on_disk_and_no_import_brings_it_back() {
+    let installation = Installation::new();
+    installation.write("cases.csv", "case,title,insured\nA,Zyxwvut,Qponmlk\n");
+    installation.write("m.csv", "case,name\nA,Jihgfed\n");
+    let import = || {
+        installation.run(&["import", "--cases", "cases.csv"]);
+        installation.run(&["import", "m.csv"]);
+    };
+    import();
+    assert_eq!(installation.search("@case.insured:Qponmlk"), ["Jihgfed"]);
+
+    installation.fails(&["case", "erase", "A"], 1, "add --yes");
+    let receipt = installation
+        .json(&["case", "erase", "A", "--yes"])
+        .remove(0);
+    assert_eq!(
+        (&receipt["is_erased"], &receipt["documents"]),
+        (&true.into(), &1.into())
+    );
+    import();
+    assert_eq!(
+        installation.json(&["ls"]).len() + installation.json(&["ls", "--query", "zyxwvut"]).len(),
+        0
+    );
+    assert_eq!(
+        installation.json(&["case", "erase", "A", "--yes"]),
+        [receipt]
+    );
+
+    installation.run(&["gc"]);
+    for file in walkdir::WalkDir::new(installation.path("casestore-data"))
+        .into_iter()
+        .flatten()
+    {
+        let content = text(&fs::read(file.path()).unwrap_or_default()).to_lowercase();
+        assert!(
+            !["zyxwvut", "qponmlk", "jihgfed"]
+                .iter()
+                .any(|word| content.contains(word)),
+            "{file:?}"
+        );
+    }
+    installation.run(&["case", "create", "A"]);
+    installation.fails(&["case", "create", "A"], 1, "exists already");
+}

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::{cluster, hbase, installation::*, web::Browser};
+use crate::{browser::Browser, cluster, hbase, installation::*};
 
 fn actions(events: &[Value]) -> String {
     let actions = events.iter().map(|event| event["action"].as_str().unwrap());

@@ -3,7 +3,7 @@
 use casestore_test_support as support;
 use serde_json::Value;
 
-use crate::{cluster, installation::*, web::*};
+use crate::{browser::*, cluster, installation::*};
 
 const CASES: &str = "case,title,status,created_at,groups,policy,adjuster,reserve,Loss date
 CLM-2024-0001,Hail damage at Müller GmbH,open,2024-03-01,,P-123,lee,1200,2024-02-27

@@ -15,7 +15,7 @@ use futures::{StreamExt, future::join_all, stream};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
-use crate::{installation::*, overload::capped, web::Browser};
+use crate::{browser::Browser, installation::*, overload::capped};
 
 const PAGE_BYTES: usize = 4 << 20;
 

@@ -112,14 +112,7 @@ async fn a_note_stays_through_a_move_and_a_new_version_and_a_bulk_hold_finds_it(
             json!({"text": "Suspected fraud"}),
         )
         .await;
-    expect(
-        200,
-        bench
-            .server
-            .request("PUT", &format!("{route}/content"))
-            .body("Two"),
-    )
-    .await;
+    bench.add_version(&route, "Two").await;
     installation.run(&["case", "create", "Y"]);
     installation.run(&["mv", "X", id_in(&route), "Y"]);
     assert_eq!(installation.search("fraud case:Y two"), ["a.txt"]);

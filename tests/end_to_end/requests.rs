@@ -1,6 +1,6 @@
 //! What a request is told, and what the audit trail records of it.
 
-use crate::{installation::*, web::*};
+use crate::{browser::*, installation::*};
 
 #[tokio::test]
 async fn a_cached_download_learns_the_new_name_and_is_audited() {

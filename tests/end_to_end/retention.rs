@@ -1,6 +1,6 @@
 //! Retention periods, and disposal at their end.
 
-use crate::{installation::*, web::*};
+use crate::{browser::*, installation::*};
 
 #[test]
 fn what_was_stored_after_its_retention_ended_is_disposed_of_only_when_asked_for() {

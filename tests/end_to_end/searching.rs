@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::{
+    browser::{Browser, between},
     installation::*,
-    web::{Browser, between},
 };
 
 fn warnings(installation: &Installation, arguments: &[&str]) -> String {

@@ -40,14 +40,7 @@ async fn links_from_first_to_last(bench: &Workbench) {
         .await
     };
     let link = share().await;
-    expect(
-        200,
-        bench
-            .server
-            .request("PUT", &format!("{route}/content"))
-            .body("Second"),
-    )
-    .await;
+    bench.add_version(&route, "Second").await;
     assert_eq!(follow(bench, &link).await.unwrap(), "First");
     let guess = json!({"url": format!("{}0", link["url"].as_str().unwrap())});
     assert_eq!(follow(bench, &guess).await, None);

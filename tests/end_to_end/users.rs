@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use crate::{cluster, hbase, installation::*, oidc, web::Browser, workbench::route_of};
+use crate::{browser::Browser, cluster, hbase, installation::*, oidc, workbench::route_of};
 
 async fn is_signed_in(browser: &Browser<'_>) -> bool {
     browser.request("GET", "/").send().await.unwrap().status() == 200

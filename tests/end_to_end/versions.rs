@@ -17,7 +17,7 @@ async fn a_version_of_another_type_downloads_under_its_own_extension() {
             .send()
             .await
             .unwrap();
-        assert!(crate::web::header(&response, "content-disposition").contains(name));
+        assert!(crate::browser::header(&response, "content-disposition").contains(name));
     }
     assert_eq!(
         bench.server.get(&format!("{route}/versions")).await["versions"][1]["file_name"],

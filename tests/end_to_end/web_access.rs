@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{installation::*, web::*};
+use crate::{browser::*, installation::*};
 
 const ROUTER: &str = include_str!("../../server/src/web/routes.rs");
 

@@ -64,6 +64,11 @@ impl Workbench {
         route_of(&expect(201, self.server.upload("X", &metadata, content)).await)
     }
 
+    pub async fn add_version(&self, route: &str, content: &'static str) {
+        let request = self.server.request("PUT", &format!("{route}/content"));
+        expect(200, request.body(content)).await;
+    }
+
     pub async fn send(&self, status: u16, method: &str, route: &str, body: Value) -> Value {
         expect(status, self.server.request(method, route).json(&body)).await
     }

@@ -21,4 +21,5 @@ mod schedule;
 mod stores;
 mod text_upgrade;
 mod users;
+mod watched;
 mod world;

@@ -1,14 +1,8 @@
 //! Retention, check-out and purge.
 
-use std::time::Duration;
-
 use casestore_core::{content::stream_of, kv::KvStore, *};
 
 use crate::world::*;
-
-async fn days_pass(days: u64) {
-    tokio::time::advance(Duration::from_secs(days * 24 * 3600)).await;
-}
 
 #[track_caller]
 fn refused<T: std::fmt::Debug>(result: Result<T>, cause: &str) {

@@ -1,14 +1,8 @@
 //! Retention rules: what they cover, and that no edit or move gets a document out from under one.
 
-use std::time::Duration;
-
 use casestore_core::*;
 
 use crate::world::*;
-
-async fn days_pass(days: u64) {
-    tokio::time::advance(Duration::from_secs(days * 24 * 3600)).await;
-}
 
 async fn add_rule(
     world: &World,
@@ -40,14 +34,6 @@ async fn set(world: &World, document: &Document, attributes: &str) -> Document {
         .edit(&writer, target(document), &patch)
         .await
         .unwrap()
-}
-
-async fn edit_case(world: &World, id: &str, patch: &str) {
-    world
-        .repository
-        .edit_case(&admin(), &case(id), None, &json(patch))
-        .await
-        .unwrap();
 }
 
 /// Whether a delete would be refused. One that goes through is undone.

@@ -1,135 +1,17 @@
-//! A repository to test, on a store that can be watched, paused and made to fail.
+//! A repository to test, and the steps that many tests share.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use async_trait::async_trait;
-use bytes::Bytes;
 use casestore_core::{
     content::{ContentStore, stream_of},
-    kv::{Abilities, Key, Keyspace, KvStore, Outcome, Page, Scan, Split, Write},
+    kv::KvStore,
     *,
 };
 use casestore_storage::{FolderStore, RocksStore};
 use futures::TryStreamExt;
-use parking_lot::Mutex;
 use tempfile::TempDir;
-use tokio::sync::oneshot;
 
-/// Records what is read, and makes every other page an empty one with a continuation.
-pub struct Watched {
-    inner: Arc<dyn KvStore>,
-    pub read: Mutex<Vec<Key>>,
-    /// Once this many have been made, commits fail, as if the process had been killed.
-    pub commits_left: Mutex<Option<usize>>,
-    gate: Mutex<Option<(oneshot::Sender<()>, oneshot::Receiver<()>)>>,
-}
-
-impl Watched {
-    /// The next commit says that it has been reached, and waits to be released.
-    pub fn hold_next_commit(&self) -> (oneshot::Receiver<()>, oneshot::Sender<()>) {
-        let (arrive, reached) = oneshot::channel();
-        let (release, released) = oneshot::channel();
-        *self.gate.lock() = Some((arrive, released));
-        (reached, release)
-    }
-
-    /// Runs `between` after `work` has made its checks, and before its first commit.
-    pub async fn interrupt<T>(&self, work: impl Future<Output = T>, between: impl Future) -> T {
-        let (reached, release) = self.hold_next_commit();
-        let interruption = async {
-            reached.await.unwrap();
-            between.await;
-            release.send(()).unwrap();
-        };
-        tokio::join!(work, interruption).0
-    }
-
-    async fn before_commit(&self) -> Result<()> {
-        if let Some(left) = self.commits_left.lock().as_mut() {
-            *left = left.checked_sub(1).ok_or(Error::unavailable("killed"))?;
-        }
-        let gate = self.gate.lock().take();
-        if let Some((arrive, released)) = gate {
-            arrive.send(()).unwrap();
-            released.await.unwrap();
-        }
-        Ok(())
-    }
-
-    /// How many records `work` reads.
-    pub async fn count_reads<T>(&self, work: impl Future<Output = T>) -> (T, usize) {
-        self.read.lock().clear();
-        (work.await, self.read.lock().len())
-    }
-}
-
-const DETOUR: &[u8] = b"\xFFdetour";
-
-#[async_trait]
-impl KvStore for Watched {
-    async fn get(&self, key: &Key) -> Result<Option<Bytes>> {
-        self.read.lock().push(key.clone());
-        // Lets a racing task in between any two reads.
-        tokio::task::yield_now().await;
-        self.inner.get(key).await
-    }
-
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Bytes>>> {
-        self.read.lock().extend_from_slice(keys);
-        tokio::task::yield_now().await;
-        self.inner.get_many(keys).await
-    }
-
-    async fn delete_many(&self, keys: Vec<Key>) -> Result<()> {
-        self.before_commit().await?;
-        self.inner.delete_many(keys).await
-    }
-
-    async fn scan(&self, scan: &Scan) -> Result<Page> {
-        let page = self.inner.scan(scan).await?;
-        self.read
-            .lock()
-            .extend(page.items.iter().map(|item| item.key.clone()));
-        Ok(page)
-    }
-
-    async fn commit(&self, writes: Vec<Write>) -> Result<Outcome> {
-        self.before_commit().await?;
-        self.inner.commit(writes).await
-    }
-
-    async fn split(&self, keyspace: Keyspace, items_each: u64) -> Result<Split> {
-        self.inner.split(keyspace, items_each).await
-    }
-
-    async fn scan_group(
-        &self,
-        keyspace: Keyspace,
-        group: &[u8],
-        cursor: Option<&[u8]>,
-        limit: usize,
-    ) -> Result<Page> {
-        match cursor.map(|cursor| (cursor, cursor.strip_prefix(DETOUR))) {
-            Some((cursor, None)) => Ok(Page {
-                items: Vec::new(),
-                next: Some([DETOUR, cursor].concat()),
-            }),
-            cursor => {
-                self.inner
-                    .scan_group(keyspace, group, cursor.and_then(|(_, real)| real), limit)
-                    .await
-            }
-        }
-    }
-
-    fn is_shared(&self) -> bool {
-        self.inner.is_shared()
-    }
-
-    fn abilities(&self) -> Abilities {
-        self.inner.abilities()
-    }
-}
+use crate::watched::Watched;
 
 pub struct World {
     pub repository: Repository,
@@ -152,6 +34,18 @@ pub fn case(text: &str) -> CaseId {
 
 pub fn json<T: serde::de::DeserializeOwned>(text: &str) -> T {
     serde_json::from_str(text).unwrap()
+}
+
+pub async fn days_pass(days: u64) {
+    tokio::time::advance(Duration::from_secs(days * 24 * 3600)).await;
+}
+
+pub async fn edit_case(world: &World, id: &str, patch: &str) {
+    let edit = world
+        .repository
+        .edit_case(&admin(), &case(id), None, &json(patch))
+        .await;
+    edit.unwrap();
 }
 
 #[track_caller]
@@ -239,12 +133,7 @@ impl World {
     }
 
     async fn on_this(inner: Arc<dyn KvStore>, folder: TempDir, environment: Environment) -> Self {
-        let kv = Arc::new(Watched {
-            inner,
-            read: Mutex::default(),
-            commits_left: Mutex::default(),
-            gate: Mutex::default(),
-        });
+        let kv = Arc::new(Watched::new(inner));
         let content = Arc::new(FolderStore::new(folder.path().join("content")));
         let mut options = Options::default();
         options.environment = environment;

@@ -1,11 +1,12 @@
 //! One suite for each trait. A back end joins with one line.
 
 mod aws;
-mod aws_replies;
 mod content;
 mod costs;
+mod dynamodb_replies;
 mod hbase;
 mod kv;
+mod s3_replies;
 mod transactional;
 
 use std::sync::Arc;

@@ -30,14 +30,7 @@ async fn events_are_found_by_time_person_action_and_case_in_either_order() {
     for day in 0..40 {
         let document = world.put(["A", "B"][day % 2], "a").await;
         sleep(Duration::from_secs(1)).await;
-        let download = repository
-            .download(&clerk(), &document.case, document.id, None)
-            .await
-            .unwrap();
-        repository
-            .record_download(&clerk(), &download)
-            .await
-            .unwrap();
+        download(&world, &document).await;
         sleep(DAY).await;
     }
     let all = audit(&world, |_| {}).await;

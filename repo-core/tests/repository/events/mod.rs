@@ -28,12 +28,17 @@ async fn edit(world: &World, document: &Document, patch: &str) -> Document {
     edit.unwrap()
 }
 
-async fn edit_case(world: &World, id: &str, patch: &str) {
-    let edit = world
-        .repository
-        .edit_case(&admin(), &case(id), None, &json(patch))
-        .await;
-    edit.unwrap();
+/// A clerk downloads it, which leaves an event.
+async fn download(world: &World, document: &Document) {
+    let repository = &world.repository;
+    let download = repository
+        .download(&clerk(), &document.case, document.id, None)
+        .await
+        .unwrap();
+    repository
+        .record_download(&clerk(), &download)
+        .await
+        .unwrap();
 }
 
 async fn purge(world: &World, document: &Document) {

@@ -36,14 +36,7 @@ impl Scene {
             .await;
             seal().await;
         }
-        let download = repository
-            .download(&clerk(), &document.case, document.id, None)
-            .await
-            .unwrap();
-        repository
-            .record_download(&clerk(), &download)
-            .await
-            .unwrap();
+        download(&world, &document).await;
         let checkpoint = seal().await;
         assert_eq!(faults(repository, Some(&checkpoint)).await, [""; 0]);
         Self {

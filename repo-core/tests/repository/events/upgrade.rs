@@ -38,14 +38,7 @@ async fn fill_in_format_3(world: &World) -> (usize, [Document; 2]) {
         world.put("A", "first").await,
         world.put("A", "second").await,
     ];
-    let download = repository
-        .download(&admin(), &case("A"), documents[0].id, None)
-        .await
-        .unwrap();
-    repository
-        .record_download(&clerk(), &download)
-        .await
-        .unwrap();
+    download(world, &documents[0]).await;
     edit(world, &documents[0], r#"{"name":"old"}"#).await;
     edit_case(world, "A", r#"{"title":"old"}"#).await;
     purge(world, &world.put("B", "gone").await).await;
