@@ -11,6 +11,7 @@ from pathlib import Path
 import of_analysis
 import of_cases
 import of_content
+import of_endurance
 import of_events
 import of_hbase
 import of_indexes
@@ -49,14 +50,17 @@ PARTS = {
     "limits": of_limits.limits,
     "big": of_scale.big_run,
     "hbase": of_hbase.on_hbase,
+    "endurance": of_endurance.endurance,
 }
+# It takes an hour.
+ONLY_WHEN_NAMED = {"endurance"}
 GROUPS = {group: [part for part in PARTS if part.startswith(f"{group}-")] for group in ["events", "analysis"]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/run")
     choices = ", ".join(PARTS | GROUPS)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{choices}; by default, all")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{choices}; by default, all but endurance")
     parser.add_argument("--tiny", action="store_true", help="only show that it works; the figures mean nothing")
     parser.add_argument("--documents", type=Path, default=Path("infra/sample"), help="a folder that holds PDFs")
     arguments = parser.parse_args()
@@ -70,7 +74,7 @@ def main() -> None:
         scratch.chmod(0o755)
         bench = Bench(TINY if arguments.tiny else FULL, scratch, arguments.documents.resolve(), cleanup)
         print("| Work | casestore | Baseline | Ratio | Target | |\n|---|--:|--:|--:|---|---|")
-        for part in parts or PARTS:
+        for part in parts or [part for part in PARTS if arguments.tiny or part not in ONLY_WHEN_NAMED]:
             PARTS[part](bench)
 
 
