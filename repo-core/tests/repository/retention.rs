@@ -192,17 +192,13 @@ async fn a_purge_leaves_only_nameless_events_even_after_a_crash() {
         .unwrap()
         .remove(0)
         .unwrap();
-    repository
-        .texts()
-        .save(
-            &record,
-            TextStatus::Done,
-            None,
-            &Text::new(1, vec![], "SECRET".into()),
-            &Queue::Live,
-        )
-        .await
-        .unwrap();
+    let save_text = async |words: &str| {
+        let text = Text::new(1, vec![], words.into());
+        let texts = repository.texts();
+        let saved = texts.save(&record, TextStatus::Done, None, &text, &Queue::Live);
+        saved.await.unwrap();
+    };
+    save_text("SECRET").await;
     repository
         .move_document(&admin, target(&document), &case("B"))
         .await
@@ -220,17 +216,7 @@ async fn a_purge_leaves_only_nameless_events_even_after_a_crash() {
     for shard in 0..4 {
         repository.erasure().erase_shard(shard).await.unwrap();
     }
-    repository
-        .texts()
-        .save(
-            &record,
-            TextStatus::Done,
-            None,
-            &Text::new(1, vec![], "late".into()),
-            &Queue::Live,
-        )
-        .await
-        .unwrap();
+    save_text("late").await;
     assert_eq!(world.objects().await, [""; 0]);
     for keyspace in kv::Keyspace::ALL {
         let group = world
