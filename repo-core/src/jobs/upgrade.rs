@@ -11,7 +11,8 @@ use crate::{
     Error, Finder, Job, JobKind, JobState, Repository, Result, Row, Table,
     kv::{Keyspace, Write},
     storage::{
-        tables::{FINISHED_UPGRADES, RUNNING_UPGRADES},
+        log_state::OLD_EVENTS_ROW,
+        tables::{FINISHED_UPGRADES, LOG, RUNNING_UPGRADES},
         upgrade::{EVENTS_ROW, Upgrade},
     },
 };
@@ -60,6 +61,11 @@ impl JobDefinition for Upgrade {
         let mut upgrade = row.value.clone();
         if row.name == EVENTS_ROW {
             let Some(progress) = repository.event_log().advance_old_events().await? else {
+                // A read can show the job before the row of progress that it came with.
+                let is_absent = vec![LOG.absent(OLD_EVENTS_ROW)];
+                if !repository.stores().commit_rows(is_absent).await? {
+                    return Ok(Step::Waiting);
+                }
                 return Ok(Step::Done(upgrade));
             };
             upgrade.records = progress.rows;

@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use super::{
     apply::{Applier, Attempt},
     candidates::{Candidate, Candidates},
-    job::{BulkJob, BulkSummary, ReportRow},
+    job::{BulkJob, BulkSummary, Counts, ReportRow, Stage},
 };
 use crate::{
     BulkItem, Finder, Job, JobKind, JobState, Repository, Result, Row, Table,
@@ -27,6 +27,7 @@ use crate::{
 
 const CHANGES_AT_ONCE: usize = 16;
 const LONG_TEXTS_AT_ONCE: usize = 2;
+const COUNTED_AT_ONCE: usize = 200;
 
 #[async_trait]
 impl JobDefinition for BulkJob {
@@ -109,10 +110,16 @@ impl JobDefinition for BulkJob {
         }
         job.started_with = applier.started_with.into_inner();
         job.step = stored::next(job.step)?;
-        Ok(match page.next {
-            Some(stage) => Step::Continue(Self { stage, ..job }),
-            None => Step::Done(job),
-        })
+        let stage = match page.next {
+            Some(stage) => stage,
+            None if matches!(job.stage, Stage::Listed { .. }) => {
+                count_again(repository, &row.name, &mut job.summary).await?;
+                return Ok(Step::Done(job));
+            }
+            // Every job ends with an empty page of IDs, so that no other node adds to the report while it is counted.
+            None => Stage::Listed { after_row: None },
+        };
+        Ok(Step::Continue(Self { stage, ..job }))
     }
 
     async fn end(
@@ -125,6 +132,26 @@ impl JobDefinition for BulkJob {
             self.summary.problem = Some(reason);
         }
         Ok((self.summary, Vec::new()))
+    }
+}
+
+/// A step that is repeated does not meet the documents that it has deleted or moved, so only the report has them all.
+async fn count_again(repository: &Repository, job: &str, summary: &mut BulkSummary) -> Result<()> {
+    let report = BULK_ITEMS.shard(job);
+    let control = repository.control();
+    summary.counts = Counts::default();
+    let mut after = None;
+    loop {
+        let rows = control
+            .rows::<ReportRow>(&report, after.as_deref(), COUNTED_AT_ONCE)
+            .await?;
+        for row in &rows {
+            summary.count(&row.value.item);
+        }
+        if rows.len() < COUNTED_AT_ONCE {
+            return Ok(());
+        }
+        after = rows.last().map(|row| row.name.clone());
     }
 }
 
