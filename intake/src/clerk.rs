@@ -4,13 +4,18 @@ use std::{collections::BTreeSet, fs::File, io::Seek, path::Path};
 
 use casestore_core::{
     Actor, CaseId, CasePatch, DocumentId, Error, ErrorKind, NewDocument, Repository, Result,
-    content::ByteStream, limits,
+    content::{ByteStream, stream_of},
+    limits,
 };
 use casestore_pages::Pages;
 use futures::{StreamExt, TryStreamExt};
 use tokio_util::io::ReaderStream;
 
-use crate::{case_pattern::CasePattern, settings::IntakeSettings};
+use crate::{
+    case_pattern::CasePattern,
+    destinations::{self, Destination, takes_documents},
+    settings::IntakeSettings,
+};
 
 /// A text that names this many cases is not about any one of them.
 const TOO_MANY_CASES: usize = 20;
@@ -26,7 +31,12 @@ pub(crate) struct Arrival {
     pub folders: Vec<String>,
     /// A message has none, and is named by its subject.
     pub name: Option<String>,
-    pub file: File,
+    pub content: Content,
+}
+
+pub(crate) enum Content {
+    File(File),
+    Memory(Vec<u8>),
 }
 
 pub(crate) enum Outcome {
@@ -48,9 +58,25 @@ pub(crate) struct Clerk {
 }
 
 impl Arrival {
+    /// One that lies at this path inside a folder.
+    pub fn at(path: &Path, key: String, content: Content) -> Self {
+        let parts = path.iter().map(|part| part.to_string_lossy().into_owned());
+        let mut folders: Vec<_> = parts.collect();
+        Self {
+            key,
+            name: folders.pop(),
+            folders,
+            content,
+        }
+    }
+
     fn body(&self) -> Result<ByteStream<'static>> {
+        let file = match &self.content {
+            Content::File(file) => file,
+            Content::Memory(bytes) => return Ok(stream_of(bytes.clone())),
+        };
         let unreadable = |cause| Error::io("cannot read it", &cause);
-        let mut file = self.file.try_clone().map_err(unreadable)?;
+        let mut file = file.try_clone().map_err(unreadable)?;
         file.rewind().map_err(unreadable)?;
         let blocks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), BLOCK_BYTES);
         Ok(blocks.map_err(unreadable).boxed())
@@ -96,36 +122,57 @@ impl Clerk {
             .map(|text| self.pattern.find(text, TOO_MANY_CASES))
             .collect();
 
-        let (case, id) = match self.filed_before(&arrival.key, &named).await? {
-            Some(earlier) => earlier,
-            None => {
-                let (case, folders) = self.destination(arrival, &named).await?;
-                let mut new = NewDocument::named(
-                    arrival
-                        .name
-                        .clone()
-                        .unwrap_or_else(|| message_name(subject.as_deref())),
-                );
-                new.folder = Some(folders.join("/"));
-                new.import_key = Some(arrival.key.clone());
-                let mut draft = match self.repository.draft(&self.actor, case, new) {
-                    Ok(draft) => draft,
-                    Err(error) => return Ok(Outcome::Refused(error.to_string())),
-                };
-                self.repository
-                    .attach(&mut draft, None, arrival.body()?)
-                    .await?;
-                if !is_unchanged() {
-                    self.repository.discard(draft).await;
-                    return Ok(Outcome::Changed);
-                }
-                (case, self.repository.commit(draft).await?.document.id)
-            }
-        };
-        match subject {
-            Some(_) => self.file_attachments(case, id).await,
-            None => Ok(Outcome::Filed),
+        let stored = self
+            .store_once(arrival, subject.as_deref(), &named, is_unchanged)
+            .await?;
+        destinations::forget(&self.repository, &arrival.key).await?;
+        match stored {
+            Ok((case, id)) if subject.is_some() => self.file_attachments(&case, id).await,
+            Ok(_) => Ok(Outcome::Filed),
+            Err(outcome) => Ok(outcome),
         }
+    }
+
+    /// Where its document was stored, now or before. The inner error says why there is none.
+    async fn store_once(
+        &self,
+        arrival: &Arrival,
+        subject: Option<&str>,
+        named: &[Vec<CaseId>],
+        is_unchanged: impl Fn() -> bool,
+    ) -> Result<Result<(CaseId, DocumentId), Outcome>> {
+        let key = &arrival.key;
+        if let Some(earlier) = self.filed_before(key, named).await? {
+            return Ok(Ok(earlier));
+        }
+        let mut destination = self.destination(named).await?;
+        // Attempts do not overlap on a store that only this process can open.
+        if self.repository.is_shared() {
+            destination = destinations::agree(&self.repository, key, &destination).await?;
+            // Another attempt may have stored it since the first look, and removed its destination.
+            if let Some(earlier) = self.filed_before(key, named).await? {
+                return Ok(Ok(earlier));
+            }
+        }
+
+        let name = arrival.name.clone();
+        let mut new = NewDocument::named(name.unwrap_or_else(|| message_name(subject)));
+        let folders = arrival.folders.get(destination.outer_folders..);
+        new.folder = Some(folders.unwrap_or_default().join("/"));
+        new.import_key = Some(key.clone());
+        let mut draft = match self.repository.draft(&self.actor, &destination.case, new) {
+            Ok(draft) => draft,
+            Err(error) => return Ok(Err(Outcome::Refused(error.to_string()))),
+        };
+        self.repository
+            .attach(&mut draft, None, arrival.body()?)
+            .await?;
+        if !is_unchanged() {
+            self.repository.discard(draft).await;
+            return Ok(Err(Outcome::Changed));
+        }
+        let stored = self.repository.commit(draft).await?;
+        Ok(Ok((destination.case, stored.document.id)))
     }
 
     /// `None` unless it is an email. The inner error says why an email is not fit to be filed.
@@ -148,29 +195,25 @@ impl Clerk {
     }
 
     /// Cases come and go between two tries, so it looks in each that an earlier try could have chosen.
-    async fn filed_before<'a>(
-        &'a self,
+    async fn filed_before(
+        &self,
         key: &str,
-        named: &'a [Vec<CaseId>],
-    ) -> Result<Option<(&'a CaseId, DocumentId)>> {
+        named: &[Vec<CaseId>],
+    ) -> Result<Option<(CaseId, DocumentId)>> {
         for case in named.iter().flatten().chain([&self.unfiled]) {
             if let Some(id) = self.repository.imported(&self.actor, case, key).await? {
-                return Ok(Some((case, id)));
+                return Ok(Some((case.clone(), id)));
             }
         }
         Ok(None)
     }
 
-    /// The case, and the folders inside it. The first text that names any existing case decides.
-    async fn destination<'a>(
-        &'a self,
-        arrival: &'a Arrival,
-        named: &'a [Vec<CaseId>],
-    ) -> Result<(&'a CaseId, &'a [String])> {
+    /// The first text that names any existing case decides.
+    async fn destination(&self, named: &[Vec<CaseId>]) -> Result<Destination> {
         for (position, cases) in named.iter().enumerate() {
             let mut existing = Vec::new();
             for case in cases {
-                if self.takes_documents(case).await? {
+                if takes_documents(&self.repository, case).await? {
                     existing.push(case);
                 }
             }
@@ -178,23 +221,19 @@ impl Clerk {
                 _ if cases.len() == TOO_MANY_CASES => break,
                 [] => {}
                 [case] => {
-                    return Ok((
-                        case,
-                        arrival.folders.get(position + 1..).unwrap_or_default(),
-                    ));
+                    return Ok(Destination {
+                        case: case.clone(),
+                        outer_folders: position + 1,
+                    });
                 }
                 _ => break,
             }
         }
         self.prepare_unfiled_case().await?;
-        Ok((&self.unfiled, &arrival.folders))
-    }
-
-    async fn takes_documents(&self, case: &CaseId) -> Result<bool> {
-        match self.repository.case(&self.actor, case).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            case => Ok(case?.erasure.is_none()),
-        }
+        Ok(Destination {
+            case: self.unfiled.clone(),
+            outer_folders: 0,
+        })
     }
 
     /// Only when something is to go there, so that an empty repository stays fit for a restore.

@@ -1,13 +1,13 @@
 //! [`Intake`]: one folder or mailbox, watched by one node at a time.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use casestore_core::{CaseId, IntakeStatus, Repository, Result};
 use casestore_pages::Pages;
 use tokio::time::sleep;
 
 use crate::{
-    clerk::Clerk,
+    clerk::{Arrival, Clerk, Content, Outcome},
     folder::watch::FolderWatch,
     mailbox::{sign_in, watch::MailboxWatch},
     report::Report,
@@ -60,6 +60,15 @@ impl Intake {
             }
             sleep(PAUSE).await;
         }
+    }
+
+    /// For the simulation, which can have no real folder: files `content` as if it lay at `path`, and says
+    /// whether it may be moved aside as filed.
+    #[doc(hidden)]
+    pub async fn file_from_memory(&self, path: &str, content: Vec<u8>) -> Result<bool> {
+        let arrival = Arrival::at(Path::new(path), path.to_owned(), Content::Memory(content));
+        let outcome = self.clerk.file(&arrival, || true).await?;
+        Ok(matches!(outcome, Outcome::Filed))
     }
 
     async fn watch(&self) -> Result<()> {

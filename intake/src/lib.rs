@@ -5,6 +5,7 @@
 
 mod case_pattern;
 mod clerk;
+mod destinations;
 mod folder;
 mod intake;
 mod mailbox;

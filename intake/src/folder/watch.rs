@@ -21,7 +21,7 @@ use super::{
     writers::Writers,
 };
 use crate::{
-    clerk::{Arrival, Clerk, Outcome},
+    clerk::{Arrival, Clerk, Content, Outcome},
     report::Report,
     settings::IntakeSettings,
 };
@@ -156,27 +156,16 @@ impl<'a> FolderWatch<'a> {
             Err(cause) => return Err(Error::io("cannot read it", &cause)),
         };
 
-        let mut folders: Vec<_> = path
-            .iter()
-            .map(|part| part.to_string_lossy().into_owned())
-            .collect();
-        let arrival = Arrival {
-            key: format!(
-                "intake {} {} {}",
-                stamp.label(),
-                stamp.inode,
-                path.display()
-            ),
-            name: folders.pop(),
-            folders,
-            file,
-        };
-        let is_unchanged = || {
-            arrival
-                .file
-                .metadata()
-                .is_ok_and(|now| Stamp::of(&now) == stamp)
-        };
+        let key = format!(
+            "intake {} {} {}",
+            stamp.label(),
+            stamp.inode,
+            path.display()
+        );
+        let copy = file.try_clone();
+        let copy = copy.map_err(|cause| Error::io("cannot read it", &cause))?;
+        let arrival = Arrival::at(&path, key, Content::File(copy));
+        let is_unchanged = || file.metadata().is_ok_and(|now| Stamp::of(&now) == stamp);
         match self.clerk.file(&arrival, is_unchanged).await? {
             Outcome::Filed => {
                 self.report.note_filed();

@@ -13,7 +13,7 @@ use super::{
     names::encoded,
 };
 use crate::{
-    clerk::{Arrival, Clerk, Outcome},
+    clerk::{Arrival, Clerk, Content, Outcome},
     report::{LISTED_FAILURES, Report},
     settings::IntakeSettings,
 };
@@ -155,7 +155,7 @@ impl MailboxWatch<'_> {
             key,
             folders: folder.into_iter().map(str::to_owned).collect(),
             name: None,
-            file,
+            content: Content::File(file),
         };
         self.clerk.file(&arrival, || true).await
     }
