@@ -15,6 +15,8 @@ mod worker;
 
 pub use extraction::{Extraction, Status, Unread};
 pub use filters::{Filters, Input};
+#[cfg(any(fuzzing, clippy))]
+pub use formats::fuzzing;
 pub use settings::{External, Settings};
 pub use worker::run_worker;
 

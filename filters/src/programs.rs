@@ -59,7 +59,8 @@ pub(crate) const ALL: [&Program; 4] = [&TESSERACT, &PDFTOPPM, &HEIF_CONVERT, &RE
 
 impl Program {
     pub fn is_installed(&self) -> bool {
-        find(self.name).is_some()
+        // A fuzz target has no sandbox to run one in.
+        !cfg!(fuzzing) && find(self.name).is_some()
     }
 
     /// Why a file that needs it was left.

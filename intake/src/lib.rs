@@ -13,4 +13,6 @@ mod report;
 mod settings;
 
 pub use intake::Intake;
+#[cfg(any(fuzzing, clippy))]
+pub use mailbox::fuzzing;
 pub use settings::IntakeSettings;

@@ -7,6 +7,8 @@ mod arrange;
 mod bundle;
 mod bundle_request;
 mod compose;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzzing;
 mod mail;
 mod notes;
 mod pages;

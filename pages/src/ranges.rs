@@ -69,7 +69,7 @@ pub(crate) fn of_part(part: &Part) -> String {
 }
 
 /// A text that [`parse`] reads as these pages.
-fn written(pages: &[u32]) -> String {
+pub(crate) fn written(pages: &[u32]) -> String {
     let range = |run: &[u32]| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run.iter().map(u32::to_string).collect(),

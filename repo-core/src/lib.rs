@@ -32,6 +32,8 @@
 mod compat;
 pub mod cursor;
 mod error;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzzing;
 mod jobs;
 pub mod limits;
 mod model;

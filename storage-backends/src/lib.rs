@@ -13,6 +13,8 @@ pub mod rows;
 #[cfg(feature = "aws")]
 pub use aws::{DynamoSettings, DynamoStore, S3Settings, S3Store};
 pub use folder::FolderStore;
+#[cfg(any(fuzzing, clippy))]
+pub use hbase::fuzzing;
 pub use hbase::{HBase, HBaseSettings};
 pub use memory::{MemoryContent, MemoryKv};
 pub use rocks::RocksStore;

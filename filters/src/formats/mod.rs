@@ -5,6 +5,8 @@ mod binary;
 mod dispatch;
 mod external;
 mod format;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzzing;
 mod html;
 mod image;
 mod mail;

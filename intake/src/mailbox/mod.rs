@@ -1,6 +1,8 @@
 //! A watched IMAP mailbox.
 
 mod connection;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzzing;
 mod names;
 mod oauth;
 mod refusal;

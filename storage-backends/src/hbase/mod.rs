@@ -2,6 +2,8 @@
 
 mod client;
 mod failures;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzzing;
 mod gateways;
 mod http;
 mod message;

@@ -9,3 +9,5 @@ pub use memory::MemoryRows;
 pub use store::{RowRange, RowStore, Table};
 pub use transactional::Transactional;
 pub(crate) use transactional::cut;
+#[cfg(any(fuzzing, clippy))]
+pub use transactional::fuzzing;

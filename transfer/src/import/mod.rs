@@ -7,6 +7,8 @@ mod elsewhere;
 mod files;
 mod folder;
 mod former_ids;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzzing;
 mod identity;
 mod options;
 mod rejects;

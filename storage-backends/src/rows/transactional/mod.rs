@@ -3,6 +3,8 @@
 mod address;
 mod commit;
 mod decision;
+#[cfg(any(fuzzing, clippy))]
+pub mod fuzzing;
 mod groups;
 mod janitor;
 mod protocol;
