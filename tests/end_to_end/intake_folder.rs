@@ -9,15 +9,15 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{cluster, hbase, installation::*, samples};
+use crate::{installation::*, samples};
 
 pub const PATTERN: &str = "case_pattern = 'CLM-\\d+'\n";
 
-fn section(folder: &Path) -> String {
+pub fn section(folder: &Path) -> String {
     format!("[[intake]]\nname = 'scans'\nfolder = {folder:?}\n{PATTERN}")
 }
 
-fn watching(settings: &str) -> Installation {
+pub fn watching(settings: &str) -> Installation {
     let installation = Installation::new();
     fs::create_dir(installation.path("in")).unwrap();
     installation.write("config.toml", section(&installation.path("in")) + settings);
@@ -26,7 +26,7 @@ fn watching(settings: &str) -> Installation {
     installation
 }
 
-fn files_under(folder: &Path) -> Vec<PathBuf> {
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
     let visible =
         entries.filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
@@ -298,62 +298,6 @@ fn a_file_that_was_stored_and_not_yet_moved_is_not_stored_again_whatever_has_hap
         ["", "/CLM-3.eml", "", "/enclosed.bin"]
     );
     assert_eq!(status(&installation)["failed"], 0);
-}
-
-/// Kills every node, several times, as soon as it has taken a few more files.
-fn kills_lose_nothing_and_repeat_nothing(nodes: &[Installation], folder: &Path, kills: usize) {
-    let mut expected = Vec::new();
-    let mut has_cut_work = false;
-    for round in 0..kills {
-        for number in 0..30 {
-            let name = format!(
-                "CLM-1 {round}-{number}.{}",
-                if number % 5 == 0 { "eml" } else { "txt" }
-            );
-            fs::write(
-                folder.join(&name),
-                samples::email("A letter", name.as_bytes()),
-            )
-            .unwrap();
-            expected.push(format!("/{name}"));
-            expected.extend((number % 5 == 0).then(|| "/enclosed.bin".to_owned()));
-        }
-        let waiting = files_under(folder).len();
-        let servers: Vec<_> = nodes.iter().map(Installation::serve).collect();
-        eventually("some are taken", || files_under(folder).len() < waiting);
-        drop(servers);
-        has_cut_work |= !files_under(folder).is_empty();
-    }
-    let _servers: Vec<_> = nodes.iter().map(Installation::serve).collect();
-    eventually("the rest are taken", || files_under(folder).is_empty());
-    expected.sort();
-    assert_eq!(paths(&nodes[0], "CLM-1"), expected);
-    nodes[0].run(&["check", "--hashes"]);
-    assert!(has_cut_work);
-}
-
-#[test]
-fn kills_of_one_node_lose_nothing_and_repeat_nothing() {
-    let nodes = [watching("")];
-    kills_lose_nothing_and_repeat_nothing(&nodes, &nodes[0].path("in"), 3);
-}
-
-#[test]
-#[ignore = "needs infra/servers"]
-fn kills_of_two_nodes_lose_nothing_and_repeat_nothing() {
-    for stores in [
-        cluster::direct(),
-        hbase::on_hbase(&[casestore_test_support::hbase()]),
-    ] {
-        let folder = tempfile::tempdir().unwrap();
-        let config = stores + &section(folder.path());
-        let nodes = [
-            cluster::initialised(&config),
-            Installation::configured(&config),
-        ];
-        nodes[0].run(&["case", "create", "CLM-1"]);
-        kills_lose_nothing_and_repeat_nothing(&nodes, folder.path(), 1);
-    }
 }
 
 #[test]

@@ -1,14 +1,13 @@
 //! A watched mailbox, on Dovecot.
 
 use crate::{
-    cluster,
     dovecot::{Dovecot, TOKEN},
     installation::*,
     intake_folder::{PATTERN, contents, paths, status},
     samples::email,
 };
 
-fn section(dovecot: &Dovecot, scheme: &str, rest: &str) -> String {
+pub fn section(dovecot: &Dovecot, scheme: &str, rest: &str) -> String {
     let port = dovecot.ports[usize::from(scheme == "imaps")];
     format!(
         "[[intake]]\nimap = '{scheme}://127.0.0.1:{port}'\nusername = 'claims'\n{PATTERN}{rest}\n"
@@ -119,36 +118,4 @@ fn it_signs_in_with_a_password_or_a_token_and_says_why_it_cannot() {
     let _server = installation.serve();
     eventually("it is taken", || dovecot.count("INBOX") == 0);
     assert_eq!(paths(&installation, "UNFILED").len(), 10);
-}
-
-#[test]
-#[ignore = "needs infra/servers"]
-fn kills_of_two_nodes_lose_no_message_and_repeat_none() {
-    let dovecot = Dovecot::start();
-    let config = cluster::direct() + &section(&dovecot, "imap", "password = 'testtest'");
-    let nodes = [
-        cluster::initialised(&config),
-        Installation::configured(&config),
-    ];
-    nodes[0].run(&["case", "create", "CLM-1"]);
-    let mut expected = Vec::new();
-    for number in 0..20 {
-        dovecot.deliver("INBOX", &email(&format!("CLM-1 letter {number}"), b"x"));
-        expected.extend([
-            format!("/CLM-1 letter {number}.eml"),
-            "/enclosed.bin".to_owned(),
-        ]);
-    }
-    let serve =
-        |node: &Installation| node.launch(&mut node.command(&["serve", "--listen", "127.0.0.1:0"]));
-    for _ in 0..2 {
-        let waiting = dovecot.count("INBOX");
-        let _servers = nodes.each_ref().map(serve);
-        eventually("some are taken", || dovecot.count("INBOX") < waiting);
-    }
-    assert!(dovecot.count("INBOX") > 0);
-    let _servers = nodes.each_ref().map(serve);
-    eventually("the rest are taken", || dovecot.count("INBOX") == 0);
-    expected.sort();
-    assert_eq!(paths(&nodes[0], "CLM-1"), expected);
 }

@@ -26,6 +26,12 @@ impl Simulation {
         objects
     }
 
+    pub async fn check_the_feed(&mut self) {
+        let repository = &self.observer.repository;
+        let documents = self.records.values();
+        self.consumer.check(repository, &CASES, documents).await;
+    }
+
     /// Before any `gc`, a purged document has lost its content, and every other has kept it.
     pub async fn check_the_erasures(&self, objects: &[String]) {
         for object in objects {
@@ -103,13 +109,7 @@ impl Simulation {
 
     /// With the faults over, everything must settle by itself.
     pub async fn check_the_end(&mut self, invariants: &Mutex<Invariants>) {
-        {
-            let mut plan = self.world.faults.plan();
-            plan.failures = 0.0;
-            plan.crashes = 0.0;
-            plan.jitter = Duration::ZERO;
-            plan.half_visible = 0.0;
-        }
+        self.world.faults.plan().end_faults();
         self.replace_crashed_nodes().await;
         let have_ended = async || {
             merges(&self.observer.repository)

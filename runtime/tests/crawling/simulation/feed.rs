@@ -2,17 +2,18 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use casestore_core::{AuditEvent, AuditRequest, Checkpoint, ErrorKind, FeedRequest, Repository};
+use casestore_core::{
+    AuditEvent, AuditRequest, Checkpoint, Document, ErrorKind, FeedRequest, Repository,
+};
 use futures::StreamExt;
-use rand::RngExt;
+use rand::{RngExt, rngs::StdRng};
 
-use super::state::Simulation;
-use crate::support::{model::CASES, world::admin};
+use crate::support::world::{Node, admin};
 
 #[derive(Default)]
 pub struct Consumer {
     cursor: Option<String>,
-    events: Vec<AuditEvent>,
+    pub events: Vec<AuditEvent>,
 }
 
 impl Consumer {
@@ -33,51 +34,38 @@ impl Consumer {
             }
         }
     }
-}
 
-pub async fn check_the_proof(repository: &Repository, checkpoints: Vec<Checkpoint>) {
-    let reports = repository
-        .verify_events(&admin(), checkpoints)
-        .await
-        .unwrap();
-    let report = reports.collect::<Vec<_>>().await.pop().unwrap();
-    assert!(report.finished && report.faults.is_empty(), "{report:#?}");
-}
-
-impl Simulation {
-    pub async fn read_the_feed(&mut self) {
-        let node = &self.nodes[self.random.random_range(0..self.nodes.len())];
-        let read = self
-            .consumer
-            .read_page(&node.repository, self.random.random_range(1..12));
+    pub async fn read_from_any(&mut self, nodes: &[Node], random: &mut StdRng) {
+        let node = &nodes[random.random_range(0..nodes.len())];
+        let read = self.read_page(&node.repository, random.random_range(1..12));
         node.faults.crashed.run_until_cancelled(read).await;
     }
 
-    /// The store has been held to every acknowledged change, so its trails and records say what the feed must hold.
-    pub async fn check_the_feed(&mut self) {
-        let repository = &self.observer.repository;
-        while !self.consumer.read_page(repository, 1000).await {}
-        let events = &self.consumer.events;
+    /// Reads to the end. The trails and records of the store say what the feed must have given.
+    pub async fn check(
+        &mut self,
+        repository: &Repository,
+        cases: &[&str],
+        documents: impl IntoIterator<Item = &Document>,
+    ) {
+        while !self.read_page(repository, 1000).await {}
+        let events = &self.events;
         let ids: HashSet<_> = events.iter().map(|event| event.id.unwrap()).collect();
         assert_eq!(ids.len(), events.len(), "the feed repeated an event");
 
-        let mut in_trails = HashSet::new();
-        for case in CASES {
-            let mut request = AuditRequest::default();
-            request.case = Some(case.parse().unwrap());
-            request.limit = 1000;
-            let trail = repository.audit(&admin(), &request).await.unwrap();
-            assert_eq!(trail.next, None);
-            in_trails.extend(trail.events);
-        }
         let of_cases = events.iter().filter(|event| event.case.is_some());
+        let of_cases: Vec<_> = of_cases.cloned().map(as_in_any_trail).collect();
+        let in_trails = trails(repository, cases).await;
+        let given: HashSet<_> = of_cases.iter().cloned().collect();
+        let skipped: Vec<_> = in_trails.difference(&given).collect();
+        assert!(skipped.is_empty(), "the feed skipped {skipped:?}");
         assert_eq!(
-            of_cases.cloned().collect::<HashSet<_>>(),
-            in_trails,
-            "the feed skipped an event"
+            of_cases.len(),
+            in_trails.len(),
+            "the feed has more than the trails"
         );
 
-        for document in self.records.values() {
+        for document in documents {
             let of_document = events
                 .iter()
                 .filter(|event| event.document == Some(document.id));
@@ -91,4 +79,41 @@ impl Simulation {
         }
         check_the_proof(repository, Vec::new()).await;
     }
+}
+
+/// Only the log has the ID and the proof of an event from before it.
+fn as_in_any_trail(mut event: AuditEvent) -> AuditEvent {
+    if event.before_log {
+        event.id = None;
+        event.state_hash = None;
+        event.before_log = false;
+    }
+    event
+}
+
+pub async fn trails(repository: &Repository, cases: &[&str]) -> HashSet<AuditEvent> {
+    let mut events = HashSet::new();
+    for case in cases {
+        let mut request = AuditRequest::default();
+        request.case = Some(case.parse().unwrap());
+        request.limit = 1000;
+        loop {
+            let trail = repository.audit(&admin(), &request).await.unwrap();
+            events.extend(trail.events);
+            request.cursor = trail.next;
+            if request.cursor.is_none() {
+                break;
+            }
+        }
+    }
+    events
+}
+
+pub async fn check_the_proof(repository: &Repository, checkpoints: Vec<Checkpoint>) {
+    let reports = repository
+        .verify_events(&admin(), checkpoints)
+        .await
+        .unwrap();
+    let report = reports.collect::<Vec<_>>().await.pop().unwrap();
+    assert!(report.finished && report.faults.is_empty(), "{report:#?}");
 }

@@ -4,13 +4,18 @@
 //!
 //! All of it also runs on a row store, with the faults between the steps of each commit.
 //!
+//! `jobs` and `intake` are simulations of their own, under the same faults.
+//!
 //! A seed replays: `CASESTORE_SEEDS=17..18`.
 
 mod checks;
+mod cluster;
 mod commits;
 mod concurrent;
 mod feed;
+mod intake;
 mod invariants;
+mod jobs;
 mod restoring;
 mod seeds;
 mod state;

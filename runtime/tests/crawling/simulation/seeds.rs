@@ -1,11 +1,7 @@
 //! One whole simulation for each seed.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    time::Duration,
-};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use rand::RngExt;
 use tokio::sync::Mutex;
 
 use super::{restoring, state::Simulation};
@@ -18,15 +14,8 @@ const ROUNDS: usize = 8;
 fn simulate(new_world: fn(u64) -> World, seed: u64) -> (u64, u64) {
     in_simulated_time(async {
         let mut simulation = Simulation::new(new_world(seed), seed).await;
-        {
-            let mut plan = simulation.world.faults.plan();
-            let random = &mut simulation.random;
-            plan.failures = random.random_range(0.0..0.1);
-            plan.crashes = random.random::<f64>().powi(3) * 0.03;
-            plan.jitter = Duration::from_millis(random.random_range(1..1500));
-            plan.half_visible = random.random::<f64>().powi(2);
-            plan.repeats = plan.half_visible / 10.0;
-        }
+        let faults = &simulation.world.faults;
+        faults.plan().begin_faults(&mut simulation.random);
         for _ in 0..seed % 3 {
             let node = simulation.new_node().await;
             simulation.nodes.push(node);
@@ -68,6 +57,7 @@ pub fn for_each_seed<T>(usual_seeds: &str, simulate: impl Fn(u64) -> T + Sync) {
     let seeds = std::env::var("CASESTORE_SEEDS").unwrap_or(usual_seeds.into());
     let (first, end) = seeds.split_once("..").unwrap();
     let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let count = seeds.clone().count();
     let threads = std::thread::available_parallelism().unwrap().get();
     std::thread::scope(|scope| {
         for thread in 0..threads {
@@ -84,6 +74,8 @@ pub fn for_each_seed<T>(usual_seeds: &str, simulate: impl Fn(u64) -> T + Sync) {
             });
         }
     });
+    let test = std::thread::current();
+    println!("{count} seeds: {}", test.name().unwrap_or_default());
 }
 
 #[test]

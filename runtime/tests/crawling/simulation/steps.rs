@@ -47,6 +47,11 @@ impl Simulation {
         self.check_that_no_index_leaks(index).await;
     }
 
+    pub async fn read_the_feed(&mut self) {
+        let random = &mut self.random;
+        self.consumer.read_from_any(&self.nodes, random).await;
+    }
+
     /// An answered change has happened, a refused one has not, and any other has happened whole
     /// or not at all.
     async fn change(&mut self, node_number: usize, number: usize) {

@@ -53,6 +53,24 @@ pub struct Plan {
     pub trace: (u64, u64),
 }
 
+impl Plan {
+    /// Faults of every kind, each at a rate of its own.
+    pub fn begin_faults(&mut self, random: &mut StdRng) {
+        self.failures = random.random_range(0.0..0.1);
+        self.crashes = random.random::<f64>().powi(3) * 0.03;
+        self.jitter = Duration::from_millis(random.random_range(1..1500));
+        self.half_visible = random.random::<f64>().powi(2);
+        self.repeats = self.half_visible / 10.0;
+    }
+
+    pub fn end_faults(&mut self) {
+        self.failures = 0.0;
+        self.crashes = 0.0;
+        self.jitter = Duration::ZERO;
+        self.half_visible = 0.0;
+    }
+}
+
 /// When a row store's write is carried out.
 pub enum Delivery {
     Once,

@@ -192,6 +192,11 @@ impl Node {
             .spawn(async move { runtime.run(RunMode::Server).await });
     }
 
+    /// Work that ends with the node.
+    pub fn spawn(&mut self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(work);
+    }
+
     pub async fn stop(&mut self) {
         self.tasks.shutdown().await;
     }

@@ -1,9 +1,10 @@
-//! `kill -9` at any moment of writes, an import and a rebuild. `CASESTORE_KILLS` asks for more of them.
+//! Kills during writes, an import, a rebuild and the sealing of their events.
 
 use std::{process::Stdio, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
+use super::event_log::{Follower, Log};
 use crate::{acknowledged::*, installation::*};
 
 const WRITERS: usize = 3;
@@ -11,10 +12,11 @@ const ROWS: usize = 300;
 
 #[tokio::test]
 async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
-    let kills = std::env::var("CASESTORE_KILLS").map_or(8, |count| count.parse().unwrap());
+    let kills = super::wanted(8);
     let installation = Installation::configured("[crawler]\ngroup_size = 500\n");
     let mut random = StdRng::seed_from_u64(1);
     let mut acknowledged = Vec::new();
+    let mut follower = Follower::default();
     let mut manifest = String::new();
     let mut finished_imports = Vec::new();
     let mut cut_rebuilds = 0;
@@ -55,7 +57,8 @@ async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
             }
             server.signal(rustix::process::Signal::KILL);
         };
-        tokio::join!(futures::future::join_all(writers), kill);
+        let follow = follower.follow_until_killed(&server);
+        tokio::join!(futures::future::join_all(writers), follow, kill);
         import.kill().unwrap();
         import.wait().unwrap();
         acknowledged.extend(by_writer.into_iter().flatten());
@@ -92,9 +95,17 @@ async fn no_answered_write_is_lost_and_the_index_ends_equal_to_the_store() {
         installation.json(&["status"])[0]["crawls"][0]["state"] == "done"
     });
     check_the_index(&installation, &stored);
+    let log = Log::verified(&installation);
+    follower.check(&server, &log).await;
+    for (id, record) in &stored {
+        assert_eq!(record["revision"], log.histories[id].len(), "{record}");
+    }
+
     let cut_imports = kills - finished_imports.len();
     println!(
-        "{kills} kills cut {cut_imports} imports and {cut_rebuilds} rebuilds; {answered} writes were answered"
+        "writes: {kills} kills cut {cut_imports} imports and {cut_rebuilds} rebuilds; {answered} writes were answered; {} documents; {} events verified",
+        log.histories.len(),
+        log.events.len()
     );
     assert!(answered > 0 && cut_rebuilds > 0 && !finished_imports.is_empty());
 }
