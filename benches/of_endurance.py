@@ -248,6 +248,7 @@ def judge(first: Third, middle: Third, last: Third) -> None:
     def bytes_an_event(before: Third, after: Third) -> float:
         return (after.store_bytes - before.store_bytes) / max(1, after.events - before.events)
 
+    expect(first.mean("the workers' memory") > 0, "no worker was found in /proc")
     # A level means nothing if the work fell off.
     requests = last.requests - middle.requests, max(1, middle.requests - first.requests)
     compare("Endurance: requests in the last third; in the middle third, as below", *requests, "", least=0.9)
@@ -262,7 +263,11 @@ def endurance(bench: Bench) -> None:
         repository = prepare(bench, plan, receiver.url)
         with repository.serve("env", f"TMPDIR={repository.folder / 'tmp'}", *CAPPED) as server:
             run = Run(plan, repository, server)
-            run.work()
+            try:
+                run.work()
+            finally:
+                has_ended = "(zombie)" in Path(f"/proc/{server.process}/status").read_text()
+                expect(not has_ended, "the server has ended, as it does when it reaches the cap on its memory")
             report("Endurance: requests, each with the status expected", sum(c.requests for c in run.callers), "")
             judge(*run.thirds)
             report("Endurance: the server's peak memory", server.memory_mb("VmHWM"), " MB", most=MOST_MB)
