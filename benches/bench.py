@@ -1,6 +1,7 @@
 """What every part shares: the sizes, the generated data, alternating runs and the table's rows."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -16,56 +17,62 @@ from typing import Any
 
 PROGRAM = Path(os.environ["CASESTORE"])
 BEFORE = Path(os.environ["CASESTORE_BEFORE"]).resolve() if os.environ.get("CASESTORE_BEFORE") else None
+BUILDS = [PROGRAM, BEFORE] if BEFORE else [PROGRAM]
 HERE = Path(__file__).parent
 SERVERS = HERE.parent / "infra/servers"
 CLIENTS = 16
+SEEDS = itertools.count(1)
 
 
 @dataclass(frozen=True)
 class Sizes:
-    runs: int
-    seconds: int
-    imported: int
-    rebuilt: int
-    small: int
-    usual: int
-    big: int
-    files: int
-    download_mb: int
-    most_per_second: int
-    on_hbase: int
-    migrated_cases: int
-    searched_cases: int
-    logged_days: int
-    events_a_day: int
-    with_text: int
-    pdf_pages: int
-    draws: int
-    large_case: int
+    runs: int = 3
+    seconds: int = 5
+    imported: int = 300_000
+    rebuilt: int = 300_000
+    cached: int = 10_000
+    uncached: int = 400_000
+    small: int = 1_000_000
+    usual: int = 2_000_000
+    big: int = 21_500_000
+    files: int = 10_000
+    download_mb: int = 1024
+    most_per_second: int = 5000
+    on_hbase: int = 1_000_000
+    migrated_cases: int = 2000
+    searched_cases: int = 200_000
+    logged_days: int = 365
+    events_a_day: int = 27_400
+    with_text: int = 100_000
+    pdf_pages: int = 500
+    draws: int = 5
+    large_case: int = 10_000
 
 
-FULL = Sizes(
-    3,
-    5,
-    300_000,
-    300_000,
-    1_000_000,
-    2_000_000,
-    21_500_000,
-    10_000,
-    1024,
-    5000,
-    1_000_000,
-    2000,
-    200_000,
-    365,
-    27_400,
-    100_000,
-    500,
-    5,
-    10_000,
+FULL = Sizes()
+TINY = Sizes(
+    runs=1,
+    seconds=1,
+    imported=400,
+    rebuilt=400,
+    cached=400,
+    uncached=800,
+    small=400,
+    usual=800,
+    big=1200,
+    files=20,
+    download_mb=5,
+    most_per_second=50,
+    on_hbase=600,
+    migrated_cases=30,
+    searched_cases=200,
+    logged_days=3,
+    events_a_day=1100,
+    with_text=60,
+    pdf_pages=12,
+    draws=1,
+    large_case=250,
 )
-TINY = Sizes(1, 1, 400, 400, 400, 800, 1200, 20, 5, 50, 600, 30, 200, 3, 1100, 60, 12, 1, 250)
 
 
 @dataclass(frozen=True)
@@ -106,9 +113,7 @@ class Bench:
 
     def alternate(self, *sides: Callable[[], float]) -> list[float]:
         """Each side's median, from runs that take turns so that noise falls on all alike."""
-        rounds = [[settled(side) for side in sides] for _ in range(self.sizes.runs)]
-        print("  runs:", [[round(value, 2) for value in values] for values in rounds], file=sys.stderr)
-        return [statistics.median(values) for values in zip(*rounds, strict=True)]
+        return medians([[settled(side) for side in sides] for _ in range(self.sizes.runs)])
 
     def wrk(self, url: str, *request: object, token: str = "") -> float:
         """Requests a second. requests.lua says what `request` holds."""
@@ -133,6 +138,11 @@ class Bench:
         output = run("wrk", *load, *arguments)
         expect("Non-2xx" not in output and "Socket errors" not in output, output)
         return number_after(r"Requests/sec:\s+", output)
+
+
+def medians(rounds: list[list[float]]) -> list[float]:
+    print("  runs:", [[round(value, 2) for value in values] for values in rounds], file=sys.stderr)
+    return [statistics.median(values) for values in zip(*rounds, strict=True)]
 
 
 def warm_up(*sides: Callable[[], float]) -> None:
@@ -183,6 +193,17 @@ def compare(work: str, ours: float, baseline: float, unit: str, least: float = 0
     ratio = ours / baseline
     target, is_met = (f"{least}× or more", ratio >= least) if least else (f"within {most}×", ratio <= most)
     row(work, shown(ours, unit), shown(baseline, unit), f"{ratio:.2f}×", target, "met" if is_met else "**missed**")
+
+
+def side_by_side(work: str, ours: float, baseline: float, unit: str) -> None:
+    """A comparison with no target."""
+    row(work, shown(ours, unit), shown(baseline, unit), f"{ours / baseline:.2f}×", "", "")
+
+
+def beside_before(figures: list[float], unit: str) -> None:
+    """`figures` has one for each of BUILDS. It follows the row that it repeats."""
+    if BEFORE:
+        side_by_side("The same; the build before", figures[0], figures[1], unit)
 
 
 def report(work: str, value: float, unit: str, least: float = 0, most: float = 0) -> None:

@@ -8,9 +8,10 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from bench import Bench, compare, expect, free_port, report, run, seconds, warm_up
+from bench import BUILDS, Bench, beside_before, compare, expect, free_port, report, run, seconds, warm_up
 from product import TANTIVY, Repository, Server
 
 FILE_BYTES = 50_000
@@ -53,23 +54,29 @@ def nginx(bench: Bench) -> Iterator[str]:
 
 
 def downloading(bench: Bench) -> None:
-    file, repository, size = bench.scratch / "large.mp4", Repository(bench, "large"), bench.sizes.download_mb << 20
+    file, size = bench.scratch / "large.mp4", bench.sizes.download_mb << 20
     file.write_bytes(random.Random(1).randbytes(1 << 20) * bench.sizes.download_mb)
-    route = f"/v1/cases/X/documents/{repository.run('put', 'X', file)['id']}/content"
+    repositories = [Repository(bench, f"large-{number}", program=program) for number, program in enumerate(BUILDS)]
 
-    def megabytes_a_second(url: str) -> float:
+    def megabytes_a_second(url: str, token: str) -> float:
         options = ["-sf", "--noproxy", "*", "-o", "/dev/null", "-w", "%{size_download} %{speed_download}"]
-        got, speed = map(float, run("curl", *options, "--oauth2-bearer", repository.token, url).split())
+        got, speed = map(float, run("curl", *options, "--oauth2-bearer", token, url).split())
         expect(got == size, "download")
         return speed / 1e6
 
-    with nginx(bench) as plain, repository.serve() as server:
-        sides = (lambda: megabytes_a_second(server.url + route), lambda: megabytes_a_second(f"{plain}/{file.name}"))
+    with nginx(bench) as plain, contextlib.ExitStack() as running:
+        sides = [partial(megabytes_a_second, f"{plain}/{file.name}", "none")]
+        for repository in repositories:
+            route = f"/v1/cases/X/documents/{repository.run('put', 'X', file)['id']}/content"
+            server = running.enter_context(repository.serve())
+            sides.append(partial(megabytes_a_second, server.url + route, server.token))
         warm_up(*sides)
-        ours, baseline = bench.alternate(*sides)
-    compare("Download a large file; nginx", ours, baseline, " MB/s", least=0.7)
+        baseline, *rates = bench.alternate(*sides)
+    compare("Download a large file; nginx", rates[0], baseline, " MB/s", least=0.8)
+    beside_before(rates, " MB/s")
     file.unlink()
-    shutil.rmtree(repository.folder)
+    for repository in repositories:
+        shutil.rmtree(repository.folder)
 
 
 def extracting(bench: Bench) -> None:

@@ -1,32 +1,22 @@
-"""The event log: what it costs a write, and its feed, proof and audit."""
+"""The event log: its feed, proof and audit."""
 
 import json
 import shutil
 import statistics
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
-from pathlib import Path
 
-from bench import BEFORE, PROGRAM, Bench, compare, expect, helper, report, row, run, seconds, shown
-from of_cases import Json, get, path_of, token
-from of_content import write_files
-from of_indexes import RATE, SEEDS
+from bench import PROGRAM, SEEDS, Bench, compare, expect, helper, report, run, seconds, side_by_side
+from of_cases import Json, path_of, token
+from of_indexes import RATE
 from of_limits import Client
-from of_records import LISTING, NEW_DOCUMENT
 from product import TANTIVY, Repository
 
-BUILDS = [PROGRAM, BEFORE] if BEFORE else [PROGRAM]
 CASES = 10_000
 FIRST_DAY = date(2023, 1, 1)
 # For this many imported documents, the verified log has about one edit and one download.
 DOCUMENTS_AN_EDIT = 20
-
-
-def side_by_side(work: str, ours: float, baseline: float, unit: str) -> None:
-    """A comparison with no target."""
-    row(work, shown(ours, unit), shown(baseline, unit), f"{ours / baseline:.2f}×", "", "")
 
 
 def sealed_events(repository: Repository) -> int:
@@ -41,66 +31,6 @@ def fill_days(repository: Repository, first: date, days: int, events_a_day: int)
 def settle(repository: Repository) -> None:
     with repository.serve() as server:
         server.settle()
-
-
-def megabytes_on_disk(repository: Repository) -> float:
-    settle(repository)
-    return sum(path.stat().st_size for path in repository.folder.rglob("*") if path.is_file()) / 1e6
-
-
-def sealed_import(source: Path, documents: int, repository: Repository) -> float:
-    """Documents a second, until all their events are sealed."""
-    took = seconds(lambda: repository.load(source, documents))
-    if repository.program is PROGRAM:
-        # `events checkpoint` would add the time to open the store again, which the build before does not pay.
-        rest = helper("seal", repository.folder)
-        expect(rest["events"] >= documents, f"the log has {rest['events']} events for {documents} documents")
-        took += rest["seconds"]
-    return documents / took
-
-
-def sealed_creates(bench: Bench, repository: Repository) -> float:
-    """Documents a second, until all their events are sealed."""
-    admin = token(repository, "operator", "admin")
-    with repository.serve() as server:
-        rate = bench.wrk(server.url, CASES, LISTING, NEW_DOCUMENT, token=server.token)
-        if repository.program is not PROGRAM:
-            return rate
-        sealing = seconds(lambda: get(Client(server, admin), "/v1/events/checkpoint"))
-        created, events = int(rate * bench.sizes.seconds), sealed_events(repository)
-    expect(events >= created > 0, f"the log has {events} events for {created} documents")
-    return created / (bench.sizes.seconds + sealing)
-
-
-def compare_builds(bench: Bench, work: str, rate: Callable[[Repository], float], with_size: bool = False) -> None:
-    # Each run has a folder of its own, since deleting one would slow the next.
-    made: list[Repository] = []
-
-    def in_new_repository(program: Path) -> float:
-        made.append(Repository(bench, f"events-{len(made)}", program=program))
-        return rate(made[-1])
-
-    rates = bench.alternate(*(partial(in_new_repository, program) for program in BUILDS))
-    sizes = [megabytes_on_disk(repository) for repository in made[-len(BUILDS) :] if with_size]
-    if BEFORE:
-        compare(f"{work}, sealed; the build before", rates[0], rates[1], "/s", least=0.85)
-    else:
-        row(f"{work}, sealed", shown(rates[0], "/s"), "", "", "", "no comparison made: CASESTORE_BEFORE is not set")
-    if sizes and BEFORE:
-        side_by_side("Their size on disk; the build before", sizes[0], sizes[1], " MB")
-    elif sizes:
-        report("Their size on disk", sizes[0], " MB")
-    for repository in made:
-        shutil.rmtree(repository.folder)
-
-
-def writing(bench: Bench) -> None:
-    data, files = bench.data(bench.sizes.imported), bench.scratch / "events-files"
-    compare_builds(bench, "Durable single creates", partial(sealed_creates, bench))
-    compare_builds(bench, "Import records", partial(sealed_import, data.manifest, data.documents), with_size=True)
-    write_files(files, bench.sizes.files)
-    compare_builds(bench, "Import 50 KB files", partial(sealed_import, files, bench.sizes.files), with_size=True)
-    shutil.rmtree(files)
 
 
 def following(bench: Bench) -> None:

@@ -12,8 +12,7 @@ from pathlib import Path
 
 import hbase
 import opensearch
-from bench import CLIENTS, Bench, Data, compare, expect, helper, seconds, settled, warm_up
-from of_indexes import SEEDS
+from bench import CLIENTS, SEEDS, Bench, Data, compare, expect, helper, seconds, settled, warm_up
 from of_records import LISTING
 from product import NO_INDEX, TANTIVY, Repository, call, loaded
 from recorder import recording

@@ -1,26 +1,40 @@
 """Filling, following and searching an index."""
 
-import itertools
 import json
 import os
 import shutil
 import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import opensearch
-from bench import Bench, compare, expect, helper, report, seconds, warm_up
-from product import TANTIVY, Repository, call, indexed
+from bench import (
+    BUILDS,
+    PROGRAM,
+    SEEDS,
+    Bench,
+    beside_before,
+    compare,
+    expect,
+    helper,
+    medians,
+    report,
+    seconds,
+    side_by_side,
+    warm_up,
+)
+from product import TANTIVY, Repository, call, indexed, loaded
 from recorder import recording
 
 RATE = 500
-SEEDS = itertools.count(1)
 
 
 def rebuilding(bench: Bench) -> None:
     bench.start("opensearch")
     data = bench.data(bench.sizes.rebuilt)
-    remote, local = Repository(bench, "remote"), Repository(bench, "local")
-    for repository in (remote, local):
-        repository.load(data.manifest, data.documents)
+    remote = Repository(bench, "remote")
+    remote.load(data.manifest, data.documents)
     with recording(opensearch.URL) as (recorder, sent):
         remote.search_with(opensearch.SETTINGS.replace(opensearch.URL, recorder))
         remote.rebuild(data.documents)
@@ -43,17 +57,20 @@ def rebuilding(bench: Bench) -> None:
 
     requests = bench.scratch / "requests"
     requests.write_bytes(b"".join(bulks))
-    local.search_with(TANTIVY)
+    local = [loaded(bench, data.documents, program)[0] for program in BUILDS]
+    for repository in local:
+        repository.search_with(TANTIVY)
 
     def alone() -> float:
         shutil.rmtree(bench.scratch / "alone", ignore_errors=True)
-        model = next((local.folder / "index").iterdir())
+        model = next((local[0].folder / "index").iterdir())
         done = helper("tantivy-alone", model, requests, bench.scratch / "alone", os.cpu_count())
         expect(done["entries"] == entries, f"Tantivy alone holds {done['entries']} entries, not {entries}")
         return data.documents / done["seconds"]
 
-    ours, baseline = bench.alternate(lambda: local.rebuild(data.documents), alone)
-    compare("Rebuild into Tantivy; Tantivy alone", ours, baseline, "/s", least=0.7)
+    *rates, baseline = bench.alternate(*(partial(repository.rebuild, data.documents) for repository in local), alone)
+    compare("Rebuild into Tantivy; Tantivy alone", rates[0], baseline, "/s", least=0.8)
+    beside_before(rates, "/s")
 
 
 def searching(bench: Bench) -> None:
@@ -75,28 +92,53 @@ def searching(bench: Bench) -> None:
 
 
 def yielding(bench: Bench) -> None:
-    repository, data = indexed(bench, bench.sizes.usual)
+    for program in BUILDS:
+        (busy, idle), (loaded_rate, unloaded_rate) = yield_to_listings(bench, program)
+        if program is PROGRAM:
+            compare("Listing p99 during a rebuild; when idle", busy, idle, " ms", most=4)
+            compare("That rebuild; with no listings", loaded_rate, unloaded_rate, "/s", least=0.4)
+        else:
+            side_by_side("The same two listings, in the build before", busy, idle, " ms")
+            side_by_side("The same two rebuilds, in the build before", loaded_rate, unloaded_rate, "/s")
+
+
+def yield_to_listings(bench: Bench, program: Path) -> tuple[list[float], list[float]]:
+    """The listings' p99 with a rebuild and without, and the rebuild's rate with listings and without."""
+    repository, data = indexed(bench, bench.sizes.usual, program)
     admin = repository.run("token", "create", "operator", "--role", "admin")["token"]
+    duration = 2 * bench.sizes.seconds
+    rate = min(RATE, bench.sizes.most_per_second)
     with repository.serve() as server:
 
         def p99() -> float:
-            return helper("list", server.url, server.token, data.cases, RATE, RATE * bench.sizes.seconds, next(SEEDS))[
-                "p99"
-            ]
+            return helper("list", server.url, server.token, data.cases, rate, rate * duration, next(SEEDS))["p99"]
 
-        def during_a_rebuild() -> float:
-            crawl = call("POST", f"{server.url}/v1/indexes/default/rebuild", token=admin)["id"]
-            took = p99()
-            if call("GET", f"{server.url}/v1/crawls/{crawl}", token=admin)["state"] == "running":
-                call("POST", f"{server.url}/v1/crawls/{crawl}/cancel", token=admin)
-                time.sleep(bench.sizes.seconds)
-            else:
+        def during_a_rebuild(work: Callable[[], float | None]) -> tuple[float, float]:
+            """What the work gives, and the rebuild's rate meanwhile."""
+            crawl = (
+                f"{server.url}/v1/crawls/" + call("POST", f"{server.url}/v1/indexes/default/rebuild", token=admin)["id"]
+            )
+            # Until its queues are full, it reads faster than it writes.
+            time.sleep(bench.sizes.seconds / 2)
+            before, started = call("GET", crawl, token=admin), time.perf_counter()
+            figure = work()
+            after, took = call("GET", crawl, token=admin), time.perf_counter() - started
+            if after["state"] != "running":
                 expect(data.documents < 100_000, "the rebuild ended before the load did")
-            return took
+                return figure or 0, after["documents_per_second"]
+            call("POST", f"{crawl}/cancel", token=admin)
+            server.settle()
+            return figure or 0, (after["documents_read"] - before["documents_read"]) / took
 
         p99()
-        busy, idle = bench.alternate(during_a_rebuild, p99)
-    compare("Listing p99 during a rebuild; when idle", busy, idle, " ms", most=2)
+        rounds = []
+        for _ in range(bench.sizes.runs):
+            busy, loaded_rate = during_a_rebuild(p99)
+            _, unloaded_rate = during_a_rebuild(lambda: time.sleep(duration))
+            os.sync()
+            rounds.append([busy, p99(), loaded_rate, unloaded_rate])
+    figures = medians(rounds)
+    return figures[:2], figures[2:]
 
 
 def freshness(bench: Bench) -> None:

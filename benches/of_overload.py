@@ -3,8 +3,7 @@
 import resource
 from concurrent.futures import ThreadPoolExecutor
 
-from bench import Bench, compare, expect, helper, report
-from of_indexes import SEEDS
+from bench import SEEDS, Bench, compare, expect, helper, report
 from product import indexed
 
 # Costly enough that a client on the same cores can send ten times too many.

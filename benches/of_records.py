@@ -1,9 +1,28 @@
 """Records with no content, beside PostgreSQL."""
 
+import contextlib
+import itertools
 import json
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import opensearch
-from bench import Bench, compare, expect, report, warm_up
+from bench import (
+    BUILDS,
+    PROGRAM,
+    SEEDS,
+    Bench,
+    beside_before,
+    compare,
+    expect,
+    helper,
+    report,
+    seconds,
+    side_by_side,
+    warm_up,
+)
 from postgres import TABLES, postgres
 from product import Repository, call, loaded
 
@@ -21,48 +40,95 @@ NEW_DOCUMENT = json.dumps({"name": "letter.pdf", "attributes": FACTS})
 
 def importing(bench: Bench) -> None:
     data = bench.data(bench.sizes.imported)
-    ours, baseline = bench.alternate(
-        lambda: Repository(bench, "imported").load(data.manifest, data.documents),
-        lambda: postgres(bench).copy(data, *TABLES),
+    # Each run has a folder of its own, since deleting one would slow the next.
+    made: list[Repository] = []
+
+    def ours(program: Path) -> float:
+        made.append(Repository(bench, f"imported-{len(made)}", program=program))
+        return made[-1].load_and_seal(data.manifest, data.documents)
+
+    *rates, baseline = bench.alternate(
+        *(partial(ours, program) for program in BUILDS), lambda: postgres(bench).copy(data, *TABLES)
     )
-    compare("Import records; PostgreSQL `COPY`", ours, baseline, "/s", least=1)
-    report("Import records", ours, "/s", least=25_000)
+    compare("Import records; PostgreSQL `COPY`", rates[0], baseline, "/s", least=1.25)
+    beside_before(rates, "/s")
+    report("Import records", rates[0], "/s", least=25_000)
+    for repository in made:
+        shutil.rmtree(repository.folder)
+
+
+def sealed_creates(bench: Bench, cases: int, repository: Repository) -> float:
+    """Documents a second, until all their events are sealed."""
+    admin = repository.run("token", "create", "operator", "--role", "admin")["token"]
+    with repository.serve() as server:
+        rate = bench.wrk(server.url, cases, LISTING, NEW_DOCUMENT, token=server.token)
+        if repository.program is not PROGRAM:
+            return rate
+        sealing = seconds(lambda: call("GET", f"{server.url}/v1/events/checkpoint", token=admin))
+        created, events = int(rate * bench.sizes.seconds), repository.run("status")["event_log"]["events"]
+    expect(events >= created > 0, f"the log has {events} events for {created} documents")
+    return created / (bench.sizes.seconds + sealing)
 
 
 def creating(bench: Bench) -> None:
-    cases, database = bench.data(bench.sizes.imported).cases, postgres(bench)
-    database.empty()
-    insert = f"""with new as (
-        insert into documents values (CASE_ID, gen_random_uuid(), 'letter.pdf', null,
-            jsonb_build_object({", ".join(repr(part) for pair in FACTS.items() for part in pair)}),
-            1, 1, now(), 'bench', now(), 'bench') returning case_id, id),
-        past as (insert into history select id, 1, now(), 'bench', 'created', case_id from new),
-        note as (insert into notes select :n % 4, id, case_id, id, 1 from new)
-        insert into audit select case_id, id, now(), 'bench', 'created', id from new;"""
-    with Repository(bench, "created").serve() as server:
-        ours, baseline = bench.alternate(
-            lambda: bench.wrk(server.url, cases, LISTING, NEW_DOCUMENT, token=server.token),
-            lambda: database.transactions(cases, insert),
-        )
-    compare("Durable single creates; PostgreSQL", ours, baseline, "/s", least=1)
+    data, database = bench.data(bench.sizes.imported), postgres(bench)
+    names = (f"created-{number}" for number in itertools.count())
+
+    def ours(program: Path) -> float:
+        repository = Repository(bench, next(names), program=program)
+        repository.load(data.manifest, data.documents)
+        with repository.serve() as server:
+            server.settle()
+        return sealed_creates(bench, data.cases, repository)
+
+    def relational() -> float:
+        database.copy(data, *TABLES)
+        return database.creates(data.cases, FACTS)
+
+    *rates, baseline = bench.alternate(*(partial(ours, program) for program in BUILDS), relational)
+    compare("Durable single creates; PostgreSQL", rates[0], baseline, "/s", least=1.2)
+    beside_before(rates, "/s")
+    for folder in bench.scratch.glob("created-*"):
+        shutil.rmtree(folder)
 
 
 def listing(bench: Bench) -> None:
-    (repository, data), database = loaded(bench, bench.sizes.usual), postgres(bench)
+    data, database = bench.data(bench.sizes.usual), postgres(bench)
+    repositories = [loaded(bench, data.documents, program)[0] for program in BUILDS]
     database.copy(data, "documents")
     search = f"/{opensearch.plain_index(bench, data)}/_search"
     of_case = '{"size":100,"sort":"id","query":{"term":{"case":"CLM-%08d"}}}'
-    with repository.serve() as server:
+    with contextlib.ExitStack() as running:
+        servers = [running.enter_context(repository.serve()) for repository in repositories]
         found = call("POST", opensearch.URL + search, (of_case % 1).encode())["hits"]["hits"]
-        listed = call("GET", server.url + LISTING % 1, token=server.token)["documents"]
+        listed = call("GET", servers[0].url + LISTING % 1, token=servers[0].token)["documents"]
         expect(len(listed) == len(found) >= 20, "the listings differ")
         select = "select * from documents where case_id = CASE_ID order by id;"
-        sides = (
-            lambda: bench.wrk(server.url, data.cases, LISTING, token=server.token),
+        sides: list[Callable[[], float]] = [
+            *(partial(bench.wrk, server.url, data.cases, LISTING, token=server.token) for server in servers),
             lambda: database.transactions(data.cases, select),
             lambda: bench.wrk(opensearch.URL, data.cases, search, of_case),
-        )
+        ]
         warm_up(*sides)
-        ours, relational, indexed = bench.alternate(*sides)
-    compare("List a case; PostgreSQL", ours, relational, "/s", least=2)
-    compare("List a case; OpenSearch", ours, indexed, "/s", least=10)
+        *rates, relational, indexed = bench.alternate(*sides)
+    compare("List a case; PostgreSQL", rates[0], relational, "/s", least=2.5)
+    beside_before(rates, "/s")
+    compare("List a case; OpenSearch", rates[0], indexed, "/s", least=10)
+
+
+def first_listing(bench: Bench) -> None:
+    def microseconds(program: Path, documents: int, is_repeated: bool) -> float:
+        repository, data = loaded(bench, documents, program)
+        with repository.serve() as server:
+            load = [server.url, server.token, data.cases, 200 * bench.sizes.seconds, next(SEEDS)]
+            return 1000 * helper("one-by-one", *load, *(["--repeated"] if is_repeated else []))["p50"]
+
+    for program in BUILDS:
+        first, repeated = bench.alternate(
+            partial(microseconds, program, bench.sizes.uncached, False),
+            partial(microseconds, program, bench.sizes.cached, True),
+        )
+        if program is PROGRAM:
+            compare("A case's first listing; a repeated one in a small store", first, repeated, " µs", most=1.25)
+        else:
+            side_by_side("The same two, in the build before", first, repeated, " µs")

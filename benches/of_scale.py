@@ -8,8 +8,8 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
-from bench import Bench, Data, compare, expect, helper, report, seconds
-from of_indexes import SEEDS
+from bench import SEEDS, Bench, Data, compare, expect, helper, report, seconds, side_by_side
+from postgres import LASTING_TABLES, postgres
 from product import NO_INDEX, TANTIVY, Repository, call, loaded
 
 BLOCK_BYTES = 8192
@@ -64,6 +64,16 @@ def compare_cold(bench: Bench, big: tuple[Repository, Data], small: tuple[Reposi
         report("Big run: the same, at the small size", disk_at_small, " ms")
 
 
+def compare_sizes(bench: Bench, big: tuple[Repository, Data], small: tuple[Repository, Data]) -> None:
+    at_big, at_small = (repository.bytes_in("store") / data.documents for repository, data in (big, small))
+    database = postgres(bench)
+    database.copy(small[1], *LASTING_TABLES)
+    relational = database.table_bytes() / small[1].documents
+    database.empty()
+    report("Big run: on disk, for each document", at_big, " B")
+    side_by_side("The same at the small size; PostgreSQL", at_small, relational, " B")
+
+
 def watched_rebuild(repository: Repository) -> Rebuild:
     admin, rebuild = repository.run("token", "create", "operator", "--role", "admin")["token"], Rebuild()
     repository.search_with(NO_INDEX)
@@ -90,7 +100,8 @@ def watched_rebuild(repository: Repository) -> Rebuild:
 def big_run(bench: Bench) -> None:
     (small, few), (big, many) = loaded(bench, bench.sizes.small), loaded(bench, bench.sizes.big)
     many.manifest.unlink()
-    report("Big run: import", bench.made[f"rate-{many.documents}"], "/s")
+    report("Big run: import", bench.made[f"rate-loaded-{many.documents}"], "/s")
+    compare_sizes(bench, (big, many), (small, few))
     compare_cold(bench, (big, many), (small, few))
 
     usual, rebuild = watched_rebuild(loaded(bench, bench.sizes.usual)[0]), watched_rebuild(big)
@@ -101,4 +112,5 @@ def big_run(bench: Bench) -> None:
     report("Big run: with the index's mapped files", rebuild.resident_mb, " MB", most=1500)
     compare("Big run: the same; at the usual size", rebuild.resident_mb, usual.resident_mb, " MB", most=1.25)
     took = seconds(lambda: expect(big.run("index", "verify")["documents"] == many.documents, "verify"))
+    report("Big run: the index on disk, for each document", big.bytes_in("index") / many.documents, " B")
     report("Big run: a verify that finds no difference", took, " s")

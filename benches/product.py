@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench import PROGRAM, Bench, Data, expect, number_after, run, seconds
+from bench import PROGRAM, Bench, Data, expect, helper, number_after, run, seconds
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 NO_INDEX = "kind = 'none'"
@@ -75,6 +75,19 @@ class Repository:
         took = seconds(lambda: expect(self.run("import", source, *options)["stored"] == documents, "import"))
         return documents / took
 
+    def load_and_seal(self, source: Path, documents: int) -> float:
+        """Documents a second, until all their events are sealed."""
+        took = seconds(lambda: self.load(source, documents))
+        if self.program is PROGRAM:
+            # `events checkpoint` would add the time to open the store again, which the other side does not pay.
+            rest = helper("seal", self.folder)
+            expect(rest["events"] >= documents, f"the log has {rest['events']} events for {documents} documents")
+            took += rest["seconds"]
+        return documents / took
+
+    def bytes_in(self, folder: str = ".") -> int:
+        return sum(path.stat().st_size for path in (self.folder / folder).rglob("*") if path.is_file())
+
     def rebuild(self, documents: int) -> float:
         """Documents a second."""
         took = seconds(lambda: expect(self.run("index", "rebuild")["documents"] == documents, "rebuild"))
@@ -99,13 +112,13 @@ class Repository:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def loaded(bench: Bench, documents: int) -> tuple[Repository, Data]:
+def loaded(bench: Bench, documents: int, program: Path = PROGRAM) -> tuple[Repository, Data]:
     """A repository that parts share, with no index until one of them builds it."""
-    data, name = bench.data(documents), f"loaded-{documents}"
+    data, name = bench.data(documents), f"loaded-{documents}" + ("" if program is PROGRAM else "-before")
 
     def make() -> Repository:
-        repository = Repository(bench, name)
-        bench.made[f"rate-{documents}"] = repository.load(data.manifest, documents)
+        repository = Repository(bench, name, program=program)
+        bench.made[f"rate-{name}"] = repository.load(data.manifest, documents)
         with repository.serve() as server:
             server.settle()
         return repository
@@ -113,8 +126,8 @@ def loaded(bench: Bench, documents: int) -> tuple[Repository, Data]:
     return bench.once(name, make), data
 
 
-def indexed(bench: Bench, documents: int) -> tuple[Repository, Data]:
-    repository, data = loaded(bench, documents)
+def indexed(bench: Bench, documents: int, program: Path = PROGRAM) -> tuple[Repository, Data]:
+    repository, data = loaded(bench, documents, program)
     repository.search_with(TANTIVY)
     repository.run("index", "wait")
     return repository, data

@@ -3,6 +3,7 @@
 mod data;
 mod events;
 mod flood;
+mod one_by_one;
 mod paced;
 mod rows;
 mod tantivy_alone;
@@ -21,6 +22,7 @@ enum Part {
     Seal(events::Seal),
     Flood(flood::Flood),
     List(paced::Load),
+    OneByOne(one_by_one::OneByOne),
     Freshness(paced::Load),
     Feed(paced::Load),
     Rows(rows::Rows),
@@ -36,6 +38,7 @@ async fn main() -> anyhow::Result<()> {
         Part::Seal(seal) => seal.run().await?,
         Part::Flood(flood) => flood.run().await?,
         Part::List(load) => load.list().await?,
+        Part::OneByOne(load) => load.run().await?,
         Part::Freshness(load) => load.freshness().await?,
         Part::Feed(load) => load.feed().await?,
         Part::Rows(rows) => rows.write().await?,

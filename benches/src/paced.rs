@@ -190,7 +190,7 @@ fn text(object: &Value, field: &str) -> Result<String> {
     text.with_context(|| format!("no `{field}` in {object}"))
 }
 
-fn percentiles(mut times: Vec<Duration>) -> Value {
+pub fn percentiles(mut times: Vec<Duration>) -> Value {
     times.sort();
     let milliseconds = |percent: usize| times[times.len() * percent / 100].as_secs_f64() * 1000.0;
     json!({"p50": milliseconds(50), "p99": milliseconds(99)})
