@@ -23,11 +23,15 @@ pub(crate) struct Worker {
 impl Worker {
     pub async fn extract(&self, record: &Record) -> Result<()> {
         let with_ocr = self.queue == Queue::Ocr && self.filters.can_ocr();
-        if !self.is_due(record) {
-            return Ok(());
-        }
-        let Some(download) = record.download() else {
-            return Ok(());
+        let texts = self.repository.texts();
+        // The text of bulk work goes to the indexes behind the changes that people wait for.
+        let index_queue = if self.queue == Queue::BulkText {
+            Queue::Bulk
+        } else {
+            Queue::Live
+        };
+        let Some(download) = record.download().filter(|_| self.is_due(record)) else {
+            return texts.make_sure_it_is_queued(record, &index_queue).await;
         };
         if self.queue != Queue::Text {
             self.repository.throttle().back_off().await;
@@ -56,19 +60,12 @@ impl Worker {
         if matches!(
             status,
             TextStatus::Failed | TextStatus::Pending | TextStatus::NeedsOcr
-        ) && let Some(earlier) = self.repository.texts().read(record).await?
+        ) && let Some(earlier) = texts.read(record).await?
         {
             let max_bytes = (self.filters.settings().max_text_mb as usize) << 20;
             keep_earlier_words(&mut text, earlier, max_bytes);
         }
-        // The text of bulk work goes to the indexes behind the changes that people wait for.
-        let index_queue = if self.queue == Queue::BulkText {
-            Queue::Bulk
-        } else {
-            Queue::Live
-        };
-        self.repository
-            .texts()
+        texts
             .save(record, status, reason, &text, &index_queue)
             .await
     }

@@ -156,7 +156,7 @@ Resources:
               - dynamodb:GetItem
               - dynamodb:Query
               - dynamodb:Scan
-              # TransactWriteItems has no action of its own: IAM checks each item as one of these.
+              # TransactWriteItems has no action of its own: IAM checks each item as one of these. PutItem is also called by itself.
               - dynamodb:ConditionCheckItem
               - dynamodb:DeleteItem
               - dynamodb:PutItem

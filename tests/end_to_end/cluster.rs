@@ -152,6 +152,35 @@ async fn each_service_can_be_cut_off_and_brought_back() {
     );
 }
 
+#[tokio::test]
+#[ignore = "needs infra/servers"]
+async fn a_document_is_indexed_though_its_entries_for_the_index_are_lost() {
+    // Those that follow the new document and its text.
+    let to_lose = Arc::new(Mutex::new(2));
+    let left = to_lose.clone();
+    let proxy = Proxy::new(&support::dynamodb(), move |call| {
+        let is_entry = call.header("x-amz-target").ends_with(".PutItem")
+            && call.json()["TableName"].to_string().contains("-queues");
+        let is_lost = is_entry && *left.lock() > 0;
+        *left.lock() -= u32::from(is_lost);
+        async move {
+            if is_lost {
+                return Reply::new(400, &json!({"__type": "ValidationException"}));
+            }
+            call.forward().await
+        }
+    });
+    let config = remote(&proxy.url(), &support::s3(), &support::opensearch());
+    let installation = initialised(&config);
+    let server = installation.serve();
+    installation.run(&server.remotely(&["index", "wait"]));
+
+    expect(201, server.upload("X", "{}", "hailstones")).await;
+    installation.run(&server.remotely(&["index", "wait"]));
+    let hits = installation.json(&server.remotely(&["search", "hailstones"]));
+    assert_eq!((hits.len(), *to_lose.lock()), (1, 0));
+}
+
 #[test]
 #[ignore = "needs infra/servers"]
 fn what_is_wrong_is_named_at_start() {

@@ -394,6 +394,8 @@ pub struct Abilities {
     pub runs_in_process: bool,
     /// A scan from the front of a queue is as quick however many entries have just been deleted there.
     pub skips_deleted_entries: bool,
+    /// A put costs less as a commit of its own than as part of a larger one.
+    pub discounts_single_puts: bool,
 }
 
 impl Abilities {
@@ -403,6 +405,7 @@ impl Abilities {
         serves_hot_partitions: false,
         runs_in_process: false,
         skips_deleted_entries: false,
+        discounts_single_puts: false,
     };
     /// Those of a store that is linked into the program.
     pub const EMBEDDED: Self = Self {
@@ -410,6 +413,7 @@ impl Abilities {
         serves_hot_partitions: true,
         runs_in_process: true,
         skips_deleted_entries: true,
+        discounts_single_puts: false,
     };
 }
 

@@ -148,11 +148,27 @@ impl Texts {
             queues.push(Queue::Ocr);
         }
 
+        let is_queued_apart = queues.len() == 1 && self.stores.kv.abilities().discounts_single_puts;
+
         let id = record.document.id;
         let attempt = || async {
             match self.source.trace(id).await? {
                 Current::Present(now) if now.state.object != record.state.object => Ok(Some(())),
                 Current::Present(now) if now.supplied_text().is_some() => Ok(Some(())),
+                Current::Present(now) if is_queued_apart => {
+                    let mut saved = now.clone();
+                    if self
+                        .try_set_state(*now, Some(state.clone()), &[], None)
+                        .await?
+                        .is_none()
+                    {
+                        return Ok(None);
+                    }
+                    saved.state.sequence += 1;
+                    self.make_sure_it_is_queued(&saved, index_queue)
+                        .await
+                        .map(Some)
+                }
                 Current::Present(now) => {
                     self.try_set_state(*now, Some(state.clone()), &queues, None)
                         .await
@@ -168,6 +184,18 @@ impl Texts {
             }
         };
         self.stores.retry(attempt).await
+    }
+
+    /// Some stores take the entry for the indexes apart from a new document, or from its text, so a crash can
+    /// lose it. Whoever finds no text to [save](Self::save) calls this before deleting an entry of a text queue.
+    pub async fn make_sure_it_is_queued(&self, record: &Record, index_queue: &Queue) -> Result<()> {
+        if self.stores.kv.abilities().discounts_single_puts {
+            let case = self.stores.case_key(&record.document.case);
+            let entry = OutboxEntry::new(&case, record.document.id, record.sequence());
+            let write = self.outbox.entry_write(index_queue, &entry)?;
+            self.stores.commit_even_in_restore(vec![write]).await?;
+        }
+        Ok(())
     }
 
     /// Raises the sequence and makes no revision. `None` if the stored record is no longer `record`.

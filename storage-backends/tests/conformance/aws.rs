@@ -8,6 +8,7 @@ use std::{
 use casestore_core::{
     Actor, DocumentPatch, ListRequest, NewDocument, Options, Repository, Target,
     content::{ContentStore, LinkOptions, stream_of},
+    kv::{Expect, Key, Keyspace, KvStore, Write},
 };
 use casestore_storage::*;
 use casestore_test_support::{self as support, Call, Proxy, Reply};
@@ -94,7 +95,7 @@ pub static UNRELIABLE: LazyLock<Proxy> = LazyLock::new(|| {
     // A server error leaves a commit in doubt, which the suite's racing writers do not expect.
     Proxy::new(&support::dynamodb(), move |call| {
         let roll = random.lock().random_range(0..14);
-        let is_commit = operation(&call) == "TransactWriteItems";
+        let is_commit = matches!(operation(&call), "TransactWriteItems" | "PutItem");
         inject_fault(call, if is_commit && roll == 1 { 0 } else { roll })
     })
 });
@@ -191,6 +192,40 @@ async fn lost_replies_lose_and_duplicate_nothing() {
         (30, 11, 10)
     );
     assert!(*lost.lock() > 10);
+}
+
+#[tokio::test]
+#[ignore = "needs infra/servers"]
+async fn a_plain_put_whose_reply_is_lost_recognises_its_first_attempt() {
+    let replies_to_lose = Arc::new(Mutex::new(1));
+    let left = replies_to_lose.clone();
+    let proxy = Proxy::new(&support::dynamodb(), move |call| {
+        let is_lost = operation(&call) == "PutItem" && std::mem::take(&mut *left.lock()) > 0;
+        async move {
+            let reply = call.forward().await;
+            if is_lost {
+                error(503, "ServiceUnavailable")
+            } else {
+                reply
+            }
+        }
+    });
+    let store = dynamodb(&proxy.url()).await;
+    let key = Key::new(Keyspace::Documents, "case", "id");
+    let first = Write::put(key.clone(), "first");
+    assert!(store.commit(vec![first]).await.unwrap().is_committed());
+
+    let replace = Write::put(key.clone(), "second").expecting(Expect::Value("first".into()));
+    assert!(
+        store
+            .commit(vec![replace.clone()])
+            .await
+            .unwrap()
+            .is_committed()
+    );
+    assert_eq!(*replies_to_lose.lock(), 0);
+    assert!(!store.commit(vec![replace]).await.unwrap().is_committed());
+    assert_eq!(store.get(&key).await.unwrap().unwrap(), "second");
 }
 
 #[tokio::test]

@@ -11,6 +11,9 @@ use serde_json::Value;
 
 const ATTRIBUTES: &str = r#"{"type":"estimate","amount":1250.5,"loss_date":"2024-03-01","policy":"HO-3 448120","adjuster":"desk 14","region":"north"}"#;
 
+/// For a document that is stored, read and indexed.
+const MOST_WRITE_UNITS: usize = 18;
+
 /// Requests, read units and write units.
 type Cost = (usize, usize, usize);
 
@@ -52,6 +55,7 @@ fn units(operation: &str, request: &Value, answer: &Value) -> (usize, usize) {
                 .max(1),
             0,
         ),
+        "PutItem" => (0, size(&request["Item"]).div_ceil(1024)),
         "BatchWriteItem" => (0, each(table()).count()),
         "TransactWriteItems" => (
             0,
@@ -60,6 +64,32 @@ fn units(operation: &str, request: &Value, answer: &Value) -> (usize, usize) {
                 .sum(),
         ),
         _ => (0, 0),
+    }
+}
+
+/// The follower's reads and writes.
+async fn follow(repository: &Repository) {
+    let outbox = repository.outbox();
+    let queued = outbox.read(&Queue::Live, 0, None, 100).await.unwrap();
+    let entries: Vec<_> = queued.iter().map(|queued| queued.entry.clone()).collect();
+    repository.index_source().current(&entries).await.unwrap();
+    outbox.delete(&Queue::Live, &queued).await.unwrap();
+}
+
+/// Extraction's reads and writes.
+async fn extract_text(repository: &Repository) {
+    let outbox = repository.outbox();
+    for queued in outbox.read(&Queue::Text, 0, None, 100).await.unwrap() {
+        let entry = std::slice::from_ref(&queued.entry);
+        let current = repository.index_source().current(entry).await.unwrap();
+        if let [Current::Present(record)] = &current[..] {
+            let mut text = Text::new(1, Vec::new(), "An estimate for the roof".into());
+            text.made_by.filters = vec!["pdf 1".into()];
+            let texts = repository.texts();
+            let saved = texts.save(record, TextStatus::Done, None, &text, &Queue::Live);
+            saved.await.unwrap();
+        }
+        outbox.delete(&Queue::Text, &[queued]).await.unwrap();
     }
 }
 
@@ -157,18 +187,7 @@ async fn operations_cost_what_the_docs_say() {
     count("Fetch a record by its ID alone");
     repository.list_cases(&admin, "", 100, None).await.unwrap();
     count("List cases, when there are few");
-    let queued = repository
-        .outbox()
-        .read(&Queue::Live, 0, None, 100)
-        .await
-        .unwrap();
-    let entries: Vec<_> = queued.iter().map(|queued| queued.entry.clone()).collect();
-    repository.index_source().current(&entries).await.unwrap();
-    repository
-        .outbox()
-        .delete(&Queue::Live, &queued)
-        .await
-        .unwrap();
+    follow(&repository).await;
     count("Follow 25 changes in one case into one index");
     repository.event_log().catch_up().await.unwrap();
     for _ in 0..25 {
@@ -201,6 +220,22 @@ async fn operations_cost_what_the_docs_say() {
         .await
         .unwrap();
     count("Poll one shard of an idle queue");
+
+    follow(&repository).await;
+    extract_text(&repository).await;
+    follow(&repository).await;
+    repository.event_log().catch_up().await.unwrap();
+    count("");
+    for _ in 0..25 {
+        store("").await;
+    }
+    follow(&repository).await;
+    repository.event_log().catch_up().await.unwrap();
+    extract_text(&repository).await;
+    follow(&repository).await;
+    let written = total.lock().2;
+    assert!(written <= 25 * MOST_WRITE_UNITS, "{written}");
+    count("Store 25, seal their events, extract their text, and follow both changes");
 
     let table = rows.join("\n");
     assert!(

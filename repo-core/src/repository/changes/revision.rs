@@ -94,17 +94,27 @@ impl Repository {
     /// Adds the revision's own writes to its commit.
     pub(crate) fn log_revision(
         &self,
-        mut revision: Revision<'_>,
+        revision: Revision<'_>,
         writes: &mut Vec<Write>,
     ) -> Result<()> {
+        let index_entry = self.log_all_but_index_entry(revision, writes)?;
+        writes.push(index_entry);
+        Ok(())
+    }
+
+    /// The same, but it gives the outbox entry for the indexes to the caller, who must commit it.
+    pub(crate) fn log_all_but_index_entry(
+        &self,
+        mut revision: Revision<'_>,
+        writes: &mut Vec<Write>,
+    ) -> Result<Write> {
         let Revision { case, record, .. } = revision;
         let id = record.document.id;
 
         let outbox_entry = OutboxEntry::new(case, id, record.sequence());
-        writes.push(
-            self.outbox()
-                .entry_write(&self.index_queue(), &outbox_entry)?,
-        );
+        let index_entry = self
+            .outbox()
+            .entry_write(&self.index_queue(), &outbox_entry)?;
         if let Some(queue) = self.follow_up_queue(&revision) {
             writes.push(self.outbox().entry_write(&queue, &outbox_entry)?);
         }
@@ -124,7 +134,7 @@ impl Repository {
         );
 
         writes.extend(self.stores().event_writes(entry.event(id))?);
-        Ok(())
+        Ok(index_entry)
     }
 
     /// The proof of a revision that is being made, which also gives its event an ID.

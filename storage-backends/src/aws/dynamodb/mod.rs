@@ -3,6 +3,7 @@
 mod items;
 mod reads;
 mod retry;
+mod single_put;
 mod tables;
 mod writes;
 
@@ -105,7 +106,10 @@ impl KvStore for DynamoStore {
     }
 
     async fn commit(&self, writes: Vec<Write>) -> Result<Outcome> {
-        self.transact(&writes).await
+        match &writes[..] {
+            [write] if single_put::is_safe(write) => self.put_alone(write).await,
+            _ => self.transact(&writes).await,
+        }
     }
 
     async fn delete_many(&self, keys: Vec<Key>) -> Result<()> {
@@ -133,6 +137,7 @@ impl KvStore for DynamoStore {
     fn abilities(&self) -> Abilities {
         let mut abilities = Abilities::NONE;
         abilities.skips_deleted_entries = true;
+        abilities.discounts_single_puts = true;
         abilities
     }
 }

@@ -1,6 +1,6 @@
 //! Commits as transactions, and deletes in batches.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use aws_sdk_dynamodb::{
     error::BuildError,
@@ -28,17 +28,50 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 const BATCH_DELETES: usize = 25;
 const CONCURRENT_BATCHES: usize = 8;
 
+type Attributes = HashMap<String, AttributeValue>;
+
+/// Names one commit, through all its attempts.
+pub(super) fn new_token() -> String {
+    let environment = Environment::system();
+    environment.random_name() + &environment.random_name()
+}
+
+/// The whole item of a put, and the key of any other write.
+pub(super) fn attributes(write: &Write, token: &str) -> Attributes {
+    let mut attributes = key_attributes(&write.key.partition, &write.key.sort);
+    if let Operation::Put(value) = &write.operation {
+        attributes.insert(items::VALUE.to_owned(), binary(value));
+        attributes.insert(
+            items::COMMIT.to_owned(),
+            AttributeValue::S(token.to_owned()),
+        );
+    }
+    attributes
+}
+
+/// The write's expectation as an expression, and the values that this names.
+pub(super) fn condition(write: &Write) -> (Option<String>, Option<Attributes>) {
+    let (expression, values) = match &write.expect {
+        Expect::Anything if write.operation == Operation::Check => {
+            (Some("attribute_exists(p) OR attribute_not_exists(p)"), None)
+        }
+        Expect::Anything => (None, None),
+        Expect::Absent => (Some("attribute_not_exists(p)"), None),
+        Expect::Value(value) => (
+            Some("v = :v"),
+            Some([(":v".to_owned(), binary(value))].into()),
+        ),
+    };
+    (expression.map(str::to_owned), values)
+}
+
 impl DynamoStore {
     pub(super) async fn transact(&self, writes: &[Write]) -> Result<Outcome> {
         kv::check_commit(writes)?;
         let Some(keyspace) = writes.first().map(|write| write.key.keyspace) else {
             return Ok(Outcome::Committed);
         };
-        let token = [
-            Environment::system().random_name(),
-            Environment::system().random_name(),
-        ]
-        .concat();
+        let token = new_token();
         let items = writes
             .iter()
             .map(|write| self.transaction_item(write, &token))
@@ -50,9 +83,7 @@ impl DynamoStore {
             .client_request_token(&token)
             .set_transact_items(Some(items));
 
-        let _guard = timeout(LOCK_TIMEOUT, self.locks.acquire(writes))
-            .await
-            .map_err(|_| self.overloaded())?;
+        let _guard = self.lock(writes).await?;
         let mut retries = Retries::new();
         let mut may_have_applied = false;
         loop {
@@ -93,9 +124,14 @@ impl DynamoStore {
         }
     }
 
+    pub(super) async fn lock(&self, writes: &[Write]) -> Result<impl Sized> {
+        let acquired = timeout(LOCK_TIMEOUT, self.locks.acquire(writes)).await;
+        acquired.map_err(|_| self.overloaded())
+    }
+
     /// A retry can fail its condition against its own first attempt. Calling that a rejection would
     /// have the caller make the change a second time.
-    async fn find_own_writes(&self, writes: &[Write], token: &str) -> Result<Outcome> {
+    pub(super) async fn find_own_writes(&self, writes: &[Write], token: &str) -> Result<Outcome> {
         let mut is_unapplied = false;
         for write in writes {
             if !matches!(write.operation, Operation::Put(_)) {
@@ -127,43 +163,23 @@ impl DynamoStore {
         token: &str,
     ) -> Result<TransactWriteItem, BuildError> {
         let table = self.table(write.key.keyspace);
-        let mut key = key_attributes(&write.key.partition, &write.key.sort);
-        let (condition, values) = match &write.expect {
-            Expect::Anything if write.operation == Operation::Check => {
-                (Some("attribute_exists(p) OR attribute_not_exists(p)"), None)
-            }
-            Expect::Anything => (None, None),
-            Expect::Absent => (Some("attribute_not_exists(p)"), None),
-            Expect::Value(value) => (
-                Some("v = :v"),
-                Some([(":v".to_owned(), binary(value))].into()),
-            ),
-        };
-        let condition = condition.map(str::to_owned);
+        let attributes = attributes(write, token);
+        let (condition, values) = condition(write);
 
         let item = TransactWriteItem::builder();
         let item = match &write.operation {
-            Operation::Put(value) => {
-                key.extend([
-                    (items::VALUE.to_owned(), binary(value)),
-                    (
-                        items::COMMIT.to_owned(),
-                        AttributeValue::S(token.to_owned()),
-                    ),
-                ]);
-                item.put(
-                    Put::builder()
-                        .table_name(table)
-                        .set_item(Some(key))
-                        .set_condition_expression(condition)
-                        .set_expression_attribute_values(values)
-                        .build()?,
-                )
-            }
+            Operation::Put(_) => item.put(
+                Put::builder()
+                    .table_name(table)
+                    .set_item(Some(attributes))
+                    .set_condition_expression(condition)
+                    .set_expression_attribute_values(values)
+                    .build()?,
+            ),
             Operation::Delete => item.delete(
                 Delete::builder()
                     .table_name(table)
-                    .set_key(Some(key))
+                    .set_key(Some(attributes))
                     .set_condition_expression(condition)
                     .set_expression_attribute_values(values)
                     .build()?,
@@ -171,7 +187,7 @@ impl DynamoStore {
             Operation::Check => item.condition_check(
                 ConditionCheck::builder()
                     .table_name(table)
-                    .set_key(Some(key))
+                    .set_key(Some(attributes))
                     .set_condition_expression(condition)
                     .set_expression_attribute_values(values)
                     .build()?,
