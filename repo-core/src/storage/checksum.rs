@@ -1,9 +1,12 @@
 //! Verifying, as content streams past, that it is what was stored.
 
+use std::ops::Range;
+
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use sha2::{Digest, Sha256};
 
+use super::block_hashes::{BlockHasher, BlockHashes};
 use crate::{Content, Error, content::ByteStream};
 
 /// What is checked: the length alone, or a running hash too, beside what it must come to.
@@ -11,6 +14,7 @@ pub(crate) enum Checksum {
     Length,
     Sha256(Sha256, String),
     Blake3(Box<blake3::Hasher>, String),
+    Blocks(BlockHasher, BlockHashes),
 }
 
 impl Checksum {
@@ -23,6 +27,7 @@ impl Checksum {
             Self::Length => {}
             Self::Sha256(hasher, _) => hasher.update(bytes),
             Self::Blake3(hasher, _) => _ = hasher.update(bytes),
+            Self::Blocks(hasher, _) => hasher.update(bytes),
         }
     }
 
@@ -31,6 +36,7 @@ impl Checksum {
             Self::Length => true,
             Self::Sha256(hasher, expected) => hex::encode(hasher.finalize()) == expected,
             Self::Blake3(hasher, expected) => hasher.finalize().to_string() == expected,
+            Self::Blocks(hasher, expected) => hasher.finish() == expected,
         }
     }
 }
@@ -85,4 +91,28 @@ pub(crate) fn checked(
         step,
     )
     .boxed()
+}
+
+/// A part of a [`checked`] stream. Its last bytes wait for the end of the whole, which may be a failure.
+pub(crate) fn part_of(body: ByteStream<'static>, part: Range<u64>) -> ByteStream<'static> {
+    let step = move |state: Option<(ByteStream<'static>, u64)>| async move {
+        let Some((mut body, mut position)) = state else {
+            return Ok(None);
+        };
+        while let Some(chunk) = body.try_next().await? {
+            let start = position;
+            position += chunk.len() as u64;
+            let in_chunk = |offset: u64| (offset.clamp(start, position) - start) as usize;
+            let wanted = chunk.slice(in_chunk(part.start)..in_chunk(part.end));
+            if position >= part.end {
+                while body.try_next().await?.is_some() {}
+                return Ok(Some((wanted, None)));
+            }
+            if !wanted.is_empty() {
+                return Ok(Some((wanted, Some((body, position)))));
+            }
+        }
+        Ok(None)
+    };
+    stream::try_unfold(Some((body, 0)), step).boxed()
 }

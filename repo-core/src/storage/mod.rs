@@ -1,5 +1,6 @@
 //! The two store traits, and how records and objects are laid out in them.
 
+pub(crate) mod block_hashes;
 pub(crate) mod checksum;
 pub(crate) mod commits;
 pub mod content;

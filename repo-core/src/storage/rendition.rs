@@ -17,10 +17,12 @@ pub(crate) enum Rendition {
     Text,
     /// Text that came with the content, as from a load file. It takes the place of the other.
     SuppliedText,
+    /// The hashes of a large file's blocks. A restore makes them again.
+    BlockHashes,
 }
 
 impl Rendition {
-    const ALL: [Self; 2] = [Self::Text, Self::SuppliedText];
+    const ALL: [Self; 3] = [Self::Text, Self::SuppliedText, Self::BlockHashes];
 
     /// The one that holds the text by which the record is searched.
     pub fn text_of(record: &Record) -> Self {
@@ -34,15 +36,17 @@ impl Rendition {
         match self {
             Self::Text => ".text",
             Self::SuppliedText => ".supplied",
+            Self::BlockHashes => ".blocks",
         }
     }
 
-    /// `None` unless the record's version has this rendition. The number changes when the rendition does.
+    /// `None` unless the record's version has this rendition, and a backup needs it. The number changes when the rendition does.
     fn stamp(self, record: &Record) -> Option<u64> {
         match self {
             Self::Text if record.supplied_text().is_some() => None,
             Self::Text => record.state.text.as_ref().and_then(stamp_of_extracted),
             Self::SuppliedText => record.supplied_text(),
+            Self::BlockHashes => None,
         }
     }
 

@@ -7,7 +7,8 @@ use crate::{
     Repository, Result,
     content::{ByteStream, LinkOptions},
     storage::{
-        checksum::{Checksum, checked},
+        block_hashes::{BlockHasher, BlockHashes, LARGE_BYTES, blocks_around},
+        checksum::{Checksum, checked, part_of},
         lifecycle::CURRENT,
         objects::linked,
     },
@@ -35,6 +36,13 @@ impl Download {
     pub fn source(&self) -> &str {
         linked(&self.object).map_or(CONTENT_SOURCE, |(root, _)| root)
     }
+
+    fn checksum(&self) -> Checksum {
+        match &self.blake3 {
+            Some(expected) => Checksum::Blake3(Box::default(), expected.clone()),
+            None => Checksum::sha256(&self.content),
+        }
+    }
 }
 
 impl Repository {
@@ -57,34 +65,61 @@ impl Repository {
             .ok_or_else(|| Error::not_found(format!("document {id} is a record with no content")))
     }
 
-    /// The bytes, or a range of them. The whole is checked against its hash, and a stream of
-    /// damaged content fails before its last bytes.
+    /// The bytes, or a range of them. They are checked against their hash, and a stream of damaged content
+    /// fails before its last bytes.
     pub async fn read_content(
         &self,
         download: &Download,
         range: Option<Range<u64>>,
     ) -> Result<ByteStream<'static>> {
+        let Some(range) = range else {
+            return self.read_checked(download, None, download.checksum()).await;
+        };
+        let size = download.content.size;
+        if range.end > size || range.is_empty() {
+            return Err(Error::invalid(format!(
+                "the content has {size} bytes; ask for a range inside them"
+            )));
+        }
+        if size < LARGE_BYTES {
+            let whole = self.read_checked(download, None, download.checksum());
+            return Ok(part_of(whole.await?, range));
+        }
+
+        let mut hashes = None;
+        if let Some(blake3) = &download.blake3 {
+            let objects = &self.stores().objects;
+            hashes = BlockHashes::read(objects, &download.object, size, blake3).await?;
+        }
+        let Some(hashes) = hashes else {
+            return self
+                .read_checked(download, Some(range), Checksum::Length)
+                .await;
+        };
+        let blocks = blocks_around(&range, size);
+        let part = range.start - blocks.start..range.end - blocks.start;
+        let checksum = Checksum::Blocks(BlockHasher::starting_at(blocks.start), hashes.of(&blocks));
+        let body = self.read_checked(download, Some(blocks), checksum).await?;
+        Ok(part_of(body, part))
+    }
+
+    async fn read_checked(
+        &self,
+        download: &Download,
+        range: Option<Range<u64>>,
+        checksum: Checksum,
+    ) -> Result<ByteStream<'static>> {
         let id = download.document.id;
-        let damaged = move |how: &str| {
+        let damaged = |how: &str| {
             Error::damaged(format!(
                 "the content of document {id} {how}; restore it from a backup"
             ))
         };
-        let body = self
-            .stores()
-            .objects
-            .get(&download.object, range.clone())
-            .await?
-            .ok_or_else(|| damaged("is missing"))?;
-
         let length = range
             .as_ref()
             .map_or(download.content.size, |range| range.end - range.start);
-        let checksum = match &download.blake3 {
-            _ if range.is_some() => Checksum::Length,
-            Some(expected) => Checksum::Blake3(Box::default(), expected.clone()),
-            None => Checksum::sha256(&download.content),
-        };
+        let body = self.stores().objects.get(&download.object, range).await?;
+        let body = body.ok_or_else(|| damaged("is missing"))?;
         Ok(checked(
             body,
             length,

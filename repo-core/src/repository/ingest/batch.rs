@@ -275,6 +275,9 @@ impl BatchIngest {
         };
         let mut upload = self.upload(entry, None, body).await?;
         upload.object = Some(object);
+        if !self.dry_run {
+            self.repository.store_block_hashes(&upload).await?;
+        }
         Ok(upload)
     }
 

@@ -7,22 +7,25 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Content, DocumentId, Error, Record, Repository, Result, content::ByteStream, model::media_type,
+    Content, DocumentId, Error, Record, Repository, Result,
+    content::ByteStream,
+    model::media_type,
+    storage::{
+        block_hashes::{BlockHasher, BlockHashes},
+        rendition::Rendition,
+    },
 };
 
 /// `gc` spares younger content for twice as long, so it never takes what is about to commit.
 const COMMIT_WITHIN: Duration = Duration::from_secs(12 * 3600);
-
-/// Content this large also gets a BLAKE3 hash, since checking its SHA-256 would take most of a
-/// download's time.
-const LARGE_BYTES: u64 = 4 * 1024 * 1024;
 
 /// Content that is durable, and that no record names yet.
 pub(crate) struct Upload {
     pub content: Content,
     /// `None` if it was only measured.
     pub object: Option<String>,
-    pub blake3: Option<String>,
+    /// Only large content has them. Checking its SHA-256 would take most of a download's time.
+    pub blocks: Option<BlockHashes>,
     started_at: Timestamp,
 }
 
@@ -31,7 +34,11 @@ impl Upload {
     pub fn put_into(&self, record: &mut Record) {
         record.document.content = Some(self.content.clone());
         record.state.object = self.object.clone();
-        record.state.blake3 = self.blake3.clone();
+        record.state.blake3 = self
+            .blocks
+            .as_ref()
+            .and_then(BlockHashes::root)
+            .map(|hash| hash.to_string());
         record.state.text = None;
     }
 }
@@ -55,12 +62,12 @@ impl Repository {
     ) -> Result<Upload> {
         let started_at = self.now();
         let mut hasher = Sha256::new();
-        let mut blake3 = blake3::Hasher::new();
+        let mut blocks = BlockHasher::starting_at(0);
         let mut size = 0;
         let mut head = Vec::new();
         let measured = body.inspect_ok(|chunk| {
             hasher.update(chunk);
-            blake3.update(chunk);
+            blocks.update(chunk);
             size += chunk.len() as u64;
             let wanted = chunk.len().min(media_type::HEAD_BYTES - head.len());
             head.extend_from_slice(&chunk[..wanted]);
@@ -75,12 +82,21 @@ impl Repository {
             media_type: media_type::choose(declared, name, &head),
             sha256: hex::encode(hasher.finalize()),
         };
-        Ok(Upload {
+        let upload = Upload {
             content,
             object,
-            blake3: (size >= LARGE_BYTES).then(|| blake3.finalize().to_string()),
+            blocks: blocks.finish_if_large(),
             started_at,
-        })
+        };
+        self.store_block_hashes(&upload).await?;
+        Ok(upload)
+    }
+
+    pub(crate) async fn store_block_hashes(&self, upload: &Upload) -> Result<()> {
+        match (&upload.blocks, &upload.object) {
+            (Some(blocks), Some(object)) => blocks.store(&self.stores().objects, object).await,
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn check_fresh(&self, upload: &Upload) -> Result<()> {
@@ -94,11 +110,22 @@ impl Repository {
 
     /// Only for an upload that certainly did not commit. If this fails, `gc` finds the object.
     pub(crate) async fn abandon(&self, upload: Option<&Upload>) {
-        let Some(object) = upload.and_then(|upload| upload.object.as_ref()) else {
+        let Some(Upload {
+            object: Some(object),
+            blocks,
+            ..
+        }) = upload
+        else {
             return;
         };
-        if let Err(error) = self.stores().objects.delete(object).await {
-            tracing::warn!(%error, object, "cannot remove unused content");
+        let mut unused = vec![object.clone()];
+        if blocks.is_some() {
+            unused.push(Rendition::BlockHashes.object(object));
+        }
+        for object in unused {
+            if let Err(error) = self.stores().objects.delete(&object).await {
+                tracing::warn!(%error, object, "cannot remove unused content");
+            }
         }
     }
 }

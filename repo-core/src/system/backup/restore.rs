@@ -11,10 +11,12 @@ use crate::{
     content::ByteStream,
     kv::{Expect, Item, Key, Write},
     storage::{
+        block_hashes::BlockHasher,
         commits::pack,
         keys,
         keys::KeyKind,
         log_state::{Head, RESTORED_HEAD_ROW},
+        rendition::Rendition,
         stored,
         tables::LOG,
     },
@@ -42,10 +44,18 @@ impl Backup {
         // Asked again at its end, so that a slow upload cannot replace content that is in use by then.
         let still_restoring =
             stream::once(self.require_restoring(actor)).try_filter_map(|_| async { Ok(None) });
-        self.stores
-            .objects
+        let mut blocks = BlockHasher::starting_at(0);
+        let body = body.inspect_ok(|chunk| blocks.update(chunk));
+        let objects = &self.stores.objects;
+        objects
             .put(object, body.chain(still_restoring).boxed())
-            .await
+            .await?;
+        match blocks.finish_if_large() {
+            Some(blocks) if Rendition::content_object(object) == object => {
+                blocks.store(objects, object).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Adds what is missing and replaces nothing, so a step that is repeated undoes no later change.
