@@ -76,9 +76,18 @@ impl Scalar {
         self.kind == Kind::Text
     }
 
-    fn from_json(json: &str) -> serde_json::Result<Self> {
-        let kind = match json.as_bytes().first() {
-            Some(b'"') => return serde_json::from_str::<String>(json).map(Self::text),
+    /// It keeps the JSON's own allocation where it can, since every record that is read comes through here.
+    fn from_json(json: Box<RawValue>) -> serde_json::Result<Self> {
+        let mut text = String::from(Box::<str>::from(json));
+        let kind = match text.as_bytes().first() {
+            Some(b'"') if text.contains('\\') => {
+                return serde_json::from_str::<String>(&text).map(Self::text);
+            }
+            Some(b'"') => {
+                text.pop();
+                text.remove(0);
+                Kind::Text
+            }
             Some(b't' | b'f') => Kind::Boolean,
             Some(b'-' | b'0'..=b'9') => Kind::Number,
             _ => {
@@ -87,10 +96,7 @@ impl Scalar {
                 ));
             }
         };
-        Ok(Self {
-            kind,
-            text: json.to_owned(),
-        })
+        Ok(Self { kind, text })
     }
 }
 
@@ -107,7 +113,7 @@ impl Serialize for Scalar {
 
 impl<'de> Deserialize<'de> for Scalar {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_json(Box::<RawValue>::deserialize(deserializer)?.get()).map_err(D::Error::custom)
+        Self::from_json(Box::<RawValue>::deserialize(deserializer)?).map_err(D::Error::custom)
     }
 }
 
@@ -156,7 +162,7 @@ impl<'de> Deserialize<'de> for AttributeValue {
         let value = if json.starts_with('[') {
             serde_json::from_str(json).map(Self::List)
         } else {
-            Scalar::from_json(json).map(Self::One)
+            Scalar::from_json(raw).map(Self::One)
         };
         value.map_err(D::Error::custom)
     }

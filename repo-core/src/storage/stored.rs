@@ -34,7 +34,9 @@ pub(crate) fn short_hash(value: &impl Serialize) -> Result<String> {
 }
 
 pub(crate) fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    serde_json::from_slice(json).map_err(|cause| damaged().caused_by(&cause))
+    // Checking the text in one go is quicker than checking each of its strings.
+    let json = str::from_utf8(json).map_err(|cause| damaged().caused_by(&cause))?;
+    serde_json::from_str(json).map_err(|cause| damaged().caused_by(&cause))
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> Result<Bytes> {

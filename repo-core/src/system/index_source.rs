@@ -42,12 +42,12 @@ pub struct GroupPage {
 
 impl GroupPage {
     fn decode(page: Page) -> Result<Self> {
+        let mut records = Vec::with_capacity(page.items.len());
+        for item in &page.items {
+            records.push(Record::decode(&item.value)?);
+        }
         Ok(Self {
-            records: page
-                .items
-                .iter()
-                .map(|item| Record::decode(&item.value))
-                .collect::<Result<_>>()?,
+            records,
             next: page.next,
         })
     }

@@ -58,6 +58,7 @@ impl Indexes {
         let selection = Selection::of(generation, self.repository())?;
         let mut batches = Vec::new();
         let mut batch = Batch::default();
+        batch.records.reserve(records.len());
         for record in records {
             let has_words = record.text_bytes() > 0 || record.may_have_notes();
             let has_text = generation.definition.text && has_words && selection.takes(&record);
@@ -109,14 +110,16 @@ impl Indexes {
             // Read after the records: a change of a case raises their sequences only once it has committed.
             let source = self.repository().index_source();
             let (cases, count) = source.cases_of(rest.iter().map(record_of)).await?;
-            let records: Vec<_> = rest.drain(..count).collect();
+            let later = rest.split_off(count);
+            let records = std::mem::replace(&mut rest, later);
 
             let selection = selection.clone();
             let make = move || {
-                records
-                    .into_iter()
-                    .filter_map(|(record, text)| selection.entry(&record, text.as_ref(), &cases))
-                    .collect::<Vec<_>>()
+                let mut entries = Vec::with_capacity(count);
+                for (record, text) in &records {
+                    entries.extend(selection.entry(record, text.as_ref(), &cases));
+                }
+                entries
             };
             let entries = if count < INLINE_ENTRIES && !has_text {
                 make()

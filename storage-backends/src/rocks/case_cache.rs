@@ -1,7 +1,8 @@
-//! A cache of recently read records of the cases' keyspace, by flat key. Each listing reads its case's
-//! record, and each batch of an import reads its cases twice. RocksDB would keep a whole block for each.
+//! A cache of recently read records of cases, by flat key. Each change reads its case's record and has it as
+//! a condition, and each batch of an import reads its cases twice. RocksDB would keep a whole block for each.
 
 use bytes::Bytes;
+use casestore_core::kv::{Key, Keyspace, flat};
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
@@ -9,7 +10,13 @@ use parking_lot::RwLock;
 const MAX_BYTES: usize = 24 * 1024 * 1024;
 const ENTRY_OVERHEAD: usize = 160;
 
-/// Reads of many keys have their own pool, so that an import or a crawl does not push out what listings read.
+/// Whether a key is one of a case's own few, and not of its trail, trash or external IDs. Every change writes
+/// some of those, and nothing is cached during a write.
+pub(super) fn is_cached(keyspace: Keyspace, sort: &[u8]) -> bool {
+    keyspace == Keyspace::Cases && sort.len() == 1
+}
+
+/// Reads of many keys have their own pool, so that an import or a crawl does not push out what people read.
 #[derive(Clone, Copy)]
 pub(super) enum Pool {
     SingleReads,
@@ -66,6 +73,25 @@ impl CaseCache {
             }
         }
         Ok(value)
+    }
+
+    /// All the values, if the pool has them all.
+    pub fn get_all(&self, pool: Pool, keys: &[Key]) -> Option<Vec<Option<Bytes>>> {
+        let state = self.0.read();
+        let mut flat_key = Vec::new();
+        let get = |key: &Key| {
+            if !is_cached(key.keyspace, &key.sort) {
+                return None;
+            }
+            flat_key.clear();
+            flat::append(&mut flat_key, &key.partition, &key.sort);
+            state.pools[pool as usize]
+                .values
+                .get(&flat_key)
+                .cloned()
+                .map(Some)
+        };
+        keys.iter().map(get).collect()
     }
 
     /// Evicts `keys` and runs `write`. Nothing is cached until it ends.

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use rocksdb::WriteBatch;
 use tokio::sync::{mpsc, oneshot};
 
+use super::case_cache::Pool;
 use super::database::Database;
 use super::packed::{Packed, Step};
 
@@ -154,7 +155,13 @@ fn check_one<'a>(
         let holds = match pending.values.get(&(step.keyspace, packed.key(step))) {
             Some(Some(value)) => step.expect.holds(*value),
             _ => {
-                let stored = database.get_flat(step.keyspace, packed.key(step))?;
+                let key = packed.key(step);
+                let read = || database.get_flat(step.keyspace, key);
+                let stored = if step.is_cached {
+                    database.case_cache.get(Pool::SingleReads, key, read)?
+                } else {
+                    read()?
+                };
                 step.expect.holds(stored.as_deref())
             }
         };
@@ -196,7 +203,7 @@ fn write(database: &Database, jobs: &[Job], outcomes: &[Vec<Result<Outcome>>]) -
                 None => batch.delete_cf(family, key),
             }
             match step.keyspace {
-                Keyspace::Cases => case_keys.push(key),
+                Keyspace::Cases if step.is_cached => case_keys.push(key),
                 Keyspace::Queues if value.is_some() => queue_keys.push(key),
                 _ => {}
             }

@@ -2,7 +2,7 @@
 
 use std::{ops::Bound, path::Path};
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use casestore_core::{
     Error, ErrorKind, Result,
     kv::{self, Item, Key, Keyspace, Page, Scan, flat},
@@ -14,7 +14,7 @@ use rocksdb::{
 };
 
 use super::{
-    case_cache::{CaseCache, Pool},
+    case_cache::{CaseCache, Pool, is_cached},
     low_water_marks::LowWaterMarks,
     options,
     read_latency::ReadLatency,
@@ -27,6 +27,9 @@ const INLINE_SKIPS: u64 = 1000;
 const MAX_POINT_DELETES: usize = 2000;
 /// A read of more documents than this does not fill the block cache.
 const MAX_CACHED_KEYS: usize = 64;
+/// A longer scan is worth a thread of its own even when nothing comes from the disk.
+pub(super) const SHORT_PAGE: usize = 128;
+const BUFFER_BYTES: usize = 8 * 1024;
 
 pub(super) struct Database {
     pub db: DB,
@@ -173,7 +176,7 @@ impl Database {
         key: &Key,
         read: impl FnOnce() -> Result<Option<Bytes>, E>,
     ) -> Result<Option<Bytes>, E> {
-        if key.keyspace != Keyspace::Cases {
+        if !is_cached(key.keyspace, &key.sort) {
             return read();
         }
         self.case_cache
@@ -316,6 +319,9 @@ fn collect(
     limit: usize,
     reverse: bool,
 ) -> Result<(Vec<Item>, bool)> {
+    // The values of a short page share a buffer. Those of a long one do not, since its reader may keep just a few.
+    let is_shared = limit <= SHORT_PAGE;
+    let mut buffer = BytesMut::new();
     let mut items = Vec::with_capacity(limit.min(32));
     let mut size = 0;
     while let Some((key, value)) = iterator.item() {
@@ -323,14 +329,24 @@ fn collect(
             Error::damaged("a stored key is damaged (restore the store from a backup)")
         })?;
         size += value.len();
-        items.push(Item {
-            key: Key {
-                keyspace,
-                partition,
-                sort,
-            },
-            value: Bytes::copy_from_slice(value),
-        });
+        if is_shared && buffer.capacity() < value.len() {
+            let expected = value
+                .len()
+                .saturating_mul(limit.saturating_sub(items.len()));
+            buffer = BytesMut::with_capacity(expected.min(BUFFER_BYTES).max(value.len()));
+        }
+        let value = if is_shared {
+            buffer.extend_from_slice(value);
+            buffer.split().freeze()
+        } else {
+            Bytes::copy_from_slice(value)
+        };
+        let key = Key {
+            keyspace,
+            partition,
+            sort,
+        };
+        items.push(Item { key, value });
         if items.len() >= limit || size >= kv::SCAN_BYTES {
             return Ok((items, true));
         }

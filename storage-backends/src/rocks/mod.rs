@@ -19,12 +19,14 @@ use casestore_core::{
 };
 use futures::stream::BoxStream;
 
-use self::{committer::Committer, database::Database};
+use self::{
+    case_cache::Pool,
+    committer::Committer,
+    database::{Database, SHORT_PAGE},
+};
 use crate::key_range::KeyRange;
 
-/// A longer scan is worth a thread of its own even when nothing comes from the disk.
-const INLINE_ITEMS: usize = 128;
-/// The same, for a read of more keys than this.
+/// A read of more keys is worth a thread of its own even when nothing comes from the disk.
 const INLINE_KEYS: usize = 4;
 
 /// A [`KvStore`] in a local RocksDB database, which one process opens at a time.
@@ -77,13 +79,16 @@ impl KvStore for RocksStore {
                 return Ok(values);
             }
         }
+        if let Some(values) = self.database.case_cache.get_all(Pool::BatchReads, keys) {
+            return Ok(values);
+        }
         let keys = keys.to_vec();
         self.blocking(move |database| database.get_many(&keys))
             .await
     }
 
     async fn scan(&self, scan: &Scan) -> Result<Page> {
-        let is_small = scan.limit <= INLINE_ITEMS && scan.keyspace != Keyspace::Queues;
+        let is_small = scan.limit <= SHORT_PAGE && scan.keyspace != Keyspace::Queues;
         if is_small && let Some(page) = self.database.scan_inline(scan) {
             return Ok(page);
         }

@@ -8,6 +8,8 @@ use casestore_core::{
     kv::{self, Expect, Keyspace, Operation, Write, flat},
 };
 
+use super::case_cache::is_cached;
+
 pub(super) struct Packed {
     /// Flat keys and values, end to end.
     bytes: Vec<u8>,
@@ -22,6 +24,7 @@ pub(super) struct Step {
     pub commit: usize,
     pub keyspace: Keyspace,
     key: Range<usize>,
+    pub is_cached: bool,
     change: Change,
     pub expect: Expect,
 }
@@ -92,6 +95,7 @@ impl Packed {
                 commit: self.commits.len(),
                 keyspace: key.keyspace,
                 key: start..end,
+                is_cached: is_cached(key.keyspace, &key.sort),
                 change,
                 expect,
             });

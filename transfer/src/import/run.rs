@@ -243,7 +243,7 @@ fn in_batches<T>(
     produce: impl FnOnce(Emit<'_>) -> Result<T>,
     batches: &mpsc::Sender<Vec<Task>>,
 ) -> Result<T> {
-    let mut tasks = Vec::new();
+    let mut tasks = Vec::with_capacity(BATCH_ROWS);
     let mut files = 0;
     let mut bytes = 0;
     let produced = produce(&mut |task| {
@@ -255,7 +255,8 @@ fn in_batches<T>(
         }
         files = 0;
         bytes = 0;
-        batches.blocking_send(std::mem::take(&mut tasks)).is_ok()
+        let full = std::mem::replace(&mut tasks, Vec::with_capacity(BATCH_ROWS));
+        batches.blocking_send(full).is_ok()
     })?;
     // If nobody is left to take it, the run has already failed with its own error.
     let _ = batches.blocking_send(tasks);

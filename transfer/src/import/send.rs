@@ -84,9 +84,10 @@ impl Sender<'_> {
                     Err(cause) => task.reject(format_args!("cannot read the file: {cause}")),
                 }
             }
-            batch.items = pending(&mut taken)
-                .map(|task| std::mem::take(&mut task.item))
-                .collect();
+            batch.items.reserve(taken.len());
+            batch
+                .items
+                .extend(pending(&mut taken).map(|task| std::mem::take(&mut task.item)));
             (taken, batch, files)
         };
         let (taken, batch, files) = spawn_blocking(prepare).await?;

@@ -162,7 +162,7 @@ impl BatchIngest {
         let mut results = BTreeMap::new();
         let mut sizes = Vec::new();
         let mut new_positions = Vec::new();
-        let mut new_drafts = Vec::new();
+        let mut new_drafts = Vec::with_capacity(self.entries.len());
         let mut repeats = BTreeMap::<DocumentId, Vec<_>>::new();
         for (position, entry) in std::mem::take(&mut self.entries).into_iter().enumerate() {
             let entry = match self.with_content(entry).await {

@@ -20,15 +20,26 @@ pub(super) struct Queued {
     pub _permit: Arc<Option<OwnedSemaphorePermit>>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Leaf<'a>(ReferenceValueLeaf<'a>);
+/// Unlike Tantivy's own, it is a plain copy. That counts, since each entry's values are listed three times, and sorted.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Leaf<'a> {
+    Text(&'a str),
+    Id(&'a [u8; 16]),
+    Number(u64),
+    Flag(bool),
+}
 
 impl<'a> Value<'a> for Leaf<'a> {
     type ArrayIter = Empty<Self>;
     type ObjectIter = Empty<(&'a str, Self)>;
 
     fn as_value(&self) -> ReferenceValue<'a, Self> {
-        ReferenceValue::Leaf(self.0.clone())
+        ReferenceValue::Leaf(match *self {
+            Self::Text(text) => ReferenceValueLeaf::Str(text),
+            Self::Id(id) => ReferenceValueLeaf::Bytes(id),
+            Self::Number(number) => ReferenceValueLeaf::U64(number),
+            Self::Flag(flag) => ReferenceValueLeaf::Bool(flag),
+        })
     }
 }
 
@@ -38,29 +49,29 @@ impl Document for Queued {
 
     /// In the order of the fields, which Tantivy would otherwise have to sort them into.
     fn iter_fields_and_values(&self) -> Self::FieldsValuesIter<'_> {
-        use ReferenceValueLeaf::{Bool, Bytes, Str, U64};
+        use Leaf::{Flag, Id, Number, Text};
         let Self { entry, fields, .. } = self;
-        let mut values = Vec::with_capacity(64);
-        let mut add = |field, value| values.push((field, Leaf(value)));
-        add(fields.id, Bytes(entry.id.as_bytes()));
-        add(fields.live, Bool(entry.body.is_some()));
+        let mut values = Vec::with_capacity(96);
+        let mut add = |field, value| values.push((field, value));
+        add(fields.id, Id(entry.id.as_bytes()));
+        add(fields.live, Flag(entry.body.is_some()));
         if let Some(body) = &entry.body {
             // The field of IDs answers for this term, which would be the costliest in the dictionary.
             for term in body.terms() {
                 if !term.starts_with(ID_TERMS) {
-                    add(fields.terms, Str(term));
+                    add(fields.terms, Text(term));
                 }
             }
-            add(fields.words, Str(&body.words));
-            add(fields.text, Str(&body.text));
+            add(fields.words, Text(&body.words));
+            add(fields.text, Text(&body.text));
         }
-        add(fields.id_high, U64((entry.id.as_u128() >> 64) as u64));
-        add(fields.id_low, U64(entry.id.as_u128() as u64));
-        add(fields.sequence, U64(entry.sequence));
-        add(fields.case, Str(entry.case.as_str()));
+        add(fields.id_high, Number((entry.id.as_u128() >> 64) as u64));
+        add(fields.id_low, Number(entry.id.as_u128() as u64));
+        add(fields.sequence, Number(entry.sequence));
+        add(fields.case, Text(entry.case.as_str()));
         if let Some(body) = &entry.body {
             for (number, value) in body.columns() {
-                add(fields.columns[number], Str(value));
+                add(fields.columns[number], Text(value));
             }
         }
         values.into_iter()

@@ -1,9 +1,8 @@
 //! What the writer remembers of the entries that it has taken, so that it need not ask the index.
 
-use std::collections::HashMap;
-
 use casestore_core::DocumentId;
 use fastbloom::BloomFilter;
+use foldhash::HashMap;
 
 /// 32 MiB. At 20 million IDs, one in 300 is a false positive, which costs one lookup in the index.
 const FILTER_BITS: usize = 1 << 28;
