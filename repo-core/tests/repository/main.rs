@@ -15,6 +15,7 @@ mod merges;
 mod new_cases;
 mod queues;
 mod races;
+mod ranges;
 mod restore;
 mod retention;
 mod schedule;

@@ -22,7 +22,7 @@ use crate::{
     state::App,
 };
 
-/// A download that is no larger is sent in one piece, and needs no permit.
+/// A file that is no larger is sent in one piece, and needs no permit.
 const SMALL_BYTES: u64 = 64 * 1024;
 /// A larger file is read by a task of its own.
 const PIPELINED_BYTES: u64 = 64 * 1024 * 1024;
@@ -91,7 +91,7 @@ pub(crate) async fn send(
         return Ok(range_not_satisfiable(size));
     }
     let length = range.as_ref().map_or(size, |range| range.end - range.start);
-    if length > SMALL_BYTES && permit.is_none() {
+    if size > SMALL_BYTES && permit.is_none() {
         permit = Some(app.admission().admit_download(&caller.actor).await?);
     }
 
