@@ -76,6 +76,7 @@ impl AuditFilter {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Direction {
+    /// Begin with the latest event, and go back in time.
     #[serde(default)]
     newest_first: bool,
 }
