@@ -37,7 +37,7 @@ class Server:
         """Waits for the store to finish the compaction that a load leaves behind."""
         before, ticks = -10, 0
         while ticks - before > 5:
-            time.sleep(1)
+            time.sleep(1.5)
             before, ticks = ticks, sum(map(int, Path(f"/proc/{self.process}/stat").read_text().split()[13:15]))
 
     def memory_mb(self, kind: str) -> float:

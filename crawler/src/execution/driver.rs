@@ -9,6 +9,7 @@ use tokio::{runtime::Handle, sync::RwLock, task::JoinSet, time::sleep};
 use super::{
     groups::{Group, LEASE},
     idle_runtime::IdleRuntime,
+    spare_core,
     unit::Unit,
 };
 use crate::{
@@ -75,16 +76,18 @@ impl Crawler {
             crawl = self.plan(&crawl, &generation).await?;
         }
 
-        let idle_runtime = if self.can_wait(&crawl, mode).await? {
-            Some(IdleRuntime::start()?)
+        let is_done = if self.can_wait(&crawl, mode).await? {
+            let idle_runtime = IdleRuntime::start()?;
+            tokio::select! {
+            biased;
+                           is_done = self.run_groups(&crawl, &generation, idle_runtime.handle()) => is_done?,
+                           never = spare_core::keep_for_requests(self.repository().throttle()) => match never {},
+                       }
         } else {
-            None
+            self.run_groups(&crawl, &generation, &Handle::current())
+                .await?
         };
-        let runtime = match &idle_runtime {
-            Some(idle_runtime) => idle_runtime.handle().clone(),
-            None => Handle::current(),
-        };
-        if !self.run_groups(&crawl, &generation, &runtime).await? {
+        if !is_done {
             return Ok(());
         }
 

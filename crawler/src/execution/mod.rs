@@ -7,5 +7,6 @@ mod driver;
 pub(crate) mod groups;
 mod idle_runtime;
 mod rebuild;
+mod spare_core;
 mod unit;
 mod verify;

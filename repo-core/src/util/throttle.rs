@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use crate::Result;
 
@@ -15,6 +16,7 @@ pub struct Throttle(Mutex<State>);
 struct State {
     reads: Mean,
     requests: Mean,
+    last_request: Option<Instant>,
     delay: Duration,
 }
 
@@ -48,7 +50,14 @@ impl Throttle {
 
     /// Reports a request that should be quick. It shows a full CPU where reads do not.
     pub fn observe_request(&self, took: Duration) {
-        self.0.lock().requests.add(took);
+        let mut state = self.0.lock();
+        state.requests.add(took);
+        state.last_request = Some(Instant::now());
+    }
+
+    /// How long ago the last such request ended.
+    pub fn time_since_request(&self) -> Option<Duration> {
+        self.0.lock().last_request.map(|last| last.elapsed())
     }
 
     /// The higher of the two mean latencies since the last call, if anything was reported.

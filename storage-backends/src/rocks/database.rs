@@ -18,6 +18,7 @@ use super::{
     low_water_marks::LowWaterMarks,
     options,
     read_latency::ReadLatency,
+    seen_partitions::SeenPartitions,
 };
 use crate::key_range::KeyRange;
 
@@ -36,6 +37,7 @@ pub(super) struct Database {
     pub low_water_marks: LowWaterMarks,
     pub case_cache: CaseCache,
     pub read_latency: ReadLatency,
+    seen_partitions: SeenPartitions,
 }
 
 pub(super) fn failure(cause: rocksdb::Error) -> Error {
@@ -70,6 +72,7 @@ impl Database {
             low_water_marks: LowWaterMarks::default(),
             case_cache: CaseCache::default(),
             read_latency: ReadLatency::default(),
+            seen_partitions: SeenPartitions::default(),
         })
     }
 
@@ -184,7 +187,12 @@ impl Database {
     }
 
     pub fn scan_inline(&self, scan: &Scan) -> Option<Page> {
-        self.read_inline(|options| self.scan_with(scan, None, options))
+        let is_kept =
+            scan.keyspace != Keyspace::Documents || self.seen_partitions.is_repeat(&scan.partition);
+        self.read_inline(|mut options| {
+            options.fill_cache(is_kept);
+            self.scan_with(scan, None, options)
+        })
     }
 
     /// The answer, if it can be had without waiting for the disk. That saves a trip to another thread.

@@ -4,10 +4,12 @@ mod case_cache;
 mod committer;
 mod database;
 mod groups;
+mod idle_compaction;
 mod low_water_marks;
 mod options;
 mod packed;
 mod read_latency;
+mod seen_partitions;
 
 use std::{path::Path, sync::Arc};
 
@@ -23,6 +25,7 @@ use self::{
     case_cache::Pool,
     committer::Committer,
     database::{Database, SHORT_PAGE},
+    idle_compaction::IdleCompaction,
 };
 use crate::key_range::KeyRange;
 
@@ -33,6 +36,7 @@ const INLINE_KEYS: usize = 4;
 pub struct RocksStore {
     // Dropped first, so that queued commits finish before the database closes.
     committer: Committer,
+    _idle_compaction: IdleCompaction,
     database: Arc<Database>,
 }
 
@@ -45,6 +49,7 @@ impl RocksStore {
         );
         Ok(Self {
             committer: Committer::start(database.clone())?,
+            _idle_compaction: IdleCompaction::start(database.clone())?,
             database,
         })
     }

@@ -46,6 +46,8 @@ pub(super) struct Shared {
     committed: Mutex<Option<Arc<Entries>>>,
     pub is_damaged: AtomicBool,
     pub failures: AtomicU64,
+    /// Chosen when the index opens, since the thread that starts a writer may be kept off a core.
+    bulk_threads: usize,
 }
 
 struct Writer {
@@ -93,6 +95,7 @@ impl Shared {
             committed,
             is_damaged: false.into(),
             failures: 0.into(),
+            bulk_threads: cores().min(4),
         })
     }
 
@@ -108,7 +111,7 @@ impl Shared {
 
     /// Each thread adds a segment to every commit, so a trickle of changes gets only one.
     fn new_writer(&self, is_bulk: bool, is_filling: bool) -> tantivy::Result<IndexWriter<Queued>> {
-        let threads = if is_bulk { cores().min(4) } else { 1 };
+        let threads = if is_bulk { self.bulk_threads } else { 1 };
         let options = IndexWriterOptions::builder()
             .num_worker_threads(threads)
             .num_merge_threads(1)

@@ -1,0 +1,90 @@
+//! Keeps threads of idle priority off one core while people are making requests.
+//!
+//! Their priority alone is not enough: it counts only inside this service's share of the machine, and a virtual
+//! machine that is busy on all its cores is the first that its host makes wait.
+
+use std::{convert::Infallible, time::Duration};
+
+use casestore_core::Throttle;
+
+const TICK: Duration = Duration::from_millis(100);
+/// After this long with no request, the crawl gets the core back.
+const KEPT_FOR: Duration = Duration::from_secs(1);
+
+pub(super) async fn keep_for_requests(throttle: &Throttle) -> Infallible {
+    let mut was_kept = false;
+    loop {
+        let is_kept = throttle
+            .time_since_request()
+            .is_some_and(|time| time < KEPT_FOR);
+        if is_kept != was_kept
+            && let Err(error) = place_idle_threads(is_kept)
+        {
+            tracing::debug!(%error, "cannot choose the cores that a crawl runs on");
+        }
+        was_kept = is_kept;
+        tokio::time::sleep(TICK).await;
+    }
+}
+
+/// The threads that they start later inherit their cores.
+#[cfg(target_os = "linux")]
+fn place_idle_threads(leaves_a_core: bool) -> std::io::Result<()> {
+    use rustix::{
+        process::getpid,
+        thread::{CpuSet, Pid, sched_getaffinity, sched_setaffinity},
+    };
+
+    let mut cores = sched_getaffinity(Some(getpid()))?;
+    if leaves_a_core
+        && cores.count() > 1
+        && let Some(first) = (0..CpuSet::MAX_CPU).find(|core| cores.is_set(*core))
+    {
+        cores.unset(first);
+    }
+    for thread in std::fs::read_dir("/proc/self/task")? {
+        // A thread may end at any moment, which is no failure.
+        let status = std::fs::read_to_string(thread?.path().join("stat")).unwrap_or_default();
+        if let Some(id) = id_if_idle(&status).and_then(Pid::from_raw) {
+            let _ = sched_setaffinity(Some(id), &cores);
+        }
+    }
+    Ok(())
+}
+
+/// `status` is a thread's line of proc_pid_stat(5).
+#[cfg(target_os = "linux")]
+fn id_if_idle(status: &str) -> Option<i32> {
+    const POLICY_AFTER_NAME: usize = 38;
+    const SCHED_IDLE: &str = "5";
+    let (id, _) = status.split_once(' ')?;
+    let (_, after_name) = status.rsplit_once(") ")?;
+    let policy = after_name.split(' ').nth(POLICY_AFTER_NAME)?;
+    id.parse().ok().filter(|_| policy == SCHED_IDLE)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn place_idle_threads(_leaves_a_core: bool) -> std::io::Result<()> {
+    Ok(())
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use rustix::thread::sched_getaffinity;
+
+    use super::{super::idle_runtime::IdleRuntime, *};
+
+    #[tokio::test]
+    async fn only_idle_threads_give_up_a_core_and_they_get_it_back() {
+        let cores = || sched_getaffinity(None).unwrap().count();
+        let all = cores();
+        let idle = IdleRuntime::start().unwrap();
+        let cores_of_idle = async || idle.handle().spawn(async move { cores() }).await.unwrap();
+        assert_eq!(cores_of_idle().await, all);
+
+        place_idle_threads(true).unwrap();
+        assert_eq!((cores_of_idle().await, cores()), ((all - 1).max(1), all));
+        place_idle_threads(false).unwrap();
+        assert_eq!(cores_of_idle().await, all);
+    }
+}
