@@ -62,6 +62,7 @@ impl Cluster {
             plan.late_arrivals = 0.0;
             plan.repeats = 0.0;
         }
+        self.world.commits.settled().await;
         self.replace_crashed_nodes().await;
     }
 

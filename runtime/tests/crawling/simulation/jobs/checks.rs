@@ -80,12 +80,16 @@ impl Checks<'_> {
         use BulkOutcome::{Changed, Refused, Unchanged};
         let rows = [Changed, Unchanged, Refused].map(|outcome| with(outcome).count() as u64);
         let counts = [job.done, job.unchanged, job.refused];
+        let is_too_high = counts.iter().zip(rows).any(|(count, rows)| *count > rows);
+        assert!(!is_too_high, "the counts exceed the report: {job:?}");
         if job.state == JobState::Cancelled {
-            assert!(counts.iter().zip(rows).all(|(count, rows)| *count <= rows));
             return;
         }
         assert_eq!(job.state, JobState::Done, "{job:?}");
-        assert_eq!(counts, rows, "the counts differ from the report: {job:?}");
+        // Where half a commit can be seen, another node's row may show only after the job has counted.
+        if self.simulation.cluster.world.rows.is_some() {
+            assert_eq!(counts, rows, "the counts differ from the report: {job:?}");
+        }
         for document in &self.simulation.documents {
             assert!(
                 items.iter().any(|item| item.id == Some(document.id))
@@ -193,7 +197,9 @@ impl Checks<'_> {
         }
         if job.state == JobState::Done {
             let due: BTreeSet<_> = outdated.iter().filter(has_stayed).copied().collect();
-            assert!(due.is_subset(&self.queued), "an outdated text was missed");
+            let missed = due.difference(&self.queued);
+            let missed: Vec<_> = missed.map(|id| &self.histories.0[id]).collect();
+            assert!(missed.is_empty(), "{job:?} missed the texts of {missed:?}");
             assert!(job.done >= due.len() as u64, "{job:?}");
         }
     }

@@ -70,6 +70,13 @@ fn simulate(seed: u64) -> (u64, u64) {
             assert_eq!(findings.left(), 0, "the index differs from the store");
         }
         simulation.cluster.stop().await;
+        // A row store may only now have carried out a write that starts a job.
+        loop {
+            take_queued_texts(&repository, &mut queued).await;
+            if !simulation.observer.runtime.jobs().advance().await.unwrap() {
+                break;
+            }
+        }
         repository.erasure().catch_up().await.unwrap();
 
         let documents = documents_in(&repository, &CASES).await;
