@@ -7,6 +7,7 @@ use std::io::{Cursor, Write};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 const SEPARATOR: &[u8] = b"\n--part--\n";
+const LONGEST_STREAM_NAME: usize = 31;
 
 /// The first line, and what follows it.
 pub fn named(input: &[u8]) -> Option<(&str, &[u8])> {
@@ -40,6 +41,10 @@ pub fn compound_file(input: &[u8]) -> Option<Vec<u8>> {
     let bytes = Cursor::new(Vec::new());
     let mut file = cfb::CompoundFile::create_with_version(cfb::Version::V3, bytes).ok()?;
     for (path, content) in parts(input)? {
+        // The library panics on a longer one.
+        if path.split('/').any(|name| name.len() > LONGEST_STREAM_NAME) {
+            return None;
+        }
         if let Some((folder, _)) = path.rsplit_once('/') {
             file.create_storage_all(folder).ok()?;
         }
