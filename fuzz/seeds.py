@@ -35,7 +35,8 @@ def workbook() -> bytes:
         return "".join(f'<c t="inlineStr"><is><t>{cell}</t></is></c>' for cell in cells)
 
     numbers = '<c s="2"><v>4217</v></c><c s="1"><v>45362.5</v></c><c t="b"><v>1</v></c><c><f>1+1</f><v>2.5</v></c>'
-    rows = f"<row>{text('case', 'groups', 'name', 'no', 'due')}</row><row>{text('A', 'legal', 'a')}{numbers}</row>"
+    header = text("case", "groups", "name", "no", "due", "paid", "sum")
+    rows = f"<row>{header}</row><row>{text('A', 'legal', 'a')}{numbers}</row>"
     merges = '<mergeCells><mergeCell ref="B2:B3"/></mergeCells>'
     formats = '<numFmts><numFmt numFmtId="164" formatCode="&quot;C&quot;000\\-00"/></numFmts>'
     styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="164"/></cellXfs>'
@@ -222,8 +223,10 @@ def office() -> Iterator[bytes]:
     yield b"a.xlsx\n" + workbook()
     word = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
     runs = "<w:r><w:t>roof</w:t><w:ptab/></w:r><w:del><w:r><w:delText>a&amp;b</w:delText></w:r></w:del>"
+    kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
     yield b"a.docx\n" + parts(
         {
+            "[Content_Types].xml": f'<Types><Override PartName="/word/document.xml" ContentType="{kind}"/></Types>',
             "_rels/.rels": link("officeDocument", "word/document.xml"),
             "word/document.xml": f"<w:document {word}><w:body><w:p>{runs}</w:p></w:body></w:document>",
             "word/embeddings/a.rtf": RTF,
