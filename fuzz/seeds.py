@@ -35,8 +35,9 @@ def workbook() -> bytes:
         return "".join(f'<c t="inlineStr"><is><t>{cell}</t></is></c>' for cell in cells)
 
     numbers = '<c s="2"><v>4217</v></c><c s="1"><v>45362.5</v></c><c t="b"><v>1</v></c><c><f>1+1</f><v>2.5</v></c>'
-    header = text("case", "groups", "name", "no", "due", "paid", "sum")
+    header = text("case", "groups", "name", "no", "due", "paid") + '<c r="G1" t="str"><v>sum</v></c>'
     rows = f"<row>{header}</row><row>{text('A', 'legal', 'a')}{numbers}</row>"
+    rows += '<row r="3"><c r="A3" t="s"><v>0</v></c><c r="C3" t="e"><v>#N/A</v></c></row>'
     merges = '<mergeCells><mergeCell ref="B2:B3"/></mergeCells>'
     formats = '<numFmts><numFmt numFmtId="164" formatCode="&quot;C&quot;000\\-00"/></numFmts>'
     styles = '<cellXfs><xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="164"/></cellXfs>'
@@ -47,7 +48,8 @@ def workbook() -> bytes:
             "xl/_rels/workbook.xml.rels": link("worksheet", "sheet1.xml"),
             "xl/workbook.xml": f'<workbook xmlns:r="{RELATIONSHIPS}">{sheets}</workbook>',
             "xl/styles.xml": f"<styleSheet>{formats}{styles}</styleSheet>",
-            "xl/sheet1.xml": f"<worksheet><sheetData>{rows}</sheetData>{merges}</worksheet>",
+            "xl/sheet1.xml": f'<worksheet><dimension ref="A1:G3"/><sheetData>{rows}</sheetData>{merges}</worksheet>',
+            "xl/sharedStrings.xml": '<sst uniqueCount="1"><si><t>B_x0041_</t></si></sst>',
         }
     )
 
@@ -266,6 +268,7 @@ def files() -> Iterator[bytes]:
     yield b"a.pdf\n" + (ROOT / "infra/sample/CLM-2024-0001/repairs/roof/invoice.pdf").read_bytes()
 
 
+EXTREMES = ["65535", "4294967295", "18446744073709551615", "1e308", "e-324", "9999-12-31", "ZZZZZZ", "İ", "\U0010ffff"]
 FORMATS = "filters/src/formats"
 # Each target's inputs, and the source of its parsers.
 TARGETS: dict[str, tuple[Callable[[], Iterator[bytes]], list[str]]] = {
@@ -282,7 +285,7 @@ TARGETS: dict[str, tuple[Callable[[], Iterator[bytes]], list[str]]] = {
 
 def dictionary(sources: list[str]) -> str:
     """The short strings and characters in the source, so that a new keyword is tried without being listed here."""
-    words = set()
+    words = {word.encode() for word in EXTREMES}
     for source in sources:
         path = ROOT / source
         for file in path.glob("*.rs") if path.is_dir() else [path]:
