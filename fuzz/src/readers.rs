@@ -33,19 +33,27 @@ fn is_ours(panic: &PanicHookInfo<'_>) -> bool {
         // Cargo gives a relative path only to the workspace's files.
         return !file.starts_with('/');
     }
-    // It is in the standard library, so its caller decides.
+    // It is in the standard library, so the first caller outside that decides.
     let backtrace = Backtrace::force_capture().to_string();
-    let is_standard = |name: &str| {
-        let name = name.trim_start_matches(['<', '&']);
-        let standard = ["std::", "core::", "alloc::", "__rust"];
-        standard.iter().any(|start| name.starts_with(start))
-    };
-    let mut callers = backtrace
+    let frames = backtrace.replace("\n             at ", " at ");
+    let caller = frames
         .lines()
-        .filter_map(|line| Some(line.split_once(": ")?.1))
-        .skip_while(|name| !name.starts_with("core::panicking"));
-    let caller = callers.find(|name| !is_standard(name));
-    caller.is_none_or(|name| name.contains("casestore_"))
+        .skip_while(|frame| !frame.contains("core::panicking"))
+        .find(|frame| !is_standard(frame));
+    // Only the workspace is compiled with line numbers, though other crates' generic code is inlined there.
+    caller.is_none_or(|frame| frame.contains(" at ") && !frame.contains("/registry/"))
+}
+
+fn is_standard(frame: &str) -> bool {
+    let marks = [
+        " at /rustc/",
+        ": std::",
+        ": core::",
+        ": alloc::",
+        ": <core::",
+        ": <alloc::",
+    ];
+    marks.iter().any(|mark| frame.contains(mark))
 }
 
 /// Reads a file for its text and, if it is an email, to be shown.
