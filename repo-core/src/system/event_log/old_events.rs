@@ -78,7 +78,9 @@ impl EventLog {
         stores.check_not_restoring().await?;
         let mut progress = row.value.clone();
         let Some(keyspace) = PASSES.get(progress.passes_done) else {
-            if self.seal_old_round().await?.oldest.is_none() {
+            let round = self.seal_old_round().await?;
+            // A round leaves the events whose times fall within it, as old ones can on a clock that is behind.
+            if round.oldest.is_none() && !round.left_newest {
                 stores.commit_rows(vec![LOG.remove(&row)]).await?;
             }
             return Ok(Some(progress));
