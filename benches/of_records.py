@@ -61,12 +61,17 @@ def sealed_creates(bench: Bench, cases: int, repository: Repository) -> float:
     """Documents a second, until all their events are sealed."""
     admin = repository.run("token", "create", "operator", "--role", "admin")["token"]
     with repository.serve() as server:
-        rate = bench.wrk(server.url, cases, LISTING, NEW_DOCUMENT, token=server.token)
+        create = partial(bench.wrk, server.url, cases, LISTING, NEW_DOCUMENT, token=server.token)
+        warm_up(create)
         if repository.program is not PROGRAM:
-            return rate
-        sealing = seconds(lambda: call("GET", f"{server.url}/v1/events/checkpoint", token=admin))
-        created, events = int(rate * bench.sizes.seconds), repository.run("status")["event_log"]["events"]
-    expect(events >= created > 0, f"the log has {events} events for {created} documents")
+            return create()
+        seal = partial(call, "GET", f"{server.url}/v1/events/checkpoint", token=admin)
+        seal()
+        events_before = repository.run("status")["event_log"]["events"]
+        created = int(create() * bench.sizes.seconds)
+        sealing = seconds(seal)
+        events = repository.run("status")["event_log"]["events"] - events_before
+    expect(events >= created > 0, f"the log gained {events} events for {created} documents")
     return created / (bench.sizes.seconds + sealing)
 
 
@@ -83,6 +88,8 @@ def creating(bench: Bench) -> None:
 
     def relational() -> float:
         database.copy(data, *TABLES)
+        # After a checkpoint, it logs the whole of each page that it first touches.
+        database.creates(data.cases, FACTS)
         return database.creates(data.cases, FACTS)
 
     *rates, baseline = bench.alternate(*(partial(ours, program) for program in BUILDS), relational)

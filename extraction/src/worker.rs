@@ -31,7 +31,7 @@ impl Worker {
             Queue::Live
         };
         let Some(download) = record.download().filter(|_| self.is_due(record)) else {
-            return texts.make_sure_it_is_queued(record, &index_queue).await;
+            return texts.make_up_for_lost_entry(record, &index_queue).await;
         };
         if self.queue != Queue::Text {
             self.repository.throttle().back_off().await;

@@ -154,15 +154,15 @@ async fn each_service_can_be_cut_off_and_brought_back() {
 
 #[tokio::test]
 #[ignore = "needs infra/servers"]
-async fn a_document_is_indexed_though_its_entries_for_the_index_are_lost() {
-    // Those that follow the new document and its text.
-    let to_lose = Arc::new(Mutex::new(2));
-    let left = to_lose.clone();
+async fn a_document_is_indexed_though_its_plain_writes_to_the_queues_fail() {
+    // The first attempt at each: the entry for extraction, and that for the indexes which follows the text.
+    let puts = Arc::new(Mutex::new(0));
+    let counted = puts.clone();
     let proxy = Proxy::new(&support::dynamodb(), move |call| {
         let is_entry = call.header("x-amz-target").ends_with(".PutItem")
             && call.json()["TableName"].to_string().contains("-queues");
-        let is_lost = is_entry && *left.lock() > 0;
-        *left.lock() -= u32::from(is_lost);
+        *counted.lock() += u32::from(is_entry);
+        let is_lost = is_entry && matches!(*counted.lock(), 1 | 3);
         async move {
             if is_lost {
                 return Reply::new(400, &json!({"__type": "ValidationException"}));
@@ -178,7 +178,7 @@ async fn a_document_is_indexed_though_its_entries_for_the_index_are_lost() {
     expect(201, server.upload("X", "{}", "hailstones")).await;
     installation.run(&server.remotely(&["index", "wait"]));
     let hits = installation.json(&server.remotely(&["search", "hailstones"]));
-    assert_eq!((hits.len(), *to_lose.lock()), (1, 0));
+    assert_eq!((hits.len(), *puts.lock()), (1, 4));
 }
 
 #[test]

@@ -78,11 +78,13 @@ impl Crawler {
 
         let is_done = if self.can_wait(&crawl, mode).await? {
             let idle_runtime = IdleRuntime::start()?;
+            let groups = self.run_groups(&crawl, &generation, idle_runtime.handle());
+            let spare_core = spare_core::keep_for_requests(self.repository().throttle());
             tokio::select! {
-            biased;
-                           is_done = self.run_groups(&crawl, &generation, idle_runtime.handle()) => is_done?,
-                           never = spare_core::keep_for_requests(self.repository().throttle()) => match never {},
-                       }
+                biased;
+                is_done = groups => is_done?,
+                never = spare_core => match never {},
+            }
         } else {
             self.run_groups(&crawl, &generation, &Handle::current())
                 .await?

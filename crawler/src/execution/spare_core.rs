@@ -7,7 +7,7 @@ use std::{convert::Infallible, time::Duration};
 
 use casestore_core::Throttle;
 
-const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(250);
 /// After this long with no request, the crawl gets the core back.
 const KEPT_FOR: Duration = Duration::from_secs(1);
 
@@ -17,7 +17,8 @@ pub(super) async fn keep_for_requests(throttle: &Throttle) -> Infallible {
         let is_kept = throttle
             .time_since_request()
             .is_some_and(|time| time < KEPT_FOR);
-        if is_kept != was_kept
+        // Again at each tick, for a thread that was just starting.
+        if (is_kept || was_kept)
             && let Err(error) = place_idle_threads(is_kept)
         {
             tracing::debug!(%error, "cannot choose the cores that a crawl runs on");

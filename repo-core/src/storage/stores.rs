@@ -60,9 +60,6 @@ impl Stores {
 
     /// Makes independent commits, and wakes the queues that gained an entry. It ignores a restore.
     pub async fn commit_each(&self, commits: Vec<Vec<Write>>) -> Vec<Result<Outcome>> {
-        if commits.is_empty() {
-            return Vec::new();
-        }
         let _wake = self.queue_watchers.wake_on_drop(commits.iter().flatten());
         self.kv.commit_many(commits).await
     }

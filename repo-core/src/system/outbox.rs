@@ -31,6 +31,9 @@ pub struct OutboxEntry {
     /// The document was seen to be gone, so its history need not show this sequence.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub gone: bool,
+    /// It stands for an entry in a text queue too, which [`Outbox::delete`] then writes by itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) leads_to_text: bool,
 }
 
 impl OutboxEntry {
@@ -40,6 +43,7 @@ impl OutboxEntry {
             id,
             sequence,
             gone: false,
+            leads_to_text: false,
         }
     }
 
@@ -139,11 +143,34 @@ impl Outbox {
         if entries.is_empty() {
             return Ok(());
         }
+        self.hand_on_to_extraction(queue, entries).await?;
         let keys = entries.iter().map(|queued| queued.key(queue)).collect();
         self.stores.kv.delete_many(keys).await?;
         self.stores
             .queue_watchers
             .wake(queue.to_string().as_bytes());
+        Ok(())
+    }
+
+    /// They keep their positions, so doing it twice adds nothing.
+    async fn hand_on_to_extraction(&self, from: &Queue, entries: &[QueuedEntry]) -> Result<()> {
+        let to = match from {
+            Queue::Live => Queue::Text,
+            Queue::Bulk => Queue::BulkText,
+            _ => return Ok(()),
+        };
+        let mut commits = Vec::new();
+        for queued in entries.iter().filter(|queued| queued.entry.leads_to_text) {
+            let value = stored::encode(&queued.entry)?;
+            commits.push(vec![Write::put(queued.key(&to), value)]);
+        }
+        self.commit_all(commits).await
+    }
+
+    async fn commit_all(&self, commits: Vec<Vec<Write>>) -> Result<()> {
+        for outcome in self.stores.commit_each(commits).await {
+            let _unconditional = outcome?;
+        }
         Ok(())
     }
 
@@ -157,10 +184,7 @@ impl Outbox {
             }
             commits.push(writes);
         }
-        for outcome in self.stores.commit_each(commits).await {
-            let _unconditional = outcome?;
-        }
-        Ok(())
+        self.commit_all(commits).await
     }
 
     /// Empties a queue that nobody needs.

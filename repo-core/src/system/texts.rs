@@ -155,17 +155,14 @@ impl Texts {
             match self.source.trace(id).await? {
                 Current::Present(now) if now.state.object != record.state.object => Ok(Some(())),
                 Current::Present(now) if now.supplied_text().is_some() => Ok(Some(())),
-                Current::Present(now) if is_queued_apart => {
-                    let mut saved = now.clone();
-                    if self
-                        .try_set_state(*now, Some(state.clone()), &[], None)
-                        .await?
-                        .is_none()
-                    {
+                // If the record has changed, another node may have done this work and deleted its entry.
+                Current::Present(now) if is_queued_apart && *now == *record => {
+                    let set = self.try_set_state(*now, Some(state.clone()), &[], None);
+                    if set.await?.is_none() {
                         return Ok(None);
                     }
-                    saved.state.sequence += 1;
-                    self.make_sure_it_is_queued(&saved, index_queue)
+                    let sequence = stored::next(record.sequence())?;
+                    self.queue_apart(record, sequence, index_queue)
                         .await
                         .map(Some)
                 }
@@ -186,15 +183,21 @@ impl Texts {
         self.stores.retry(attempt).await
     }
 
-    /// Some stores take the entry for the indexes apart from a new document, or from its text, so a crash can
-    /// lose it. Whoever finds no text to [save](Self::save) calls this before deleting an entry of a text queue.
-    pub async fn make_sure_it_is_queued(&self, record: &Record, index_queue: &Queue) -> Result<()> {
-        if self.stores.kv.abilities().discounts_single_puts {
-            let case = self.stores.case_key(&record.document.case);
-            let entry = OutboxEntry::new(&case, record.document.id, record.sequence());
-            let write = self.outbox.entry_write(index_queue, &entry)?;
-            self.stores.commit_even_in_restore(vec![write]).await?;
+    /// On some stores a text and its entry for the indexes commit apart, so a crash can lose the entry. Whoever
+    /// finds no text to [save](Self::save) calls this before deleting an entry of a text queue.
+    pub async fn make_up_for_lost_entry(&self, record: &Record, index_queue: &Queue) -> Result<()> {
+        if !self.stores.kv.abilities().discounts_single_puts {
+            return Ok(());
         }
+        self.queue_apart(record, record.sequence(), index_queue)
+            .await
+    }
+
+    async fn queue_apart(&self, record: &Record, sequence: u64, queue: &Queue) -> Result<()> {
+        let case = self.stores.case_key(&record.document.case);
+        let entry = OutboxEntry::new(&case, record.document.id, sequence);
+        let write = self.outbox.entry_write(queue, &entry)?;
+        self.stores.commit_even_in_restore(vec![write]).await?;
         Ok(())
     }
 

@@ -26,7 +26,13 @@ impl Indexes {
 
     /// As [`Self::wait`], in whichever generation serves.
     pub async fn wait_for_changes(&self, index: Option<&str>) -> Result<()> {
-        let queues = [&Queue::TEXT[..], &RECORD_QUEUES].concat();
+        // On some stores, an upload reaches its text queue by way of those for the indexes.
+        let queues = [
+            &[Queue::Live, Queue::Bulk][..],
+            &Queue::TEXT,
+            &RECORD_QUEUES,
+        ]
+        .concat();
         self.wait_through(&queues, index).await
     }
 

@@ -114,8 +114,13 @@ impl Candidates<'_> {
             return Ok(false);
         }
         let outbox = self.repository.outbox();
+        let mut queues = Queue::TEXT.to_vec();
+        if self.repository.store_abilities().discounts_single_puts {
+            // An upload reaches its text queue by way of these.
+            queues.splice(..0, [Queue::Live, Queue::Bulk]);
+        }
         for shard in 0..outbox.shards().await? {
-            for queue in &Queue::TEXT {
+            for queue in &queues {
                 let oldest = outbox.read(queue, shard, None, 1).await?.pop();
                 if oldest.is_some_and(|oldest| oldest.queued_at() <= started_at) {
                     return Ok(true);

@@ -94,30 +94,26 @@ impl Repository {
     /// Adds the revision's own writes to its commit.
     pub(crate) fn log_revision(
         &self,
-        revision: Revision<'_>,
-        writes: &mut Vec<Write>,
-    ) -> Result<()> {
-        let index_entry = self.log_all_but_index_entry(revision, writes)?;
-        writes.push(index_entry);
-        Ok(())
-    }
-
-    /// The same, but it gives the outbox entry for the indexes to the caller, who must commit it.
-    pub(crate) fn log_all_but_index_entry(
-        &self,
         mut revision: Revision<'_>,
         writes: &mut Vec<Write>,
-    ) -> Result<Write> {
+    ) -> Result<()> {
         let Revision { case, record, .. } = revision;
         let id = record.document.id;
 
-        let outbox_entry = OutboxEntry::new(case, id, record.sequence());
-        let index_entry = self
-            .outbox()
-            .entry_write(&self.index_queue(), &outbox_entry)?;
-        if let Some(queue) = self.follow_up_queue(&revision) {
-            writes.push(self.outbox().entry_write(&queue, &outbox_entry)?);
+        let mut outbox_entry = OutboxEntry::new(case, id, record.sequence());
+        match self.follow_up_queue(&revision) {
+            Some(queue)
+                if queue == self.text_queue() && self.store_abilities().discounts_single_puts =>
+            {
+                outbox_entry.leads_to_text = true;
+            }
+            Some(queue) => writes.push(self.outbox().entry_write(&queue, &outbox_entry)?),
+            None => {}
         }
+        writes.push(
+            self.outbox()
+                .entry_write(&self.index_queue(), &outbox_entry)?,
+        );
 
         let stored = revision.stored.take();
         let mut entry = revision.into_history_entry(self.now());
@@ -134,7 +130,7 @@ impl Repository {
         );
 
         writes.extend(self.stores().event_writes(entry.event(id))?);
-        Ok(index_entry)
+        Ok(())
     }
 
     /// The proof of a revision that is being made, which also gives its event an ID.

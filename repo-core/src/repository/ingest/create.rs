@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::{destination::Destination, governance, idempotency::IdempotencyRecord};
 use crate::{
     Actor, CaseId, Document, Draft, Error, NewDocument, Repository, Result, Role, StartedCase,
-    Target, TextStatus,
+    Target,
     content::ByteStream,
     kv::{Expect, Outcome, Write},
     model::field::ChangedField,
@@ -37,8 +37,6 @@ struct Pending {
 /// What a round tries to commit for one draft.
 struct Attempt {
     writes: Vec<Write>,
-    /// The entry for the indexes, if it is to follow the commit.
-    index_entry: Option<Write>,
     /// False if it only starts the case.
     stores_document: bool,
     starts_case: Option<StartedCase>,
@@ -200,22 +198,15 @@ impl Repository {
         }
         // Content stays after a failed commit, which may yet have been applied.
         let outcomes = self.stores().commit_each(commits).await;
-        let mut index_entries = Vec::new();
         for ((pending, attempt), outcome) in committing.into_iter().zip(outcomes) {
             pending.outcome = match outcome {
                 Ok(Outcome::Committed) => {
                     pending.started_case = pending.started_case.or(attempt.starts_case);
-                    index_entries.extend(attempt.index_entry.map(|entry| vec![entry]));
                     attempt.stores_document.then_some(Ok(Created::Now))
                 }
                 Ok(Outcome::Rejected) => None,
                 Err(error) => Some(Err(error)),
             };
-        }
-        for outcome in self.stores().commit_each(index_entries).await {
-            if let Err(error) = outcome {
-                tracing::warn!(%error, "a new document will be searchable only once its text has been read");
-            }
         }
         Ok(())
     }
@@ -250,7 +241,6 @@ impl Repository {
     fn attempt(&self, draft: &mut Draft, destination: Destination) -> Result<Attempt> {
         let mut attempt = Attempt {
             writes: Vec::with_capacity(8),
-            index_entry: None,
             stores_document: true,
             starts_case: None,
         };
@@ -273,19 +263,11 @@ impl Repository {
             }
             Destination::Refused(error) => return Err(error),
         }
-        let index_entry = self.add_creation_writes(draft, &mut attempt.writes)?;
-        // Extraction queues the document for the indexes too, and so makes up for an entry that a crash loses.
-        let awaits_text = draft.record.text_status() == Some(TextStatus::Pending);
-        if awaits_text && self.store_abilities().discounts_single_puts {
-            attempt.index_entry = Some(index_entry);
-        } else {
-            attempt.writes.push(index_entry);
-        }
+        self.add_creation_writes(draft, &mut attempt.writes)?;
         Ok(attempt)
     }
 
-    /// Gives the outbox entry for the indexes, which it does not add.
-    fn add_creation_writes(&self, draft: &mut Draft, writes: &mut Vec<Write>) -> Result<Write> {
+    fn add_creation_writes(&self, draft: &mut Draft, writes: &mut Vec<Write>) -> Result<()> {
         let record = &mut draft.record;
         if let Some(upload) = &draft.upload {
             self.check_fresh(upload)?;
@@ -321,7 +303,7 @@ impl Repository {
                 &document.holds,
             )?);
         }
-        self.log_all_but_index_entry(revision, writes)
+        self.log_revision(revision, writes)
     }
 
     /// A repeated request gets the first document, unless it has other content.
