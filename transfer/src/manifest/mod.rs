@@ -1,5 +1,6 @@
 //! A manifest as rows of cells under headings, whatever its format.
 
+mod column_stats;
 mod conventions;
 mod delimited;
 mod file;
@@ -15,16 +16,17 @@ mod rules;
 mod values;
 mod workbook;
 
-pub use self::{
-    conventions::{DateOrder, Decimal},
-    file::ManifestOptions,
-};
 pub(crate) use self::{
+    column_stats::TableStats,
     file::Manifest,
     headings::{Column, Headings, attribute_heading},
     known::{Kind, Known, is_same, resembled_rule},
     literals::{is_scientific, stays_text},
     row::{Cell, Row},
     rules::{groups_in, holds_in, status_in},
-    values::{ColumnFormats, TableStats},
+    values::ColumnFormats,
+};
+pub use self::{
+    conventions::{DateOrder, Decimal},
+    file::ManifestOptions,
 };
