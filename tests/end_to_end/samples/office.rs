@@ -71,7 +71,7 @@ pub fn odt(body: &str, footer: &str) -> Vec<u8> {
 }
 
 /// A sheet of text, with `=` before a number, `#` before one that is shown with six digits, and `@` before a date's serial number.
-/// A formula follows `?` if it was never calculated, and `!` if it came to no text.
+/// A formula follows `?` if it was never calculated, and `!` if it came to no text. After `^` is the address of a cell that holds 1.
 pub fn workbook(rows: &[&[&str]]) -> Vec<u8> {
     merged_workbook(rows, &[])
 }
@@ -84,6 +84,7 @@ pub fn merged_workbook(rows: &[&[&str]], ranges: &[&str]) -> Vec<u8> {
         Some(("=", number)) => format!("<c><v>{number}</v></c>"),
         Some(("?", formula)) => format!("<c><f>{formula}</f><v></v></c>"),
         Some(("!", formula)) => format!("<c t=\"str\"><f>{formula}</f><v></v></c>"),
+        Some(("^", address)) => format!("<c r=\"{address}\"><v>1</v></c>"),
         Some(("#", number)) => format!("<c s=\"2\"><v>{number}</v></c>"),
         Some(("@", serial)) => format!("<c s=\"1\"><v>{serial}</v></c>"),
         _ => format!("<c t=\"inlineStr\"><is><t>{text}</t></is></c>"),

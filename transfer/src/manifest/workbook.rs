@@ -14,6 +14,9 @@ use super::{
     row::{Cell, Row},
 };
 
+/// A sheet's last column is XFD.
+const SHEET_COLUMNS: usize = 16_384;
+
 type Workbook = Xlsx<BufReader<File>>;
 
 pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
@@ -129,6 +132,7 @@ fn rows(
         .worksheet_cells_reader(sheet)
         .map_err(|cause| unusable(manifest, &cause))?;
     let mut row = Row::default();
+    let mut previous = (0, 0);
     let id_format =
         |style: &calamine::Style| IdFormat::parse(&style.number_format.as_ref()?.format_code);
     let id_formats: Vec<_> = cells.styles().iter().map(id_format).collect();
@@ -150,6 +154,13 @@ fn rows(
         if let Some(cell) = value(cell.get_value())
             && !cell.text().trim().is_empty()
         {
+            // Headings, merged cells and the rows' numbers all rely on this.
+            if (line, column) <= previous || column >= SHEET_COLUMNS {
+                return Err(manifest.invalid(format_args!(
+                    "row {line} has a cell that is out of order or past the last column; open the workbook in a spreadsheet and save it"
+                )));
+            }
+            previous = (line, column);
             let format = id_formats.get(style).and_then(Option::as_ref);
             row.cells.push((column, as_shown(cell, format)));
         }
