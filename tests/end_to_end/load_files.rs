@@ -99,7 +99,7 @@ fn a_workbook_whose_cells_are_out_of_place_is_refused() {
         ["^A3", "^B2"],
         ["^A2", "^XFE2"],
     ] {
-        let errors = text(&import(&cells).stderr).to_owned();
+        let errors = text(&import(&cells).stderr);
         let refusal = "row 2 has a cell that is out of order or past the last column";
         assert!(errors.contains(refusal), "{cells:?}: {errors}");
     }
