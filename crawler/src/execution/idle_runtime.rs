@@ -1,9 +1,9 @@
-//! Threads that run only when the processor has nothing else to do.
+//! Threads that get the processor time which nothing else wants.
 
 use casestore_core::{Error, Result};
 use tokio::runtime::{Builder, Handle, Runtime};
 
-/// A Tokio runtime of idle priority. Threads that its tasks start, such as an index's writer,
+/// A Tokio runtime of the lowest priority. Threads that its tasks start, such as an index's writer,
 /// inherit that priority.
 pub(super) struct IdleRuntime {
     handle: Handle,
@@ -13,10 +13,11 @@ pub(super) struct IdleRuntime {
 
 impl IdleRuntime {
     pub fn start() -> Result<Self> {
+        let has_one_core = std::thread::available_parallelism().map_or(1, usize::from) == 1;
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)
             .thread_name("spare-time")
-            .on_thread_start(lower_priority)
+            .on_thread_start(move || lower_priority(has_one_core))
             .enable_all()
             .build()
             .map_err(|cause| Error::io("cannot start a thread", &cause))?;
@@ -40,14 +41,19 @@ impl Drop for IdleRuntime {
     }
 }
 
-/// A mere `nice` would still let a crawl finish its time slice while a request waits.
-fn lower_priority() {
+/// On one core, a mere `nice` would let a crawl finish its time slice while a request waits. On several, the
+/// idle policy would make the crawl's cores look free, so that requests go there and not to the one kept for them.
+fn lower_priority(has_one_core: bool) {
     #[cfg(target_os = "linux")]
     {
         use thread_priority::*;
-        let idle = ThreadSchedulePolicy::Normal(NormalThreadSchedulePolicy::Idle);
+        let policy = ThreadSchedulePolicy::Normal(if has_one_core {
+            NormalThreadSchedulePolicy::Idle
+        } else {
+            NormalThreadSchedulePolicy::Batch
+        });
         if let Err(error) =
-            set_thread_priority_and_policy(thread_native_id(), ThreadPriority::Min, idle)
+            set_thread_priority_and_policy(thread_native_id(), ThreadPriority::Min, policy)
         {
             tracing::debug!(%error, "cannot lower a thread's priority");
         }

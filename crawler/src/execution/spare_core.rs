@@ -1,7 +1,7 @@
-//! Keeps threads of idle priority off one core while people are making requests.
+//! Keeps the threads of an `IdleRuntime` off one core while people are making requests.
 //!
-//! Their priority alone is not enough: it counts only inside this service's share of the machine, and a virtual
-//! machine that is busy on all its cores is the first that its host makes wait.
+//! Their priority alone is not enough. A request that wakes on a busy core may wait there for the scheduler's next
+//! tick, which takes many times as long as a listing.
 
 use std::{convert::Infallible, time::Duration};
 
@@ -46,7 +46,9 @@ fn place_idle_threads(leaves_a_core: bool) -> std::io::Result<()> {
     for thread in std::fs::read_dir("/proc/self/task")? {
         // A thread may end at any moment, which is no failure.
         let status = std::fs::read_to_string(thread?.path().join("stat")).unwrap_or_default();
-        if let Some(id) = id_if_idle(&status).and_then(Pid::from_raw) {
+        if let Some(id) = id_if_idle(&status).and_then(Pid::from_raw)
+            && id != getpid()
+        {
             let _ = sched_setaffinity(Some(id), &cores);
         }
     }
@@ -56,12 +58,14 @@ fn place_idle_threads(leaves_a_core: bool) -> std::io::Result<()> {
 /// `status` is a thread's line of proc_pid_stat(5).
 #[cfg(target_os = "linux")]
 fn id_if_idle(status: &str) -> Option<i32> {
+    const NICE_AFTER_NAME: usize = 16;
     const POLICY_AFTER_NAME: usize = 38;
-    const SCHED_IDLE: &str = "5";
+    const SCHED_BATCH: &str = "3";
     let (id, _) = status.split_once(' ')?;
     let (_, after_name) = status.rsplit_once(") ")?;
-    let policy = after_name.split(' ').nth(POLICY_AFTER_NAME)?;
-    id.parse().ok().filter(|_| policy == SCHED_IDLE)
+    let field = |number| after_name.split(' ').nth(number);
+    let is_idle = field(POLICY_AFTER_NAME)? == SCHED_BATCH && field(NICE_AFTER_NAME)? == "19";
+    id.parse().ok().filter(|_| is_idle)
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -83,8 +87,9 @@ mod tests {
         let cores_of_idle = async || idle.handle().spawn(async move { cores() }).await.unwrap();
         assert_eq!(cores_of_idle().await, all);
 
+        let kept = u32::from(std::thread::available_parallelism().unwrap().get() > 1);
         place_idle_threads(true).unwrap();
-        assert_eq!((cores_of_idle().await, cores()), ((all - 1).max(1), all));
+        assert_eq!((cores_of_idle().await, cores()), (all - kept, all));
         place_idle_threads(false).unwrap();
         assert_eq!(cores_of_idle().await, all);
     }
