@@ -27,6 +27,8 @@ use tokio::task::{JoinHandle, spawn_blocking};
 const BLOCK_BYTES: usize = 512 * 1024;
 /// A file that is no larger is read in the call that opens it.
 const SMALL_BYTES: usize = 64 * 1024;
+/// The repository's, and one of 256 in that. A folder below them is one version's, and goes with its last file.
+const SHARED_FOLDERS: usize = 2;
 const REMEMBERED_FOLDERS: usize = 100_000;
 /// Fewer files than this are not worth a wait for whatever else is being written to the disk.
 #[cfg(target_os = "linux")]
@@ -97,16 +99,27 @@ impl Folder {
     ) -> io::Result<NamedTempFile> {
         let mut file = match file {
             Some(file) => file,
-            None => {
-                let folder = path.parent().unwrap_or(&self.root);
-                self.create_durably(folder)?;
-                tempfile::Builder::new()
-                    .prefix(UNFINISHED)
-                    .tempfile_in(folder)?
-            }
+            None => self.begin_file(path.parent().unwrap_or(&self.root))?,
         };
         file.write_all(block)?;
         Ok(file)
+    }
+
+    fn begin_file(&self, folder: &Path) -> io::Result<NamedTempFile> {
+        let begin = || {
+            self.create_durably(folder)?;
+            tempfile::Builder::new()
+                .prefix(UNFINISHED)
+                .tempfile_in(folder)
+        };
+        match begin() {
+            // Its last file has been deleted since it was made, by this process or another.
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                self.durable_folders.lock().remove(folder);
+                begin()
+            }
+            begun => begun,
+        }
     }
 
     /// Makes a folder, and syncs each one above it: a synced file in an unsynced folder can vanish.
@@ -215,10 +228,11 @@ fn remove_durably(path: &Path) -> io::Result<()> {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
         removed => removed?,
     }
-    if let Some(folder) = path.parent() {
-        File::open(folder)?.sync_all()?;
+    match File::open(path.parent().unwrap_or(path)) {
+        // Another removal has taken the folder with it.
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        folder => folder?.sync_all(),
     }
-    Ok(())
 }
 
 /// Opens a file at the start of `range`, and says how many of the range's bytes it has.
@@ -344,9 +358,16 @@ impl ContentStore for FolderStore {
     async fn delete(&self, name: &str) -> Result<()> {
         let path = self.path(name)?;
         let failed = failed("remove", &path);
-        spawn_blocking(move || remove_durably(&path))
-            .await?
-            .map_err(failed)
+        let is_in_own_folder = name.matches('/').count() > SHARED_FOLDERS;
+        let remove = move || {
+            remove_durably(&path)?;
+            if is_in_own_folder && let Some(folder) = path.parent() {
+                // This fails, as it should, while the folder holds anything.
+                let _ = fs::remove_dir(folder);
+            }
+            Ok(())
+        };
+        spawn_blocking(remove).await?.map_err(failed)
     }
 
     fn list(&self, prefix: &str) -> BoxStream<'static, Result<ObjectInfo>> {
@@ -387,4 +408,27 @@ fn describe(root: &Path, entry: &walkdir::DirEntry) -> io::Result<Option<ObjectI
         size: metadata.len(),
         modified_at,
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_versions_folder_goes_with_its_last_file_and_can_come_back() {
+        let root = tempfile::tempdir().unwrap();
+        let store = FolderStore::new(root.path());
+        let folder = root.path().join("repository/ab/id.pages");
+        let names = ["1", "2"].map(|page| format!("repository/ab/id.pages/{page}"));
+        for _ in 0..2 {
+            for name in &names {
+                store.put(name, stream_of("page")).await.unwrap();
+            }
+            for name in &names {
+                assert!(folder.exists());
+                store.delete(name).await.unwrap();
+            }
+            assert!(!folder.exists());
+        }
+    }
 }

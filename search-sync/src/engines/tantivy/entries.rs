@@ -7,6 +7,7 @@ use tantivy::{
     DocId, DocSet, Index, IndexReader, InvertedIndexReader, ReloadPolicy, Result, Searcher,
     SegmentReader, TERMINATED, TantivyError,
     columnar::{Column, StrColumn},
+    index::SegmentId,
     postings::TermInfo,
     schema::{Field, IndexRecordOption},
 };
@@ -151,6 +152,13 @@ impl Entries {
             .collect::<Result<Vec<_>>>()?;
         segments.sort_by_key(|segment| Reverse(segment.identities.high.max_value()));
         Ok(Self { searcher, segments })
+    }
+
+    pub fn segment_ids(&self) -> Vec<SegmentId> {
+        self.segments
+            .iter()
+            .map(|segment| segment.reader.segment_id())
+            .collect()
     }
 
     /// By the highest ID of each.

@@ -20,6 +20,7 @@ use tokio::sync::Semaphore;
 use super::{
     entries::Entries,
     queued::Queued,
+    report,
     schema::{Fields, PresplitTokenizer, TOKENIZER},
     written::Written,
 };
@@ -39,6 +40,7 @@ pub(super) fn cores() -> usize {
 
 pub(super) struct Shared {
     pub index: Index,
+    directory: MmapDirectory,
     pub fields: Arc<Fields>,
     pub queue: Arc<Semaphore>,
     writer: FairMutex<Writer>,
@@ -59,15 +61,14 @@ impl Shared {
     pub fn open(folder: &Path, create: bool) -> tantivy::Result<Self> {
         let (schema, fields) = Fields::build();
         let is_new = create && !folder.join("meta.json").exists();
-        let index = if is_new {
+        if is_new {
             std::fs::create_dir_all(folder)?;
-            Index::create(
-                MmapDirectory::open(folder)?,
-                schema.clone(),
-                IndexSettings::default(),
-            )?
+        }
+        let directory = MmapDirectory::open(folder)?;
+        let index = if is_new {
+            Index::create(directory.clone(), schema.clone(), IndexSettings::default())?
         } else {
-            Index::open_in_dir(folder)?
+            Index::open(directory.clone())?
         };
         if index.schema() != schema {
             return Err(TantivyError::SchemaError(
@@ -89,6 +90,7 @@ impl Shared {
         });
         Ok(Self {
             index,
+            directory,
             fields: fields.into(),
             queue: Semaphore::new(QUEUED_BYTES).into(),
             writer,
@@ -217,7 +219,28 @@ impl Shared {
         } else {
             Some(Arc::new(Entries::open(&self.index, self.fields.id)?))
         };
-        *self.committed.lock() = entries;
+        self.replace_entries(entries);
+        // Tantivy remembers every file that it has mapped, until it is asked about them.
+        self.directory.get_cache_info();
         Ok(())
+    }
+
+    fn replace_entries(&self, entries: Option<Arc<Entries>>) {
+        let live = entries
+            .as_ref()
+            .map(|entries| entries.segment_ids())
+            .unwrap_or_default();
+        let replaced = std::mem::replace(&mut *self.committed.lock(), entries);
+        if let Some(replaced) = replaced {
+            let mut gone = replaced.segment_ids();
+            gone.retain(|segment| !live.contains(segment));
+            report::forget_segments(&gone);
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.replace_entries(None);
     }
 }

@@ -4,6 +4,8 @@ mod any_values;
 mod label_table;
 mod single_values;
 
+pub(super) use single_values::forget as forget_segments;
+
 use casestore_core::query::Filter;
 use tantivy::Result;
 

@@ -49,6 +49,13 @@ impl<K> Weighter<K, ByDocument> for BySize {
     }
 }
 
+/// For segments that have been merged away or removed. Each commit makes new ones, which would soon fill the cache.
+pub fn forget(segments: &[SegmentId]) {
+    if !segments.is_empty() {
+        DECODED.retain(|(segment, ..), _| !segments.contains(segment));
+    }
+}
+
 fn decoded(
     segment: &SegmentReader,
     column: &Column,
@@ -132,4 +139,21 @@ pub(super) fn add(
         }
     }
     Ok(irregular)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_segments_that_are_gone_are_forgotten() {
+        let key = |segment| (segment, "@size".to_owned(), Decoding::Amount);
+        let [gone, kept] = [(); 2].map(|()| SegmentId::generate_random());
+        for segment in [gone, kept] {
+            DECODED.insert(key(segment), [1, 2].into());
+        }
+        forget(&[gone]);
+        let are_cached = [gone, kept].map(|segment| DECODED.contains_key(&key(segment)));
+        assert_eq!(are_cached, [false, true]);
+    }
 }
