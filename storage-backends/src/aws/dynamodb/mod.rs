@@ -106,10 +106,7 @@ impl KvStore for DynamoStore {
     }
 
     async fn commit(&self, writes: Vec<Write>) -> Result<Outcome> {
-        match &writes[..] {
-            [write] if single_put::is_safe(write) => self.put_alone(write).await,
-            _ => self.transact(&writes).await,
-        }
+        self.put_or_transact(&writes).await
     }
 
     async fn delete_many(&self, keys: Vec<Key>) -> Result<()> {

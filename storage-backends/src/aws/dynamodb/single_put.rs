@@ -13,7 +13,7 @@ use super::{
 
 /// DynamoDB cannot tell that a plain write is a repeat, so it must do no harm if it arrives twice, or late. An
 /// outbox entry may come back, and a document's record never returns to an earlier value.
-pub(super) fn is_safe(write: &Write) -> bool {
+fn is_safe(write: &Write) -> bool {
     matches!(write.operation, Operation::Put(_))
         && matches!(
             (write.key.keyspace, &write.expect),
@@ -22,7 +22,14 @@ pub(super) fn is_safe(write: &Write) -> bool {
 }
 
 impl DynamoStore {
-    pub(super) async fn put_alone(&self, write: &Write) -> Result<Outcome> {
+    pub(super) async fn put_or_transact(&self, writes: &[Write]) -> Result<Outcome> {
+        match writes {
+            [write] if is_safe(write) => self.put_alone(write).await,
+            _ => self.transact(writes).await,
+        }
+    }
+
+    async fn put_alone(&self, write: &Write) -> Result<Outcome> {
         let writes = std::slice::from_ref(write);
         kv::check_commit(writes)?;
         let keyspace = write.key.keyspace;
