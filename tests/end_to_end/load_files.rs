@@ -87,20 +87,15 @@ fn a_workbooks_ids_are_kept_as_shown_and_one_imported_before_still_matches() {
 }
 
 #[test]
-fn a_workbook_whose_cells_are_out_of_place_is_refused() {
+fn a_workbook_whose_cells_are_out_of_order_is_refused() {
     let installation = Installation::new();
     let import = |cells: &[&str]| {
         installation.write("m.xlsx", samples::workbook(&[&["case", "name"], cells]));
         installation.output(&["import", "m.xlsx"])
     };
-    for cells in [
-        ["^B2", "^A2"],
-        ["^A2", "^A2"],
-        ["^A3", "^B2"],
-        ["^A2", "^XFE2"],
-    ] {
+    for cells in [["^B2", "^A2"], ["^A2", "^A2"], ["^A3", "^B2"]] {
         let errors = text(&import(&cells).stderr);
-        let refusal = "row 2 has a cell that is out of order or past the last column";
+        let refusal = "row 2 has a cell that is out of order";
         assert!(errors.contains(refusal), "{cells:?}: {errors}");
     }
     assert!(import(&["^A2", "^B2"]).status.success());

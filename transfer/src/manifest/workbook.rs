@@ -14,9 +14,6 @@ use super::{
     row::{Cell, Row},
 };
 
-/// A sheet's last column is XFD.
-const SHEET_COLUMNS: usize = 16_384;
-
 type Workbook = Xlsx<BufReader<File>>;
 
 pub(super) fn read(manifest: &Manifest, each: EachRow<'_>) -> Result<Headings> {
@@ -155,9 +152,9 @@ fn rows(
             && !cell.text().trim().is_empty()
         {
             // Headings, merged cells and the rows' numbers all rely on this.
-            if (line, column) <= previous || column >= SHEET_COLUMNS {
+            if (line, column) <= previous {
                 return Err(manifest.invalid(format_args!(
-                    "row {line} has a cell that is out of order or past the last column; open the workbook in a spreadsheet and save it"
+                    "row {line} has a cell that is out of order; open the workbook in a spreadsheet and save it"
                 )));
             }
             previous = (line, column);
