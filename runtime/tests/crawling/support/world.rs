@@ -138,7 +138,13 @@ impl World {
     pub async fn observer(&self) -> Node {
         let mut options = Options::default();
         options.environment = self.clock.clone();
-        let repository = Repository::open(self.kv.clone(), self.content.clone(), options)
+        // Its own commits show whole, but like any other they wait for those that are half visible.
+        let kv = Arc::new(HalfVisible {
+            inner: self.kv.clone(),
+            commits: self.commits.clone(),
+            faults: Faults::new(0),
+        });
+        let repository = Repository::open(kv, self.content.clone(), options)
             .await
             .unwrap();
         self.node_of(repository, self.engine.clone(), self.faults.clone())
