@@ -243,7 +243,9 @@ async fn damaged_content_is_never_passed_off_as_whole() {
         let server = installation.serve();
         let whole = vec![7; size];
         let id = installation.put("X", "film.mp4", &whole, &[]);
-        let file = installation.content_files().remove(0);
+        let mut files = installation.content_files().into_iter();
+        let file = files.find(|file| fs::read(file).is_ok_and(|bytes| bytes == whole));
+        let file = file.unwrap();
         let route = format!("/v1/cases/X/documents/{id}/content");
         let fetch = async |route: &str| {
             server
@@ -255,6 +257,9 @@ async fn damaged_content_is_never_passed_off_as_whole() {
                 .await
         };
         assert_eq!(fetch(&route).await.unwrap(), whole);
+        fs::write(&file, [&[8], &whole[1..]].concat()).unwrap();
+        let range = server.request("GET", &route).header("range", "bytes=0-9");
+        expect(500, range).await;
         for damaged in [
             [&[8], &whole[1..]].concat(),
             whole[1..].to_vec(),

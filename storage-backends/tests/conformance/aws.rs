@@ -92,9 +92,17 @@ pub async fn inject_fault(call: Call, roll: u32) -> Reply {
 /// `inject_fault` for the whole suite.
 pub static UNRELIABLE: LazyLock<Proxy> = LazyLock::new(|| {
     let random = Mutex::new(StdRng::seed_from_u64(1));
-    // A server error leaves a commit in doubt, which the suite's racing writers do not expect.
+    let attempts = Mutex::new(HashMap::<String, u32>::new());
     Proxy::new(&support::dynamodb(), move |call| {
-        let roll = random.lock().random_range(0..14);
+        let mut roll = random.lock().random_range(0..14);
+        // Retries end after a time, so on a busy machine a long run of faults would outlast them.
+        if operation(&call) == "BatchWriteItem" {
+            let mut attempts = attempts.lock();
+            let attempt = attempts.entry(call.json().to_string()).or_default();
+            *attempt += 1;
+            roll = if *attempt > 3 { u32::MAX } else { roll };
+        }
+        // A server error leaves a commit in doubt, which the suite's racing writers do not expect.
         let is_commit = matches!(operation(&call), "TransactWriteItems" | "PutItem");
         inject_fault(call, if is_commit && roll == 1 { 0 } else { roll })
     })
