@@ -5,6 +5,7 @@ import json
 import random
 import re
 import shutil
+import statistics
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import opensearch
-from bench import BEFORE, PROGRAM, Bench, compare, expect, report, run, seconds, warm_up
+from bench import BEFORE, BUILDS, PROGRAM, Bench, compare, expect, report, run, seconds, warm_up
 from product import NO_INDEX, TANTIVY, Repository, call, loaded
 
 MEDIAN_TEXT_BYTES = 4000
@@ -47,48 +48,52 @@ def texts(bench: Bench) -> Iterator[str]:
         yield text
 
 
-def with_text(bench: Bench) -> Repository:
+def write_texts(bench: Bench) -> Path:
+    source = bench.scratch / "texts"
+    for number, text in enumerate(texts(bench)):
+        (source / f"CLM-{number // 25}").mkdir(parents=True, exist_ok=True)
+        (source / f"CLM-{number // 25}/letter-{number}.txt").write_text(text)
+    report("The mean size of a text", statistics.mean(file.stat().st_size for file in source.glob("*/*")), " B")
+    return source
+
+
+def with_text(bench: Bench, program: Path = PROGRAM) -> Repository:
+    name = "with-text" + ("" if program is PROGRAM else "-before")
+
     def make() -> Repository:
-        source, documents = bench.scratch / "texts", bench.sizes.with_text
-        for number, text in enumerate(texts(bench)):
-            (source / f"CLM-{number // 25}").mkdir(parents=True, exist_ok=True)
-            (source / f"CLM-{number // 25}/letter-{number}.txt").write_text(text)
-        report("The mean size of a text", sum(file.stat().st_size for file in source.glob("*/*")) / documents, " B")
-        repository = Repository(bench, "with-text", TANTIVY)
-        repository.load(source, documents)
+        repository = Repository(bench, name, TANTIVY, program=program)
+        repository.load(bench.once("texts", partial(write_texts, bench)), bench.sizes.with_text)
         repository.run("index", "wait")
-        shutil.rmtree(source)
         return repository
 
-    repository: Repository = bench.once("with-text", make)
+    repository: Repository = bench.once(name, make)
     return repository
 
 
-def compare_rebuilds(bench: Bench, what: str, repository: Repository, documents: int) -> None:
-    megabytes = {}
+def index_mb(repository: Repository) -> float:
+    newest = max((repository.folder / "index").iterdir(), key=lambda folder: (folder / "meta.json").stat().st_mtime)
+    return sum(file.stat().st_size for file in newest.iterdir()) / 1e6
 
-    def rebuild(program: Path) -> float:
-        repository.program = program
-        rate = repository.rebuild(documents)
-        newest = max((repository.folder / "index").iterdir(), key=lambda folder: (folder / "meta.json").stat().st_mtime)
-        megabytes[program] = sum(file.stat().st_size for file in newest.iterdir()) / 1e6
-        return rate
 
-    # This build runs last, so that its index is the one that stays.
-    rates = bench.alternate(*(partial(rebuild, program) for program in [BEFORE, PROGRAM] if program))
+def compare_rebuilds(bench: Bench, what: str, repositories: list[Repository], documents: int) -> None:
+    """Each of BUILDS has a repository of its own, since an earlier build refuses a later format."""
+    rates = bench.alternate(*(partial(repository.rebuild, documents) for repository in repositories))
+    sizes = [index_mb(repository) for repository in repositories]
     if BEFORE:
-        compare(f"Rebuild {what}; the build before", rates[1], rates[0], "/s", least=0.8)
-        compare("The index's size; the build before", megabytes[PROGRAM], megabytes[BEFORE], " MB", most=1.4)
+        compare(f"Rebuild {what}; the build before", rates[0], rates[1], "/s", least=0.8)
+        compare("The index's size; the build before", sizes[0], sizes[1], " MB", most=1.4)
     else:
         report(f"Rebuild {what}", rates[0], "/s")
-        report("The index's size", megabytes[PROGRAM], " MB")
+        report("The index's size", sizes[0], " MB")
 
 
 def growing(bench: Bench) -> None:
-    compare_rebuilds(bench, "documents with text", with_text(bench), bench.sizes.with_text)
-    repository, data = loaded(bench, bench.sizes.rebuilt)
-    repository.search_with(TANTIVY)
-    compare_rebuilds(bench, "records with no text", repository, data.documents)
+    letters = [with_text(bench, program) for program in BUILDS]
+    compare_rebuilds(bench, "documents with text", letters, bench.sizes.with_text)
+    records = [loaded(bench, bench.sizes.rebuilt, program)[0] for program in BUILDS]
+    for repository in records:
+        repository.search_with(TANTIVY)
+    compare_rebuilds(bench, "records with no text", records, bench.sizes.rebuilt)
 
 
 def fill_with_text(bench: Bench) -> None:
