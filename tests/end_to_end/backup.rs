@@ -156,6 +156,39 @@ fn a_backup_of_a_running_server_copies_only_what_is_new_and_restores_whole() {
     assert!(!holds_it());
 }
 
+#[tokio::test]
+async fn a_range_of_a_linked_files_old_version_is_still_checked_after_a_restore() {
+    let config = "[roots.san]\npath = '../san'\n";
+    let [from, to] = [config; 2].map(Installation::configured);
+    let mut film = vec![7; 5 << 20];
+    from.write("san/A/film.bin", &film);
+    from.run(&["import", "san", "--link", "san"]);
+    let id = field(&from.json(&["ls", "A"]), "id").remove(0);
+    from.write("cut.bin", "shorter");
+    from.run(&["version", "add", "A", &id, "cut.bin"]);
+    from.run(&["backup", "backup"]);
+
+    film[3 << 20] = 8;
+    to.write("san/A/film.bin", &film);
+    to.run(&["restore", from.path("backup").to_str().unwrap()]);
+    let server = to.serve();
+    let is_served = async |first: usize| {
+        let path = format!("/v1/cases/A/documents/{id}/content?version=1");
+        let range = format!("bytes={first}-{}", first + 9);
+        match server
+            .request("GET", &path)
+            .header("range", range)
+            .send()
+            .await
+        {
+            Ok(response) => response.status() == 206 && response.bytes().await.is_ok(),
+            Err(_) => false,
+        }
+    };
+    assert!(is_served(0).await);
+    assert!(!is_served(3 << 20).await);
+}
+
 #[test]
 fn damage_to_any_file_of_a_backup_is_named_before_anything_is_restored() {
     let installation = Installation::new();

@@ -6,7 +6,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::objects::{linked, own_name};
+use super::objects::own_name;
 use crate::{Record, model::text::TextState};
 
 const PAGES: &str = ".pages";
@@ -17,7 +17,7 @@ pub(crate) enum Rendition {
     Text,
     /// Text that came with the content, as from a load file. It takes the place of the other.
     SuppliedText,
-    /// The hashes of a large file's blocks. A restore makes them again, unless the file is linked.
+    /// The hashes of a large file's blocks.
     BlockHashes,
 }
 
@@ -46,10 +46,8 @@ impl Rendition {
             Self::Text if record.supplied_text().is_some() => None,
             Self::Text => record.state.text.as_ref().and_then(stamp_of_extracted),
             Self::SuppliedText => record.supplied_text(),
-            Self::BlockHashes => {
-                let is_linked = linked(record.state.object.as_ref()?).is_some();
-                (is_linked && record.state.blake3.is_some()).then_some(0)
-            }
+            // Every version has its own, so a backup finds them through the history.
+            Self::BlockHashes => None,
         }
     }
 

@@ -21,7 +21,7 @@ use crate::{
     },
     system::{
         event_log::segment::{self, Segment},
-        history::HistoryEntry,
+        history::{HistoryEntry, StoredVersion},
     },
 };
 
@@ -39,6 +39,21 @@ async fn send(lines: &Lines, batch: Vec<DumpLine>) -> Result<()> {
         .map_err(|_| Error::unavailable("the backup's reader has gone"))
 }
 
+/// A version's content, from which a restore makes its block hashes again. Of a linked file, only those hashes.
+fn object_to_keep(version: StoredVersion) -> Option<DumpLine> {
+    match linked(&version.object) {
+        None => Some(DumpLine::Content {
+            object: version.object,
+            size: version.content.size,
+            sha256: version.content.sha256,
+        }),
+        Some(_) => version.blake3.map(|_| DumpLine::Text {
+            object: Rendition::BlockHashes.object(&version.object),
+            stamp: 0,
+        }),
+    }
+}
+
 /// Sends each record that a backup keeps, after the objects that it names.
 async fn send_items(lines: &Lines, items: impl IntoIterator<Item = Item>) -> Result<()> {
     let mut batch = Vec::new();
@@ -47,15 +62,7 @@ async fn send_items(lines: &Lines, items: impl IntoIterator<Item = Item>) -> Res
             KeyKind::Transient => continue,
             KeyKind::Revision => {
                 let entry: HistoryEntry = stored::decode(&item.value)?;
-                if let Some(version) = entry.new_version
-                    && linked(&version.object).is_none()
-                {
-                    batch.push(DumpLine::Content {
-                        object: version.object,
-                        size: version.content.size,
-                        sha256: version.content.sha256,
-                    });
-                }
+                batch.extend(entry.new_version.and_then(object_to_keep));
             }
             KeyKind::Document | KeyKind::Trash => {
                 for (object, stamp) in Rendition::stored_objects(&Record::decode(&item.value)?) {
