@@ -1,6 +1,6 @@
 //! Counts what each operation asks of DynamoDB. docs/scaling.md quotes these figures.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use casestore_core::{content::stream_of, *};
@@ -67,6 +67,14 @@ fn units(operation: &str, request: &Value, answer: &Value) -> (usize, usize) {
     }
 }
 
+/// Events that span two minutes cost a second row of the time index.
+async fn skip_to_the_next_minute(clock: &Environment) {
+    let seconds = 60 - clock.now().as_second().rem_euclid(60);
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(seconds as u64)).await;
+    tokio::time::resume();
+}
+
 /// The follower's reads and writes.
 async fn follow(repository: &Repository) {
     let outbox = repository.outbox();
@@ -115,6 +123,8 @@ async fn operations_cost_what_the_docs_say() {
     let kv = Arc::new(crate::aws::dynamodb(&proxy.url()).await);
     let mut options = Options::default();
     options.queue_shards = Some(1);
+    let clock = Environment::simulated("2030-01-01T00:00:00Z".parse().unwrap(), 1);
+    options.environment = clock.clone();
     let repository = Repository::open(kv, Arc::new(MemoryContent::default()), options)
         .await
         .unwrap();
@@ -190,6 +200,7 @@ async fn operations_cost_what_the_docs_say() {
     follow(&repository).await;
     count("Follow 25 changes in one case into one index");
     repository.event_log().catch_up().await.unwrap();
+    skip_to_the_next_minute(&clock).await;
     for _ in 0..25 {
         store("").await;
     }
@@ -226,6 +237,7 @@ async fn operations_cost_what_the_docs_say() {
     follow(&repository).await;
     repository.event_log().catch_up().await.unwrap();
     count("");
+    skip_to_the_next_minute(&clock).await;
     for _ in 0..25 {
         store("").await;
     }
