@@ -43,7 +43,9 @@ LEVELS = {
 
 @dataclass(frozen=True)
 class Plan:
-    seconds: float
+    # Each third of the run has this many rounds, each of which ends with a backup, a rebuild and `gc`.
+    rounds: int
+    round_seconds: float
     sample_seconds: float
     records: int
     cases: int
@@ -52,8 +54,10 @@ class Plan:
     large_mb: int
 
 
-HOUR = Plan(seconds=3600, sample_seconds=10, records=50_000, cases=1000, clerks=4, files_each=150, large_mb=20)
-MOMENT = Plan(seconds=3, sample_seconds=0.5, records=200, cases=10, clerks=1, files_each=11, large_mb=1)
+HOUR = Plan(
+    rounds=4, round_seconds=300, sample_seconds=10, records=50_000, cases=1000, clerks=4, files_each=150, large_mb=20
+)
+MOMENT = Plan(rounds=1, round_seconds=1, sample_seconds=0.5, records=200, cases=10, clerks=1, files_each=11, large_mb=1)
 
 
 @dataclass(frozen=True)
@@ -205,15 +209,16 @@ class Run:
             self.samples.append(sample)
 
     def maintain(self, is_over: threading.Event) -> None:
-        """Ends each third in the same way, while the callers go on."""
+        """Ends each round in the same way, while the callers go on."""
         for _ in range(3):
             first_sample = len(self.samples)
-            if is_over.wait(self.plan.seconds / 3):
-                return
-            self.repository.run("backup", self.repository.folder.with_name("endurance-backup"))
-            self.repository.run("index", "rebuild")
-            events = len(self.feed.events)
-            self.repository.run("gc")
+            for _ in range(self.plan.rounds):
+                if is_over.wait(self.plan.round_seconds):
+                    return
+                self.repository.run("backup", self.repository.folder.with_name("endurance-backup"))
+                self.repository.run("index", "rebuild")
+                events = len(self.feed.events)
+                self.repository.run("gc")
             store_bytes = sum(sizes_of((self.repository.folder / "store").glob("*.sst")))
             mixed_use.wait_until("a sample", partial(self.has_samples_from, first_sample))
             requests = sum(caller.requests for caller in self.callers)
