@@ -1,8 +1,8 @@
 //! Renditions: objects that stand for a version's content in another form.
 //!
-//! Each is named for its version's object, with a suffix. `gc`, a purge and a backup know them only
-//! through this file, so a new kind needs no change to those. What is drawn of a version's pages has
-//! any number of parts, and so lies in a folder of such a name.
+//! Each is named for its version's object, with a suffix. `gc` and a purge know them only through this
+//! file, as a backup does those of a current version. What is drawn of a version's pages has any number
+//! of parts, and so lies in a folder of such a name.
 
 use sha2::{Digest, Sha256};
 
