@@ -74,8 +74,11 @@ def main() -> None:
         scratch.chmod(0o755)
         bench = Bench(TINY if arguments.tiny else FULL, scratch, arguments.documents.resolve(), cleanup)
         print("| Work | casestore | Baseline | Ratio | Target | |\n|---|--:|--:|--:|---|---|")
-        for part in parts or [part for part in PARTS if arguments.tiny or part not in ONLY_WHEN_NAMED]:
-            PARTS[part](bench)
+        wanted = parts or [part for part in PARTS if arguments.tiny or part not in ONLY_WHEN_NAMED]
+        # In this order, however they were named: later parts write to the data that earlier ones count.
+        for part, measure in PARTS.items():
+            if part in wanted:
+                measure(bench)
 
 
 main()
