@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import statistics
 import sys
 import time
@@ -114,3 +115,4 @@ def big_run(bench: Bench) -> None:
     took = seconds(lambda: expect(big.run("index", "verify")["documents"] == many.documents, "verify"))
     report("Big run: the index on disk, for each document", big.bytes_in("index") / many.documents, " B")
     report("Big run: a verify that finds no difference", took, " s")
+    shutil.rmtree(big.folder)
